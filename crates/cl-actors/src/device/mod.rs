@@ -1,0 +1,184 @@
+//! An open device: its thread, its queues and its pools.
+
+mod lanes;
+mod pool;
+mod slab;
+mod staging;
+mod stats;
+mod thread;
+mod turn;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use actix::ArbiterHandle;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+pub(crate) use lanes::Point;
+use lanes::{Finished, Lanes};
+pub(crate) use pool::Block;
+use pool::Pool;
+use slab::Slabs;
+pub(crate) use slab::{STATUS_BYTES, Slot};
+pub(crate) use staging::Staging;
+use staging::StagingPool;
+use stats::Counters;
+pub use stats::Stats;
+pub(crate) use stats::count;
+pub(crate) use turn::Turn;
+
+use crate::config::Config;
+use crate::driver::{Context, DeviceInfo, DeviceKind, Queue};
+use crate::error::Result;
+use crate::pipeline::{DEVICE_THREAD, Home, Setting, fresh_id};
+
+/// A caller that has waited this long no longer notices the time it takes to wake it.
+const LONGEST_CALLER_POLL: Duration = Duration::from_micros(200);
+
+/// A handle to an open device. All of its kernel actors share one thread, which the library owns.
+#[derive(Clone)]
+pub struct Device(Arc<Open>);
+
+struct Open {
+    core: Arc<Core>,
+    arbiter: ArbiterHandle,
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.core.closing.store(true, Ordering::Release);
+        self.core.wake.notify_one();
+    }
+}
+
+/// What the device's thread shares with the handles.
+pub(crate) struct Core {
+    id: u64,
+    info: DeviceInfo,
+    name: Arc<str>,
+    pub context: Arc<Context>,
+    pub setting: Setting,
+    pub counters: Counters,
+    /// Large transfers have queues of their own, so that they overlap kernels and each other.
+    pub upload_queue: Queue,
+    pub download_queue: Queue,
+    poll: Duration,
+    lanes: Mutex<Lanes>,
+    finished: Finished,
+    pool: Mutex<Pool>,
+    slabs: Mutex<Slabs>,
+    staging: Arc<StagingPool>,
+    /// Counts the turns, so that the thread can tell when it has been quiet.
+    turns: AtomicU64,
+    wake: Arc<Notify>,
+    closing: AtomicBool,
+}
+
+impl Device {
+    pub(crate) fn open(
+        context: Arc<Context>,
+        info: DeviceInfo,
+        config: &Config,
+        home: &Arc<Home>,
+    ) -> Result<Self> {
+        let poll_us =
+            if info.kind == DeviceKind::Gpu { config.gpu_poll_us } else { config.cpu_poll_us };
+        let poll = Duration::from_micros(poll_us.into());
+        let budget = match config.memory_limit_mib {
+            0 => info.global_memory,
+            mib => info.global_memory.min(u64::from(mib) << 20),
+        };
+        let core = Arc::new(Core {
+            id: fresh_id(),
+            name: info.name.as_str().into(),
+            setting: Setting {
+                homes: vec![home.clone()],
+                limits: None,
+                poll: poll.min(LONGEST_CALLER_POLL),
+            },
+            counters: Counters::default(),
+            upload_queue: Queue::new(&context, true)?,
+            download_queue: Queue::new(&context, true)?,
+            poll,
+            lanes: Mutex::default(),
+            finished: Finished::default(),
+            pool: Mutex::new(Pool::new(budget)),
+            slabs: Mutex::default(),
+            staging: Arc::new(StagingPool::new(&context)?),
+            turns: AtomicU64::new(0),
+            wake: Arc::default(),
+            closing: AtomicBool::new(false),
+            info,
+            context,
+        });
+        let arbiter = thread::start(core.clone())?;
+        Ok(Self(Arc::new(Open { core, arbiter })))
+    }
+
+    /// The device's properties.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.core().info
+    }
+
+    /// The device's name.
+    pub fn name(&self) -> &str {
+        &self.core().name
+    }
+
+    /// What the device has done so far, and the memory that it holds.
+    pub fn stats(&self) -> Stats {
+        self.core().counters.read(&self.core().pool.lock())
+    }
+
+    /// Gives the pools' unused memory back to the driver.
+    pub fn trim(&self) {
+        self.core().pool.lock().trim();
+        self.core().staging.trim();
+    }
+
+    /// The `cl_context`, for other OpenCL code. It lasts as long as the process.
+    pub fn raw_context(&self) -> *mut c_void {
+        self.core().context.raw().0
+    }
+
+    /// The `cl_device_id`, for other OpenCL code.
+    pub fn raw_id(&self) -> *mut c_void {
+        self.core().context.raw().1
+    }
+
+    pub(crate) fn core(&self) -> &Core {
+        &self.0.core
+    }
+
+    pub(crate) fn arbiter(&self) -> &ArbiterHandle {
+        &self.0.arbiter
+    }
+
+    /// Runs `work` on the device's thread, the only one that takes [`Turn`]s.
+    pub(crate) fn on_thread(&self, work: impl FnOnce(&Device) + Send + 'static) {
+        if DEVICE_THREAD.get() == self.core().id {
+            work(self);
+        } else {
+            let device = self.clone();
+            self.arbiter().spawn_fn(move || work(&device));
+        }
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({})", self.info())
+    }
+}

@@ -1,0 +1,88 @@
+//! The device's thread: it runs the kernel actors, and between their messages watches the lanes.
+
+use std::future::poll_fn;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use actix::{ArbiterHandle, System};
+
+use super::Core;
+use super::lanes::Due;
+use crate::error::{Error, Result};
+use crate::pipeline::DEVICE_THREAD;
+
+/// With no new command for this long, the lanes are flushed and get an event at their ends.
+const QUIET: Duration = Duration::from_micros(20);
+
+/// The longest that an idle device's thread polls for the next request.
+const LONGEST_IDLE_POLL: Duration = Duration::from_micros(200);
+
+/// How often a sleeping thread looks at unfinished work, since an aborted command may not wake it.
+const RECHECK: Duration = Duration::from_millis(20);
+
+pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
+    // Without an I/O driver, waking a thread that is polling takes no system call.
+    let runtime = move || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()
+            .expect("this runtime needs no resources")
+    };
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new()
+        .name(format!("cl-actors-dev{}", core.info.index))
+        .spawn(move || {
+            DEVICE_THREAD.set(core.id);
+            let system = System::with_tokio_rt(runtime);
+            let _ = sender.send(System::current().arbiter().clone());
+            system.block_on(watch(&core));
+        })
+        .map_err(Error::custom)?;
+    receiver.recv().map_err(Error::custom)
+}
+
+/// Polls briefly, then sleeps. Ends when the last handle is gone and the lanes are done.
+async fn watch(core: &Core) {
+    let mut due = Due::default();
+    let mut turns = 0;
+    let mut last_change = Instant::now();
+    loop {
+        let latest = core.turns.load(Ordering::Relaxed);
+        if std::mem::replace(&mut turns, latest) != latest {
+            last_change = Instant::now();
+        }
+        let quiet_for = last_change.elapsed();
+        core.lanes.lock().poll(&core.finished, quiet_for >= QUIET.min(core.poll), &mut due);
+        due.settle();
+        if due.progressed {
+            last_change = Instant::now();
+            let_actors_run().await;
+        } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
+            // The kernels of a CPU device, or the caller, may be waiting for this core.
+            std::thread::yield_now();
+            let_actors_run().await;
+        } else if due.busy {
+            core.lanes.lock().notify_on_progress(&core.wake);
+            let _ = tokio::time::timeout(RECHECK, core.wake.notified()).await;
+        } else if core.closing.load(Ordering::Acquire) {
+            return;
+        } else {
+            core.wake.notified().await;
+        }
+    }
+}
+
+/// Unlike tokio's `yield_now`, this does not go through the runtime's driver.
+async fn let_actors_run() {
+    let mut yielded = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

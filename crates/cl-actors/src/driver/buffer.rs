@@ -1,0 +1,116 @@
+//! Device memory, and host memory that the device can reach directly.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
+use opencl3::memory as m;
+
+use super::{Context, Event, Handle, Queue, failed};
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(crate) struct Buffer {
+    pub(super) handle: Handle,
+}
+
+impl Buffer {
+    /// The driver may put off the allocation, and its failure, until the first use.
+    pub fn new(context: &Context, bytes: usize) -> Result<Self> {
+        Self::with_flags(context, bytes, m::CL_MEM_READ_WRITE)
+    }
+
+    fn with_flags(context: &Context, bytes: usize, flags: u64) -> Result<Self> {
+        // SAFETY: no host pointer is given.
+        let raw = unsafe { m::create_buffer(context.handle.raw, flags, bytes, ptr::null_mut()) }
+            .map_err(failed("clCreateBuffer"))?;
+        Ok(Self { handle: Handle { raw, release: m::release_mem_object } })
+    }
+
+    /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
+    pub fn part(&self, origin: usize, size: usize) -> Result<Self> {
+        let region = m::cl_buffer_region { origin, size };
+        // SAFETY: a region is what this type of creation takes; the driver checks its bounds.
+        let raw = unsafe {
+            m::create_sub_buffer(
+                self.handle.raw,
+                0,
+                m::CL_BUFFER_CREATE_TYPE_REGION,
+                ptr::from_ref(&region).cast(),
+            )
+        }
+        .map_err(failed("clCreateSubBuffer"))?;
+        Ok(Self { handle: Handle { raw, release: m::release_mem_object } })
+    }
+
+    pub fn raw(&self) -> *mut c_void {
+        self.handle.raw
+    }
+}
+
+/// Page-locked host memory. NVIDIA transfers to and from any other kind slowly, and blocks meanwhile.
+#[derive(Debug)]
+pub(crate) struct Pinned {
+    buffer: Buffer,
+    queue: Arc<Queue>,
+    start: *mut u8,
+    len: usize,
+}
+
+// SAFETY: the mapping belongs to no thread, and is reached only through raw pointers.
+unsafe impl Send for Pinned {}
+// SAFETY: as above.
+unsafe impl Sync for Pinned {}
+
+impl Pinned {
+    /// Waits for `queue`, which should therefore carry nothing else.
+    pub fn new(context: &Context, queue: &Arc<Queue>, len: usize) -> Result<Self> {
+        let buffer =
+            Buffer::with_flags(context, len, m::CL_MEM_READ_WRITE | m::CL_MEM_ALLOC_HOST_PTR)?;
+        let mut start = ptr::null_mut();
+        let access = m::CL_MAP_READ | m::CL_MAP_WRITE;
+        // SAFETY: the range is the whole buffer, and the call has finished when it returns.
+        let mapped = unsafe {
+            enqueue_map_buffer(
+                queue.handle.raw,
+                buffer.raw(),
+                CL_BLOCKING,
+                access,
+                0,
+                len,
+                &mut start,
+                0,
+                ptr::null(),
+            )
+        };
+        drop(Event::adopt(mapped.map_err(failed("clEnqueueMapBuffer"))?));
+        Ok(Self { buffer, queue: queue.clone(), start: start.cast(), len })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: this is the pointer that the mapping gave, and nothing uses it any more.
+        let unmapped = unsafe {
+            enqueue_unmap_mem_object(
+                self.queue.handle.raw,
+                self.buffer.raw(),
+                self.start.cast(),
+                0,
+                ptr::null(),
+            )
+        };
+        if let Ok(event) = unmapped {
+            let _ = Event::adopt(event).wait();
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A device's context, and the programs built in it.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use opencl3::context::context::{create_context, release_context};
+use opencl3::device::Device;
+use parking_lot::Mutex;
+
+use super::{Handle, Program, failed};
+use crate::error::Result;
+
+/// How many programs stay built. Only code that generates its sources meets this.
+const KEPT_PROGRAMS: usize = 256;
+
+type Build = Arc<OnceLock<Result<Arc<Program>>>>;
+
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub(super) handle: Handle,
+    pub(super) device: Device,
+    /// Sub-buffers start at multiples of this many bytes.
+    pub alignment: usize,
+    programs: Mutex<HashMap<(String, String), (Build, Instant)>>,
+}
+
+impl Context {
+    pub(super) fn new(device: Device) -> Result<Self> {
+        let bits =
+            device.mem_base_addr_align().map_err(|error| failed("clGetDeviceInfo")(error.0))?;
+        let raw = create_context(&[device.id()], ptr::null(), None, ptr::null_mut())
+            .map_err(failed("clCreateContext"))?;
+        Ok(Self {
+            handle: Handle { raw, release: release_context },
+            device,
+            alignment: bits as usize / 8,
+            programs: Mutex::default(),
+        })
+    }
+
+    /// The `cl_context` and the `cl_device_id`.
+    pub fn raw(&self) -> (*mut c_void, *mut c_void) {
+        (self.handle.raw, self.device.id())
+    }
+
+    /// Builds a program once, however many ask for it at the same time. Blocks.
+    pub fn program(&self, source: &str, options: &str) -> Result<Arc<Program>> {
+        let key = (source.to_owned(), options.to_owned());
+        let build = {
+            let mut programs = self.programs.lock();
+            if programs.len() >= KEPT_PROGRAMS && !programs.contains_key(&key) {
+                let oldest = programs.values().map(|(_, used)| *used).min();
+                programs.retain(|_, (_, used)| Some(*used) != oldest);
+            }
+            let (build, used) =
+                programs.entry(key.clone()).or_insert_with(|| (Build::default(), Instant::now()));
+            *used = Instant::now();
+            build.clone()
+        };
+        let built =
+            build.get_or_init(|| Program::build(self, source, options).map(Arc::new)).clone();
+        if built.is_err() {
+            // The cause may pass: a header that was missing, or memory that was short.
+            self.programs.lock().remove(&key);
+        }
+        built
+    }
+}

@@ -1,0 +1,155 @@
+//! Programs, their kernels and the kernels' parameters.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+
+use opencl3::error_codes::{
+    CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+};
+use opencl3::kernel as k;
+use opencl3::program as p;
+
+use super::{Buffer, Context, Handle, failed};
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub(crate) struct Program {
+    handle: Handle,
+    pub kernel_names: Vec<String>,
+}
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::invalid(format!("{text:?} holds a NUL character")))
+}
+
+impl Program {
+    pub(super) fn build(context: &Context, source: &str, options: &str) -> Result<Self> {
+        let all_options = c_string(&format!("-cl-kernel-arg-info {options}"))?;
+        // To the driver, a length of 0 means that the text ends in NUL.
+        let source = format!("{source}\n");
+        let raw = p::create_program_with_source(context.handle.raw, &[&source])
+            .map_err(failed("clCreateProgramWithSource"))?;
+        let handle = Handle { raw, release: p::release_program };
+        let device = context.device.id();
+        if let Err(code) = p::build_program(raw, &[device], &all_options, None, ptr::null_mut()) {
+            let log = p::get_program_build_info(raw, device, p::CL_PROGRAM_BUILD_LOG)
+                .map(String::from)
+                .unwrap_or_default();
+            let log = log.trim();
+            return Err(match code {
+                CL_BUILD_PROGRAM_FAILURE => Error::Build { log: log.to_owned() },
+                CL_INVALID_BUILD_OPTIONS => {
+                    Error::Build { log: format!("the options {options:?} are not valid. {log}") }
+                }
+                _ => failed("clBuildProgram")(code),
+            });
+        }
+        let names = p::get_program_info(raw, p::CL_PROGRAM_KERNEL_NAMES)
+            .map_err(failed("clGetProgramInfo"))?;
+        let kernel_names = String::from(names).split_terminator(';').map(str::to_owned).collect();
+        Ok(Self { handle, kernel_names })
+    }
+}
+
+/// Where a parameter points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Global,
+    Constant,
+    Local,
+    /// It is passed by value.
+    Private,
+}
+
+/// A parameter as the kernel's source has it.
+#[derive(Clone, Debug)]
+pub(crate) struct Parameter {
+    pub name: String,
+    /// Typedefs are not resolved. Pointers end in `*`.
+    pub type_name: String,
+    pub space: Space,
+    pub is_const: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Kernel {
+    pub(super) handle: Handle,
+    pub parameter_count: usize,
+    pub max_group_size: usize,
+    /// From `reqd_work_group_size`.
+    pub required_group: Option<[usize; 3]>,
+    /// The local memory that the kernel declares itself.
+    pub local_memory: u64,
+}
+
+impl Kernel {
+    pub fn new(context: &Context, program: &Program, name: &str) -> Result<Self> {
+        let raw = k::create_kernel(program.handle.raw, &c_string(name)?)
+            .map_err(failed("clCreateKernel"))?;
+        let handle = Handle { raw, release: k::release_kernel };
+        let count =
+            k::get_kernel_info(raw, k::CL_KERNEL_NUM_ARGS).map_err(failed("clGetKernelInfo"))?;
+        let group = |what| {
+            k::get_kernel_work_group_info(raw, context.device.id(), what)
+                .map_err(failed("clGetKernelWorkGroupInfo"))
+        };
+        let required = Vec::<usize>::from(group(k::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
+        Ok(Self {
+            handle,
+            parameter_count: u32::from(count) as usize,
+            max_group_size: group(k::CL_KERNEL_WORK_GROUP_SIZE)?.into(),
+            required_group: required.try_into().ok().filter(|sizes| *sizes != [0; 3]),
+            local_memory: group(k::CL_KERNEL_LOCAL_MEM_SIZE)?.into(),
+        })
+    }
+
+    /// `None` if the driver does not keep this.
+    pub fn parameters(&self) -> Result<Option<Vec<Parameter>>> {
+        let describe = |index: usize| {
+            let info = |what| k::get_kernel_arg_info(self.handle.raw, index as u32, what);
+            Ok(Parameter {
+                name: info(k::CL_KERNEL_ARG_NAME)?.into(),
+                type_name: info(k::CL_KERNEL_ARG_TYPE_NAME)?.into(),
+                space: match u32::from(info(k::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?) {
+                    k::CL_KERNEL_ARG_ADDRESS_GLOBAL => Space::Global,
+                    k::CL_KERNEL_ARG_ADDRESS_CONSTANT => Space::Constant,
+                    k::CL_KERNEL_ARG_ADDRESS_LOCAL => Space::Local,
+                    _ => Space::Private,
+                },
+                is_const: u64::from(info(k::CL_KERNEL_ARG_TYPE_QUALIFIER)?)
+                    & u64::from(k::CL_KERNEL_ARG_TYPE_CONST)
+                    != 0,
+            })
+        };
+        match (0..self.parameter_count).map(describe).collect() {
+            Ok(parameters) => Ok(Some(parameters)),
+            Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE) => Ok(None),
+            Err(code) => Err(failed("clGetKernelArgInfo")(code)),
+        }
+    }
+
+    pub fn set_buffer(&mut self, index: usize, buffer: &Buffer) -> Result<()> {
+        // SAFETY: the pointer is to a live `cl_mem`.
+        unsafe {
+            self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&buffer.handle.raw).cast())
+        }
+    }
+
+    pub fn set_local(&mut self, index: usize, bytes: usize) -> Result<()> {
+        // SAFETY: local memory takes no value. A size of 0 is not allowed.
+        unsafe { self.set(index, bytes.max(1), ptr::null()) }
+    }
+
+    /// # Safety
+    /// The parameter is passed by value: else the driver would take the bytes for a handle.
+    pub unsafe fn set_value(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the driver copies exactly these bytes.
+        unsafe { self.set(index, bytes.len(), bytes.as_ptr().cast()) }
+    }
+
+    unsafe fn set(&mut self, index: usize, size: usize, value: *const c_void) -> Result<()> {
+        // SAFETY: the callers give a value that suits the parameter.
+        unsafe { k::set_kernel_arg(self.handle.raw, index as u32, size, value) }
+            .map_err(failed("clSetKernelArg"))
+    }
+}

@@ -1,0 +1,164 @@
+//! An in-order command queue. No command here waits for the device.
+
+use std::ptr;
+
+use opencl3::command_queue::{self as q, CL_NON_BLOCKING};
+use opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+
+use super::{Buffer, Context, Event, Handle, Kernel, failed};
+use crate::error::Result;
+
+/// Where a command leaves its event, if one is wanted.
+pub(crate) type EventSlot<'a> = Option<&'a mut Option<Event>>;
+
+/// Calls an enqueue function, adding its last three arguments.
+macro_rules! enqueue {
+    ($function:ident($($argument:expr),*), $slot:expr) => {
+        enqueue!($function($($argument),*), (0, ptr::null()), $slot)
+    };
+    ($function:ident($($argument:expr),*), ($count:expr, $after:expr), $slot:expr) => {{
+        let mut raw = ptr::null_mut();
+        let event = if $slot.is_some() { &raw mut raw } else { ptr::null_mut() };
+        let library = cl3::load_library().as_ref().ok();
+        match library.and_then(|library| library.$function($($argument),*, $count, $after, event)) {
+            Some(0) => {
+                if let Some(slot) = $slot {
+                    *slot = Some(Event::adopt(raw));
+                }
+                Ok(())
+            }
+            code => Err(failed(stringify!($function))(code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE))),
+        }
+    }};
+}
+
+/// The work-items of one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub dimensions: usize,
+    pub offset: [usize; 3],
+    pub global: [usize; 3],
+    pub local: Option<[usize; 3]>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub(super) handle: Handle,
+}
+
+impl Queue {
+    pub fn new(context: &Context, profiling: bool) -> Result<Self> {
+        let properties = if profiling { q::CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        // SAFETY: the device is the context's own.
+        let raw =
+            unsafe { q::create_command_queue(context.handle.raw, context.device.id(), properties) }
+                .map_err(failed("clCreateCommandQueue"))?;
+        Ok(Self { handle: Handle { raw, release: q::release_command_queue } })
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        q::flush(self.handle.raw).map_err(failed("clFlush"))
+    }
+
+    /// A command that ends once all earlier ones have.
+    pub fn mark(&self, slot: EventSlot) -> Result<()> {
+        enqueue!(clEnqueueMarkerWithWaitList(self.handle.raw), slot)
+    }
+
+    /// Holds later commands back until a command of another, flushed queue has ended.
+    pub fn wait_for(&self, event: &Event, slot: EventSlot) -> Result<()> {
+        enqueue!(
+            clEnqueueBarrierWithWaitList(self.handle.raw),
+            (1, &raw const event.handle.raw),
+            slot
+        )
+    }
+
+    pub fn fill(
+        &self,
+        buffer: &Buffer,
+        pattern: &[u8],
+        bytes: usize,
+        slot: EventSlot,
+    ) -> Result<()> {
+        let (queue, start) = (self.handle.raw, pattern.as_ptr().cast());
+        enqueue!(clEnqueueFillBuffer(queue, buffer.raw(), start, pattern.len(), 0, bytes), slot)
+    }
+
+    /// Each end is a buffer and an offset in bytes.
+    pub fn copy(
+        &self,
+        from: (&Buffer, usize),
+        to: (&Buffer, usize),
+        bytes: usize,
+        slot: EventSlot,
+    ) -> Result<()> {
+        enqueue!(
+            clEnqueueCopyBuffer(self.handle.raw, from.0.raw(), to.0.raw(), from.1, to.1, bytes),
+            slot
+        )
+    }
+
+    /// # Safety
+    /// `from` stays valid and unchanged until the command ends.
+    pub unsafe fn write(
+        &self,
+        from: *const [u8],
+        to: &Buffer,
+        offset: usize,
+        slot: EventSlot,
+    ) -> Result<()> {
+        enqueue!(
+            clEnqueueWriteBuffer(
+                self.handle.raw,
+                to.raw(),
+                CL_NON_BLOCKING,
+                offset,
+                from.len(),
+                from.cast()
+            ),
+            slot
+        )
+    }
+
+    /// # Safety
+    /// `to` stays valid and untouched until the command ends.
+    pub unsafe fn read(
+        &self,
+        from: &Buffer,
+        offset: usize,
+        to: *mut [u8],
+        slot: EventSlot,
+    ) -> Result<()> {
+        enqueue!(
+            clEnqueueReadBuffer(
+                self.handle.raw,
+                from.raw(),
+                CL_NON_BLOCKING,
+                offset,
+                to.len(),
+                to.cast()
+            ),
+            slot
+        )
+    }
+
+    /// # Safety
+    /// With its present arguments and this grid, the kernel stays inside its buffers.
+    pub unsafe fn launch(&self, kernel: &Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
+        let local = grid.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
+        let (dimensions, offset, global) =
+            (grid.dimensions as u32, grid.offset.as_ptr(), grid.global.as_ptr());
+        enqueue!(
+            clEnqueueNDRangeKernel(
+                self.handle.raw,
+                kernel.handle.raw,
+                dimensions,
+                offset,
+                global,
+                local
+            ),
+            slot
+        )
+    }
+}

@@ -1,0 +1,212 @@
+//! The actix actor that owns a kernel and its configurator.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use actix::{Actor, Addr, Context, Handler};
+
+use super::NdRange;
+use super::argument::{Argument, Of, Role, Value};
+use super::declaration::Declared;
+use super::launch::{Launch, Launched, Launcher};
+use super::message::{Assemble, Message, Part, typed};
+use super::signature;
+use crate::device::Device;
+use crate::error::{Error, Result, guarded};
+use crate::memory::{Data, Form, SMALL_TRANSFER, Wanted, read_back, upload_large};
+use crate::pipeline::{Next, Pipeline, Visit, off_thread};
+
+/// What an actor and its handles share. The actor holds no address of its own, so it stops once the
+/// handles, and the messages that carry one, are gone.
+struct Handle {
+    actor: Addr<KernelActor>,
+    device: Device,
+    stage: Arc<str>,
+}
+
+struct KernelActor {
+    range: Of<Result<NdRange>>,
+    launcher: Launcher,
+}
+
+impl Actor for KernelActor {
+    type Context = Context<Self>;
+}
+
+/// A request for the kernel. Its types are erased, so one actor type serves every declaration.
+struct Request {
+    handle: Arc<Handle>,
+    message: Part,
+    into_parts: fn(Part) -> Vec<Part>,
+    next: Next<Vec<Part>>,
+}
+
+/// A request that comes back once its large inputs are on the device.
+struct Uploaded {
+    handle: Arc<Handle>,
+    launch: Launch,
+    visit: Visit<Vec<Part>>,
+}
+
+impl actix::Message for Request {
+    type Result = ();
+}
+
+impl actix::Message for Uploaded {
+    type Result = ();
+}
+
+impl Handler<Request> for KernelActor {
+    type Result = ();
+
+    fn handle(
+        &mut self,
+        Request { handle, message, into_parts, next }: Request,
+        _: &mut Context<Self>,
+    ) {
+        let Some(visit) = next.visit(&handle.stage) else { return };
+        let launch =
+            visit.span.in_scope(|| guarded(|| self.configure(&handle.device, message, into_parts)));
+        visit.proceed(launch, |visit, mut launch| {
+            let on_host = |value: &Value| matches!(value, Value::Array(Data::Host(_)));
+            if launch
+                .values
+                .iter()
+                .filter(|value| on_host(value))
+                .map(Value::array_bytes)
+                .sum::<usize>()
+                <= SMALL_TRANSFER
+            {
+                return self.launch(&handle.device, launch, visit);
+            }
+            let (mut places, mut vectors) = (Vec::new(), Vec::new());
+            for (place, value) in
+                launch.values.iter_mut().enumerate().filter(|(_, value)| on_host(value))
+            {
+                if let Value::Array(Data::Host(vector)) = std::mem::replace(value, Value::None) {
+                    places.push(place);
+                    vectors.push(vector);
+                }
+            }
+            upload_large(&handle.device.clone(), visit, vectors, move |visit, regions| {
+                for (place, region) in places.into_iter().zip(regions) {
+                    launch.values[place] = Value::Array(Data::Device(region));
+                }
+                handle.clone().actor.do_send(Uploaded { handle, launch, visit });
+            });
+        });
+    }
+}
+
+impl Handler<Uploaded> for KernelActor {
+    type Result = ();
+
+    fn handle(&mut self, Uploaded { handle, launch, visit }: Uploaded, _: &mut Context<Self>) {
+        let launch = visit.request.still_wanted().map(|()| launch);
+        visit.proceed(launch, |visit, launch| self.launch(&handle.device, launch, visit));
+    }
+}
+
+impl KernelActor {
+    /// Runs the user's closures, and refuses what the device could not launch.
+    fn configure(
+        &self,
+        device: &Device,
+        message: Part,
+        into_parts: fn(Part) -> Vec<Part>,
+    ) -> Result<Launch> {
+        let arguments = &self.launcher.arguments;
+        let whole: &dyn Any = &*message;
+        let range = (self.range)(whole)?;
+        let mut values = arguments
+            .iter()
+            .map(|argument| argument.compute(whole, device))
+            .collect::<Result<Vec<_>>>()?;
+        let takers =
+            arguments.iter().zip(&mut values).filter(|(argument, _)| argument.takes_part());
+        for ((argument, value), part) in takers.zip(into_parts(message)) {
+            *value = argument.take(part, device)?;
+        }
+        self.launcher.plan(device, range, values)
+    }
+
+    /// Enqueues the kernel and passes the reply on: at once if it stays on the device.
+    fn launch(&mut self, device: &Device, launch: Launch, visit: Visit<Vec<Part>>) {
+        let launched = self.launcher.launch(device, &visit, launch);
+        visit.proceed(launched, |visit, Launched { values, checks, end }| {
+            let (mut parts, mut fetched, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+            let mut stays_on_device = false;
+            for (argument, value) in self.launcher.arguments.iter().zip(values) {
+                match (value, argument.given) {
+                    (Value::Carried(part), _) => parts.push(part),
+                    (Value::Array(Data::Device(mut region)), Some(given)) => match given.form {
+                        Form::Host(new_vector) => {
+                            fetched.push((parts.len() + fetched.len(), given));
+                            wanted.push(Wanted { bytes: 0..region.bytes, region, new_vector });
+                        }
+                        Form::Owned | Form::Shared => {
+                            stays_on_device = true;
+                            region.checks = checks.clone();
+                            parts.push((given.part)(Data::Device(region)));
+                        }
+                    },
+                    _ => {}
+                }
+            }
+            if stays_on_device && wanted.is_empty() {
+                drop(checks);
+                return visit.answer(Ok(parts));
+            }
+            read_back(device, visit, &[end], checks, wanted, move |visit, vectors| {
+                for ((place, given), vector) in fetched.into_iter().zip(vectors) {
+                    parts.insert(place, (given.part)(Data::Host(vector)));
+                }
+                visit.answer(Ok(parts));
+            });
+        });
+    }
+}
+
+pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(
+    declared: Declared,
+) -> Result<Pipeline<M, Out::Reply>> {
+    let weighed = |(part, argument): (usize, &Argument)| match argument.role {
+        Role::Input(taken) | Role::InOut(taken) => Some((part, taken.host_bytes)),
+        _ => None,
+    };
+    let arrays: Vec<_> = declared
+        .arguments
+        .iter()
+        .filter(|argument| argument.takes_part())
+        .enumerate()
+        .filter_map(weighed)
+        .collect();
+    let weigh = move |message: &M| {
+        arrays.iter().map(|(part, host_bytes)| host_bytes(message.part(*part))).sum()
+    };
+
+    let handle = Arc::new(off_thread(move || start(declared)).await?);
+    let (name, setting) = (handle.stage.clone(), handle.device.core().setting.clone());
+    let run = move |message: M, next: Next<Out::Reply>| {
+        handle.actor.do_send(Request {
+            handle: handle.clone(),
+            message: Box::new(message),
+            into_parts: |message| typed::<M>(Some(message)).into_parts(),
+            next: next.after(|parts, next| next.answer(Ok(Out::assemble(parts)))),
+        });
+    };
+    Ok(Pipeline::new(name, Arc::new(run), Arc::new(weigh), setting))
+}
+
+fn start(declared: Declared) -> Result<Handle> {
+    let kernel = declared.program.create_kernel(&declared.kernel)?;
+    let parameters = signature::check(&declared, &kernel)?;
+    let Declared { program, kernel: name, stage, arguments, range } = declared;
+    let range = range.ok_or_else(|| Error::Signature {
+        kernel: name,
+        problem: "no range is declared".to_owned(),
+    })?;
+    let actor = KernelActor { range, launcher: Launcher::new(kernel, parameters, arguments) };
+    let device = program.device;
+    Ok(Handle { actor: KernelActor::start_in_arbiter(device.arbiter(), |_| actor), device, stage })
+}

@@ -1,0 +1,142 @@
+//! A declared argument, and its value for one message.
+
+use std::any::Any;
+
+use smallvec::SmallVec;
+
+use super::message::{Part, typed};
+use crate::device::Device;
+use crate::error::Result;
+use crate::memory::{Data, Element, Explain, Form, Memory, host_bytes};
+
+/// A function of the message.
+pub(super) type Of<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
+
+pub(super) type Bytes = SmallVec<[u8; 16]>;
+
+/// An array part of the message.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub data: fn(Part) -> Data,
+    pub host_bytes: fn(&dyn Any) -> usize,
+}
+
+impl Taken {
+    pub fn of<M: Memory>() -> Self {
+        Self {
+            data: |part| typed::<M>(Some(part)).into_data(),
+            host_bytes: |part| part.downcast_ref::<M>().map_or(0, host_bytes),
+        }
+    }
+}
+
+/// An array part of the reply.
+#[derive(Clone, Copy)]
+pub(super) struct Given {
+    pub form: Form,
+    pub part: fn(Data) -> Part,
+}
+
+impl Given {
+    pub fn of<M: Memory>() -> Self {
+        Self { form: M::FORM, part: |data| Box::new(M::from_data(data)) }
+    }
+}
+
+/// What a new buffer holds when the kernel starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Zeros,
+    /// The kernel writes all that it or anyone else will read.
+    Anything,
+    /// Likewise, and it may be the buffer of the input at this place in the declaration.
+    InputAt(usize),
+}
+
+pub(super) enum Role {
+    Input(Taken),
+    InOut(Taken),
+    New(Of<usize>, Start),
+    Persistent(Of<usize>),
+    Local(Of<usize>),
+    Scalar(Of<Bytes>),
+    Sent(fn(Part) -> Bytes),
+    Generation,
+    Status(Explain),
+    /// These two take a part of the message, and are no parameter of the kernel.
+    Carry,
+    Skip,
+}
+
+pub(super) struct Argument {
+    pub role: Role,
+    pub given: Option<Given>,
+    pub type_name: &'static str,
+    pub element_size: usize,
+}
+
+/// An argument's value for one message.
+pub(super) enum Value {
+    Array(Data),
+    /// The size of a buffer that is yet to be made.
+    Size(usize),
+    Bytes(Bytes),
+    Carried(Part),
+    None,
+}
+
+impl Argument {
+    pub fn new<T: Element>(role: Role, given: Option<Given>) -> Self {
+        Self { role, given, type_name: T::NAME, element_size: size_of::<T>() }
+    }
+
+    pub fn is_parameter(&self) -> bool {
+        !matches!(self.role, Role::Carry | Role::Skip)
+    }
+
+    pub fn takes_part(&self) -> bool {
+        matches!(
+            self.role,
+            Role::Input(_) | Role::InOut(_) | Role::Sent(_) | Role::Carry | Role::Skip
+        )
+    }
+
+    /// The value, if it is a function of the whole message.
+    pub fn compute(&self, message: &dyn Any, device: &Device) -> Result<Value> {
+        Ok(match &self.role {
+            Role::New(len, _) | Role::Persistent(len) => {
+                Value::Size(device.bytes_for(len(message), self.element_size)?)
+            }
+            Role::Local(len) => Value::Size(len(message).saturating_mul(self.element_size)),
+            Role::Scalar(bytes) => Value::Bytes(bytes(message)),
+            _ => Value::None,
+        })
+    }
+
+    /// The value, if it is a part of the message.
+    pub fn take(&self, part: Part, device: &Device) -> Result<Value> {
+        Ok(match &self.role {
+            Role::Input(taken) | Role::InOut(taken) => {
+                let data = (taken.data)(part);
+                match &data {
+                    Data::Host(vector) => drop(device.bytes_for(vector.bytes().len(), 1)?),
+                    Data::Device(region) => region.must_be_on(device)?,
+                }
+                Value::Array(data)
+            }
+            Role::Sent(bytes) => Value::Bytes(bytes(part)),
+            Role::Carry => Value::Carried(part),
+            _ => Value::None,
+        })
+    }
+}
+
+impl Value {
+    pub fn array_bytes(&self) -> usize {
+        match self {
+            Self::Array(Data::Host(vector)) => vector.bytes().len(),
+            Self::Array(Data::Device(region)) => region.bytes,
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! How a user describes a kernel's arguments and range.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::argument::{Argument, Bytes, Given, Of, Role, Start, Taken};
+use super::message::{AllUsed, Append, Assemble, Message, Remaining, typed};
+use super::{NdRange, Program, actor};
+use crate::error::{Error, Result};
+use crate::memory::{Element, Memory, SharedMemRef, Status, Writable};
+use crate::pipeline::Pipeline;
+
+/// A declaration without its types.
+pub(super) struct Declared {
+    pub program: Program,
+    pub kernel: String,
+    pub stage: Arc<str>,
+    pub arguments: Vec<Argument>,
+    pub range: Option<Of<Result<NdRange>>>,
+}
+
+/// A kernel on its way to being an actor that takes messages of type `M`.
+///
+/// Call one method for each of the kernel's parameters, in their order. Some take the message's
+/// next part (`Rest` holds those left), and some add a part to the reply (`Out` holds those so
+/// far). A reply of several parts is a tuple.
+///
+/// | Method | Takes a part | Adds a part | The kernel's parameter |
+/// |---|---|---|---|
+/// | [`input`](Self::input) | an array | | `global const T*` or `constant T*` |
+/// | [`input_kept`](Self::input_kept) | an array | that array, shared | the same |
+/// | [`in_out`](Self::in_out) | an array | that array | `global T*` |
+/// | [`output`](Self::output), [`whole_output`](Self::whole_output), [`output_over`](Self::output_over) | | an array | `global T*` |
+/// | [`scratch`](Self::scratch), [`persistent`](Self::persistent) | | | `global T*` |
+/// | [`local`](Self::local) | | | `local T*` |
+/// | [`scalar`](Self::scalar), [`scalar_with`](Self::scalar_with), [`generation`](Self::generation) | | | `T` |
+/// | [`scalar_sent`](Self::scalar_sent) | a value | | `T` |
+/// | [`status`](Self::status) | | | `global uint*` |
+/// | [`carry`](Self::carry) | anything | that part | none |
+/// | [`skip`](Self::skip) | anything | | none |
+///
+/// Closures get the whole message, and run on the device's thread for each one: keep them short.
+#[must_use = "a declaration does nothing until it is spawned"]
+pub struct Declaration<M, Rest, Out> {
+    declared: Declared,
+    types: PhantomData<fn(M, Rest, Out)>,
+}
+
+type Longer<Out, T> = <Out as Append<T>>::Longer;
+type ElementOf<Rest> = <<Rest as Remaining>::First as Memory>::Element;
+
+impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
+    pub(super) fn new(program: Program, kernel: &str) -> Self {
+        let declared = Declared {
+            program,
+            kernel: kernel.to_owned(),
+            stage: kernel.into(),
+            arguments: Vec::new(),
+            range: None,
+        };
+        Self { declared, types: PhantomData }
+    }
+
+    fn with<T: Element, NewRest, NewOut>(
+        mut self,
+        role: Role,
+        given: Option<Given>,
+    ) -> Declaration<M, NewRest, NewOut> {
+        self.declared.arguments.push(Argument::new::<T>(role, given));
+        Declaration { declared: self.declared, types: PhantomData }
+    }
+
+    fn of<T>(function: impl Fn(&M) -> T + Send + Sync + 'static) -> Of<T> {
+        Box::new(move |message: &dyn Any| {
+            function(message.downcast_ref().expect("an actor gets only its own type of message"))
+        })
+    }
+
+    /// An array that the kernel only reads.
+    pub fn input(self) -> Declaration<M, Rest::Rest, Out>
+    where
+        Rest: Remaining<First: Memory>,
+    {
+        self.with::<ElementOf<Rest>, _, _>(Role::Input(Taken::of::<Rest::First>()), None)
+    }
+
+    /// An array that the kernel only reads, and that goes on in the reply, on the device.
+    pub fn input_kept(
+        self,
+    ) -> Declaration<M, Rest::Rest, Longer<Out, SharedMemRef<ElementOf<Rest>>>>
+    where
+        Rest: Remaining<First: Memory>,
+        Out: Append<SharedMemRef<ElementOf<Rest>>>,
+    {
+        let given = Given::of::<SharedMemRef<ElementOf<Rest>>>();
+        self.with::<ElementOf<Rest>, _, _>(Role::Input(Taken::of::<Rest::First>()), Some(given))
+    }
+
+    /// An array that the kernel changes in place, and that the reply holds as an `R`.
+    pub fn in_out<R>(self) -> Declaration<M, Rest::Rest, Longer<Out, R>>
+    where
+        Rest: Remaining<First: Writable>,
+        Out: Append<R>,
+        R: Memory<Element = ElementOf<Rest>>,
+    {
+        self.with::<R::Element, _, _>(
+            Role::InOut(Taken::of::<Rest::First>()),
+            Some(Given::of::<R>()),
+        )
+    }
+
+    /// A new array of `len` zeros, which the reply holds as an `R`.
+    pub fn output<R: Memory>(
+        self,
+        len: impl Fn(&M) -> usize + Send + Sync + 'static,
+    ) -> Declaration<M, Rest, Longer<Out, R>>
+    where
+        Out: Append<R>,
+    {
+        self.with::<R::Element, _, _>(
+            Role::New(Self::of(len), Start::Zeros),
+            Some(Given::of::<R>()),
+        )
+    }
+
+    /// An [`output`](Self::output) that is not zeroed, on the promise that the kernel writes every
+    /// element. Otherwise the reply would show an earlier request's data.
+    pub fn whole_output<R: Memory>(
+        self,
+        len: impl Fn(&M) -> usize + Send + Sync + 'static,
+    ) -> Declaration<M, Rest, Longer<Out, R>>
+    where
+        Out: Append<R>,
+    {
+        self.with::<R::Element, _, _>(
+            Role::New(Self::of(len), Start::Anything),
+            Some(Given::of::<R>()),
+        )
+    }
+
+    /// A [`whole_output`](Self::whole_output) that takes over the buffer of an earlier
+    /// [`input`](Self::input), if that has the same size and the request holds its only handle.
+    /// `parameter` counts the kernel's parameters from 0. The kernel must be right either way.
+    pub fn output_over<R: Memory>(
+        self,
+        parameter: usize,
+        len: impl Fn(&M) -> usize + Send + Sync + 'static,
+    ) -> Declaration<M, Rest, Longer<Out, R>>
+    where
+        Out: Append<R>,
+    {
+        let mut places = self
+            .declared
+            .arguments
+            .iter()
+            .enumerate()
+            .filter(|(_, argument)| argument.is_parameter());
+        let place = places.nth(parameter).map_or(usize::MAX, |(place, _)| place);
+        self.with::<R::Element, _, _>(
+            Role::New(Self::of(len), Start::InputAt(place)),
+            Some(Given::of::<R>()),
+        )
+    }
+
+    /// `len` zeros in global memory, for this launch alone.
+    pub fn scratch<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
+        self.with::<T, _, _>(Role::New(Self::of(len), Start::Zeros), None)
+    }
+
+    /// At least `len` elements of global memory that are not cleared between launches. They hold
+    /// zeros when [`generation`](Self::generation) is 1, and else what earlier launches left. They
+    /// can start again at any launch, so they suit tagged scratch and no lasting state.
+    pub fn persistent<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
+        self.with::<T, _, _>(Role::Persistent(Self::of(len)), None)
+    }
+
+    /// A `uint` that counts the launches since the [`persistent`](Self::persistent) memory was
+    /// zeroed: from 1, and below 2<sup>30</sup>.
+    pub fn generation(self) -> Self {
+        self.with::<u32, _, _>(Role::Generation, None)
+    }
+
+    /// `len` elements of local memory for each work-group.
+    pub fn local<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
+        self.with::<T, _, _>(Role::Local(Self::of(len)), None)
+    }
+
+    /// A value that is the same for every message.
+    pub fn scalar<T: Element>(self, value: T) -> Self {
+        self.scalar_with(move |_| value)
+    }
+
+    /// A value that is computed from the message.
+    pub fn scalar_with<T: Element>(self, value: impl Fn(&M) -> T + Send + Sync + 'static) -> Self {
+        self.with::<T, _, _>(
+            Role::Scalar(Self::of(move |message| {
+                Bytes::from_slice(bytemuck::bytes_of(&value(message)))
+            })),
+            None,
+        )
+    }
+
+    /// A value that is the message's next part.
+    pub fn scalar_sent(self) -> Declaration<M, Rest::Rest, Out>
+    where
+        Rest: Remaining<First: Element>,
+    {
+        let bytes = |part| Bytes::from_slice(bytemuck::bytes_of(&typed::<Rest::First>(Some(part))));
+        self.with::<Rest::First, _, _>(Role::Sent(bytes), None)
+    }
+
+    /// A [`Status`], through which the kernel can fail its request with the error that `explain`
+    /// makes of it. The failure shows when the host next waits for data that came from this launch.
+    /// Later kernels still run on that data, so one that indexes by it must check its bounds.
+    pub fn status(self, explain: impl Fn(Status) -> Error + Send + Sync + 'static) -> Self {
+        self.with::<u32, _, _>(Role::Status(Arc::new(explain)), None)
+    }
+
+    /// Passes the message's next part on to the reply, untouched.
+    pub fn carry(self) -> Declaration<M, Rest::Rest, Longer<Out, Rest::First>>
+    where
+        Rest: Remaining,
+        Out: Append<Rest::First>,
+    {
+        self.with::<u8, _, _>(Role::Carry, None)
+    }
+
+    /// Drops the message's next part, which only the closures look at.
+    pub fn skip(self) -> Declaration<M, Rest::Rest, Out>
+    where
+        Rest: Remaining,
+    {
+        self.with::<u8, _, _>(Role::Skip, None)
+    }
+
+    /// The range for each message.
+    pub fn range(self, range: impl Fn(&M) -> NdRange + Send + Sync + 'static) -> Self {
+        self.try_range(move |message| Ok(range(message)))
+    }
+
+    /// The range for each message, or an error that rejects it. This runs before the other closures.
+    pub fn try_range(
+        mut self,
+        range: impl Fn(&M) -> Result<NdRange> + Send + Sync + 'static,
+    ) -> Self {
+        self.declared.range = Some(Self::of(range));
+        self
+    }
+
+    /// The stage's name in errors and traces, instead of the kernel's.
+    pub fn named(mut self, name: &str) -> Self {
+        self.declared.stage = name.into();
+        self
+    }
+
+    /// Checks the declaration against the kernel's signature, and starts the actor. It stops when
+    /// the last pipeline that holds it is dropped.
+    ///
+    /// # Safety
+    /// For every message that the range accepts, the kernel must
+    /// - stay inside its buffers, whatever values they hold;
+    /// - not write to an input;
+    /// - write every element of a [`whole_output`](Self::whole_output) or
+    ///   [`output_over`](Self::output_over), unless it fails the request.
+    ///
+    /// On a CPU device a kernel runs in this process, and can otherwise corrupt its memory.
+    pub unsafe fn spawn(
+        self,
+    ) -> impl Future<Output = Result<Pipeline<M, Out::Reply>>> + Send + use<M, Rest, Out>
+    where
+        Rest: AllUsed,
+        Out: Assemble + 'static,
+    {
+        actor::spawn::<M, Out>(self.declared)
+    }
+}

@@ -1,0 +1,15 @@
+//! Kernel actors: from a program's source to a stage.
+
+mod actor;
+mod argument;
+mod declaration;
+mod launch;
+mod message;
+mod program;
+mod range;
+mod signature;
+
+pub use declaration::Declaration;
+pub use message::Message;
+pub use program::Program;
+pub use range::NdRange;

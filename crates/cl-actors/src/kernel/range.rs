@@ -1,0 +1,151 @@
+//! The work-items of a launch.
+
+use crate::driver::{DeviceInfo, Grid, Kernel};
+use crate::error::{Error, Result};
+
+/// One to three sizes: `8`, `[640, 480]` or `[4, 4, 4]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    dimensions: usize,
+    all: [usize; 3],
+}
+
+impl Sizes {
+    fn used(&self) -> &[usize] {
+        &self.all[..self.dimensions]
+    }
+}
+
+impl From<usize> for Sizes {
+    fn from(size: usize) -> Self {
+        [size].into()
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Sizes {
+    fn from(sizes: [usize; N]) -> Self {
+        const { assert!(N >= 1 && N <= 3, "a range has 1 to 3 dimensions") };
+        let mut all = [1; 3];
+        all[..N].copy_from_slice(&sizes);
+        Self { dimensions: N, all }
+    }
+}
+
+/// The work-items of a launch, in 1 to 3 dimensions. A range with a size of 0 launches nothing.
+///
+/// ```
+/// use cl_actors::NdRange;
+///
+/// NdRange::new(1000);                              // the driver picks the work-groups
+/// NdRange::new([640, 480]).local([16, 8]).offset([0, 8]);
+/// assert_eq!(NdRange::groups(4, 256), NdRange::new(1024).local(256));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    global: Sizes,
+    local: Option<Sizes>,
+    offset: Option<Sizes>,
+    slice: usize,
+}
+
+impl NdRange {
+    /// A range with these global sizes: a number, or an array of up to three.
+    pub fn new(global: impl Into<Sizes>) -> Self {
+        Self { global: global.into(), local: None, offset: None, slice: usize::MAX }
+    }
+
+    /// `count` work-groups of `size` work-items, in one dimension.
+    pub fn groups(count: usize, size: usize) -> Self {
+        Self::new(count.saturating_mul(size)).local(size)
+    }
+
+    /// Sets the work-group's sizes, which must divide the global ones.
+    pub fn local(self, local: impl Into<Sizes>) -> Self {
+        Self { local: Some(local.into()), ..self }
+    }
+
+    /// Sets the first global id in each dimension.
+    pub fn offset(self, offset: impl Into<Sizes>) -> Self {
+        Self { offset: Some(offset.into()), ..self }
+    }
+
+    /// Cuts a long job into launches of about this many work-items along the first dimension, so
+    /// that other pipelines and the display get their turn.
+    ///
+    /// Only `get_global_id(0)` counts on from slice to slice. `get_group_id(0)` starts again, and
+    /// `get_global_size(0)` is the slice's.
+    pub fn sliced(self, work_items: usize) -> Self {
+        Self { slice: work_items, ..self }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.global.all.contains(&0)
+    }
+
+    /// The range as the driver takes it, if this kernel can run in it.
+    pub(super) fn grid(&self, kernel: &Kernel, device: &DeviceInfo) -> Result<Grid> {
+        let global = self.global.used();
+        let refuse = |problem: String| Err(Error::invalid(problem));
+        for (what, sizes) in [("local size", self.local), ("offset", self.offset)] {
+            if let Some(sizes) = sizes.filter(|sizes| sizes.dimensions != global.len()) {
+                return refuse(format!(
+                    "the {what} {:?} and the global size {global:?} differ in their dimensions",
+                    sizes.used()
+                ));
+            }
+        }
+        let mut offset = [0; 3];
+        if let Some(sizes) = self.offset {
+            offset[..global.len()].copy_from_slice(sizes.used());
+        }
+        let largest = (u64::MAX >> (65 - device.address_bits.clamp(32, 64))).into();
+        let items = global.iter().fold(1u128, |items, &size| items.saturating_mul(size as u128));
+        if items > largest
+            || (0..3).any(|d| offset[d] as u128 + self.global.all[d] as u128 > largest)
+        {
+            return refuse(format!(
+                "the global size {global:?} reaches beyond what the device can count"
+            ));
+        }
+
+        let local = self.local.map(|sizes| sizes.all).or(kernel.required_group);
+        if let Some(all) = local {
+            let local = &all[..global.len()];
+            if let Some(required) = kernel.required_group.filter(|required| *required != all) {
+                return refuse(format!(
+                    "the local size is {local:?}, but the kernel requires {required:?}"
+                ));
+            }
+            if (0..3).any(|d| all[d] == 0 || !self.global.all[d].is_multiple_of(all[d])) {
+                return refuse(format!(
+                    "the local size {local:?} does not divide the global size {global:?}"
+                ));
+            }
+            // The kernel's own limit is left to the driver: NVIDIA runs larger groups than it reports.
+            let most = device.max_work_group_size;
+            let items = local.iter().fold(1usize, |items, &size| items.saturating_mul(size));
+            if items > most
+                || local.iter().zip(&device.max_work_item_sizes).any(|(size, most)| size > most)
+            {
+                return refuse(format!(
+                    "the local size {local:?} is too large: the device runs at most {most} work-items in a group, and at most {:?} in each dimension",
+                    device.max_work_item_sizes
+                ));
+            }
+        }
+        Ok(Grid { dimensions: global.len(), offset, global: self.global.all, local })
+    }
+
+    /// The launches that make up `grid`.
+    pub(super) fn slices(&self, grid: Grid) -> impl Iterator<Item = Grid> {
+        let group = grid.local.map_or(1, |local| local[0]);
+        let step = (self.slice / group).max(1) * group;
+        let total = if self.is_empty() { 0 } else { grid.global[0] };
+        (0..total).step_by(step).map(move |first| {
+            let mut slice = grid;
+            slice.offset[0] += first;
+            slice.global[0] = step.min(total - first);
+            slice
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! Compares a declaration with the kernel's real parameters.
+
+use super::argument::{Argument, Role, Start};
+use super::declaration::Declared;
+use crate::driver::{Kernel, Parameter, Space};
+use crate::error::{Error, Result};
+
+/// The kernel's parameters, if they fit the declaration. Empty if the driver tells only their
+/// number. Blocks, since only the compiler can see through a typedef or measure a struct.
+pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Parameter>> {
+    let refuse = |problem: String| Error::Signature { kernel: declared.kernel.clone(), problem };
+    let arguments: Vec<&Argument> =
+        declared.arguments.iter().filter(|argument| argument.is_parameter()).collect();
+    let parameters = kernel.parameters()?.unwrap_or_default();
+    let about = |index: usize, problem: &str| match parameters.get(index) {
+        Some(parameter) => refuse(format!("argument {index}, `{}`, {problem}", written(parameter))),
+        None => refuse(format!("argument {index} {problem}")),
+    };
+
+    if let Some(index) = parameters.iter().position(|parameter| is_image(&parameter.type_name)) {
+        return Err(about(
+            index,
+            "cannot be used: images and samplers are not supported; pass the pixels as an array",
+        ));
+    }
+    if arguments.len() != kernel.parameter_count {
+        let all: Vec<String> = parameters.iter().map(written).collect();
+        let (real, given) = (kernel.parameter_count, arguments.len());
+        return Err(refuse(format!(
+            "it has {real} arguments ({}), but {given} are declared",
+            all.join(", ")
+        )));
+    }
+    for (index, argument) in arguments.iter().enumerate() {
+        if let Role::New(_, Start::InputAt(place)) = argument.role
+            && !matches!(
+                declared.arguments.get(place),
+                Some(Argument { role: Role::Input(_), given: None, .. })
+            )
+        {
+            return Err(about(
+                index,
+                "is declared as output_over a parameter that is not an earlier plain input",
+            ));
+        }
+    }
+
+    let mut questions = Vec::new();
+    for (index, (argument, parameter)) in arguments.iter().zip(&parameters).enumerate() {
+        check_space(argument, parameter).map_err(|problem| about(index, &problem))?;
+        let (real, ours) = (parameter.type_name.trim_end_matches(['*', ' ']), argument.type_name);
+        let wrong_type = format!("is declared with the type {ours}");
+        if real == "void" || (is_built_in(ours) && canonical(real) == canonical(ours)) {
+            continue;
+        } else if is_built_in(real) && is_built_in(ours) {
+            return Err(about(index, &wrong_type));
+        } else if canonical(real) != canonical(ours) {
+            let conflict = format!(
+                "void cl_actors_type_{index}(global {real}*); void cl_actors_type_{index}(global {ours}*);"
+            );
+            questions.push((index, conflict, wrong_type));
+        }
+        let size = argument.element_size;
+        let measure =
+            format!("typedef char cl_actors_size_{index}[sizeof({real}) == {size} ? 1 : -1];");
+        questions.push((index, measure, format!("does not have the size of its Rust type, {size} bytes; compare their fields and padding")));
+    }
+    let all: Vec<&str> = questions.iter().map(|(_, text, _)| text.as_str()).collect();
+    if !all.is_empty() && !declared.program.builds_with(&all.join("\n"))? {
+        for (index, text, problem) in &questions {
+            if !declared.program.builds_with(text)? {
+                return Err(about(*index, problem));
+            }
+        }
+    }
+    Ok(parameters)
+}
+
+fn check_space(argument: &Argument, parameter: &Parameter) -> Result<(), String> {
+    let writable = parameter.space == Space::Global && !parameter.is_const;
+    let (fits, declared_as) = match argument.role {
+        Role::Input(_) => (
+            matches!(parameter.space, Space::Global | Space::Constant),
+            "an input, which needs a global or constant pointer",
+        ),
+        Role::Local(_) => {
+            (parameter.space == Space::Local, "local memory, which needs a local pointer")
+        }
+        Role::Scalar(_) | Role::Sent(_) | Role::Generation => {
+            (parameter.space == Space::Private, "a scalar, which is passed by value")
+        }
+        _ => (writable, "written by the kernel, which needs a global pointer that is not const"),
+    };
+    if fits { Ok(()) } else { Err(format!("is declared as {declared_as}")) }
+}
+
+/// The parameter as its source has it.
+fn written(parameter: &Parameter) -> String {
+    let space = match parameter.space {
+        Space::Global if parameter.is_const => "global const ",
+        Space::Global => "global ",
+        Space::Constant => "constant ",
+        Space::Local => "local ",
+        Space::Private => "",
+    };
+    format!("{space}{} {}", parameter.type_name, parameter.name)
+}
+
+fn is_image(name: &str) -> bool {
+    name == "sampler_t"
+        || ["image1d", "image2d", "image3d"]
+            .iter()
+            .any(|image| name.starts_with(image) && name.ends_with("_t"))
+}
+
+/// One spelling for each layout.
+fn canonical(name: &str) -> String {
+    let name = name.trim_start_matches("struct ").replace("unsigned ", "u");
+    match name.strip_suffix('3') {
+        Some(scalar) if SCALARS.contains(&scalar) => format!("{scalar}4"),
+        _ => name,
+    }
+}
+
+const SCALARS: [&str; 11] =
+    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
+
+fn is_built_in(name: &str) -> bool {
+    let name = canonical(name);
+    ["16", "8", "4", "2", ""]
+        .iter()
+        .any(|width| name.strip_suffix(width).is_some_and(|scalar| SCALARS.contains(&scalar)))
+}

@@ -1,0 +1,147 @@
+//! The three forms that an array can take in a message.
+
+use std::any::Any;
+
+use super::{Element, MemRef, Region, SharedMemRef};
+use crate::error::{Error, Result};
+
+/// An array in a message: a `Vec<T>`, a [`MemRef<T>`] or a [`SharedMemRef<T>`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array that a kernel can take",
+    note = "arrays are `Vec<T>`, `MemRef<T>` and `SharedMemRef<T>`, where `T` is an `Element`"
+)]
+pub trait Memory: Send + Sized + 'static {
+    /// The type of its elements.
+    type Element: Element;
+
+    /// The number of its elements.
+    fn len(&self) -> usize;
+
+    /// Whether it has no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    // The types below cannot be named outside this crate, which seals the trait.
+    #[doc(hidden)]
+    const FORM: Form;
+
+    #[doc(hidden)]
+    fn into_data(self) -> Data;
+
+    #[doc(hidden)]
+    fn from_data(data: Data) -> Self;
+}
+
+/// An array that its owner may have a kernel write: a `Vec<T>` or a [`MemRef<T>`].
+#[diagnostic::on_unimplemented(
+    message = "a kernel may not write to `{Self}`",
+    label = "this argument is written",
+    note = "a `SharedMemRef` is read-only: send a `MemRef` or a `Vec`, or declare the argument as an input"
+)]
+pub trait Writable: Memory {}
+
+impl<T: Element> Writable for Vec<T> {}
+impl<T: Element> Writable for MemRef<T> {}
+
+/// A `Vec` of any element type.
+pub trait HostVec: Any + Send {
+    fn bytes(&self) -> &[u8];
+    fn bytes_mut(&mut self) -> &mut [u8];
+}
+
+impl<T: Element> HostVec for Vec<T> {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(self)
+    }
+}
+
+/// Makes a vector of so many bytes.
+pub type NewHostVec = fn(usize) -> Result<Box<dyn HostVec>>;
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    Host(NewHostVec),
+    Owned,
+    Shared,
+}
+
+/// An array without its element type.
+pub enum Data {
+    Host(Box<dyn HostVec>),
+    Device(Region),
+}
+
+impl Data {
+    pub fn into_region(self) -> Region {
+        match self {
+            Self::Device(region) => region,
+            Self::Host(_) => unreachable!("data is brought into its form before it gets its type"),
+        }
+    }
+}
+
+pub(super) fn new_host_vec<T: Element>(bytes: usize) -> Result<Box<dyn HostVec>> {
+    match bytemuck::try_zeroed_vec::<T>(bytes / size_of::<T>()) {
+        Ok(vector) => Ok(Box::new(vector)),
+        Err(()) => Err(Error::OutOfHostMemory { bytes }),
+    }
+}
+
+impl<T: Element> Memory for Vec<T> {
+    type Element = T;
+    const FORM: Form = Form::Host(new_host_vec::<T>);
+
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn into_data(self) -> Data {
+        Data::Host(Box::new(self))
+    }
+
+    fn from_data(data: Data) -> Self {
+        let Data::Host(vector) = data else {
+            unreachable!("data is brought into its form before it gets its type")
+        };
+        *(vector as Box<dyn Any>).downcast().expect("the vector was made for this type")
+    }
+}
+
+impl<T: Element> Memory for SharedMemRef<T> {
+    type Element = T;
+    const FORM: Form = Form::Shared;
+
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn into_data(self) -> Data {
+        Data::Device(self.region)
+    }
+
+    fn from_data(data: Data) -> Self {
+        Self::new(data.into_region())
+    }
+}
+
+impl<T: Element> Memory for MemRef<T> {
+    type Element = T;
+    const FORM: Form = Form::Owned;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn into_data(self) -> Data {
+        self.0.into_data()
+    }
+
+    fn from_data(data: Data) -> Self {
+        Self(SharedMemRef::from_data(data))
+    }
+}

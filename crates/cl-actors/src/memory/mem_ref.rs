@@ -1,0 +1,227 @@
+//! Typed references to device memory.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use super::forms::new_host_vec;
+use super::transfer::{convert, download, in_turn};
+use super::{Checks, Element, Form, Memory, Region, read_back};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::pipeline::Reply;
+
+/// An array on a device, like a `Vec<T>` that lives elsewhere. Its owner may write it.
+///
+/// It can exist before the kernels that fill it have run. Whatever uses it is ordered after them,
+/// and fails if one of them does. Dropping it is safe at any time, and returns it to the pool.
+pub struct MemRef<T>(pub(super) SharedMemRef<T>);
+
+/// An array on a device that any number of holders may read, like an `Arc<[T]>`.
+/// See [`MemRef::share`].
+pub struct SharedMemRef<T> {
+    pub(super) region: Region,
+    element: PhantomData<T>,
+}
+
+/// What both kinds of reference can do. A `Deref` from one to the other would let an owner clone a
+/// shared handle and go on writing.
+macro_rules! reading {
+    ($type:ident, $this:ident => $region:expr) => {
+        impl<T: Element> $type<T> {
+            fn region(&self) -> &Region {
+                let $this = self;
+                $region
+            }
+
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.region().bytes / size_of::<T>()
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The device that holds it.
+            pub fn device(&self) -> &Device {
+                self.region().device()
+            }
+
+            /// Waits until its content is complete. Fails if a kernel that it came from did.
+            pub async fn ready(&self) -> Result<()> {
+                let region = self.region().clone();
+                let ready = self.device().operation("ready", |device, visit| {
+                    device.on_thread(move |device| {
+                        // The only holder may go on to write through the raw handle.
+                        let only_holder = Arc::strong_count(&region.block) == 2;
+                        let after: Vec<_> = if only_holder {
+                            region.block.users().collect()
+                        } else {
+                            region.block.writer().into_iter().collect()
+                        };
+                        drop(region.block);
+                        read_back(device, visit, &after, region.checks, Vec::new(), |visit, _| {
+                            visit.answer(Ok(()))
+                        });
+                    });
+                });
+                ready.await
+            }
+
+            /// All of its elements.
+            pub async fn read(&self) -> Result<Vec<T>> {
+                self.read_range(..).await
+            }
+
+            /// Some of its elements.
+            pub async fn read_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
+                read(self.region(), range).await
+            }
+
+            /// A copy on the same device.
+            pub async fn copy(&self) -> Result<MemRef<T>> {
+                self.to_device(self.device()).await
+            }
+
+            /// A copy on any device. Drop the original to make it a move.
+            pub async fn to_device(&self, device: &Device) -> Result<MemRef<T>> {
+                device.bring("copy", SharedMemRef::<T>::new(self.region().clone())).await
+            }
+
+            /// The `cl_mem`, which belongs to [`Device::raw_context`] and may be longer than the array.
+            ///
+            /// The library cannot order your commands with its own. Use the handle only after
+            /// [`ready`](Self::ready), write only to memory that is yours alone, and finish your
+            /// commands before this reference is sent on or dropped.
+            pub fn as_raw(&self) -> *mut c_void {
+                self.region().block.buffer().raw()
+            }
+        }
+
+        impl<T: Element> fmt::Debug for $type<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(
+                    f,
+                    "{}<{}>({} on {})",
+                    stringify!($type),
+                    T::NAME,
+                    self.len(),
+                    self.device().name()
+                )
+            }
+        }
+    };
+}
+
+reading!(MemRef, this => &this.0.region);
+reading!(SharedMemRef, this => &this.region);
+
+fn read<T: Element>(region: &Region, range: impl RangeBounds<usize>) -> Reply<Vec<T>> {
+    let len = region.bytes / size_of::<T>();
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    let owned = region.clone();
+    region.device().operation("read", move |_, visit| {
+        visit.proceed(within(start, end, len), |visit, ()| {
+            let bytes = start * size_of::<T>()..end * size_of::<T>();
+            download(visit, owned, bytes, new_host_vec::<T>, |visit, data| {
+                visit.answer(Ok(Vec::from_data(data)))
+            });
+        });
+    })
+}
+
+fn within(start: usize, end: usize, len: usize) -> Result<()> {
+    if start > end || end > len {
+        return Err(Error::invalid(format!(
+            "the range {start}..{end} is not within an array of {len} elements"
+        )));
+    }
+    Ok(())
+}
+
+impl<T: Element> MemRef<T> {
+    /// Gives up writing, so that it can be cloned and read by several stages at once.
+    pub fn share(self) -> SharedMemRef<T> {
+        self.0
+    }
+
+    /// Overwrites the elements from `start` on with `values`.
+    pub async fn write(&mut self, start: usize, values: Vec<T>) -> Result<()> {
+        let count = values.len();
+        within(start, start.saturating_add(count), self.len())?;
+        let target = self.region().clone();
+        let written = self.device().operation("write", move |device, visit| {
+            convert(device, visit, values.into_data(), Form::Shared, move |visit, data| {
+                let source = data.into_region();
+                in_turn(&source.device().clone(), visit, target.block.writer(), move |turn| {
+                    source.copy_to(turn, &target, start * size_of::<T>(), source.bytes)
+                });
+            });
+        });
+        written.await?;
+        if count == self.len() {
+            self.0.region.checks = Checks::default();
+        }
+        Ok(())
+    }
+
+    /// Sets every element to `value`.
+    pub async fn fill(&mut self, value: T) -> Result<()> {
+        let target = self.region().clone();
+        let filled = self.device().operation("fill", move |device, visit| {
+            in_turn(device, visit, target.block.writer(), move |turn| {
+                target.fill(turn, bytemuck::bytes_of(&value))
+            });
+        });
+        filled.await?;
+        self.0.region.checks = Checks::default();
+        Ok(())
+    }
+
+    /// The same bytes as another element type: `f32` as `[f32; 4]`, say. Gives itself back if its
+    /// size is no multiple of that type's.
+    pub fn cast<U: Element>(self) -> Result<MemRef<U>, Self> {
+        if self.region().bytes.is_multiple_of(size_of::<U>()) {
+            Ok(MemRef(SharedMemRef::new(self.0.region)))
+        } else {
+            Err(self)
+        }
+    }
+}
+
+impl<T: Element> SharedMemRef<T> {
+    pub(super) fn new(region: Region) -> Self {
+        const { assert!(size_of::<T>() > 0, "an element must have a size") };
+        Self { region, element: PhantomData }
+    }
+
+    /// Takes back the right to write, if this is the only handle. Otherwise gives itself back.
+    pub fn try_unshare(self) -> Result<MemRef<T>, Self> {
+        if self.region.is_sole() { Ok(MemRef(self)) } else { Err(self) }
+    }
+}
+
+impl<T> Clone for SharedMemRef<T> {
+    fn clone(&self) -> Self {
+        Self { region: self.region.clone(), element: PhantomData }
+    }
+}
+
+impl<T> From<MemRef<T>> for SharedMemRef<T> {
+    fn from(owned: MemRef<T>) -> Self {
+        owned.0
+    }
+}

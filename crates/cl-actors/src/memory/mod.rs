@@ -1,0 +1,26 @@
+//! Arrays on the host and on a device, and the ways between them.
+
+mod bulk;
+mod element;
+mod forms;
+mod mem_ref;
+mod read_back;
+mod region;
+mod status;
+mod transfer;
+mod upload;
+
+pub use element::Element;
+pub(crate) use forms::{Data, Form, HostVec, NewHostVec};
+pub use forms::{Memory, Writable};
+pub use mem_ref::{MemRef, SharedMemRef};
+pub(crate) use read_back::{Wanted, read_back};
+pub(crate) use region::Region;
+pub use status::Status;
+pub(crate) use status::{Checks, Explain};
+pub(crate) use transfer::host_bytes;
+pub(crate) use upload::{upload_large, upload_small};
+
+/// A stage's transfers up to this size run on the device's thread, in its lane. Larger ones would
+/// hold the other actors up, so they run on threads and queues of their own.
+pub(crate) const SMALL_TRANSFER: usize = 128 << 10;

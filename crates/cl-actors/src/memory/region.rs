@@ -1,0 +1,89 @@
+//! Device memory without its element type.
+
+use std::sync::Arc;
+
+use super::Checks;
+use crate::device::{Block, Device, Turn};
+use crate::error::{Error, Result};
+use crate::trace::Activity;
+
+/// The first `bytes` of a block, and the statuses of the launches that its content came from.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub(crate) block: Arc<Block>,
+    pub(crate) bytes: usize,
+    pub(crate) checks: Checks,
+}
+
+impl Region {
+    pub(crate) fn new(block: Block, bytes: usize) -> Self {
+        Self { block: Arc::new(block), bytes, checks: Checks::default() }
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.block.device
+    }
+
+    /// Whether nobody else can see this memory.
+    pub(crate) fn is_sole(&self) -> bool {
+        Arc::strong_count(&self.block) == 1
+    }
+
+    pub(crate) fn must_be_on(&self, device: &Device) -> Result<()> {
+        let own = self.device();
+        if own == device {
+            return Ok(());
+        }
+        let whose =
+            if own.info().index == device.info().index { " of another ComputeSystem" } else { "" };
+        Err(Error::invalid(format!(
+            "the memory is on device {}{whose}, but is used on device {}; move it with to_device",
+            own.info(),
+            device.info()
+        )))
+    }
+
+    /// Copies `bytes` from the start of this region to `offset` in `target`.
+    pub(crate) fn copy_to(
+        &self,
+        turn: &mut Turn,
+        target: &Self,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        if bytes > 0 {
+            turn.submit(Activity::Copy, &[&self.block], &[&target.block], |queue, slot| {
+                queue.copy((self.block.buffer(), 0), (target.block.buffer(), offset), bytes, slot)
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn duplicate(&self, turn: &mut Turn) -> Result<Self> {
+        let mut copy = Self::new(turn.allocate(self.bytes)?, self.bytes);
+        self.copy_to(turn, &copy, 0, self.bytes)?;
+        copy.checks = self.checks.clone();
+        Ok(copy)
+    }
+
+    /// Sets every element to `value`.
+    pub(crate) fn fill(&self, turn: &mut Turn, value: &[u8]) -> Result<()> {
+        if self.bytes == 0 {
+            return Ok(());
+        }
+        if value.len().is_power_of_two() && value.len() <= 128 {
+            turn.submit(Activity::Fill, &[], &[&self.block], |queue, slot| {
+                queue.fill(self.block.buffer(), value, self.bytes, slot)
+            })?;
+            return Ok(());
+        }
+        // OpenCL has no fill for a pattern of any other size.
+        super::upload_small(turn, value)?.copy_to(turn, self, 0, value.len())?;
+        let mut filled = value.len();
+        while filled < self.bytes {
+            self.copy_to(turn, self, filled, filled.min(self.bytes - filled))?;
+            filled *= 2;
+        }
+        Ok(())
+    }
+}

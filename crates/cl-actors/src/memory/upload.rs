@@ -1,0 +1,41 @@
+//! From the host to a device.
+
+use super::{HostVec, Region, bulk};
+use crate::device::{Device, Turn, count};
+use crate::error::Result;
+use crate::pipeline::{Visit, runtime};
+use crate::trace::Activity;
+
+/// Enqueues the upload of at most [`SMALL_TRANSFER`](super::SMALL_TRANSFER) bytes.
+pub(crate) fn upload_small(turn: &mut Turn, from: &[u8]) -> Result<Region> {
+    let block = turn.allocate(from.len())?;
+    if !from.is_empty() {
+        let staging = turn.device.staging(from.len())?;
+        let staged = staging.part(0..from.len());
+        // SAFETY: the staging memory is ours alone, and is kept below until the write has ended.
+        turn.submit(Activity::Upload, &[], &[&block], |queue, slot| unsafe {
+            (*staged).copy_from_slice(from);
+            queue.write(staged, block.buffer(), 0, slot)
+        })?;
+        turn.on_end(move |_| drop(staging));
+        count(&turn.device.core().counters.uploads);
+    }
+    Ok(Region::new(block, from.len()))
+}
+
+/// Uploads on a host thread, and goes on there. Each vector is freed as soon as it is up.
+pub(crate) fn upload_large<T: 'static>(
+    device: &Device,
+    visit: Visit<T>,
+    vectors: Vec<Box<dyn HostVec>>,
+    then: impl FnOnce(Visit<T>, Vec<Region>) + Send + 'static,
+) {
+    let device = device.clone();
+    runtime().spawn_blocking(move || {
+        let regions = vectors
+            .into_iter()
+            .map(|vector| bulk::upload(&device, &visit, vector.bytes()))
+            .collect();
+        visit.proceed(regions, then);
+    });
+}

@@ -1,0 +1,135 @@
+//! Admission: a request waits here once, and nowhere further in.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::TaskTracker;
+
+use super::request::fresh_id;
+use crate::config::Config;
+use crate::trace::Recording;
+
+/// How much a pipeline works on at once. A request counts until the device has done its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The number of requests; at least one is let in.
+    pub requests: usize,
+    /// The host memory that their inputs hold. A larger request goes in alone.
+    pub input_bytes: usize,
+}
+
+impl From<&Config> for Limits {
+    fn from(config: &Config) -> Self {
+        Self {
+            requests: config.max_requests as usize,
+            input_bytes: (config.max_input_mib as usize).saturating_mul(1 << 20),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::from(&Config::default())
+    }
+}
+
+/// What a pipeline knows of a compute system that it uses.
+#[derive(Debug)]
+pub(crate) struct Home {
+    pub limits: Limits,
+    /// The requests under way. Closed by a shutdown.
+    pub requests: TaskTracker,
+    pub recording: Mutex<Weak<Recording>>,
+}
+
+impl Home {
+    pub fn new(config: &Config) -> Self {
+        Self { limits: config.into(), requests: TaskTracker::new(), recording: Mutex::default() }
+    }
+}
+
+/// What a composition inherits from its parts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Setting {
+    pub homes: Vec<Arc<Home>>,
+    /// Limits that the user set, which come before a home's.
+    pub limits: Option<Limits>,
+    /// How long a lone caller polls for its answer before it sleeps.
+    pub poll: Duration,
+}
+
+impl Setting {
+    pub fn with(&self, other: &Self) -> Self {
+        let mut homes = self.homes.clone();
+        homes.extend(
+            other
+                .homes
+                .iter()
+                .filter(|new| !self.homes.iter().any(|old| Arc::ptr_eq(old, new)))
+                .cloned(),
+        );
+        let limits = self.limits.into_iter().chain(other.limits).reduce(|a, b| Limits {
+            requests: a.requests.min(b.requests),
+            input_bytes: a.input_bytes.min(b.input_bytes),
+        });
+        Self { homes, limits, poll: self.poll.max(other.poll) }
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        self.limits.or(self.homes.first().map(|home| home.limits)).unwrap_or_default()
+    }
+}
+
+/// A semaphore hands out at most `u32::MAX` at a time, so bytes are counted in units.
+const UNIT: usize = 1024;
+
+#[derive(Debug)]
+pub(super) struct Door {
+    pub id: u64,
+    /// Callers that wait for an answer.
+    pub callers: AtomicUsize,
+    requests: Arc<Semaphore>,
+    units: Arc<Semaphore>,
+    all_units: usize,
+}
+
+#[derive(Debug)]
+pub(super) struct Permit {
+    _request: OwnedSemaphorePermit,
+    _units: OwnedSemaphorePermit,
+}
+
+impl Door {
+    pub fn new(limits: Limits) -> Self {
+        let most = Semaphore::MAX_PERMITS.min(u32::MAX as usize);
+        let all_units = limits.input_bytes.div_ceil(UNIT).clamp(1, most);
+        Self {
+            id: fresh_id(),
+            callers: AtomicUsize::new(0),
+            requests: Arc::new(Semaphore::new(limits.requests.clamp(1, most))),
+            units: Arc::new(Semaphore::new(all_units)),
+            all_units,
+        }
+    }
+
+    fn units_for(&self, bytes: usize) -> u32 {
+        bytes.div_ceil(UNIT).min(self.all_units) as u32
+    }
+
+    pub async fn enter(&self, bytes: usize) -> Option<Permit> {
+        Some(Permit {
+            _request: self.requests.clone().acquire_owned().await.ok()?,
+            _units: self.units.clone().acquire_many_owned(self.units_for(bytes)).await.ok()?,
+        })
+    }
+
+    pub fn try_enter(&self, bytes: usize) -> Option<Permit> {
+        Some(Permit {
+            _request: self.requests.clone().try_acquire_owned().ok()?,
+            _units: self.units.clone().try_acquire_many_owned(self.units_for(bytes)).ok()?,
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! A pipeline as an actix recipient.
+
+use std::marker::PhantomData;
+use std::sync::{LazyLock, mpsc};
+
+use actix::{Actor, ArbiterHandle, Context, Handler, Message, Recipient, ResponseFuture, System};
+
+use super::Pipeline;
+use super::threads::runtime;
+use crate::error::{Error, Result};
+
+/// A request as an actix message, for [`Pipeline::recipient`].
+#[derive(Debug)]
+pub struct Call<In, Out> {
+    /// The pipeline's input.
+    pub input: In,
+    answer: PhantomData<fn() -> Out>,
+}
+
+impl<In, Out> Call<In, Out> {
+    /// A request with this input.
+    pub fn new(input: In) -> Self {
+        Self { input, answer: PhantomData }
+    }
+}
+
+impl<In, Out: 'static> Message for Call<In, Out> {
+    type Result = Result<Out>;
+}
+
+struct Front<In, Out>(Pipeline<In, Out>);
+
+impl<In: 'static, Out: 'static> Actor for Front<In, Out> {
+    type Context = Context<Self>;
+}
+
+impl<In: Send + 'static, Out: Send + 'static> Handler<Call<In, Out>> for Front<In, Out> {
+    type Result = ResponseFuture<Result<Out>>;
+
+    fn handle(&mut self, call: Call<In, Out>, _: &mut Context<Self>) -> Self::Result {
+        let reply = runtime().spawn(self.0.send(call.input));
+        Box::pin(async { reply.await.unwrap_or(Err(Error::ShutDown)) })
+    }
+}
+
+impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
+    /// This pipeline as an actix recipient, usable with or without an actix `System`.
+    ///
+    /// Calls wait for admission as [`send`](Self::send) does. An actix mailbox holds no sender
+    /// back, so await each answer, or keep a bounded number under way.
+    pub fn recipient(&self) -> Recipient<Call<In, Out>> {
+        static FRONTS: LazyLock<ArbiterHandle> = LazyLock::new(|| {
+            let (sender, receiver) = mpsc::channel();
+            std::thread::spawn(move || {
+                let system = System::new();
+                let _ = sender.send(System::current().arbiter().clone());
+                system.run()
+            });
+            receiver.recv().expect("the operating system grants a thread")
+        });
+        let front = Front(self.clone());
+        Front::start_in_arbiter(&FRONTS, |_| front).recipient()
+    }
+}

@@ -1,0 +1,188 @@
+//! The caller's end of a request.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use futures::future::BoxFuture;
+use tokio::sync::oneshot;
+use tokio::time::Sleep;
+
+use super::door::{Door, Setting};
+use super::request::{Next, Progress, Request, fresh_id};
+use super::threads::runtime;
+use crate::error::{Error, Result};
+
+/// The answer to a request, as a future. Dropping it cancels the request: no further stage runs,
+/// and its memory is freed once the device is done with it.
+#[must_use = "a request is cancelled when its reply is dropped"]
+pub struct Reply<Out> {
+    answer: BoxFuture<'static, Result<Out>>,
+    progress: Arc<Progress>,
+    deadline: Option<(Instant, Pin<Box<Sleep>>)>,
+    started: bool,
+}
+
+impl<Out: Send + 'static> Reply<Out> {
+    pub(super) fn new<F>(name: &Arc<str>, answer: impl FnOnce(Arc<Progress>) -> F) -> Self
+    where
+        F: Future<Output = Result<Out>> + Send + 'static,
+    {
+        let progress =
+            Arc::new(Progress { abandoned: AtomicBool::new(false), stage: name.clone().into() });
+        Self {
+            answer: Box::pin(answer(progress.clone())),
+            progress,
+            deadline: None,
+            started: false,
+        }
+    }
+
+    /// A request that is no pipeline's: an operation on memory. It passes no door, and is served
+    /// after a shutdown too, so that results can still be read.
+    pub(crate) fn alone(
+        name: &str,
+        setting: &Setting,
+        start: impl FnOnce(super::Visit<Out>) + Send + 'static,
+    ) -> Self {
+        let (name, setting) = (Arc::<str>::from(name), setting.clone());
+        Self::new(&name.clone(), |progress| async move {
+            let tokens = setting.homes.iter().map(|home| home.requests.token()).collect();
+            let (next, answer) = Answer::to(
+                Request::new(fresh_id(), progress, &setting.homes, None, tokens),
+                setting.poll,
+                None,
+            );
+            next.visit(&name).map(start);
+            answer.await
+        })
+    }
+
+    /// Fails the request with [`Error::Deadline`] if it has no answer by then. Time spent waiting
+    /// for admission counts. A kernel that has been launched runs to its end.
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        let _timers = runtime().enter();
+        self.deadline = Some((deadline, Box::pin(tokio::time::sleep_until(deadline.into()))));
+        self
+    }
+
+    /// A [`deadline`](Self::deadline) this long from now.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        match Instant::now().checked_add(timeout) {
+            Some(deadline) => self.deadline(deadline),
+            None => self,
+        }
+    }
+}
+
+impl<Out: 'static> Future for Reply<Out> {
+    type Output = Result<Out>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
+        let this = &mut *self;
+        let first = !std::mem::replace(&mut this.started, true);
+        let Some((deadline, timer)) = &mut this.deadline else {
+            return this.answer.as_mut().poll(context);
+        };
+        if !(first && *deadline <= Instant::now()) {
+            let answer = this.answer.as_mut().poll(context);
+            if answer.is_ready() || timer.as_mut().poll(context).is_pending() {
+                return answer;
+            }
+        }
+        this.progress.abandoned.store(true, Ordering::Relaxed);
+        // Gives up the place at the door, even if this reply is kept.
+        this.answer = Box::pin(std::future::pending());
+        Poll::Ready(Err(Error::Deadline.at(&this.progress.stage.lock())))
+    }
+}
+
+impl<Out> Drop for Reply<Out> {
+    fn drop(&mut self) {
+        self.progress.abandoned.store(true, Ordering::Relaxed);
+    }
+}
+
+impl<Out> fmt::Debug for Reply<Out> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").field("stage", &self.progress.stage.lock()).finish_non_exhaustive()
+    }
+}
+
+/// Waits for the last stage. Waking a sleeping thread takes about as long as a short request, so a
+/// lone caller first polls for a while, yielding to its executor's other tasks in between.
+pub(super) struct Answer<Out> {
+    receiver: oneshot::Receiver<Result<Out>>,
+    poll_until: Instant,
+    door: Option<Arc<Door>>,
+}
+
+impl<Out: Send + 'static> Answer<Out> {
+    pub fn to(request: Request, poll: Duration, door: Option<Arc<Door>>) -> (Next<Out>, Self) {
+        let (sender, receiver) = oneshot::channel();
+        let next = Next::new(Arc::new(request), |result, request| {
+            // Whoever has the answer finds the permit free.
+            drop(request);
+            let _ = sender.send(result);
+        });
+        if let Some(door) = &door {
+            door.callers.fetch_add(1, Ordering::Relaxed);
+        }
+        (next, Self { receiver, poll_until: Instant::now() + poll, door })
+    }
+}
+
+impl<Out> Future for Answer<Out> {
+    type Output = Result<Out>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
+        let alone = self.door.as_ref().is_none_or(|door| door.callers.load(Ordering::Relaxed) == 1);
+        if alone && self.receiver.is_empty() && Instant::now() < self.poll_until {
+            std::thread::yield_now();
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        Pin::new(&mut self.receiver)
+            .poll(context)
+            .map(|answer| answer.unwrap_or(Err(Error::ShutDown)))
+    }
+}
+
+impl<Out> Drop for Answer<Out> {
+    fn drop(&mut self) {
+        if let Some(door) = &self.door {
+            door.callers.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+}
+
+/// A request that [`Pipeline::try_send`](super::Pipeline::try_send) did not let in.
+pub struct Refused<In> {
+    /// The input, untouched.
+    pub input: In,
+    /// Why: the pipeline is full, or has shut down.
+    pub error: Error,
+}
+
+impl<In> fmt::Debug for Refused<In> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Refused").field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+impl<In> fmt::Display for Refused<In> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<In> std::error::Error for Refused<In> {}
+
+impl<In> From<Refused<In>> for Error {
+    fn from(refused: Refused<In>) -> Self {
+        refused.error
+    }
+}

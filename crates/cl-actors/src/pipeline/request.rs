@@ -1,0 +1,185 @@
+//! What travels with a message from stage to stage.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::door::{Home, Permit};
+use crate::error::{Error, Result};
+use crate::trace::{Activity, Recording, Span, micros};
+
+/// A step from `In` to `Out`. It hands its result to `next`, now or later, and never blocks.
+pub(crate) trait Stage<In, Out>: Send + Sync + 'static {
+    fn run(self: Arc<Self>, input: In, next: Next<Out>);
+}
+
+impl<In, Out, F: Fn(In, Next<Out>) + Send + Sync + 'static> Stage<In, Out> for F {
+    fn run(self: Arc<Self>, input: In, next: Next<Out>) {
+        self(input, next);
+    }
+}
+
+/// What a request and its caller tell each other.
+#[derive(Debug)]
+pub(super) struct Progress {
+    pub abandoned: AtomicBool,
+    pub stage: Mutex<Arc<str>>,
+}
+
+/// A request lasts until it is answered and the device has done its work; so does its permit.
+#[derive(Debug)]
+pub(crate) struct Request {
+    id: u64,
+    /// Tells pipelines apart, so that the device can keep them out of each other's queues.
+    pub pipeline: u64,
+    progress: Arc<Progress>,
+    span: tracing::Span,
+    recording: Option<Arc<Recording>>,
+    _permit: Option<Permit>,
+    _tokens: Tokens,
+}
+
+pub(super) type Tokens = SmallVec<[TaskTrackerToken; 2]>;
+
+/// A number that the process has not used before.
+pub(crate) fn fresh_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Request {
+    pub(super) fn new(
+        pipeline: u64,
+        progress: Arc<Progress>,
+        homes: &[Arc<Home>],
+        permit: Option<Permit>,
+        mut tokens: Tokens,
+    ) -> Self {
+        let id = fresh_id();
+        let span = tracing::debug_span!("request", id, pipeline = %progress.stage.lock());
+        let recording = homes.iter().find_map(|home| home.recording.lock().upgrade());
+        tokens.extend(recording.iter().map(|recording| recording.requests.token()));
+        Self { id, pipeline, progress, span, recording, _permit: permit, _tokens: tokens }
+    }
+
+    /// An error if nobody waits for the answer any more.
+    pub fn still_wanted(&self) -> Result<()> {
+        if self.progress.abandoned.load(Ordering::Relaxed) { Err(Error::Deadline) } else { Ok(()) }
+    }
+}
+
+/// The rest of a request's way.
+pub(crate) struct Next<T> {
+    request: Arc<Request>,
+    then: Box<dyn FnOnce(Result<T>, Arc<Request>) + Send>,
+}
+
+impl<T: 'static> Next<T> {
+    pub(super) fn new(
+        request: Arc<Request>,
+        then: impl FnOnce(Result<T>, Arc<Request>) + Send + 'static,
+    ) -> Self {
+        Self { request, then: Box::new(then) }
+    }
+
+    pub(super) fn request(&self) -> &Arc<Request> {
+        &self.request
+    }
+
+    pub fn answer(self, result: Result<T>) {
+        (self.then)(result, self.request);
+    }
+
+    /// Puts a step in front. An error skips it.
+    pub fn after<U: 'static>(self, step: impl FnOnce(U, Next<T>) + Send + 'static) -> Next<U> {
+        let Self { request, then } = self;
+        Next::new(request, move |result, request| match result {
+            Ok(value) => step(value, Self { request, then }),
+            Err(error) => then(Err(error), request),
+        })
+    }
+
+    /// Arrives at a named stage. A request that nobody waits for ends here.
+    pub fn visit(self, stage: &Arc<str>) -> Option<Visit<T>> {
+        let Self { request, then } = self;
+        if let Err(error) = request.still_wanted() {
+            then(Err(error), request);
+            return None;
+        }
+        *request.progress.stage.lock() = stage.clone();
+        let span = tracing::debug_span!(parent: &request.span, "stage", name = %stage);
+        let arrived = request.recording.is_some().then(Instant::now);
+        Some(Visit { place: Place { request, stage: stage.clone(), span }, arrived, then })
+    }
+}
+
+/// A request at a stage.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub request: Arc<Request>,
+    pub stage: Arc<str>,
+    pub span: tracing::Span,
+}
+
+impl Place {
+    /// Whether anyone wants the device's times.
+    pub fn is_timed(&self) -> bool {
+        self.request.recording.is_some() || !self.span.is_disabled()
+    }
+
+    pub fn record(
+        &self,
+        activity: Activity,
+        device: Option<&Arc<str>>,
+        start: Instant,
+        duration: Duration,
+    ) {
+        if let Some(device) = device {
+            tracing::debug!(parent: &self.span, ?activity, %device, device_us = micros(duration));
+        }
+        if let Some(recording) = &self.request.recording {
+            let (request, stage, device) = (self.request.id, self.stage.clone(), device.cloned());
+            recording.spans.lock().push(Span { request, stage, activity, device, start, duration });
+        }
+    }
+}
+
+/// A request at a stage, which owes it an answer.
+pub(crate) struct Visit<T> {
+    place: Place,
+    arrived: Option<Instant>,
+    then: Box<dyn FnOnce(Result<T>, Arc<Request>) + Send>,
+}
+
+impl<T> Deref for Visit<T> {
+    type Target = Place;
+
+    fn deref(&self) -> &Place {
+        &self.place
+    }
+}
+
+impl<T: 'static> Visit<T> {
+    /// Leaves the stage. An error gets the stage's name.
+    pub fn answer(self, result: Result<T>) {
+        if let Some(arrived) = self.arrived {
+            self.record(Activity::Host, None, arrived, arrived.elapsed());
+        }
+        let Place { request, stage, span } = self.place;
+        drop(span);
+        (self.then)(result.map_err(|error| error.at(&stage)), request);
+    }
+
+    /// Goes on with `step`, or leaves with the error.
+    pub fn proceed<U>(self, result: Result<U>, step: impl FnOnce(Self, U)) {
+        match result {
+            Ok(value) => step(self, value),
+            Err(error) => self.answer(Err(error)),
+        }
+    }
+}

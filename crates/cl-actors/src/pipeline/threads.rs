@@ -1,0 +1,64 @@
+//! The threads that the library keeps for work that may block, and for timers.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+
+use crate::error::{Error, Result, guarded};
+
+/// A host stage may block on a nested call that needs a thread of its own, so this bound stands far
+/// above what admission lets in. Threads are made on demand and end when idle.
+const MAX_BLOCKING_THREADS: usize = 8192;
+
+pub(crate) fn runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Builder::new_multi_thread()
+            .thread_name("cl-actors-host")
+            .worker_threads(cores.min(4))
+            .max_blocking_threads(MAX_BLOCKING_THREADS)
+            .enable_all()
+            .build()
+            .expect("the operating system grants a few threads")
+    });
+    &RUNTIME
+}
+
+/// Runs blocking work away from the caller's executor.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    runtime().spawn_blocking(|| guarded(work)).await.unwrap_or(Err(Error::ShutDown))
+}
+
+tokio::task_local! {
+    /// Set while a user's stage runs. Its own calls skip admission: its request is already in.
+    pub(super) static INSIDE_STAGE: ();
+}
+
+thread_local! {
+    /// The device whose actors this thread runs, or 0.
+    pub(crate) static DEVICE_THREAD: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Waits for any future of this library from code that is not async.
+///
+/// ```
+/// # fn main() -> cl_actors::Result<()> {
+/// let device = cl_actors::ComputeSystem::start()?.best_device()?;
+/// let values = cl_actors::block_on(device.upload(vec![1, 2, 3]))?;
+/// assert_eq!(cl_actors::block_on(values.read())?, [1, 2, 3]);
+/// # Ok(()) }
+/// ```
+///
+/// # Panics
+/// In a configurator or an inline stage on a device's thread, which would wait for itself.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    assert!(
+        DEVICE_THREAD.get() == 0,
+        "a configurator or inline stage may not block; use a host stage"
+    );
+    // Inside a tokio task, the task's budget could otherwise run out and never be renewed.
+    futures::executor::block_on(tokio::task::unconstrained(future))
+}
