@@ -1,0 +1,138 @@
+// Decoupled look-back (Merrill and Garland, 2016): a tile publishes its total, folds those of the
+// tiles before it back to one that knows its prefix, and publishes its own prefix.
+//
+// A tile's state has 32 bytes to itself, which keeps neighbours out of its cache sector. Its tag
+// stands apart from its value, since any bits can be a sum, and names the launch's generation, so
+// that nothing needs clearing between launches. The first 32 bytes hold the ticket counter.
+
+#define STATE_WORDS 8
+#define TOTAL_TAG(generation) (2 * (generation))
+#define PREFIX_TAG(generation) (2 * (generation) + 1)
+
+// Places of local memory that look_back() needs.
+#define LOOK_BACK_DEPTH 256
+
+global uint* state_of(global uint* states, ulong tile) { return states + (tile + 1) * STATE_WORDS; }
+
+#if PTX
+
+// NVIDIA's cards start work-groups in order, so every earlier tile is running or done.
+#define claim_tile(states, tiles, ticket) group_id()
+
+// Each 64-bit word holds the tag beside 32 bits of the value, so a torn read shows as two tags.
+void publish(global uint* state, uint tag, ACC value) {
+  const ulong bits = to_bits(value);
+  const ulong low = upsample(tag, (uint)bits), high = upsample(tag, (uint)(bits >> 32));
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(state), "l"(low), "l"(high)
+               : "memory");
+}
+
+uint peek(global uint* state, ACC* value) {
+  ulong low, high;
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(low), "=l"(high)
+               : "l"(state)
+               : "memory");
+  *value = from_bits(upsample((uint)high, (uint)low));
+  return low >> 32 == high >> 32 ? (uint)(low >> 32) : 0;
+}
+
+// The first warp reads 32 states a step.
+#define looks_back() (warp_id() == 0)
+
+ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local ACC* behind) {
+  ACC before = IDENTITY;
+  for (uint depth = 0;; depth += 32) {
+    const long earlier = (long)tile - 1 - depth - lane_id();
+    ACC value = IDENTITY;
+    uint prefixes, needed;
+    bool wait;
+    do {
+      uint tag = PREFIX_TAG(generation);
+      if (earlier >= 0) tag = peek(state_of(states, earlier), &value);
+      prefixes = ballot(tag == PREFIX_TAG(generation));
+      needed = prefixes ^ (prefixes - 1);
+      wait = (ballot(tag / 2 != generation) & needed) != 0;
+      if (FLOATING && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
+    } while (wait);
+#if FLOATING
+    // A left fold from any prefix gives the same bits, so timing cannot change the result.
+    behind[depth + lane_id()] = value;
+    if (prefixes == 0) continue;
+    warp_sync();
+    _Pragma("unroll 8") for (int k = depth + popcount(needed) - 1; k >= 0; k--) {
+      before = combine(before, behind[k]);
+    }
+    return before;
+#else
+    before = combine(before, warp_reduce(needed >> lane_id() & 1 ? value : IDENTITY));
+    if (prefixes != 0) return before;
+#endif
+  }
+}
+
+#else
+
+// Tiles go out by ticket, so whoever holds an earlier one has started. The last resets the counter.
+ulong claim_tile(global uint* states, ulong tiles, local uint* ticket) {
+  if (item_id() == 0) {
+    *ticket = atomic_inc(states);
+    if (*ticket == tiles - 1) atomic_xchg(states, 0);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return *ticket;
+}
+
+// Word 0 is the tag, words 2 and 3 the total, 4 and 5 the prefix. Only atomics are sure to be seen
+// by other work-groups.
+global uint* value_of(global uint* state, uint tag) { return state + 2 + tag % 2 * 2; }
+
+void publish(global uint* state, uint tag, ACC value) {
+  atomic_xchg(value_of(state, tag), (uint)to_bits(value));
+  atomic_xchg(value_of(state, tag) + 1, (uint)(to_bits(value) >> 32));
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_xchg(state, tag);
+}
+
+ACC published(global uint* state, uint tag) {
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  global uint* words = value_of(state, tag);
+  return from_bits(upsample(atomic_or(words + 1, 0), atomic_or(words, 0)));
+}
+
+#define looks_back() (item_id() == 0)
+
+ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local ACC* behind) {
+  ulong earlier = tile - 1;
+  for (;;) {
+    const uint tag = atomic_or(state_of(states, earlier), 0);
+    if (tag == PREFIX_TAG(generation)) break;
+    if (tag == TOTAL_TAG(generation)) earlier--;
+  }
+  ACC before = published(state_of(states, earlier), PREFIX_TAG(generation));
+  while (++earlier < tile) {
+    before = combine(before, published(state_of(states, earlier), TOTAL_TAG(generation)));
+  }
+  return before;
+}
+
+#endif
+
+// The fold of `start` and every earlier tile's total. The whole group calls this.
+ACC look_back(global uint* states, ulong tile, uint generation, ACC start, ACC total,
+              local ACC* behind, local ACC* answer) {
+  if (looks_back()) {
+    global uint* state = state_of(states, tile);
+    ACC before = start;
+    if (tile > 0) {
+      if (item_id() == 0) publish(state, TOTAL_TAG(generation), total);
+      before = fold_earlier_tiles(states, tile, generation, behind);
+    }
+    if (item_id() == 0) {
+      publish(state, PREFIX_TAG(generation), combine(before, total));
+      *answer = before;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return *answer;
+}

@@ -1,0 +1,133 @@
+//! The OpenCL C building blocks that the jobs share, and the macros that each one needs.
+
+use std::fmt::{Display, Write};
+
+use cl_actors::{Device, Program, Result};
+
+use crate::number::{Holds, Number, require};
+use crate::shape::Shape;
+
+/// The operator that a job folds with. As in NumPy, a NaN wins every `Min` and `Max`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Op {
+    /// Addition.
+    #[default]
+    Sum,
+    /// The lesser.
+    Min,
+    /// The greater.
+    Max,
+}
+
+impl Op {
+    /// The value that this operator leaves any other unchanged with.
+    pub fn identity<T: Number>(self) -> T {
+        match self {
+            Self::Sum => T::NOTHING,
+            Self::Min => T::GREATEST,
+            Self::Max => T::LEAST,
+        }
+    }
+}
+
+/// A program's text, put together from macros and files.
+pub(crate) struct Source {
+    device: Device,
+    text: String,
+}
+
+/// Adds a `.cl` file that lies beside the calling one.
+macro_rules! with_file {
+    ($source:expr, $name:literal) => {
+        $source.file($name, include_str!($name))
+    };
+}
+pub(crate) use with_file;
+
+impl Source {
+    pub fn new(device: &Device) -> Self {
+        let doubles = if device.info().has_f64 {
+            "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        } else {
+            // Where f64 is only masked, this shows that the kernels do without it.
+            "#define double no_double_on_this_device\n"
+        };
+        with_file!(Self { device: device.clone(), text: doubles.to_owned() }, "prelude.cl")
+    }
+
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        let _ = writeln!(self.text, "#define {name} {value}");
+        self
+    }
+
+    pub fn flag(self, name: &str, on: bool) -> Self {
+        self.define(name, u8::from(on))
+    }
+
+    pub fn file(mut self, name: &str, text: &str) -> Self {
+        let _ = writeln!(self.text, "#line 1 \"{name}\"\n{text}");
+        self
+    }
+
+    /// `operator.cl`, for values of type `T` and results of type `S`.
+    pub fn operator<T: Number, S: Holds<T>>(self, op: Op) -> Result<Self> {
+        require::<S>(&self.device)?;
+        let soft = S::FLOAT && op == Op::Sum && !self.device.info().has_f64;
+        let (acc, acc_bytes) = match op {
+            Op::Sum if soft => ("ulong", 8),
+            Op::Sum if S::FLOAT => ("double", 8),
+            Op::Sum => (if size_of::<S>() == 4 { "uint" } else { "ulong" }, size_of::<S>()),
+            Op::Min | Op::Max => (S::NAME, size_of::<S>()),
+        };
+        let identity = match op {
+            Op::Sum if S::FLOAT => (-0.0f64).to_bits(),
+            _ => bits_of(op.identity::<S>()),
+        };
+        let source = self
+            .define("VALUE", T::NAME)
+            .define("VALUE_BYTES", size_of::<T>())
+            .define("RESULT", S::NAME)
+            .define("RESULT_BYTES", size_of::<S>())
+            .define("ACC", acc)
+            .define("ACC_BYTES", acc_bytes)
+            .define("IDENTITY", format_args!("from_bits({identity:#x}ul)"))
+            .flag("OP_SUM", op == Op::Sum)
+            .flag("OP_MIN", op == Op::Min)
+            .flag("FLOATING", S::FLOAT)
+            .flag("SIGNED", S::SIGNED)
+            .flag("SOFT_F64", soft);
+        Ok(with_file!(if soft { with_file!(source, "soft_f64.cl") } else { source }, "operator.cl"))
+    }
+
+    /// `warp.cl`, for work-groups of `group_size`.
+    pub fn warps(self, shape: Shape, group_size: usize) -> Result<Self> {
+        let ptx = shape.ptx(&self.device)?;
+        Ok(with_file!(self.define("PTX", ptx).define("GROUP_SIZE", group_size), "warp.cl"))
+    }
+
+    /// `group_scan.cl` and `look_back.cl`, after the operator and the warps.
+    pub fn scans(self) -> Self {
+        with_file!(with_file!(self, "group_scan.cl"), "look_back.cl")
+    }
+
+    /// `tile.cl`, with rows of so many 16-byte vectors.
+    pub fn tiles(self, vectors: usize) -> Self {
+        with_file!(self.define("VECTORS", vectors), "tile.cl")
+    }
+
+    pub async fn build(self) -> Result<Program> {
+        self.device.build(&self.text).await
+    }
+}
+
+/// The 32-bit words of look-back state for so many tiles; see `look_back.cl`.
+pub(crate) fn look_back_words(tiles: usize) -> usize {
+    8 * (tiles + 1)
+}
+
+fn bits_of<T: Number>(value: T) -> u64 {
+    use cl_actors::bytemuck::try_cast;
+    try_cast::<T, u64>(value)
+        .or_else(|_| try_cast::<T, u32>(value).map(u64::from))
+        .unwrap_or_default()
+}

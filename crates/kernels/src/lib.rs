@@ -1,0 +1,24 @@
+//! Ready-made kernel actors for [`cl_actors`], tuned for the device.
+//!
+//! ```
+//! use cl_actors::ComputeSystem;
+//! use cl_actors_kernels::Scanner;
+//!
+//! # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+//! let device = ComputeSystem::start()?.best_device()?;
+//! let scanner = Scanner::<u32>::exclusive(&device).await?;
+//! assert_eq!(scanner.send(vec![3, 1, 4, 1, 5]).await?, [0, 3, 4, 8, 9]);
+//! # Ok(()) }
+//! ```
+//!
+//! To see how a job is made of actors, start with [`Scan::phases`].
+
+mod blocks;
+mod number;
+pub mod scan;
+mod shape;
+
+pub use blocks::Op;
+pub use number::{Holds, Number};
+pub use scan::{Scan, Scanner};
+pub use shape::Shape;

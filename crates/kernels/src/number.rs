@@ -1,0 +1,72 @@
+//! The element types of the ready-made jobs.
+
+use std::fmt::{Debug, Display};
+
+use cl_actors::{Device, Element, Error, Result};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
+pub trait Number: Element + PartialOrd + Default + Debug + Display + sealed::Sealed {
+    /// The type's name in Rust.
+    const RUST_NAME: &'static str;
+    /// Whether it is a float.
+    const FLOAT: bool;
+    /// Whether it has negative values.
+    const SIGNED: bool;
+    /// The least value; for a float, minus infinity.
+    const LEAST: Self;
+    /// The greatest value; for a float, infinity.
+    const GREATEST: Self;
+    /// The value whose addition changes no bits: 0, or for a float -0.0.
+    const NOTHING: Self;
+}
+
+macro_rules! numbers {
+    ($($type:ident: $float:literal, $least:ident, $greatest:ident, $nothing:expr;)*) => {$(
+        impl sealed::Sealed for $type {}
+
+        impl Number for $type {
+            const RUST_NAME: &'static str = stringify!($type);
+            const FLOAT: bool = $float;
+            const SIGNED: bool = $type::MIN != $nothing;
+            const LEAST: Self = $type::$least;
+            const GREATEST: Self = $type::$greatest;
+            const NOTHING: Self = $nothing;
+        }
+    )*};
+}
+
+numbers! {
+    u32: false, MIN, MAX, 0;
+    i32: false, MIN, MAX, 0;
+    u64: false, MIN, MAX, 0;
+    i64: false, MIN, MAX, 0;
+    f32: true, NEG_INFINITY, INFINITY, -0.0;
+    f64: true, NEG_INFINITY, INFINITY, -0.0;
+}
+
+/// A type that results can have when the values are `T`: `T` itself, or its 64-bit counterpart.
+#[diagnostic::on_unimplemented(
+    message = "results of type `{Self}` cannot be made from values of type `{T}`",
+    note = "results have the values' type, or are u64 for u32, i64 for i32, or f64 for f32"
+)]
+pub trait Holds<T: Number>: Number + From<T> {}
+
+impl<T: Number> Holds<T> for T {}
+impl Holds<u32> for u64 {}
+impl Holds<i32> for i64 {}
+impl Holds<f32> for f64 {}
+
+/// Refuses `f64` on a device without it.
+pub(crate) fn require<T: Number>(device: &Device) -> Result<()> {
+    if T::FLOAT && size_of::<T>() == 8 && !device.info().has_f64 {
+        return Err(Error::Unsupported(format!(
+            "{} has no f64; use f32, or another device",
+            device.name()
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+// The scan's kernels for CPUs: a work-item a tile. Integers go eight at a time; floats go one by
+// one, which is the order that their promises need.
+//
+// The host defines TILE_LEN, and CACHE_BYTES: results larger than that go past the cache.
+// The last value of an exclusive scan is in no output, so it is not read and cannot overflow.
+
+#define ACC8 PASTE(ACC, 8)
+#define RESULT8 PASTE(RESULT, 8)
+#define LOAD8(values) PASTE(convert_, ACC8)(vload8(0, values))
+
+uint len_of_tile(ulong tile, ulong len) {
+  return (uint)min(sub_sat(len, tile * TILE_LEN), (ulong)TILE_LEN);
+}
+
+// A store that does not first read the memory it replaces. `to` is aligned to the vector.
+void stream8(RESULT8 vector, global RESULT* to) {
+#ifdef __clang__
+  __builtin_nontemporal_store(vector, (global RESULT8*)to);
+#else
+  vstore8(vector, 0, to);
+#endif
+}
+
+// Scans one tile from `base`.
+void scan_tile(global const VALUE* values, global RESULT* results, ulong tile, ulong len, ACC base,
+               bool inclusive, bool checked, global uint* status) {
+  const uint inputs = len_of_tile(tile, len - !inclusive);
+  values += tile * TILE_LEN;
+  results += tile * TILE_LEN;
+  bool overflow = false;
+  uint i = 0;
+
+#if !FLOATING
+  const bool streaming = len * RESULT_BYTES > CACHE_BYTES && (global void*)values != results;
+  const ACC8 identity = IDENTITY;
+  ACC8 carry = base, wraps = 0;
+  for (; i + 8 <= inputs; i += 8) {
+    const ACC8 x = LOAD8(values + i);
+    ACC8 through = COMBINE((ACC8)(identity.s0, x.s012, identity.s0, x.s456), x);
+    through = COMBINE((ACC8)(identity.s01, through.s01, identity.s01, through.s45), through);
+    through = COMBINE((ACC8)(identity.lo, through.s3333), through);
+    const ACC8 after = COMBINE(carry, through);
+#if OP_SUM
+    const ACC8 before = after - x;
+    wraps |= WRAPS(before, x, after);
+#else
+    const ACC8 before = (ACC8)(carry.s0, after.lo, after.s456);
+#endif
+    carry = COMBINE(carry, through.s77777777);
+    const RESULT8 out = AS(RESULT8, inclusive ? after : before);
+    if (streaming) {
+      stream8(out, results + i);
+    } else {
+      vstore8(out, 0, results + i);
+    }
+  }
+  overflow = any(PASTE(convert_, long8)(wraps) << (64 - 8 * ACC_BYTES));
+  base = carry.s0;
+#endif
+
+  ACC own = IDENTITY;
+  RESULT before = to_result(base);
+  for (; i < inputs; i++) {
+    const VALUE x = values[i];
+    own = combine(own, to_acc(x));
+    const RESULT after = to_result(combine(base, own));
+#if FLOATING
+    if (!isfinite(after))
+#endif
+      overflow |= overflows(before, x, after);
+    results[i] = inclusive ? after : before;
+    before = after;
+  }
+  if (inputs < len_of_tile(tile, len)) results[inputs] = before;
+  if (overflow && checked) atomic_or(status, 1);
+}
+
+// Phase 1: the total of each tile.
+CHUNK_KERNEL void sum_tiles(global const VALUE* values, global ulong* sums, ulong len) {
+  const ulong tile = get_global_id(0);
+  const uint count = len_of_tile(tile, len);
+  values += tile * TILE_LEN;
+  ACC total = IDENTITY;
+  for (uint i = 0; i < count; i++) total = combine(total, to_acc(values[i]));
+  sums[tile] = to_bits(total);
+}
+
+// Phase 2, one work-item: each total becomes the fold of `start` and the totals before it.
+CHUNK_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
+  ACC before = to_acc(start);
+  for (ulong tile = 0; tile < tiles; tile++) {
+    const ACC total = from_bits(sums[tile]);
+    sums[tile] = to_bits(before);
+    before = combine(before, total);
+  }
+}
+
+// Phase 3: each tile from its base. The last tile goes first, being likeliest still in the cache.
+CHUNK_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases,
+                             global RESULT* results, ulong len, uint inclusive, uint checked,
+                             global uint* status) {
+  const ulong tile = (len - 1) / TILE_LEN - get_global_id(0);
+  scan_tile(values, results, tile, len, from_bits(bases[tile]), inclusive, checked, status);
+}
+
+// The whole scan of at most one tile.
+CHUNK_KERNEL void scan_short(global const VALUE* values, RESULT start, global RESULT* results,
+                             ulong len, uint inclusive, uint checked, global uint* status) {
+  scan_tile(values, results, 0, len, to_acc(start), inclusive, checked, status);
+}

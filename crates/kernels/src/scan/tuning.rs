@@ -1,0 +1,80 @@
+//! The scan's sizes for each kind of device.
+
+use cl_actors::{DeviceInfo, Error, Result};
+
+use crate::shape::Shape;
+
+/// The kernels and sizes of a scan. The array is cut into tiles, one for each work-group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The family of kernels.
+    pub shape: Shape,
+    /// The work-items of a group: a power of two, at least 32 for [`Shape::Nvidia`] and 1 for [`Shape::Cpu`].
+    pub group_size: usize,
+    /// The 16-byte vectors of results that each work-item makes: at least 2, and for
+    /// [`Shape::Cpu`] a multiple of 4.
+    pub vectors: usize,
+    /// Whether long input takes one pass with look-back, instead of three phases. A device that may
+    /// starve a work-group which has started can hang on this. Not for [`Shape::Cpu`].
+    pub look_back: bool,
+    /// The most elements in one launch.
+    pub launch_len: usize,
+}
+
+impl Tuning {
+    /// The fastest known for a device.
+    pub fn best(device: &DeviceInfo) -> Self {
+        Self::of_shape(Shape::best(device), device)
+    }
+
+    /// The fastest known of one shape.
+    pub fn of_shape(shape: Shape, device: &DeviceInfo) -> Self {
+        let (group_size, vectors, look_back, launch_len) = match shape {
+            Shape::Cpu => (1, 16384, false, 1 << 26),
+            Shape::Gpu => (256, 5, false, 1 << 28),
+            Shape::Nvidia => (256, 9, true, 1 << 31),
+        };
+        let mut tuning = Self { shape, group_size, vectors, look_back, launch_len };
+        while tuning.group_size > 1 && !tuning.fits(device) {
+            tuning.group_size /= 2;
+        }
+        tuning
+    }
+
+    /// The elements of a tile, for values of type `T` and results of type `S`.
+    pub fn tile_len<T, S>(&self) -> usize {
+        self.group_size * self.row_vectors::<T, S>() * 16 / size_of::<S>()
+    }
+
+    /// A vector of values makes two of wider results.
+    pub(super) fn row_vectors<T, S>(&self) -> usize {
+        self.vectors - self.vectors % (size_of::<S>() / size_of::<T>())
+    }
+
+    fn fits(&self, device: &DeviceInfo) -> bool {
+        // The rows, the scratch of the group's scan and look-back, and a few words.
+        let local_memory =
+            self.group_size * (self.vectors | 1) * 16 + self.group_size.max(256) * 8 + 512;
+        self.group_size <= device.max_work_group_size.min(device.max_work_item_sizes[0])
+            && (self.shape == Shape::Cpu || local_memory as u64 <= device.local_memory)
+    }
+
+    pub(super) fn check(&self, device: &DeviceInfo) -> Result<()> {
+        let suits_shape = match self.shape {
+            Shape::Cpu => self.group_size == 1 && self.vectors.is_multiple_of(4) && !self.look_back,
+            Shape::Gpu => true,
+            Shape::Nvidia => self.group_size >= 32,
+        };
+        let in_bounds = self.group_size.is_power_of_two()
+            && self.group_size <= 1024
+            && (2..=1 << 20).contains(&self.vectors);
+        if suits_shape && in_bounds && self.fits(device) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "{self:?} breaks a rule of its fields, or is too large for {}",
+            device.name
+        )))
+    }
+}
