@@ -145,6 +145,11 @@ impl Pool {
 }
 
 impl Device {
+    /// An [`Error::TooLarge`] if an array of `len` elements of type `T` could never fit this device.
+    pub fn check_len<T>(&self, len: usize) -> Result<()> {
+        self.bytes_for(len, size_of::<T>()).map(drop)
+    }
+
     /// The size of an array, if the device can hold one so large.
     pub(crate) fn bytes_for(&self, len: usize, element_size: usize) -> Result<usize> {
         let bytes = len as u128 * element_size as u128;

@@ -78,6 +78,11 @@ impl Program {
         &self.device
     }
 
+    /// The text that it was built from.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     /// The names of its kernels.
     pub fn kernel_names(&self) -> &[String] {
         &self.built.kernel_names

@@ -116,7 +116,8 @@ impl Source {
     }
 
     pub async fn build(self) -> Result<Program> {
-        self.device.build(&self.text).await
+        // PoCL counts its warnings about calling conventions aloud, on standard error.
+        self.device.build_with(&self.text, "-w").await
     }
 }
 

@@ -46,6 +46,12 @@ impl Tiling {
 }
 
 impl<T: Number, S: Holds<T>> Scan<T, S> {
+    /// The kernels themselves, so that the benchmark can call them by hand. Not a stable interface.
+    #[doc(hidden)]
+    pub async fn program(self, device: &Device) -> Result<Program> {
+        Ok(self.build(device).await?.0)
+    }
+
     pub(super) async fn build(&self, device: &Device) -> Result<(Program, Tiling)> {
         let tuning = self.tuning.unwrap_or_else(|| Tuning::best(device.info()));
         tuning.check(device.info())?;

@@ -1,0 +1,77 @@
+// What every peer's program shares. It is called as
+//   PROGRAM DEVICE ROUNDS CALLS JOB TYPE SIZE...
+// checks its own result, and prints the median seconds of a call.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+[[noreturn]] inline void fail(const std::string& why) {
+  std::fprintf(stderr, "%s\n", why.c_str());
+  std::exit(1);
+}
+
+struct Case {
+  std::string device, job, type;
+  int rounds, calls;
+  std::vector<size_t> sizes;
+
+  Case(int count, char** words) {
+    if (count < 7) fail("usage: DEVICE ROUNDS CALLS JOB TYPE SIZE...");
+    device = words[1], rounds = std::stoi(words[2]), calls = std::stoi(words[3]);
+    job = words[4], type = words[5];
+    for (int i = 6; i < count; i++) sizes.push_back(std::stoull(words[i]));
+  }
+
+  // Calls are sent back to back, with one wait at the end. The first round warms up.
+  template <class Call, class Wait> double seconds(Call call, Wait wait) const {
+    std::vector<double> all;
+    for (int round = 0; round <= rounds; round++) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int i = 0; i < calls; i++) call();
+      wait();
+      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+      if (round > 0) all.push_back(took.count() / calls);
+    }
+    std::sort(all.begin(), all.end());
+    return all[all.size() / 2];
+  }
+
+  // Calls `run` with a value of the case's type, and prints what it returns.
+  template <class Run> void report(Run run) const {
+    const double took = type == "u32"   ? run(uint32_t{})
+                        : type == "u64" ? run(uint64_t{})
+                        : type == "f32" ? run(float{})
+                                        : run(double{});
+    std::printf("%.9g\n", took);
+  }
+};
+
+// Integers below 16, or floats in [0, 1).
+template <class T> std::vector<T> random_values(size_t len) {
+  std::vector<T> values(len);
+  uint64_t state = std::random_device{}();
+  for (T& value : values) {
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    value = std::is_integral_v<T> ? T(state >> 60) : T((state >> 11) * 0x1p-53);
+  }
+  return values;
+}
+
+// Peers sum floats in their own type, so each step is checked, to within the rounding of its sum.
+template <class T> void check_scan(const std::vector<T>& values, const std::vector<T>& sums) {
+  const double tolerance = std::is_integral_v<T> ? 0 : sizeof(T) == 4 ? 1e-3 : 1e-9;
+  bool right = sums[0] == 0;
+  for (size_t i = 1; i < sums.size(); i++) {
+    right &= std::fabs(double(sums[i]) - double(sums[i - 1]) - values[i - 1]) <= tolerance * sums[i];
+  }
+  if (!right) fail("the scan is wrong");
+}

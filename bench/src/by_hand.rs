@@ -1,0 +1,118 @@
+//! OpenCL through opencl3 alone, as a careful programmer would call it: one queue, buffers reused.
+
+use std::ptr;
+
+use anyhow::{Result, anyhow};
+use cl_actors::{Device, Element};
+use opencl3::command_queue::{CL_BLOCKING, CL_NON_BLOCKING, CommandQueue};
+use opencl3::context::Context;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::program::Program;
+
+use crate::harness::rounds_of;
+
+pub struct ByHand {
+    context: Context,
+    pub queue: CommandQueue,
+}
+
+/// A kernel whose arguments are set.
+pub struct Bound(pub Kernel);
+
+// SAFETY: only setting a kernel's arguments is not thread-safe.
+unsafe impl Sync for Bound {}
+
+/// Makes a kernel and sets its arguments.
+macro_rules! kernel {
+    ($program:expr, $name:literal $(, $argument:expr)*) => {{
+        let kernel = opencl3::kernel::Kernel::create($program, $name)?;
+        let mut indices = 0..;
+        // SAFETY: each caller lists the arguments that its kernel takes.
+        $(unsafe { kernel.set_arg(indices.next().unwrap_or_default(), &$argument)? };)*
+        $crate::by_hand::Bound(kernel)
+    }};
+}
+pub(crate) use kernel;
+
+impl ByHand {
+    pub fn new(device: &Device) -> Result<Self> {
+        let context = Context::from_device(&opencl3::device::Device::new(device.raw_id()))?;
+        Ok(Self { queue: CommandQueue::create_default(&context, 0)?, context })
+    }
+
+    pub fn program(&self, source: &str) -> Result<Program> {
+        Program::create_and_build_from_source(&self.context, source, "").map_err(|log| anyhow!(log))
+    }
+
+    pub fn buffer<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {
+        // SAFETY: no host pointer is given.
+        let mut buffer = unsafe {
+            Buffer::create(&self.context, CL_MEM_READ_WRITE, values.len(), ptr::null_mut())?
+        };
+        // SAFETY: the queue is finished while the values live.
+        unsafe { self.start_write(&mut buffer, values)? };
+        self.queue.finish()?;
+        Ok(buffer)
+    }
+
+    /// # Safety
+    /// The queue is waited for before `values` change.
+    pub unsafe fn start_write<T>(&self, buffer: &mut Buffer<T>, values: &[T]) -> Result<()> {
+        // SAFETY: see above.
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, 0, values, &[])? };
+        Ok(())
+    }
+
+    pub fn read<T>(&self, buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
+        // SAFETY: the read has ended when this returns.
+        unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, values, &[])? };
+        Ok(())
+    }
+
+    /// An empty `local` leaves the work-groups to the driver.
+    ///
+    /// # Safety
+    /// The kernel stays inside its buffers in this range.
+    pub unsafe fn launch(
+        &self,
+        Bound(kernel): &Bound,
+        global: &[usize],
+        local: &[usize],
+    ) -> Result<()> {
+        let local = if local.is_empty() { ptr::null() } else { local.as_ptr() };
+        // SAFETY: see above.
+        unsafe {
+            self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                global.len() as u32,
+                ptr::null(),
+                global.as_ptr(),
+                local,
+                &[],
+            )?
+        };
+        Ok(())
+    }
+
+    /// The seconds of a copy on the device, the limit for a job that reads and writes each value.
+    pub fn copy_seconds<T: Element>(&self, values: &[T], calls: usize) -> Result<f64> {
+        let (from, mut to) = (self.buffer(values)?, self.buffer(values)?);
+        rounds_of(calls, || {
+            for _ in 0..calls {
+                // SAFETY: both buffers have this size.
+                unsafe {
+                    self.queue.enqueue_copy_buffer(
+                        &from,
+                        &mut to,
+                        0,
+                        0,
+                        size_of_val(values),
+                        &[],
+                    )?
+                };
+            }
+            Ok(self.queue.finish()?)
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Times the product, through its public API, beside its peers. `scripts/bench` builds and runs this.
+
+mod actors;
+mod by_hand;
+mod harness;
+mod scan;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cl_actors::ComputeSystem;
+use clap::{Parser, ValueEnum};
+
+use harness::Bench;
+
+/// Times cl-actors and its peers on one device, checks each result, and prints a row a case.
+#[derive(Parser)]
+#[command(name = "scripts/bench")]
+struct Arguments {
+    /// The jobs to time [default: all]
+    #[arg(value_enum)]
+    jobs: Vec<Job>,
+    /// Print a line of JSON a row
+    #[arg(long)]
+    json: bool,
+    /// An index, gpu, cpu, or part of a device's name
+    #[arg(long, value_name = "D", env = "CL_ACTORS_DEVICE", default_value = "auto")]
+    device: String,
+    /// The folder of the peers' programs
+    #[arg(long, hide = true, default_value = "target/peers")]
+    peers: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Job {
+    Scan,
+    Actors,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let Arguments { jobs, json, device, peers } = Arguments::parse();
+    let system = ComputeSystem::start()?;
+    let bench = Bench::new(system.device(&device)?, peers, json)?;
+    // In a task, as a server's calls are.
+    let all = tokio::spawn(async move {
+        for job in if jobs.is_empty() { Job::value_variants() } else { &jobs } {
+            match job {
+                Job::Scan => scan::run(&bench).await?,
+                Job::Actors => actors::run(&bench).await?,
+            }
+            bench.device.trim();
+        }
+        anyhow::Ok(())
+    });
+    let outcome = all.await?;
+    system.shutdown().await;
+    outcome
+}

@@ -1,0 +1,174 @@
+//! Turns the cells of a text into numbers.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+
+use super::layout::shortened;
+use crate::array::{Exact, Scalar, Type, Values, note_rounding, with_type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Decimal {
+    Point,
+    Comma,
+}
+
+impl Decimal {
+    /// The decimal mark, and the mark that groups thousands beside it.
+    fn marks(self) -> (char, char) {
+        match self {
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+        }
+    }
+
+    /// The cell as Rust parses it, if it is a number when written with this mark.
+    fn plain(self, cell: &str) -> Option<Cow<'_, str>> {
+        let (decimal, thousands) = self.marks();
+        if !cell.contains([',', thousands, '\u{2212}']) {
+            return cell.parse::<f64>().is_ok().then_some(cell.into());
+        }
+        let cell = cell.replace('\u{2212}', "-");
+        let (whole, fraction) = cell.split_once(decimal).unwrap_or((&cell, ""));
+        let mut groups = whole.trim_start_matches(['+', '-']).split(thousands);
+        let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+        let leads = groups.next().is_some_and(|first| {
+            (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0')
+        });
+        if fraction.contains(thousands)
+            || (whole.contains(thousands)
+                && !(leads && groups.all(|group| group.len() == 3 && digits(group))))
+        {
+            return None;
+        }
+        let plain = cell.replace(thousands, "").replace(decimal, ".");
+        plain.parse::<f64>().is_ok().then_some(plain.into())
+    }
+}
+
+/// Whether a cell is a number under either decimal mark.
+pub fn is_numeric(cell: &str) -> bool {
+    Decimal::Point.plain(cell).is_some() || Decimal::Comma.plain(cell).is_some()
+}
+
+/// A number with a decimal point, as a `T`. Only a fraction may be rounded, and only to a float.
+pub fn parse_number<T: Scalar>(text: &str) -> Result<T> {
+    match parse::<T>(text)? {
+        (value, false) => Ok(value),
+        (_, true) => bail!("{text} has no exact form as {}", T::TYPE),
+    }
+}
+
+/// The value, and whether an integer was rounded for it.
+fn parse<T: Scalar>(text: &str) -> Result<(T, bool)> {
+    // Zeros after the point leave an integer exact, however long it is.
+    let whole = text
+        .split_once('.')
+        .filter(|(_, fraction)| !T::FLOAT && fraction.bytes().all(|byte| byte == b'0'))
+        .map_or(text, |(whole, _)| whole);
+    let integer = whole.parse::<i128>().ok().map(Exact::Integer);
+    let value = if T::FLOAT {
+        let digits = text.split(['e', 'E']).next().unwrap_or_default();
+        let is_lost = |value: &T| {
+            (*value == T::default() || *value == T::LEAST || *value == T::GREATEST)
+                && digits.contains(|c| ('1'..='9').contains(&c))
+        };
+        Some(
+            text.parse::<T>()
+                .ok()
+                .with_context(|| format!("{:?} is not a number", shortened(text)))?,
+        )
+        .filter(|value| !is_lost(value))
+    } else {
+        let float = || {
+            text.parse::<f64>().with_context(|| format!("{:?} is not a number", shortened(text)))
+        };
+        match integer {
+            Some(integer) => T::nearest(integer),
+            // Beyond this a float cannot tell neighbouring integers apart.
+            None => Some(float()?)
+                .filter(|float| float.abs() < 2f64.powi(53) && text.contains(['e', 'E']))
+                .and_then(|float| T::nearest(Exact::Float(float))),
+        }
+    };
+    let value = value.with_context(|| format!("{} does not fit {}", shortened(text), T::TYPE))?;
+    Ok((value, integer.is_some_and(|integer| !integer.equals(value.exact()))))
+}
+
+/// Cells and their lines, stored compactly.
+#[derive(Default)]
+pub struct Cells {
+    text: String,
+    ends_and_lines: Vec<(usize, usize)>,
+}
+
+impl Cells {
+    pub fn push(&mut self, line: usize, cell: &str) {
+        self.text.push_str(cell);
+        self.ends_and_lines.push((self.text.len(), line));
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.ends_and_lines.iter().scan(0, |start, &(end, line)| {
+            Some((line, &self.text[std::mem::replace(start, end)..end]))
+        })
+    }
+
+    pub fn parse(
+        &self,
+        name: &str,
+        element: Option<Type>,
+        decimal: Option<Decimal>,
+    ) -> Result<Values> {
+        let decimal = decimal.map_or_else(|| self.find_decimal(), Ok)?;
+        with_type!(element.unwrap_or_else(|| self.find_type(decimal)), T => {
+            let mut values = Vec::with_capacity(self.ends_and_lines.len());
+            let mut rounded = 0;
+            for (line, cell) in self.iter() {
+                let (value, is_rounded) = match decimal.plain(cell) {
+                    Some(plain) => parse::<T>(&plain).with_context(|| format!("line {line}"))?,
+                    None if cell.is_empty() => bail!("line {line}: a cell is empty; write nan for a missing value"),
+                    None if is_numeric(cell) => bail!("line {line}: {cell:?} does not suit the decimal mark {:?} of the other cells or of --decimal", decimal.marks().0),
+                    None => bail!("line {line}: {:?} is not a number", shortened(cell)),
+                };
+                if is_rounded && element.is_none() {
+                    bail!("line {line}: {cell} has no exact form as f64, which the other cells need; pass --type f64 to round it");
+                }
+                rounded += usize::from(is_rounded);
+                values.push(value);
+            }
+            note_rounding(name, rounded, T::TYPE);
+            Ok(values.into())
+        })
+    }
+
+    /// The first cell that suits only one mark decides. Without commas, it is the point.
+    fn find_decimal(&self) -> Result<Decimal> {
+        let Some((line, cell)) =
+            self.iter().find(|(_, cell)| cell.contains(',') && is_numeric(cell))
+        else {
+            return Ok(Decimal::Point);
+        };
+        let decides = |(_, cell)| match (Decimal::Point.plain(cell), Decimal::Comma.plain(cell)) {
+            (Some(_), None) => Some(Decimal::Point),
+            (None, Some(_)) => Some(Decimal::Comma),
+            _ => None,
+        };
+        self.iter().find_map(decides).with_context(|| {
+            format!("line {line}: the comma in {cell:?} could mark decimals or thousands; pass --decimal comma or --decimal point")
+        })
+    }
+
+    fn find_type(&self, decimal: Decimal) -> Type {
+        let mut element = Type::I64;
+        for plain in self.iter().filter_map(|(_, cell)| decimal.plain(cell)) {
+            if !plain.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
+                return Type::F64;
+            } else if plain.parse::<i64>().is_err() && plain.parse::<u64>().is_ok() {
+                element = Type::U64;
+            }
+        }
+        element
+    }
+}

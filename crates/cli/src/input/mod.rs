@@ -1,0 +1,144 @@
+//! Reads arrays from files as people save them. Where a file is ambiguous, it says so.
+
+mod cells;
+mod layout;
+mod npy;
+mod rows;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use cells::Decimal;
+pub use cells::parse_number;
+use rows::Separator;
+
+use crate::array::{Type, Values, with_type};
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Options {
+    /// Read the values as this type [default: the file's; for text i64, or f64 unless all are integers]
+    #[arg(long = "type", value_enum, value_name = "TYPE", ignore_case = true)]
+    element: Option<Type>,
+    /// What stands between the cells of a text file [default: found from the file]
+    #[arg(long, value_enum)]
+    separator: Option<Separator>,
+    /// The decimal mark of a text file; the other mark may then group thousands
+    #[arg(long, value_enum)]
+    decimal: Option<Decimal>,
+    /// Pass over the first N lines of a text file
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip: usize,
+}
+
+/// A column as the user named it.
+#[derive(Clone, Debug)]
+pub struct Column(String);
+
+impl FromStr for Column {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.trim().to_owned()))
+    }
+}
+
+impl Column {
+    /// Its place among `width` columns with these names, if any.
+    fn place(&self, names: &[String], width: usize) -> Result<usize> {
+        let Self(wanted) = self;
+        let matching = |same: &dyn Fn(&str) -> bool| {
+            (0..names.len()).filter(|&place| same(&names[place])).collect::<Vec<_>>()
+        };
+        let mut named = matching(&|name| name == wanted);
+        if named.is_empty() {
+            named = matching(&|name| name.to_lowercase() == wanted.to_lowercase());
+        }
+        match (&named[..], wanted.parse::<usize>()) {
+            (&[place], Ok(number)) if number != place + 1 && (1..=width).contains(&number) => {
+                bail!(
+                    "--column {wanted} could be the column of that name or of that number; pass over the header with --skip, and give the number"
+                )
+            }
+            (&[place], _) => Ok(place),
+            ([], Ok(number)) if (1..=width).contains(&number) => Ok(number - 1),
+            ([], Ok(_)) => {
+                bail!("there is no column {wanted}: they are numbered from 1 to {width}")
+            }
+            ([], _) if names.is_empty() => bail!(
+                "there is no header to find {wanted:?} in; give the column's number, from 1 to {width}"
+            ),
+            ([], _) => bail!("no column is named {wanted:?}; the header has: {}", names.join(", ")),
+            _ => bail!(
+                "{} columns are named {wanted:?}; give the number of the one you mean",
+                named.len()
+            ),
+        }
+    }
+}
+
+/// What a job wants of a file.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    /// The only row or column, or the named column.
+    Vector(Option<&'a Column>),
+}
+
+impl Wanted<'_> {
+    /// The one column to read, or `None` for all. `rows` may be counted only up to 2.
+    fn column(self, names: &[String], rows: usize, width: usize) -> Result<Option<usize>> {
+        match self {
+            Self::Vector(Some(column)) => column.place(names, width).map(Some),
+            Self::Vector(None) if width <= 1 || (rows <= 1 && names.is_empty()) => Ok(None),
+            Self::Vector(None) if names.is_empty() => {
+                bail!("it has {width} columns; choose one with --column, from 1 to {width}")
+            }
+            Self::Vector(None) => {
+                bail!("it has {width} columns; choose one with --column: {}", names.join(", "))
+            }
+        }
+    }
+}
+
+/// A file's name in messages.
+pub fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+impl Options {
+    /// The values of a file that holds one row or one column, or of the given column.
+    pub fn read_column(&self, path: &Path, column: Option<&Column>) -> Result<Values> {
+        let name = name_of(path);
+        let values = self.read(path, &name, Wanted::Vector(column)).context(name.clone())?;
+        with_type!(self.element.unwrap_or(values.element()), T => Ok(values.into_vec::<T>(&name)?.into()))
+    }
+
+    fn read(&self, path: &Path, name: &str, wanted: Wanted) -> Result<Values> {
+        let mut reader: Box<dyn BufRead> = if path == "-" {
+            Box::new(io::stdin().lock())
+        } else {
+            Box::new(BufReader::with_capacity(1 << 16, File::open(path)?))
+        };
+        let mut bytes = Vec::new();
+        reader.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut bytes)?;
+        if bytes == npy::MAGIC {
+            return npy::read(Cursor::new(bytes).chain(reader), wanted);
+        }
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+            bail!("it does not begin as a .npy file does; it is cut short, or of another format");
+        }
+        reader.read_to_end(&mut bytes)?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        if text.contains('\0') {
+            bail!(
+                "it is neither text nor a .npy file; save a spreadsheet as CSV, and take an array out of its archive"
+            );
+        }
+        layout::read(&text, name, self, wanted)
+    }
+}

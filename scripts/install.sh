@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Functions that install what the scripts lack, and say so. Sourced from the repository's root.
+
+# Installs Debian packages. Elsewhere, names them and fails.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Please install your system's equivalent of these Debian packages: $*" >&2
+    return 1
+  fi
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+  echo "Installing $*" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# need_command COMMAND PACKAGE...
+need_command() {
+  command -v "$1" >/dev/null || install_packages "${@:2}"
+}
+
+# need_header HEADER PACKAGE...
+need_header() {
+  echo "#include <$1>" | c++ -E -x c++ - >/dev/null 2>&1 || install_packages "${@:2}"
+}
+
+# need_python MODULE PACKAGE: sets PYTHON to an interpreter that can import the module.
+need_python() {
+  for PYTHON in python3 /usr/bin/python3; do
+    export PYTHON
+    "$PYTHON" -c "import $1" 2>/dev/null && return
+  done
+  install_packages "$2"
+}
+
+# Installs PoCL where there is no OpenCL device at all. Arguments go to cargo.
+need_device() {
+  need_command cc build-essential
+  cargo build --locked "$@" --package cl-actors-cli
+  local listing
+  if ! listing=$(cargo run --quiet --locked "$@" --package cl-actors-cli -- devices 2>&1); then
+    case $listing in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac
+  fi
+}

@@ -1,0 +1,60 @@
+//! Drivers read their settings once a process, so a test that needs others runs in a process of its own.
+
+use std::process::Command;
+
+const CHILD: &str = "CL_ACTORS_TEST_CHILD";
+
+/// Runs the calling test again, alone, with these variables set. There it runs `test`.
+pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) {
+    if std::env::var_os(CHILD).is_some() {
+        return test();
+    }
+    let name = std::thread::current().name().unwrap().to_owned();
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args([&name, "--exact", "--include-ignored", "--nocapture"])
+        .env(CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let (stdout, stderr) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success() && stdout.contains("1 passed"),
+        "{}\n{stdout}\n{stderr}",
+        output.status
+    );
+    print!("{stdout}");
+}
+
+/// The same, with PoCL as the device.
+pub fn on_pocl(variables: &[(&str, &str)], test: impl FnOnce()) {
+    in_own_process(&[variables, &[("CL_ACTORS_DEVICE", "portable computing")]].concat(), test);
+}
+
+/// Runs `test` with Oclgrind as the only device, and gives what that reported. `None` in the child.
+pub fn oclgrind_reports(test: impl FnOnce()) -> Option<String> {
+    let library =
+        std::env::var("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    std::fs::write(folder.path().join("oclgrind.icd"), library).unwrap();
+    // The `oclgrind` command has no effect on a program that loads OpenCL at run time.
+    let variables = [
+        ("OCL_ICD_VENDORS", folder.path().to_str().unwrap()),
+        ("CL_ACTORS_DEVICE", "oclgrind"),
+        ("OCLGRIND_DATA_RACES", "1"),
+        ("OCLGRIND_LOG", log.to_str().unwrap()),
+    ];
+    in_own_process(&variables, || {
+        assert_eq!(crate::device().name(), "Oclgrind Simulator");
+        test();
+    });
+    std::env::var_os(CHILD).is_none().then(|| std::fs::read_to_string(log).unwrap())
+}
+
+/// Runs `test` on Oclgrind, which must find no race, stray access or divergent barrier.
+pub fn on_oclgrind(test: impl FnOnce()) {
+    if let Some(reports) = oclgrind_reports(test) {
+        assert!(reports.trim().is_empty(), "{}", reports.chars().take(3000).collect::<String>());
+    }
+}

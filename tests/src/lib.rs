@@ -1,0 +1,63 @@
+//! What the tests share. They run on the best device, or on the one that `CL_ACTORS_DEVICE` names.
+
+mod isolation;
+mod numbers;
+
+use std::time::{Duration, Instant};
+
+use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind};
+
+pub use isolation::{in_own_process, oclgrind_reports, on_oclgrind, on_pocl};
+pub use numbers::{Sample, assert_same, seeded};
+
+/// A new system, so that its counts and pools belong to one test.
+pub fn system_with(change: impl FnOnce(&mut Config)) -> ComputeSystem {
+    let mut config = Config::default();
+    config.device = std::env::var("CL_ACTORS_DEVICE").unwrap_or(config.device);
+    change(&mut config);
+    ComputeSystem::with_config(config).unwrap()
+}
+
+pub fn device_with(change: impl FnOnce(&mut Config)) -> Device {
+    system_with(change).default_device().unwrap()
+}
+
+pub fn device() -> Device {
+    device_with(|_| {})
+}
+
+/// Waits for a future that must succeed.
+#[track_caller]
+pub fn wait<T>(future: impl Future<Output = cl_actors::Result<T>>) -> T {
+    match cl_actors::block_on(future) {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Waits for a future that must fail, with this kind of error and all of these words.
+#[track_caller]
+pub fn fails<T>(
+    future: impl Future<Output = cl_actors::Result<T>>,
+    kind: ErrorKind,
+    words: &[&str],
+) -> Error {
+    let Err(error) = cl_actors::block_on(future) else {
+        panic!("expected an error with {words:?}")
+    };
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
+    }
+    error
+}
+
+/// Waits for something that another thread brings about.
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
