@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::cells::{Cells, Decimal, is_numeric};
 use super::rows::{Separator, Text};
@@ -82,7 +82,17 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             only.cells.join(",")
         );
     }
-    let column = wanted.column(&names, data.len(), width)?;
+    let has_decimal_look = width == 2
+        && text.separator == Separator::Comma
+        && names.is_empty()
+        && data.iter().all(|row| is_numeric(&row.cells.join(",")));
+    let column = wanted.column(&names, data.len(), width).map_err(|error| {
+        if has_decimal_look {
+            anyhow!("{error}. If the commas mark decimals, pass --decimal comma")
+        } else {
+            error
+        }
+    })?;
     let first_line = data.first().map_or(usize::MAX, |row| row.line);
     let mut cells = Cells::default();
     text.each_row(|line, row| {
@@ -161,18 +171,25 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
     };
     let numeric: Vec<usize> = (0..width).filter(|&column| holds_numbers(column)).collect();
 
-    for (index, row) in head.iter().enumerate() {
-        let is_named = |Column(name): &Column| {
-            row.cells.iter().any(|cell| cell.to_lowercase() == name.to_lowercase())
-                && !name.parse().is_ok_and(|number: usize| number <= width)
+    // A row with the column's name in it is the header, whatever else stands in or above it.
+    if let Some(Column(name)) =
+        named.filter(|Column(name)| !name.parse().is_ok_and(|number: usize| number <= width))
+    {
+        let names_it = |row: &Row| {
+            row.cells.len() == width
+                && numeric
+                    .iter()
+                    .any(|&column| row.cells[column].to_lowercase() == name.to_lowercase())
         };
-        if row.cells.len() == width
-            && named.is_some_and(is_named)
-            && (row.has_word() || index == 0)
-            && head.get(index + 1).is_some_and(Row::has_number)
-        {
+        let mut headings =
+            head.iter().enumerate().take_while(|(index, row)| row.has_word() || *index == 0);
+        if let Some((index, _)) = headings.find(|(index, row)| {
+            names_it(row) && (*index == 0 || !is_numeric(name) || !head[index - 1].has_number())
+        }) {
             return Ok(index + 1);
         }
+    }
+    for (index, row) in head.iter().enumerate() {
         let cells = || numeric.iter().filter_map(|&column| row.cells.get(column));
         let fits = row.cells.len() == width || row.width() == width;
         let is_heading = if fits {

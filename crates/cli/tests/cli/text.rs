@@ -1,0 +1,120 @@
+//! CSV and plain text, as people save them.
+
+use crate::{Folder, Run};
+
+fn scan(content: impl AsRef<[u8]>, options: &str) -> Run {
+    Folder::with("in.csv", content).run(&format!("scan in.csv --inclusive {options}"))
+}
+
+#[test]
+fn one_column_or_row_is_read_however_it_is_saved() {
+    for content in [
+        "1.5\n2\n3\n",
+        "\u{feff}1.5\r\n2\r\n3",
+        "1.5\r2\r3\r",
+        "  1.5 \n\n \t\n+2\n3e0\n\n",
+        "# made by hand\n1.5 # the first\n2\n# more\n3\n",
+        "value\n1.5\n2\n3\n",
+        "Sales, north; 2024\n\nunit price\n1.5\n2\n3\n",
+        "\"value\"\n\"1.5\"\n\"2\"\n\"3\"\n",
+        "value\n\"1,5\"\n2\n3\n",
+        "1.5,\n2,\n,\n3,\n",
+        "1,5;\n2;\n3;\n",
+        "1.5,2,3\n",
+        "1.5, 2, 3",
+        "1,5;2;3",
+        "1.5\t2\t3\n",
+        "Readings\n1.5   2 3\n",
+    ] {
+        println!("{content:?}");
+        scan(content, "").prints("1.5 3.5 6.5");
+    }
+    scan("\u{feff}1.5\n2\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "")
+        .prints("1.5 3.5");
+    scan(b"Gr\xf6\xdfe\n1\n2\n", "").prints("1 3");
+    scan("", "").prints("");
+}
+
+#[test]
+fn a_column_is_found_in_any_table() {
+    for content in [
+        "name,amount\nann,1.5\nbob,2\n",
+        "Name;AMOUNT\r\nann;1,5\r\n;\r\nbob;2\r\n",
+        "sep=;\nname;amount\nann;1,5\nbob;2\n",
+        "name\t Amount \nann lee\t1.5\nbob\t2\n",
+        "name   amount\nann    1.5\nbob    2\n",
+        "name|amount|note\nann|1.5|\nbob|2|late\n",
+        "Report,2024\n,\nname,amount\n\"lee,\n ann\",\"1.5\"\n#7,2\n",
+        ",amount\n0,1.5\n1,2\n",
+    ] {
+        println!("{content:?}");
+        scan(content, "--column amount").prints("1.5 3.5");
+    }
+    scan("Report\nname,amount\nann,1\nbob,2\n", "--column 2")
+        .prints("1 3")
+        .says(&["line 1", "Report"]);
+    scan("ann,1\nbob,2\n", "--column 2").prints("1 3");
+    scan("name,2023,2024\nann,1,5\nbob,2,6\n", "--column 2024").prints("5 11");
+    scan("name,amount\n", "--column amount").prints("");
+}
+
+#[test]
+fn several_columns_are_never_guessed_among() {
+    let table = "a,b,B\n1,2,3\n4,5,6\n";
+    scan(table, "").fails(&["3 columns", "--column", "a, b, B"]);
+    scan("a,b\n1,2\n", "").fails(&["2 columns"]);
+    scan(table, "--column c").fails(&["\"c\"", "a, b, B"]);
+    scan(table, "--column 0").fails(&["from 1 to 3"]);
+    scan(table, "--column B").prints("3 9");
+    scan("a,a\n1,2\n", "--column a").fails(&["2 columns are named"]);
+}
+
+#[test]
+fn an_ambiguous_comma_is_an_error_until_an_option_settles_it() {
+    for content in ["1,234\n", "1,5", "\"1,234\"\n\"5,678\"\n", "1,234;2,345"] {
+        scan(content, "").fails(&["line 1", "--decimal"]);
+    }
+    scan("1,5\n2,5\n", "").fails(&["--decimal comma"]);
+    scan("999\n1,234\n", "").fails(&["line 2"]);
+    scan("1.5\n\"2,5\"\n", "").fails(&["line 2", "decimal mark"]);
+    scan("1,234\n", "--separator comma").prints("1 235");
+    scan("1,5\n2,25\n", "--decimal comma").prints("1.5 3.75");
+    scan("\"1,234\"\n5\n", "--decimal point").prints("1234 1239");
+    scan("1.234,5;1,500", "").prints("1234.5 1236.0");
+}
+
+#[test]
+fn no_row_is_dropped_in_silence() {
+    scan("1\n\n\napple\n3\n", "").fails(&["in.csv", "line 4", "apple"]);
+    scan("a,b\n1,2\n3,\n5,6\n", "--column b").fails(&["line 3", "empty"]);
+    scan("x\n1\n\"\"\n3\n", "").fails(&["line 3", "empty"]);
+    scan("a,b\n1,2\n3,4\n5", "--column a").fails(&["line 4"]);
+    scan("1\n#N/A\n3\n", "").fails(&["line 2", "#N/A"]);
+    scan("1\n\"2\n3\n", "").fails(&["line 2"]);
+    scan("apple\n", "").fails(&["line 1", "apple"]);
+    for first in ["1O", "l2", "1.2.3", "12kg", "$5", "NA", "-", "#DIV/0!"] {
+        scan(format!("{first}\n2\n3\n"), "").fails(&["line 1", first, "--skip 1"]);
+    }
+    scan("1,x\n3,4\n5,6\n", "--column 1").fails(&["line 1"]);
+    scan("1O\n2\n3\n", "--skip 1").prints("2 5");
+    scan("one\n2\n3\n", "").prints("2 5").says(&["line 1", "one"]);
+}
+
+#[test]
+fn no_value_is_rounded_or_wrapped_in_silence() {
+    scan("9007199254740993\n", "").prints("9007199254740993");
+    scan("0.5\n9007199254740993\n", "").fails(&["line 2", "--type f64"]);
+    scan("16777217\n", "--type f32").prints("16777216.0").says(&["rounded 1"]);
+    scan("3.0\n1e2\n", "--type i32").prints("3 103");
+    for (content, options) in [
+        ("1.5", "--type i64"),
+        ("-1", "--type u32"),
+        ("99999999999999999999", ""),
+        ("1e400", ""),
+        ("1e-400", ""),
+        ("1e39", "--type f32"),
+    ] {
+        scan(content, options).fails(&["line 1", "does not fit"]);
+    }
+    scan("1\nNaN\n-inf\n", "").prints("1.0 NaN NaN");
+}

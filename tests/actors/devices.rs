@@ -1,0 +1,78 @@
+//! Finding and choosing a device, and the settings.
+
+use std::future::ready;
+
+use cl_actors::{ComputeSystem, Config, DeviceKind, ErrorKind};
+use cl_actors_tests::{device, fails, in_own_process};
+
+#[test]
+fn the_best_device_is_a_gpu_if_there_is_one() {
+    let system = ComputeSystem::start().unwrap();
+    let has_gpu = system.devices().iter().any(|info| info.kind == DeviceKind::Gpu);
+    assert_eq!(
+        system.best_device().unwrap().info().kind,
+        if has_gpu { DeviceKind::Gpu } else { DeviceKind::Cpu }
+    );
+}
+
+#[test]
+fn a_device_is_found_by_index_kind_name_or_predicate() {
+    let system = ComputeSystem::start().unwrap();
+    let best = system.best_device().unwrap();
+    let info = best.info();
+    for wanted in [info.index.to_string(), info.kind.to_string(), info.name[1..].to_uppercase()] {
+        assert_eq!(system.device(&wanted).unwrap(), best);
+    }
+    assert_eq!(system.find_device(|other| other.name == info.name).unwrap().as_ref(), Some(&best));
+    assert_eq!(system.find_device(|_| false).unwrap(), None);
+    fails(ready(system.device("abacus")), ErrorKind::Device, &["abacus", &info.name]);
+    fails(ready(system.device("99")), ErrorKind::Device, &[&info.name]);
+}
+
+#[test]
+fn a_device_describes_itself() {
+    let info = device().info().clone();
+    assert!(info.version.starts_with("OpenCL ") && info.c_version.starts_with("OpenCL C "));
+    assert!(
+        info.max_buffer <= info.global_memory
+            && info.local_memory >= 1024
+            && info.max_work_item_sizes.len() >= 3
+    );
+    assert_eq!(info.has_f64, info.extensions.iter().any(|name| name == "cl_khr_fp64"));
+}
+
+#[test]
+fn a_broken_platform_does_not_hide_the_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    std::fs::write(path("broken.c"), include_str!("broken_driver.c")).unwrap();
+    assert!(
+        std::process::Command::new("cc")
+            .args(["-shared", "-fPIC", &path("broken.c"), "-o", &path("broken.so")])
+            .status()
+            .unwrap()
+            .success()
+    );
+    std::fs::write(path("a.icd"), path("broken.so")).unwrap();
+    std::fs::write(path("b.icd"), "libmissing.so").unwrap();
+    std::fs::copy("/etc/OpenCL/vendors/pocl.icd", path("c.icd")).unwrap();
+    in_own_process(&[("OCL_ICD_VENDORS", &path(""))], || {
+        let system = ComputeSystem::start().unwrap();
+        assert!(system.problems().concat().contains("Broken"), "{:?}", system.problems());
+        system.best_device().unwrap();
+    });
+}
+
+#[test]
+fn settings_are_laid_over_the_defaults_and_checked() {
+    let config = Config::from_toml("\u{feff}device = 1\r\nmax_requests = 7").unwrap();
+    assert_eq!((config.device.as_str(), config.max_requests, config.use_f64), ("1", 7, true));
+    for (text, word) in [
+        ("devise = 'gpu'", "devise"),
+        ("use_f64 = 3", "use_f64"),
+        ("max_requests = 0", "max_requests"),
+        ("\n\nx", "line 3"),
+    ] {
+        fails(ready(Config::from_toml(text)), ErrorKind::Invalid, &[word]);
+    }
+}

@@ -1,0 +1,100 @@
+//! Who waits for the device, and who does not.
+
+use std::time::Duration;
+
+use cl_actors::{Activity, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef, block_on};
+use cl_actors_tests::{device, eventually, fails, system_with, wait};
+
+use crate::{program, slow, spawn, twice};
+
+#[test]
+fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
+    let device = device();
+    let slow = slow(&device).with_limits(Limits { requests: 1, input_bytes: 0 });
+    let state = wait(slow.send(wait(device.zeros(2))));
+    assert_eq!(device.stats().waits, 0);
+    // The request holds its permit for as long as the kernel runs.
+    let refused = slow.try_send(state).unwrap_err();
+    assert_eq!(refused.error.kind(), ErrorKind::Busy);
+    assert_eq!(wait(refused.input.read())[0], 1);
+}
+
+#[test]
+fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
+    let system = system_with(|_| {});
+    let device = system.default_device().unwrap();
+    let (slow, short) = (slow(&device), twice::<Vec<i32>, Vec<i32>>(&device));
+    let long = (1..8).fold(slow.clone(), |chain, _| &slow * chain);
+    let trace = system.trace();
+    wait(short.send(vec![1]));
+    block_on(trace.take());
+
+    let state = wait(long.send(wait(device.zeros(2))));
+    assert_eq!(wait(short.send(vec![1])), [2]);
+    assert_eq!(wait(state.read())[0], 8);
+    let spans = block_on(trace.take());
+    let answered = spans
+        .iter()
+        .find(|span| &*span.stage == "twice" && span.activity == Activity::Host)
+        .map(|span| span.start + span.duration);
+    let long_ends = spans
+        .iter()
+        .filter(|span| &*span.stage == "slow" && span.activity == Activity::Kernel)
+        .map(|span| span.start + span.duration);
+    assert!(long_ends.filter(|end| Some(*end) < answered).count() <= 1);
+}
+
+#[test]
+fn other_pipelines_wait_for_a_buffers_writer_and_readers() {
+    let device = device();
+    let slow = slow(&device);
+    let copy = wait(device.build("kernel void late_copy(global const uint* gate, global const uint* from, global uint* to) { to[0] = from[0]; }"));
+    let declared = copy
+        .kernel::<(MemRef<u32>, SharedMemRef<u32>)>("late_copy")
+        .input()
+        .input()
+        .output::<MemRef<u32>>(|_| 1);
+    let late_copy = spawn!(declared.range(|_| NdRange::new(1))) * slow.carrying();
+
+    let source = wait(device.upload(vec![7, 0])).share();
+    let copied = wait(late_copy.send((wait(device.zeros(2)), source.clone())));
+    // More work behind the reader, so that the writer does not simply join its lane.
+    let behind = wait(late_copy.send((wait(device.zeros(2)), wait(device.zeros(2)).share())));
+    let mut source = source.try_unshare().unwrap();
+    wait(source.fill(9));
+    assert_eq!([wait(copied.read())[0], wait(source.read())[0], wait(behind.read())[0]], [7, 9, 0]);
+}
+
+#[test]
+fn a_dropped_reply_frees_its_memory_and_harms_no_later_request() {
+    let device = device();
+    let pipeline: Pipeline<Vec<u32>, Vec<u32>> =
+        device.transfer() * slow(&device) * device.transfer();
+    for len in [2, 1 << 20] {
+        fails(
+            pipeline.send(vec![5; len]).timeout(Duration::from_millis(20)),
+            ErrorKind::Deadline,
+            &[],
+        );
+        drop(pipeline.try_send(vec![5; len]).unwrap());
+        assert_eq!(wait(wait(device.zeros::<u32>(len)).read_range(..2)), [0, 0]);
+        assert_eq!(wait(pipeline.send(vec![1; len]))[0], 2);
+    }
+    eventually(|| device.stats().bytes_in_use == 0);
+}
+
+#[test]
+fn without_polling_every_request_is_still_answered() {
+    let device = cl_actors_tests::device_with(|config| {
+        (config.cpu_poll_us, config.gpu_poll_us, config.max_requests) = (0, 0, 1)
+    });
+    let add = spawn!(
+        program(&device)
+            .kernel::<MemRef<i32>>("add")
+            .in_out::<MemRef<i32>>()
+            .scalar(1)
+            .range(crate::each)
+    );
+    let counted = (0..500).fold(wait(device.zeros(1)), |count, _| wait(add.send(count)));
+    assert_eq!(wait(counted.read()), [500]);
+}

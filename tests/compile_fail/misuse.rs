@@ -1,0 +1,27 @@
+use cl_actors::{MemRef, Pipeline, Program, SharedMemRef};
+
+fn stages_do_not_fit(
+    first: Pipeline<Vec<u32>, MemRef<u32>>,
+    second: Pipeline<MemRef<f32>, Vec<f32>>,
+) {
+    let _ = first.then(&second);
+    let _ = second * first;
+}
+
+fn a_kernel_writes_shared_memory(program: Program) {
+    let _ = program.kernel::<SharedMemRef<u32>>("twice").in_out::<MemRef<u32>>();
+}
+
+fn the_host_writes_shared_memory(
+    mut shared: SharedMemRef<u32>,
+    in_place: Pipeline<MemRef<u32>, MemRef<u32>>,
+) {
+    let _ = shared.fill(0);
+    let _ = in_place.send(shared);
+}
+
+fn a_part_of_the_message_is_not_used(program: Program) {
+    let _ = unsafe { program.kernel::<(Vec<u32>, f32)>("twice").input().spawn() };
+}
+
+fn main() {}
