@@ -1,6 +1,6 @@
 // What every peer's program shares. It is called as
 //   PROGRAM DEVICE ROUNDS CALLS JOB TYPE SIZE...
-// checks its own result, and prints the median seconds of a call.
+// checks its own result, and prints the median seconds of a call. A wrong result exits with 3.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +17,10 @@
 [[noreturn]] inline void fail(const std::string& why) {
   std::fprintf(stderr, "%s\n", why.c_str());
   std::exit(1);
+}
+
+inline void require_right(bool right) {
+  if (!right) std::exit(3);
 }
 
 struct Case {
@@ -73,5 +77,5 @@ template <class T> void check_scan(const std::vector<T>& values, const std::vect
   for (size_t i = 1; i < sums.size(); i++) {
     right &= std::fabs(double(sums[i]) - double(sums[i - 1]) - values[i - 1]) <= tolerance * sums[i];
   }
-  if (!right) fail("the scan is wrong");
+  require_right(right);
 }

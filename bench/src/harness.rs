@@ -1,5 +1,6 @@
 //! Clocks, peers and rows.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,14 +15,30 @@ use serde_json::json;
 /// Every figure is the median of this many rounds, after one to warm up.
 pub const ROUNDS: usize = 9;
 
+/// How a peer's program ends if its own check fails.
+const WRONG_RESULT: i32 = 3;
+
+/// The peers' programs, and the environment to run them in.
+pub struct Peers {
+    folder: PathBuf,
+    environment: Vec<(OsString, OsString)>,
+}
+
+impl Peers {
+    /// Call this before OpenCL is loaded: Khronos's loader cuts `OCL_ICD_FILENAMES` short as it reads it.
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, environment: std::env::vars_os().collect() }
+    }
+}
+
 pub struct Bench {
     pub device: Device,
-    peers: PathBuf,
+    peers: Peers,
     json: bool,
 }
 
 impl Bench {
-    pub fn new(device: Device, peers: PathBuf, json: bool) -> Result<Self> {
+    pub fn new(device: Device, peers: Peers, json: bool) -> Result<Self> {
         if !json {
             writeln!(
                 io::stdout(),
@@ -76,9 +93,9 @@ impl Bench {
     }
 
     /// The seconds that a peer's program reports for a call, after checking its own result.
-    /// `None` if it was not built, which `scripts/bench` has explained.
+    /// `None` if that fails, or if it was not built; standard error says so.
     pub fn peer(&self, program: &str, calls: usize, case: &[&dyn ToString]) -> Result<Option<f64>> {
-        let path = self.peers.join(program);
+        let path = self.peers.folder.join(program);
         if !path.exists() {
             return Ok(None);
         }
@@ -86,10 +103,15 @@ impl Bench {
         command
             .args([self.device.name(), &ROUNDS.to_string(), &calls.to_string()])
             .args(case.iter().map(|word| word.to_string()));
-        let output = command.output()?;
+        let call = format!("{command:?}");
+        let output = command.envs(self.peers.environment.clone()).output()?;
+        if output.status.code() == Some(WRONG_RESULT) {
+            eprintln!("no row for {call}: its result is wrong");
+            return Ok(None);
+        }
         ensure!(
             output.status.success(),
-            "{command:?} failed: {}",
+            "{call} failed: {}",
             String::from_utf8_lossy(&output.stderr)
         );
         Ok(Some(String::from_utf8(output.stdout)?.trim().parse()?))

@@ -11,7 +11,7 @@ use anyhow::Result;
 use cl_actors::ComputeSystem;
 use clap::{Parser, ValueEnum};
 
-use harness::Bench;
+use harness::{Bench, Peers};
 
 /// Times cl-actors and its peers on one device, checks each result, and prints a row a case.
 #[derive(Parser)]
@@ -40,6 +40,7 @@ enum Job {
 #[tokio::main]
 async fn main() -> Result<()> {
     let Arguments { jobs, json, device, peers } = Arguments::parse();
+    let peers = Peers::new(peers);
     let system = ComputeSystem::start()?;
     let bench = Bench::new(system.device(&device)?, peers, json)?;
     // In a task, as a server's calls are.

@@ -50,7 +50,7 @@ fn a_file_is_built_with_its_includes_and_named_in_the_log() {
     fails(
         device.build_file(write("bad.cl", "\nnonsense f();"), ""),
         ErrorKind::Invalid,
-        &["bad.cl:2:"],
+        &["bad.cl", ":2:"],
     );
     fails(
         device.build_file(folder.path().join("missing.cl"), ""),
@@ -154,4 +154,11 @@ fn a_wrong_address_space_names_the_argument() {
 fn images_are_refused_clearly() {
     let program = wait(device().build("kernel void f(read_only image2d_t picture) {}"));
     refused!(program.kernel::<Vec<f32>>("f").input(), "picture", "images");
+}
+
+#[test]
+fn a_kernel_without_arguments_runs_and_leaves_its_neighbours_checked() {
+    let program = wait(device().build("kernel void nothing() {} kernel void f(global int* x) {}"));
+    wait(spawn!(program.kernel::<()>("nothing").range(|()| NdRange::new(1))).send(()));
+    refused!(program.kernel::<Vec<f32>>("f").input(), "float");
 }

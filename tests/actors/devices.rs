@@ -2,12 +2,12 @@
 
 use std::future::ready;
 
-use cl_actors::{ComputeSystem, Config, DeviceKind, ErrorKind};
-use cl_actors_tests::{device, fails, in_own_process};
+use cl_actors::{Config, DeviceKind, ErrorKind};
+use cl_actors_tests::{device, fails, in_own_process, system_with};
 
 #[test]
 fn the_best_device_is_a_gpu_if_there_is_one() {
-    let system = ComputeSystem::start().unwrap();
+    let system = system_with(|_| {});
     let has_gpu = system.devices().iter().any(|info| info.kind == DeviceKind::Gpu);
     assert_eq!(
         system.best_device().unwrap().info().kind,
@@ -17,7 +17,7 @@ fn the_best_device_is_a_gpu_if_there_is_one() {
 
 #[test]
 fn a_device_is_found_by_index_kind_name_or_predicate() {
-    let system = ComputeSystem::start().unwrap();
+    let system = system_with(|_| {});
     let best = system.best_device().unwrap();
     let info = best.info();
     for wanted in [info.index.to_string(), info.kind.to_string(), info.name[1..].to_uppercase()] {
@@ -57,7 +57,7 @@ fn a_broken_platform_does_not_hide_the_others() {
     std::fs::write(path("b.icd"), "libmissing.so").unwrap();
     std::fs::copy("/etc/OpenCL/vendors/pocl.icd", path("c.icd")).unwrap();
     in_own_process(&[("OCL_ICD_VENDORS", &path(""))], || {
-        let system = ComputeSystem::start().unwrap();
+        let system = system_with(|_| {});
         assert!(system.problems().concat().contains("Broken"), "{:?}", system.problems());
         system.best_device().unwrap();
     });

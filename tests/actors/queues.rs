@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cl_actors::{Activity, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef, block_on};
-use cl_actors_tests::{device, eventually, fails, system_with, wait};
+use cl_actors_tests::{device, eventually, fails, in_own_process, system_with, wait};
 
 use crate::{program, slow, spawn, twice};
 
@@ -21,6 +21,11 @@ fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
 
 #[test]
 fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
+    // Other tests' launches would be in the way too.
+    in_own_process(&[], a_short_request_passes_a_long_job);
+}
+
+fn a_short_request_passes_a_long_job() {
     let system = system_with(|_| {});
     let device = system.default_device().unwrap();
     let (slow, short) = (slow(&device), twice::<Vec<i32>, Vec<i32>>(&device));
@@ -41,7 +46,19 @@ fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
         .iter()
         .filter(|span| &*span.stage == "slow" && span.activity == Activity::Kernel)
         .map(|span| span.start + span.duration);
-    assert!(long_ends.filter(|end| Some(*end) < answered).count() <= 1);
+    assert!(
+        long_ends.filter(|end| Some(*end) < answered).count() <= 1,
+        "{:?}",
+        spans
+            .iter()
+            .map(|s| (
+                &s.stage,
+                s.activity,
+                (s.start - spans[0].start).as_millis(),
+                s.duration.as_millis()
+            ))
+            .collect::<Vec<_>>()
+    );
 }
 
 #[test]

@@ -1,8 +1,14 @@
 //! Drivers read their settings once a process, so a test that needs others runs in a process of its own.
 
+use std::ffi::OsString;
 use std::process::Command;
+use std::sync::LazyLock;
 
 const CHILD: &str = "CL_ACTORS_TEST_CHILD";
+
+/// Khronos's loader cuts this list short in the environment as it reads it, so it is saved before.
+pub(crate) static DRIVER_LIST: LazyLock<Option<OsString>> =
+    LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
 
 /// Runs the calling test again, alone, with these variables set. There it runs `test`.
 pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) {
@@ -10,9 +16,14 @@ pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) {
         return test();
     }
     let name = std::thread::current().name().unwrap().to_owned();
+    let drivers = DRIVER_LIST
+        .as_ref()
+        .filter(|_| variables.iter().all(|(name, _)| *name != "OCL_ICD_VENDORS"));
     let output = Command::new(std::env::current_exe().unwrap())
         .args([&name, "--exact", "--include-ignored", "--nocapture"])
         .env(CHILD, "1")
+        .env_remove("OCL_ICD_FILENAMES")
+        .envs(drivers.map(|drivers| ("OCL_ICD_FILENAMES", drivers)))
         .envs(variables.iter().copied())
         .output()
         .unwrap();

@@ -12,6 +12,7 @@ pub use numbers::{Sample, assert_same, seeded};
 
 /// A new system, so that its counts and pools belong to one test.
 pub fn system_with(change: impl FnOnce(&mut Config)) -> ComputeSystem {
+    std::sync::LazyLock::force(&isolation::DRIVER_LIST);
     let mut config = Config::default();
     config.device = std::env::var("CL_ACTORS_DEVICE").unwrap_or(config.device);
     change(&mut config);

@@ -24,7 +24,17 @@ fn c_string(text: &str) -> Result<CString> {
 
 impl Program {
     pub(super) fn build(context: &Context, source: &str, options: &str) -> Result<Self> {
-        let all_options = c_string(&format!("-cl-kernel-arg-info {options}"))?;
+        match Self::build_with(context, source, &format!("-cl-kernel-arg-info {options}")) {
+            // With that option, NVIDIA's compiler makes invalid PTX of a kernel without parameters.
+            Err(Error::Build { log }) if log.contains("Parsing error near '}'") => {
+                Self::build_with(context, source, options)
+            }
+            built => built,
+        }
+    }
+
+    fn build_with(context: &Context, source: &str, options: &str) -> Result<Self> {
+        let all_options = c_string(options)?;
         // To the driver, a length of 0 means that the text ends in NUL.
         let source = format!("{source}\n");
         let raw = p::create_program_with_source(context.handle.raw, &[&source])

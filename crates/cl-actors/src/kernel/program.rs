@@ -52,23 +52,20 @@ impl Device {
             .map(|folder| folder.display().to_string());
         let text = off_thread(|| Ok(std::fs::read(path))).await?.map_err(unreadable)?;
 
-        let quoted: String = name
-            .bytes()
-            .map(|byte| match byte {
-                b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
-                _ => char::from(byte).to_string(),
-            })
-            .collect();
-        let source = format!(
-            "#line 1 \"{quoted}\"\n{}",
-            String::from_utf8_lossy(&text).trim_start_matches('\u{feff}')
-        );
-        match folder
+        let source = String::from_utf8_lossy(&text);
+        let options = match folder
             .filter(|folder| !folder.contains(|c: char| c.is_whitespace() || "\"'".contains(c)))
         {
-            Some(folder) => self.build_with(&source, &format!("{options} -I {folder}")).await,
-            None => self.build_with(&source, options).await,
-        }
+            Some(folder) => format!("{options} -I {folder}"),
+            None => options.to_owned(),
+        };
+        // A `#line` could name the file, but NVIDIA's log ignores it and would count its line.
+        self.build_with(source.trim_start_matches('\u{feff}'), &options).await.map_err(|error| {
+            match error {
+                Error::Build { log } => Error::Build { log: format!("in {name}:\n{log}") },
+                other => other,
+            }
+        })
     }
 }
 

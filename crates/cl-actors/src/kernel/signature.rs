@@ -11,7 +11,13 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Paramete
     let refuse = |problem: String| Error::Signature { kernel: declared.kernel.clone(), problem };
     let arguments: Vec<&Argument> =
         declared.arguments.iter().filter(|argument| argument.is_parameter()).collect();
-    let parameters = kernel.parameters()?.unwrap_or_default();
+    let parameters = kernel.parameters()?.unwrap_or_else(|| {
+        tracing::warn!(
+            declared.kernel,
+            "the driver does not describe the arguments, so only their number is checked"
+        );
+        Vec::new()
+    });
     let about = |index: usize, problem: &str| match parameters.get(index) {
         Some(parameter) => refuse(format!("argument {index}, `{}`, {problem}", written(parameter))),
         None => refuse(format!("argument {index} {problem}")),

@@ -25,8 +25,13 @@ fn a_missing_device_or_driver_says_what_to_do() {
     let folder = Folder::with("x", "1\n");
     folder.run("scan x --device abacus").fails(&["abacus", "The devices are:\n  0: "]);
     Run::of(folder.command("scan x").env("CL_ACTORS_DEVICE", "abacus")).fails(&["abacus"]);
-    Run::of(folder.command("scan x").env("OCL_ICD_VENDORS", folder.path("")))
-        .fails(&["no OpenCL device", "pocl-opencl-icd"]);
+    Run::of(
+        folder
+            .command("scan x")
+            .env_remove("OCL_ICD_FILENAMES")
+            .env("OCL_ICD_VENDORS", folder.path("")),
+    )
+    .fails(&["no OpenCL device", "pocl-opencl-icd"]);
     let no_library = folder.and("libOpenCL.so.1", "");
     Run::of(no_library.command("devices").env("LD_LIBRARY_PATH", no_library.path("")))
         .fails(&["no OpenCL library", "pocl-opencl-icd"]);

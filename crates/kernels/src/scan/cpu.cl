@@ -32,13 +32,14 @@ void scan_tile(global const VALUE* values, global RESULT* results, ulong tile, u
 
 #if !FLOATING
   const bool streaming = len * RESULT_BYTES > CACHE_BYTES && (global void*)values != results;
-  const ACC8 identity = IDENTITY;
+  const ACC8 identity = IDENTITY, lane = (ACC8)(0, 1, 2, 3, 4, 5, 6, 7);
   ACC8 carry = base, wraps = 0;
   for (; i + 8 <= inputs; i += 8) {
     const ACC8 x = LOAD8(values + i);
-    ACC8 through = COMBINE((ACC8)(identity.s0, x.s012, identity.s0, x.s456), x);
-    through = COMBINE((ACC8)(identity.s01, through.s01, identity.s01, through.s45), through);
-    through = COMBINE((ACC8)(identity.lo, through.s3333), through);
+    // Rotating and masking compiles to half the time that shifting the identity in does.
+    ACC8 through = COMBINE(lane >= 1 ? x.s70123456 : identity, x);
+    through = COMBINE(lane >= 2 ? through.s67012345 : identity, through);
+    through = COMBINE(lane >= 4 ? through.s45670123 : identity, through);
     const ACC8 after = COMBINE(carry, through);
 #if OP_SUM
     const ACC8 before = after - x;
