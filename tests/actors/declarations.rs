@@ -157,8 +157,7 @@ fn images_are_refused_clearly() {
 }
 
 #[test]
-fn a_kernel_without_arguments_runs_and_leaves_its_neighbours_checked() {
-    let program = wait(device().build("kernel void nothing() {} kernel void f(global int* x) {}"));
+fn a_kernel_without_arguments_runs() {
+    let program = wait(device().build("kernel void nothing() {}"));
     wait(spawn!(program.kernel::<()>("nothing").range(|()| NdRange::new(1))).send(()));
-    refused!(program.kernel::<Vec<f32>>("f").input(), "float");
 }

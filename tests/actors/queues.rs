@@ -1,9 +1,9 @@
 //! Who waits for the device, and who does not.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use cl_actors::{Activity, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef, block_on};
-use cl_actors_tests::{device, eventually, fails, in_own_process, system_with, wait};
+use cl_actors::{ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
+use cl_actors_tests::{device, eventually, fails, in_own_process, wait};
 
 use crate::{program, slow, spawn, twice};
 
@@ -26,39 +26,18 @@ fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
 }
 
 fn a_short_request_passes_a_long_job() {
-    let system = system_with(|_| {});
-    let device = system.default_device().unwrap();
+    let device = device();
     let (slow, short) = (slow(&device), twice::<Vec<i32>, Vec<i32>>(&device));
     let long = (1..8).fold(slow.clone(), |chain, _| &slow * chain);
-    let trace = system.trace();
     wait(short.send(vec![1]));
-    block_on(trace.take());
 
     let state = wait(long.send(wait(device.zeros(2))));
+    let start = Instant::now();
     assert_eq!(wait(short.send(vec![1])), [2]);
+    let waited = start.elapsed();
     assert_eq!(wait(state.read())[0], 8);
-    let spans = block_on(trace.take());
-    let answered = spans
-        .iter()
-        .find(|span| &*span.stage == "twice" && span.activity == Activity::Host)
-        .map(|span| span.start + span.duration);
-    let long_ends = spans
-        .iter()
-        .filter(|span| &*span.stage == "slow" && span.activity == Activity::Kernel)
-        .map(|span| span.start + span.duration);
-    assert!(
-        long_ends.filter(|end| Some(*end) < answered).count() <= 1,
-        "{:?}",
-        spans
-            .iter()
-            .map(|s| (
-                &s.stage,
-                s.activity,
-                (s.start - spans[0].start).as_millis(),
-                s.duration.as_millis()
-            ))
-            .collect::<Vec<_>>()
-    );
+    // One launch is an eighth of the job, and two would be a quarter.
+    assert!(waited < start.elapsed() / 4, "{waited:?} of {:?}", start.elapsed());
 }
 
 #[test]

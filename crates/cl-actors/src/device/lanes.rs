@@ -8,8 +8,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::Notify;
-
 use crate::driver::{Context, Event, Queue};
 use crate::error::{Error, Result};
 use crate::pipeline::Request;
@@ -53,7 +51,7 @@ pub(super) struct Lane {
     timed: bool,
     pipeline: u64,
     flushed: u64,
-    notifies_at: u64,
+    watched: u64,
 }
 
 impl Lane {
@@ -149,7 +147,7 @@ impl Lanes {
                     timed,
                     pipeline,
                     flushed: 0,
-                    notifies_at: 0,
+                    watched: 0,
                 });
                 self.all.len() - 1
             }
@@ -196,15 +194,17 @@ impl Lanes {
         }
     }
 
-    /// Asks the driver to wake the thread when any lane moves on.
-    pub fn notify_on_progress(&mut self, wake: &Arc<Notify>) {
+    /// The events that tell when any lane moves on, but for those that were given out before.
+    pub fn unwatched_events(&mut self) -> Vec<Arc<Event>> {
+        let mut events = Vec::new();
         for lane in &mut self.all {
-            if let Some((count, event)) = lane.events.front()
-                && lane.notifies_at < *count
-                && event.notify(wake).is_ok()
+            if let Some((count, event)) =
+                lane.events.front().filter(|(count, _)| lane.watched < *count)
             {
-                lane.notifies_at = *count;
+                lane.watched = *count;
+                events.push(event.clone());
             }
         }
+        events
     }
 }

@@ -34,10 +34,7 @@ pub(crate) use turn::Turn;
 use crate::config::Config;
 use crate::driver::{Context, DeviceInfo, DeviceKind, Queue};
 use crate::error::Result;
-use crate::pipeline::{DEVICE_THREAD, Home, Setting, fresh_id};
-
-/// A caller that has waited this long no longer notices the time it takes to wake it.
-const LONGEST_CALLER_POLL: Duration = Duration::from_micros(200);
+use crate::pipeline::{Callers, DEVICE_THREAD, Home, Setting, fresh_id};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
 #[derive(Clone)]
@@ -62,6 +59,8 @@ pub(crate) struct Core {
     name: Arc<str>,
     pub context: Arc<Context>,
     pub setting: Setting,
+    /// Those of operations on memory.
+    pub callers: Arc<Callers>,
     pub counters: Counters,
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
     pub upload_queue: Queue,
@@ -72,6 +71,7 @@ pub(crate) struct Core {
     pool: Mutex<Pool>,
     slabs: Mutex<Slabs>,
     staging: Arc<StagingPool>,
+    crew_staging: Mutex<Option<Arc<Staging>>>,
     /// Counts the turns, so that the thread can tell when it has been quiet.
     turns: AtomicU64,
     wake: Arc<Notify>,
@@ -95,11 +95,8 @@ impl Device {
         let core = Arc::new(Core {
             id: fresh_id(),
             name: info.name.as_str().into(),
-            setting: Setting {
-                homes: vec![home.clone()],
-                limits: None,
-                poll: poll.min(LONGEST_CALLER_POLL),
-            },
+            setting: Setting { homes: vec![home.clone()], limits: None, poll },
+            callers: Arc::default(),
             counters: Counters::default(),
             upload_queue: Queue::new(&context, true)?,
             download_queue: Queue::new(&context, true)?,
@@ -109,6 +106,7 @@ impl Device {
             pool: Mutex::new(Pool::new(budget)),
             slabs: Mutex::default(),
             staging: Arc::new(StagingPool::new(&context)?),
+            crew_staging: Mutex::default(),
             turns: AtomicU64::new(0),
             wake: Arc::default(),
             closing: AtomicBool::new(false),
@@ -137,6 +135,7 @@ impl Device {
     /// Gives the pools' unused memory back to the driver.
     pub fn trim(&self) {
         self.core().pool.lock().trim();
+        self.core().crew_staging.lock().take();
         self.core().staging.trim();
     }
 

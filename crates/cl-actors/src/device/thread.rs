@@ -10,8 +10,9 @@ use actix::{ArbiterHandle, System};
 
 use super::Core;
 use super::lanes::Due;
+use crate::driver::DeviceKind;
 use crate::error::{Error, Result};
-use crate::pipeline::DEVICE_THREAD;
+use crate::pipeline::{DEVICE_THREAD, runtime};
 
 /// With no new command for this long, the lanes are flushed and get an event at their ends.
 const QUIET: Duration = Duration::from_micros(20);
@@ -19,14 +20,10 @@ const QUIET: Duration = Duration::from_micros(20);
 /// The longest that an idle device's thread polls for the next request.
 const LONGEST_IDLE_POLL: Duration = Duration::from_micros(200);
 
-/// How often a sleeping thread looks at unfinished work, since an aborted command may not wake it.
-const RECHECK: Duration = Duration::from_millis(20);
-
 pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
-    // Without an I/O driver, waking a thread that is polling takes no system call.
-    let runtime = move || {
+    // With no drivers, waking a thread that is polling takes no system call.
+    let bare_runtime = move || {
         tokio::runtime::Builder::new_current_thread()
-            .enable_time()
             .build()
             .expect("this runtime needs no resources")
     };
@@ -35,7 +32,7 @@ pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
         .name(format!("cl-actors-dev{}", core.info.index))
         .spawn(move || {
             DEVICE_THREAD.set(core.id);
-            let system = System::with_tokio_rt(runtime);
+            let system = System::with_tokio_rt(bare_runtime);
             let _ = sender.send(System::current().arbiter().clone());
             system.block_on(watch(&core));
         })
@@ -60,12 +57,25 @@ async fn watch(core: &Core) {
             last_change = Instant::now();
             let_actors_run().await;
         } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
-            // The kernels of a CPU device, or the caller, may be waiting for this core.
-            std::thread::yield_now();
+            if core.info.kind != DeviceKind::Gpu {
+                // The kernels may be waiting for this core.
+                std::thread::yield_now();
+            }
             let_actors_run().await;
         } else if due.busy {
-            core.lanes.lock().notify_on_progress(&core.wake);
-            let _ = tokio::time::timeout(RECHECK, core.wake.notified()).await;
+            for event in core.lanes.lock().unwatched_events() {
+                let (wake, spins) = (core.wake.clone(), core.info.compute_capability.is_some());
+                runtime().spawn_blocking(move || {
+                    // A failure shows in the next poll.
+                    if spins {
+                        event.wait_in_naps()
+                    } else {
+                        drop(event.wait())
+                    }
+                    wake.notify_one();
+                });
+            }
+            core.wake.notified().await;
         } else if core.closing.load(Ordering::Acquire) {
             return;
         } else {

@@ -1,11 +1,9 @@
 //! The progress of one command.
 
 use std::ffi::c_void;
-use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opencl3::event as e;
-use tokio::sync::Notify;
 
 use super::{Handle, failed};
 use crate::error::Result;
@@ -34,15 +32,15 @@ impl Event {
         e::wait_for_events(&[self.handle.raw]).map_err(failed("clWaitForEvents"))
     }
 
-    /// Asks to be woken when the command ends. Some drivers stay silent about an aborted one.
-    pub fn notify(&self, wake: &Arc<Notify>) -> Result<()> {
-        extern "C" fn callback(_: *mut c_void, _: i32, wake: *mut c_void) {
-            // SAFETY: this is the reference given below, and the driver calls back at most once.
-            unsafe { Arc::from_raw(wake.cast::<Notify>()) }.notify_one();
+    /// Blocks until the command ends, well or badly, with little use of the CPU and a delay of under
+    /// one percent. NVIDIA's own wait spins a core, and its callbacks come up to 20 ms late.
+    pub fn wait_in_naps(&self) {
+        let start = Instant::now();
+        while matches!(self.is_complete(), Ok(false)) {
+            std::thread::sleep(
+                (start.elapsed() / 128).clamp(Duration::from_micros(20), Duration::from_millis(5)),
+            );
         }
-        let wake = Arc::into_raw(wake.clone()).cast_mut().cast();
-        e::set_event_callback(self.handle.raw, e::CL_COMPLETE, callback, wake)
-            .map_err(failed("clSetEventCallback"))
     }
 
     /// How long a finished command of a profiling queue waited, and how long it ran.

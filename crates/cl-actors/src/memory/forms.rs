@@ -4,6 +4,7 @@ use std::any::Any;
 
 use super::{Element, MemRef, Region, SharedMemRef};
 use crate::error::{Error, Result};
+use crate::pipeline::Request;
 
 /// An array in a message: a `Vec<T>`, a [`MemRef<T>`] or a [`SharedMemRef<T>`].
 #[diagnostic::on_unimplemented(
@@ -60,8 +61,8 @@ impl<T: Element> HostVec for Vec<T> {
     }
 }
 
-/// Makes a vector of so many bytes.
-pub type NewHostVec = fn(usize) -> Result<Box<dyn HostVec>>;
+/// Finds a vector of so many bytes for a request to overwrite.
+pub type NewHostVec = fn(&Request, usize) -> Result<Box<dyn HostVec>>;
 
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -85,7 +86,13 @@ impl Data {
     }
 }
 
-pub(super) fn new_host_vec<T: Element>(bytes: usize) -> Result<Box<dyn HostVec>> {
+pub(super) fn new_host_vec<T: Element>(
+    request: &Request,
+    bytes: usize,
+) -> Result<Box<dyn HostVec>> {
+    if let Some(spare) = request.take_spare::<T>(bytes / size_of::<T>()) {
+        return Ok(spare);
+    }
     match bytemuck::try_zeroed_vec::<T>(bytes / size_of::<T>()) {
         Ok(vector) => Ok(Box::new(vector)),
         Err(()) => Err(Error::OutOfHostMemory { bytes }),

@@ -88,7 +88,7 @@ fn collect(
 ) -> Result<Vec<Box<dyn HostVec>>> {
     let mut offset = 0;
     let fetch = |Wanted { region, bytes, new_vector }| {
-        let mut vector = new_vector(bytes.len())?;
+        let mut vector = new_vector(&place.request, bytes.len())?;
         match &staging {
             // SAFETY: the reads have ended, and nothing else uses the staging memory.
             Some(staging) => vector

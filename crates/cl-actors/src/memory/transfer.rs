@@ -81,7 +81,9 @@ impl Device {
         start: impl FnOnce(&Device, Visit<T>) + Send + 'static,
     ) -> Reply<T> {
         let device = self.clone();
-        Reply::alone(name, &self.core().setting, move |visit| start(&device, visit))
+        Reply::alone(name, &self.core().setting, &self.core().callers, move |visit| {
+            start(&device, visit)
+        })
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) fn upload_small(turn: &mut Turn, from: &[u8]) -> Result<Region> {
     Ok(Region::new(block, from.len()))
 }
 
-/// Uploads on a host thread, and goes on there. Each vector is freed as soon as it is up.
+/// Uploads on a host thread, and goes on there. The vectors stay with the request, for its answer.
 pub(crate) fn upload_large<T: 'static>(
     device: &Device,
     visit: Visit<T>,
@@ -34,7 +34,11 @@ pub(crate) fn upload_large<T: 'static>(
     runtime().spawn_blocking(move || {
         let regions = vectors
             .into_iter()
-            .map(|vector| bulk::upload(&device, &visit, vector.bytes()))
+            .map(|vector| {
+                let region = bulk::upload(&device, &visit, vector.bytes());
+                visit.request.keep_spare(vector);
+                region
+            })
             .collect();
         visit.proceed(regions, then);
     });

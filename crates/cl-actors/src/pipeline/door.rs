@@ -1,6 +1,5 @@
 //! Admission: a request waits here once, and nowhere further in.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::TaskTracker;
 
+use super::answer::Callers;
 use super::request::fresh_id;
 use crate::config::Config;
 use crate::trace::Recording;
@@ -89,8 +89,7 @@ const UNIT: usize = 1024;
 #[derive(Debug)]
 pub(super) struct Door {
     pub id: u64,
-    /// Callers that wait for an answer.
-    pub callers: AtomicUsize,
+    pub callers: Arc<Callers>,
     requests: Arc<Semaphore>,
     units: Arc<Semaphore>,
     all_units: usize,
@@ -108,7 +107,7 @@ impl Door {
         let all_units = limits.input_bytes.div_ceil(UNIT).clamp(1, most);
         Self {
             id: fresh_id(),
-            callers: AtomicUsize::new(0),
+            callers: Arc::default(),
             requests: Arc::new(Semaphore::new(limits.requests.clamp(1, most))),
             units: Arc::new(Semaphore::new(all_units)),
             all_units,

@@ -1,5 +1,6 @@
 //! Stages, their composition, and a request's way in and out.
 
+mod answer;
 mod compose;
 mod door;
 mod host;
@@ -14,11 +15,12 @@ use std::sync::Arc;
 use futures::{Stream, StreamExt};
 use tracing::Instrument;
 
+use answer::Answer;
+pub(crate) use answer::Callers;
 pub use door::Limits;
 use door::{Door, Permit};
 pub(crate) use door::{Home, Setting};
 pub use recipient::Call;
-use reply::Answer;
 pub use reply::{Refused, Reply};
 pub(crate) use request::{Next, Place, Request, Stage, Visit, fresh_id};
 use request::{Progress, Tokens};
@@ -164,7 +166,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     ) -> Answer<Out> {
         let Parts { setting, door, .. } = &*self.0;
         let request = Request::new(door.id, progress, &setting.homes, permit, tokens);
-        let (next, answer) = Answer::to(request, setting.poll, Some(door.clone()));
+        let (next, answer) = Answer::to(request, setting.poll, &door.callers);
         self.run(input, next);
         answer
     }

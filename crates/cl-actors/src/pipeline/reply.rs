@@ -8,11 +8,11 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
-use tokio::sync::oneshot;
 use tokio::time::Sleep;
 
-use super::door::{Door, Setting};
-use super::request::{Next, Progress, Request, fresh_id};
+use super::answer::{Answer, Callers};
+use super::door::Setting;
+use super::request::{Progress, Request, fresh_id};
 use super::threads::runtime;
 use crate::error::{Error, Result};
 
@@ -46,15 +46,16 @@ impl<Out: Send + 'static> Reply<Out> {
     pub(crate) fn alone(
         name: &str,
         setting: &Setting,
+        callers: &Arc<Callers>,
         start: impl FnOnce(super::Visit<Out>) + Send + 'static,
     ) -> Self {
-        let (name, setting) = (Arc::<str>::from(name), setting.clone());
+        let (name, setting, callers) = (Arc::<str>::from(name), setting.clone(), callers.clone());
         Self::new(&name.clone(), |progress| async move {
             let tokens = setting.homes.iter().map(|home| home.requests.token()).collect();
             let (next, answer) = Answer::to(
                 Request::new(fresh_id(), progress, &setting.homes, None, tokens),
                 setting.poll,
-                None,
+                &callers,
             );
             next.visit(&name).map(start);
             answer.await
@@ -109,53 +110,6 @@ impl<Out> Drop for Reply<Out> {
 impl<Out> fmt::Debug for Reply<Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reply").field("stage", &self.progress.stage.lock()).finish_non_exhaustive()
-    }
-}
-
-/// Waits for the last stage. Waking a sleeping thread takes about as long as a short request, so a
-/// lone caller first polls for a while, yielding to its executor's other tasks in between.
-pub(super) struct Answer<Out> {
-    receiver: oneshot::Receiver<Result<Out>>,
-    poll_until: Instant,
-    door: Option<Arc<Door>>,
-}
-
-impl<Out: Send + 'static> Answer<Out> {
-    pub fn to(request: Request, poll: Duration, door: Option<Arc<Door>>) -> (Next<Out>, Self) {
-        let (sender, receiver) = oneshot::channel();
-        let next = Next::new(Arc::new(request), |result, request| {
-            // Whoever has the answer finds the permit free.
-            drop(request);
-            let _ = sender.send(result);
-        });
-        if let Some(door) = &door {
-            door.callers.fetch_add(1, Ordering::Relaxed);
-        }
-        (next, Self { receiver, poll_until: Instant::now() + poll, door })
-    }
-}
-
-impl<Out> Future for Answer<Out> {
-    type Output = Result<Out>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
-        let alone = self.door.as_ref().is_none_or(|door| door.callers.load(Ordering::Relaxed) == 1);
-        if alone && self.receiver.is_empty() && Instant::now() < self.poll_until {
-            std::thread::yield_now();
-            context.waker().wake_by_ref();
-            return Poll::Pending;
-        }
-        Pin::new(&mut self.receiver)
-            .poll(context)
-            .map(|answer| answer.unwrap_or(Err(Error::ShutDown)))
-    }
-}
-
-impl<Out> Drop for Answer<Out> {
-    fn drop(&mut self) {
-        if let Some(door) = &self.door {
-            door.callers.fetch_sub(1, Ordering::Relaxed);
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What travels with a message from stage to stage.
 
+use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::door::{Home, Permit};
+use super::threads::runtime;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
 
@@ -33,13 +35,15 @@ pub(super) struct Progress {
 
 /// A request lasts until it is answered and the device has done its work; so does its permit.
 #[derive(Debug)]
-pub(crate) struct Request {
+pub struct Request {
     id: u64,
     /// Tells pipelines apart, so that the device can keep them out of each other's queues.
     pub pipeline: u64,
     progress: Arc<Progress>,
     span: tracing::Span,
     recording: Option<Arc<Recording>>,
+    /// Large vectors that the request has uploaded, and whose memory its answer can have.
+    spares: Mutex<Vec<Box<dyn Any + Send>>>,
     _permit: Option<Permit>,
     _tokens: Tokens,
 }
@@ -64,12 +68,44 @@ impl Request {
         let span = tracing::debug_span!("request", id, pipeline = %progress.stage.lock());
         let recording = homes.iter().find_map(|home| home.recording.lock().upgrade());
         tokens.extend(recording.iter().map(|recording| recording.requests.token()));
-        Self { id, pipeline, progress, span, recording, _permit: permit, _tokens: tokens }
+        Self {
+            id,
+            pipeline,
+            progress,
+            span,
+            recording,
+            spares: Mutex::default(),
+            _permit: permit,
+            _tokens: tokens,
+        }
+    }
+
+    pub fn keep_spare(&self, vector: Box<dyn Any + Send>) {
+        self.spares.lock().push(vector);
+    }
+
+    /// A spare vector of this type and length. Its pages are mapped, which a new one's are not.
+    pub fn take_spare<T: 'static>(&self, len: usize) -> Option<Box<Vec<T>>> {
+        let mut spares = self.spares.lock();
+        let place = spares.iter().position(|spare| {
+            spare.downcast_ref::<Vec<T>>().is_some_and(|spare| spare.len() == len)
+        })?;
+        spares.swap_remove(place).downcast().ok()
     }
 
     /// An error if nobody waits for the answer any more.
     pub fn still_wanted(&self) -> Result<()> {
         if self.progress.abandoned.load(Ordering::Relaxed) { Err(Error::Deadline) } else { Ok(()) }
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        // Freeing gigabytes takes long, and this may be a device's thread.
+        if !self.spares.get_mut().is_empty() {
+            let spares = std::mem::take(self.spares.get_mut());
+            runtime().spawn_blocking(move || drop(spares));
+        }
     }
 }
 
