@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cl_actors::{ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
-use cl_actors_tests::{device, eventually, fails, in_own_process, wait};
+use cl_actors_tests::{device, eventually, fails, in_own_process, system_with, wait};
 
 use crate::{program, slow, spawn, twice};
 
@@ -22,18 +22,21 @@ fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
 #[test]
 fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
     // Other tests' launches would be in the way too.
-    in_own_process(&[], a_short_request_passes_a_long_job);
+    in_own_process(&[], || [false, true].into_iter().for_each(short_requests_pass_a_long_job));
 }
 
-fn a_short_request_passes_a_long_job() {
-    let device = device();
-    let (slow, short) = (slow(&device), twice::<Vec<i32>, Vec<i32>>(&device));
+fn short_requests_pass_a_long_job(traced: bool) {
+    let system = system_with(|_| {});
+    let (device, _trace) = (system.default_device().unwrap(), traced.then(|| system.trace()));
+    let (slow, short) = (slow(&device), twice::<Vec<i32>, MemRef<i32>>(&device));
     let long = (1..8).fold(slow.clone(), |chain, _| &slow * chain);
-    wait(short.send(vec![1]));
+    wait(wait(short.send(vec![1])).read());
 
     let state = wait(long.send(wait(device.zeros(2))));
     let start = Instant::now();
-    assert_eq!(wait(short.send(vec![1])), [2]);
+    let doubled = wait(short.send(vec![1]));
+    wait(doubled.ready());
+    assert_eq!(wait(doubled.read()), [2]);
     let waited = start.elapsed();
     assert_eq!(wait(state.read())[0], 8);
     // One launch is an eighth of the job, and two would be a quarter.

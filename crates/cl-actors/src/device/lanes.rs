@@ -1,29 +1,16 @@
-//! The compute queues, and how far each has come.
-//!
-//! A pipeline keeps a lane while it has work there, so one pipeline's backlog never stands in front
-//! of another's. A lane is in order, so a count of commands says all there is to know about its
-//! progress. That spares most commands an event, which on NVIDIA costs as much as a launch.
+//! A device's compute queues. A pipeline keeps a lane while it has work there, so one pipeline's
+//! backlog never stands in front of another's.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::lane::{Beacon, Lane, Point, Waiter};
 use crate::driver::{Context, Event, Queue};
 use crate::error::{Error, Result};
 use crate::pipeline::Request;
 
 /// With more pipelines busy at once than this, some share a lane. Timed requests have as many again.
 const MAX_LANES: usize = 16;
-
-/// A lane that never falls quiet still gets an event after this many commands.
-const COMMANDS_PER_EVENT: u64 = 64;
-
-/// The moment when a lane has finished its first `count` commands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Point {
-    pub lane: usize,
-    pub(super) count: u64,
-}
 
 /// How many commands each lane is known to have finished. Any thread may ask.
 #[derive(Debug, Default)]
@@ -39,58 +26,11 @@ impl Finished {
     }
 }
 
-pub(super) type Waiter = Box<dyn FnOnce(Result<()>) + Send>;
-
-pub(super) struct Lane {
-    pub queue: Queue,
-    pub submitted: u64,
-    /// Each entry stands with the count at which it falls due.
-    pub events: VecDeque<(u64, Arc<Event>)>,
-    pub requests: VecDeque<(u64, Arc<Request>)>,
-    pub waiters: Vec<(u64, Waiter)>,
-    timed: bool,
-    pipeline: u64,
-    flushed: u64,
-    watched: u64,
-}
-
-impl Lane {
-    /// An event that ends no sooner than the first `count` commands. The queue is flushed.
-    pub fn event_for(&mut self, count: u64) -> Result<Arc<Event>> {
-        if self.events.back().is_none_or(|(last, _)| *last < count) {
-            let mut marker = None;
-            self.queue.mark(Some(&mut marker))?;
-            self.events.extend(marker.map(|marker| (self.submitted, Arc::new(marker))));
-        }
-        let (at, event) = &self.events[self.events.partition_point(|(at, _)| *at < count)];
-        if self.flushed < *at {
-            self.queue.flush()?;
-            self.flushed = self.submitted;
-        }
-        Ok(event.clone())
-    }
-
-    /// How many commands have finished, given that `finished` had before.
-    fn poll(&mut self, mut finished: u64, quiet: bool) -> Result<u64> {
-        let covered = self.events.back().map_or(finished, |(last, _)| *last);
-        if quiet || self.submitted - covered >= COMMANDS_PER_EVENT {
-            self.event_for(self.submitted)?;
-        }
-        while let Some((count, event)) = self.events.front()
-            && event.is_complete()?
-        {
-            finished = *count;
-            self.events.pop_front();
-        }
-        Ok(finished)
-    }
-}
-
-#[derive(Default)]
 pub(super) struct Lanes {
     pub all: Vec<Lane>,
     /// Once a command is aborted, what the device holds can no longer be trusted.
     pub failure: Option<Error>,
+    beacon: Option<Beacon>,
 }
 
 /// What a poll found due. It is settled after the lanes are unlocked.
@@ -113,7 +53,12 @@ impl Due {
 }
 
 impl Lanes {
-    /// The lane for a pipeline's next commands, which must in any case wait for `after`.
+    pub fn new(beacon: Option<Beacon>) -> Self {
+        Self { all: Vec::new(), failure: None, beacon }
+    }
+
+    /// The lane for a pipeline's next commands, which must in any case wait for `after`: the one
+    /// that ends there, else the pipeline's own, else an idle or a new one.
     pub fn choose(
         &mut self,
         context: &Context,
@@ -133,25 +78,11 @@ impl Lanes {
                 suitable()
                     .min_by_key(backlog)
                     .filter(|entry| backlog(entry) == 0 || suitable().count() == MAX_LANES)
-            })
-            .map(|(index, _)| index);
-        let index = match chosen {
-            Some(index) => index,
-            None => {
-                self.all.push(Lane {
-                    queue: Queue::new(context, timed)?,
-                    submitted: 0,
-                    events: VecDeque::new(),
-                    requests: VecDeque::new(),
-                    waiters: Vec::new(),
-                    timed,
-                    pipeline,
-                    flushed: 0,
-                    watched: 0,
-                });
-                self.all.len() - 1
-            }
-        };
+            });
+        let index = chosen.map_or(self.all.len(), |(index, _)| index);
+        if index == self.all.len() {
+            self.all.push(Lane::new(Queue::new(context, timed)?, timed));
+        }
         self.all
             .iter_mut()
             .filter(|lane| lane.pipeline == pipeline)
@@ -160,51 +91,46 @@ impl Lanes {
         Ok(index)
     }
 
-    /// Learns how far the lanes have come. When `quiet`, sees to it that each has an event at its end.
+    fn is_crowded(&self, finished: &Finished) -> bool {
+        self.all
+            .iter()
+            .enumerate()
+            .filter(|(index, lane)| finished.of(*index) < lane.submitted)
+            .count()
+            > 1
+    }
+
+    /// An event that ends no sooner than `point`, which is not known to be reached.
+    pub fn event_for(&mut self, finished: &Finished, point: Point) -> Result<Arc<Event>> {
+        let crowded = self.is_crowded(finished);
+        self.all[point.lane].event_for(point.count, self.beacon.as_ref().filter(|_| crowded))
+    }
+
+    /// Learns how far the lanes have come.
     pub fn poll(&mut self, finished: &Finished, quiet: bool, due: &mut Due) {
+        let crowded = self.is_crowded(finished);
+        let beacon = self.beacon.as_ref().filter(|_| crowded);
         (due.progressed, due.busy) = (false, false);
         for (index, lane) in self.all.iter_mut().enumerate() {
             let before = finished.of(index);
-            if before == lane.submitted && lane.waiters.is_empty() && lane.requests.is_empty() {
-                continue;
-            }
-            let polled = if before < lane.submitted && self.failure.is_none() {
-                lane.poll(before, quiet)
-            } else {
-                Ok(lane.submitted)
-            };
+            let polled = self
+                .failure
+                .clone()
+                .map_or_else(|| lane.poll(before, quiet, beacon, &mut due.waiters), Err);
             let now = polled.unwrap_or_else(|error| {
-                tracing::error!(%error, "the device has failed");
-                due.failure = Some(error.clone());
-                self.failure = Some(error);
+                due.waiters.extend(lane.timers.drain(..).map(|(_, timer)| timer));
+                due.failure = Some(self.failure.insert(error).clone());
                 lane.submitted
             });
-            due.busy |= now < lane.submitted;
-            if now > before || now == lane.submitted {
-                due.progressed = true;
-                finished.0[index].store(now, Ordering::Release);
-                let done = lane.requests.partition_point(|(count, _)| *count <= now);
-                due.requests.extend(lane.requests.drain(..done).map(|(_, request)| request));
-                due.waiters.extend(
-                    lane.waiters
-                        .extract_if(.., |(count, _)| *count <= now)
-                        .map(|(_, waiter)| waiter),
-                );
-            }
+            due.busy |= now < lane.submitted || !lane.timers.is_empty();
+            due.progressed |= now > before;
+            finished.0[index].store(now, Ordering::Release);
+            let done = lane.requests.partition_point(|(count, _)| *count <= now);
+            due.requests.extend(lane.requests.drain(..done).map(|(_, request)| request));
+            due.waiters.extend(
+                lane.waiters.extract_if(.., |(count, _)| *count <= now).map(|(_, waiter)| waiter),
+            );
         }
-    }
-
-    /// The events that tell when any lane moves on, but for those that were given out before.
-    pub fn unwatched_events(&mut self) -> Vec<Arc<Event>> {
-        let mut events = Vec::new();
-        for lane in &mut self.all {
-            if let Some((count, event)) =
-                lane.events.front().filter(|(count, _)| lane.watched < *count)
-            {
-                lane.watched = *count;
-                events.push(event.clone());
-            }
-        }
-        events
+        due.progressed |= !due.waiters.is_empty();
     }
 }

@@ -1,5 +1,6 @@
 //! An open device: its thread, its queues and its pools.
 
+mod lane;
 mod lanes;
 mod pool;
 mod slab;
@@ -18,7 +19,8 @@ use actix::ArbiterHandle;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub(crate) use lanes::Point;
+use lane::Beacon;
+pub(crate) use lane::Point;
 use lanes::{Finished, Lanes};
 pub(crate) use pool::Block;
 use pool::Pool;
@@ -32,7 +34,7 @@ pub(crate) use stats::count;
 pub(crate) use turn::Turn;
 
 use crate::config::Config;
-use crate::driver::{Context, DeviceInfo, DeviceKind, Queue};
+use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::Result;
 use crate::pipeline::{Callers, DEVICE_THREAD, Home, Setting, fresh_id};
 
@@ -63,7 +65,7 @@ pub(crate) struct Core {
     pub callers: Arc<Callers>,
     pub counters: Counters,
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
-    pub upload_queue: Queue,
+    pub upload_queue: Arc<Queue>,
     pub download_queue: Queue,
     poll: Duration,
     lanes: Mutex<Lanes>,
@@ -92,16 +94,23 @@ impl Device {
             0 => info.global_memory,
             mib => info.global_memory.min(u64::from(mib) << 20),
         };
+        let upload_queue = Arc::new(Queue::new(&context, true)?);
+        let beacon = match info.compute_capability {
+            Some(_) => {
+                Some(Beacon(Buffer::new(&context, 4)?, Pinned::new(&context, &upload_queue, 4)?))
+            }
+            None => None,
+        };
         let core = Arc::new(Core {
             id: fresh_id(),
             name: info.name.as_str().into(),
             setting: Setting { homes: vec![home.clone()], limits: None, poll },
             callers: Arc::default(),
             counters: Counters::default(),
-            upload_queue: Queue::new(&context, true)?,
+            upload_queue,
             download_queue: Queue::new(&context, true)?,
             poll,
-            lanes: Mutex::default(),
+            lanes: Mutex::new(Lanes::new(beacon)),
             finished: Finished::default(),
             pool: Mutex::new(Pool::new(budget)),
             slabs: Mutex::default(),

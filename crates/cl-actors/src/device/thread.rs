@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use actix::{ArbiterHandle, System};
 
 use super::Core;
+use super::lane::Lane;
 use super::lanes::Due;
 use crate::driver::DeviceKind;
 use crate::error::{Error, Result};
@@ -63,7 +64,7 @@ async fn watch(core: &Core) {
             }
             let_actors_run().await;
         } else if due.busy {
-            for event in core.lanes.lock().unwatched_events() {
+            for event in core.lanes.lock().all.iter_mut().filter_map(Lane::unwatched_event) {
                 let (wake, spins) = (core.wake.clone(), core.info.compute_capability.is_some());
                 runtime().spawn_blocking(move || {
                     // A failure shows in the next poll.

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use parking_lot::MutexGuard;
 
-use super::lanes::{Lane, Lanes, Point};
+use super::lane::{Lane, Point};
+use super::lanes::Lanes;
 use super::{Block, Device, count};
 use crate::driver::{EventSlot, Queue};
 use crate::error::Result;
@@ -50,12 +51,11 @@ impl Device {
     ) {
         let core = self.core();
         let mut lanes = core.lanes.lock();
-        let lane = &mut lanes.all[point.lane];
         if !core.finished.has_reached(point) {
             // If this fails, so will the thread's next try, which tells the waiters.
-            let _ = lane.event_for(point.count);
+            let _ = lanes.event_for(&core.finished, point);
         }
-        lane.waiters.push((point.count, Box::new(then)));
+        lanes.all[point.lane].waiters.push((point.count, Box::new(then)));
         count(&core.counters.waits);
         core.turns.fetch_add(1, Ordering::Relaxed);
         core.wake.notify_one();
@@ -75,7 +75,7 @@ impl Turn<'_> {
     /// Holds the following commands back until `point`.
     pub fn wait_for(&mut self, point: Point) -> Result<()> {
         if point.lane != self.lane && !self.device.core().finished.has_reached(point) {
-            let event = self.lanes.all[point.lane].event_for(point.count)?;
+            let event = self.lanes.event_for(&self.device.core().finished, point)?;
             let lane = self.own_lane();
             lane.queue.wait_for(&event, None)?;
             lane.submitted += 1;
@@ -105,10 +105,10 @@ impl Turn<'_> {
         }
         let (place, device) = (self.place, self.device);
         let enqueued = place.is_timed().then(Instant::now);
-        let wants_event = std::mem::take(&mut self.wants_event) || enqueued.is_some();
+        let wants_event = std::mem::take(&mut self.wants_event);
         let mut event = None;
         let lane = self.own_lane();
-        command(&lane.queue, wants_event.then_some(&mut event))?;
+        command(&lane.queue, (wants_event || enqueued.is_some()).then_some(&mut event))?;
         lane.submitted += 1;
 
         match lane.requests.back_mut() {
@@ -118,14 +118,16 @@ impl Turn<'_> {
             _ => lane.requests.push_back((lane.submitted, place.request.clone())),
         }
         if let Some(event) = event.map(Arc::new) {
-            lane.events.push_back((lane.submitted, event.clone()));
+            lane.events.extend(wants_event.then(|| (lane.submitted, event.clone())));
             if let Some(enqueued) = enqueued {
-                let (place, name) = (place.clone(), device.core().name.clone());
-                self.on_end(move |_| {
-                    if let Ok((waited, ran)) = event.times() {
+                let (place, name, timed) =
+                    (place.clone(), device.core().name.clone(), event.clone());
+                let record = move |_| {
+                    if let Ok((waited, ran)) = timed.times() {
                         place.record(activity, Some(&name), enqueued + waited, ran);
                     }
-                });
+                };
+                lane.timers.push_back((event, Box::new(record)));
             }
         }
         let end = self.end();

@@ -64,7 +64,7 @@ unsafe impl Send for Pinned {}
 unsafe impl Sync for Pinned {}
 
 impl Pinned {
-    /// Waits for `queue`, which should therefore carry nothing else.
+    /// Waits for `queue`, and does again when dropped.
     pub fn new(context: &Context, queue: &Arc<Queue>, len: usize) -> Result<Self> {
         let buffer =
             Buffer::with_flags(context, len, m::CL_MEM_READ_WRITE | m::CL_MEM_ALLOC_HOST_PTR)?;

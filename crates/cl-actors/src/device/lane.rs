@@ -1,0 +1,125 @@
+//! One compute queue, and how far it has come.
+//!
+//! A lane is in order, so a count of commands says all there is to know about its progress. That
+//! spares most commands an event, which on NVIDIA costs a good part of a launch.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::driver::{Buffer, Event, Pinned, Queue};
+use crate::error::Result;
+use crate::pipeline::Request;
+
+/// A lane that never falls quiet still gets an event after this many commands.
+const COMMANDS_PER_EVENT: u64 = 64;
+
+/// The moment when a lane has finished its first `count` commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Point {
+    pub lane: usize,
+    pub(super) count: u64,
+}
+
+pub(super) type Waiter = Box<dyn FnOnce(Result<()>) + Send>;
+
+/// A word to read, and where to. NVIDIA reports the end of a kernel or a marker only once every
+/// earlier kernel of every queue has ended, but the end of a read at once. So while several lanes
+/// are busy there, a read stands in for the marker.
+pub(super) struct Beacon(pub Buffer, pub Pinned);
+
+pub(super) struct Lane {
+    pub queue: Queue,
+    pub timed: bool,
+    /// The pipeline that it serves at present.
+    pub pipeline: u64,
+    pub submitted: u64,
+    /// Each entry stands with the count at which it falls due.
+    pub events: VecDeque<(u64, Arc<Event>)>,
+    pub requests: VecDeque<(u64, Arc<Request>)>,
+    pub waiters: Vec<(u64, Waiter)>,
+    /// Those who want a command's times wait for its own event.
+    pub timers: VecDeque<(Arc<Event>, Waiter)>,
+    flushed: u64,
+    watched: Option<Arc<Event>>,
+}
+
+impl Lane {
+    pub fn new(queue: Queue, timed: bool) -> Self {
+        Self {
+            queue,
+            timed,
+            pipeline: 0,
+            submitted: 0,
+            events: VecDeque::new(),
+            requests: VecDeque::new(),
+            waiters: Vec::new(),
+            timers: VecDeque::new(),
+            flushed: 0,
+            watched: None,
+        }
+    }
+
+    /// An event that ends no sooner than the first `count` commands. The queue is flushed.
+    pub fn event_for(&mut self, count: u64, beacon: Option<&Beacon>) -> Result<Arc<Event>> {
+        if self.events.back().is_none_or(|(last, _)| *last < count) {
+            let mut event = None;
+            match beacon {
+                // SAFETY: nobody looks at the pinned word, and it outlives every lane's work.
+                Some(Beacon(from, to)) => unsafe {
+                    self.queue.read(
+                        from,
+                        0,
+                        std::ptr::slice_from_raw_parts_mut(to.start(), to.len()),
+                        Some(&mut event),
+                    )?
+                },
+                None => self.queue.mark(Some(&mut event))?,
+            }
+            self.events.extend(event.map(|event| (self.submitted, Arc::new(event))));
+        }
+        let (at, event) = &self.events[self.events.partition_point(|(at, _)| *at < count)];
+        if self.flushed < *at {
+            self.queue.flush()?;
+            self.flushed = self.submitted;
+        }
+        Ok(event.clone())
+    }
+
+    /// How many commands have finished, given that `finished` had before. When `quiet`, sees to it
+    /// that there is an event at the end.
+    pub fn poll(
+        &mut self,
+        mut finished: u64,
+        quiet: bool,
+        beacon: Option<&Beacon>,
+        due: &mut Vec<Waiter>,
+    ) -> Result<u64> {
+        let covered = self.events.back().map_or(finished, |(last, _)| *last);
+        if finished < self.submitted && (quiet || self.submitted - covered >= COMMANDS_PER_EVENT) {
+            self.event_for(self.submitted, beacon)?;
+        }
+        while let Some((count, event)) = self.events.front()
+            && event.is_complete()?
+        {
+            finished = *count;
+            self.events.pop_front();
+        }
+        while let Some((event, _)) = self.timers.front()
+            && event.is_complete()?
+        {
+            due.extend(self.timers.pop_front().map(|(_, timer)| timer));
+        }
+        Ok(finished)
+    }
+
+    /// The event that tells when the lane moves on, unless it was given out before.
+    pub fn unwatched_event(&mut self) -> Option<Arc<Event>> {
+        let next = self
+            .events
+            .front()
+            .map(|(_, event)| event)
+            .or(self.timers.front().map(|(event, _)| event))?;
+        let is_new = self.watched.as_ref().is_none_or(|watched| !Arc::ptr_eq(watched, next));
+        is_new.then(|| self.watched.insert(next.clone()).clone())
+    }
+}
