@@ -67,15 +67,17 @@ pub(crate) struct Core {
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
     pub upload_queue: Arc<Queue>,
     pub download_queue: Queue,
+    budget: u64,
     poll: Duration,
     lanes: Mutex<Lanes>,
     finished: Finished,
     pool: Mutex<Pool>,
     slabs: Mutex<Slabs>,
     staging: Arc<StagingPool>,
-    crew_staging: Mutex<Option<Arc<Staging>>>,
     /// Counts the turns, so that the thread can tell when it has been quiet.
     turns: AtomicU64,
+    /// Whether a request has waited for the device since it was last idle.
+    awaited: AtomicBool,
     wake: Arc<Notify>,
     closing: AtomicBool,
 }
@@ -112,11 +114,12 @@ impl Device {
             poll,
             lanes: Mutex::new(Lanes::new(beacon)),
             finished: Finished::default(),
-            pool: Mutex::new(Pool::new(budget)),
+            pool: Mutex::default(),
+            budget,
             slabs: Mutex::default(),
             staging: Arc::new(StagingPool::new(&context)?),
-            crew_staging: Mutex::default(),
             turns: AtomicU64::new(0),
+            awaited: AtomicBool::new(false),
             wake: Arc::default(),
             closing: AtomicBool::new(false),
             info,
@@ -144,7 +147,6 @@ impl Device {
     /// Gives the pools' unused memory back to the driver.
     pub fn trim(&self) {
         self.core().pool.lock().trim();
-        self.core().crew_staging.lock().take();
         self.core().staging.trim();
     }
 
@@ -166,7 +168,7 @@ impl Device {
         &self.0.arbiter
     }
 
-    /// Runs `work` on the device's thread, the only one that takes [`Turn`]s.
+    /// Runs `work` on the device's thread.
     pub(crate) fn on_thread(&self, work: impl FnOnce(&Device) + Send + 'static) {
         if DEVICE_THREAD.get() == self.core().id {
             work(self);

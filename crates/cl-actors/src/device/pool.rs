@@ -86,21 +86,16 @@ impl Drop for Block {
 /// A capacity, and then the latest return first.
 type Key = (usize, Reverse<u64>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Pool {
     pub in_use: u64,
     pub reserved: u64,
-    budget: u64,
     most_in_use: u64,
     returns: u64,
     spare: BTreeMap<Key, (Buffer, Uses)>,
 }
 
 impl Pool {
-    pub fn new(budget: u64) -> Self {
-        Self { in_use: 0, reserved: 0, budget, most_in_use: 0, returns: 0, spare: BTreeMap::new() }
-    }
-
     pub fn trim(&mut self) {
         self.release_down_to(0, |_| true);
         self.most_in_use = self.in_use;
@@ -153,10 +148,9 @@ impl Device {
     /// The size of an array, if the device can hold one so large.
     pub(crate) fn bytes_for(&self, len: usize, element_size: usize) -> Result<usize> {
         let bytes = len as u128 * element_size as u128;
-        let limit =
-            self.info().max_buffer.min(self.core().pool.lock().budget).min(isize::MAX as u64)
-                / GRAIN as u64
-                * GRAIN as u64;
+        let limit = self.info().max_buffer.min(self.core().budget).min(isize::MAX as u64)
+            / GRAIN as u64
+            * GRAIN as u64;
         if bytes > limit.into() {
             return Err(Error::TooLarge { bytes, limit, device: self.name().to_owned() });
         }
@@ -197,7 +191,7 @@ impl Device {
             return Ok(block(spare));
         }
         let enough = 3 * pool.most_in_use.max(pool.in_use + needed) + SLACK;
-        let room = pool.budget.saturating_sub(needed);
+        let room = core.budget.saturating_sub(needed);
         pool.release_down_to(room.min(enough - needed), |uses| free_for(None, uses));
         let mut driver_refused = false;
         loop {
@@ -236,7 +230,7 @@ impl Device {
         Err(Error::OutOfMemory {
             bytes: needed,
             in_use: pool.in_use,
-            budget: pool.budget,
+            budget: core.budget,
             device: self.name().to_owned(),
         })
     }

@@ -49,15 +49,6 @@ impl Drop for Staging {
 }
 
 impl Device {
-    /// The memory that all large transfers pass through. Every caller asks for the same size.
-    pub(crate) fn crew_staging(&self, bytes: usize) -> Result<Arc<Staging>> {
-        let mut kept = self.core().crew_staging.lock();
-        match &*kept {
-            Some(staging) => Ok(staging.clone()),
-            None => Ok(kept.insert(Arc::new(self.staging(bytes)?)).clone()),
-        }
-    }
-
     pub(crate) fn staging(&self, bytes: usize) -> Result<Staging> {
         let core = self.core();
         let capacity = bytes.next_power_of_two().max(4096);

@@ -18,6 +18,10 @@ use crate::pipeline::{DEVICE_THREAD, runtime};
 /// With no new command for this long, the lanes are flushed and get an event at their ends.
 const QUIET: Duration = Duration::from_micros(20);
 
+/// While commands stream in and nobody waits for them, the lanes are looked at this seldom, to keep
+/// out of the sender's way.
+const STREAMING_POLL: Duration = Duration::from_micros(200);
+
 /// The longest that an idle device's thread polls for the next request.
 const LONGEST_IDLE_POLL: Duration = Duration::from_micros(200);
 
@@ -46,23 +50,30 @@ async fn watch(core: &Core) {
     let mut due = Due::default();
     let mut turns = 0;
     let mut last_change = Instant::now();
+    let mut last_poll = last_change;
     loop {
         let latest = core.turns.load(Ordering::Relaxed);
         if std::mem::replace(&mut turns, latest) != latest {
             last_change = Instant::now();
         }
         let quiet_for = last_change.elapsed();
-        core.lanes.lock().poll(&core.finished, quiet_for >= QUIET.min(core.poll), &mut due);
+        let quiet = quiet_for >= QUIET.min(core.poll);
+        let is_time =
+            quiet || core.awaited.load(Ordering::Relaxed) || last_poll.elapsed() >= STREAMING_POLL;
+        let Some(mut lanes) = is_time.then(|| core.lanes.try_lock()).flatten() else {
+            pause(core).await;
+            continue;
+        };
+        lanes.poll(&core.finished, quiet, &mut due);
+        core.awaited.fetch_and(due.busy, Ordering::Relaxed);
+        drop(lanes);
+        last_poll = Instant::now();
         due.settle();
         if due.progressed {
             last_change = Instant::now();
             let_actors_run().await;
         } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
-            if core.info.kind != DeviceKind::Gpu {
-                // The kernels may be waiting for this core.
-                std::thread::yield_now();
-            }
-            let_actors_run().await;
+            pause(core).await;
         } else if due.busy {
             for event in core.lanes.lock().all.iter_mut().filter_map(Lane::unwatched_event) {
                 let (wake, spins) = (core.wake.clone(), core.info.compute_capability.is_some());
@@ -83,6 +94,14 @@ async fn watch(core: &Core) {
             core.wake.notified().await;
         }
     }
+}
+
+async fn pause(core: &Core) {
+    if core.info.kind != DeviceKind::Gpu {
+        // The kernels may be waiting for this core.
+        std::thread::yield_now();
+    }
+    let_actors_run().await;
 }
 
 /// Unlike tokio's `yield_now`, this does not go through the runtime's driver.

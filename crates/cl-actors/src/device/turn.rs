@@ -57,6 +57,7 @@ impl Device {
         }
         lanes.all[point.lane].waiters.push((point.count, Box::new(then)));
         count(&core.counters.waits);
+        core.awaited.store(true, Ordering::Relaxed);
         core.turns.fetch_add(1, Ordering::Relaxed);
         core.wake.notify_one();
     }

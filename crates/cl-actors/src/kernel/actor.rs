@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use actix::{Actor, Addr, Context, Handler};
+use parking_lot::Mutex;
 
 use super::NdRange;
 use super::argument::{Argument, Of, Role, Value};
@@ -16,21 +17,35 @@ use crate::error::{Error, Result, guarded};
 use crate::memory::{Data, Form, SMALL_TRANSFER, Wanted, read_back, upload_large};
 use crate::pipeline::{Next, Pipeline, Visit, off_thread};
 
-/// What an actor and its handles share. The actor holds no address of its own, so it stops once the
-/// handles, and the messages that carry one, are gone.
+/// What the pipelines that use an actor share. The actor holds no address of its own, so it stops
+/// once they, and the messages that carry this, are gone.
 struct Handle {
     actor: Addr<KernelActor>,
+    /// Present if senders may do the actor's work while it is idle.
+    direct: Option<Arc<Mutex<Worker>>>,
     device: Device,
     stage: Arc<str>,
 }
 
-struct KernelActor {
-    range: Of<Result<NdRange>>,
-    launcher: Launcher,
+impl Handle {
+    fn send(&self, request: Request) {
+        match self.direct.as_ref().and_then(|worker| worker.try_lock()) {
+            Some(mut worker) => worker.serve(request),
+            None => self.actor.do_send(request),
+        }
+    }
 }
+
+struct KernelActor(Arc<Mutex<Worker>>);
 
 impl Actor for KernelActor {
     type Context = Context<Self>;
+}
+
+/// The kernel and its configurator.
+struct Worker {
+    range: Of<Result<NdRange>>,
+    launcher: Launcher,
 }
 
 /// A request for the kernel. Its types are erased, so one actor type serves every declaration.
@@ -59,11 +74,22 @@ impl actix::Message for Uploaded {
 impl Handler<Request> for KernelActor {
     type Result = ();
 
-    fn handle(
-        &mut self,
-        Request { handle, message, into_parts, next }: Request,
-        _: &mut Context<Self>,
-    ) {
+    fn handle(&mut self, request: Request, _: &mut Context<Self>) {
+        self.0.lock().serve(request);
+    }
+}
+
+impl Handler<Uploaded> for KernelActor {
+    type Result = ();
+
+    fn handle(&mut self, Uploaded { handle, launch, visit }: Uploaded, _: &mut Context<Self>) {
+        let launch = visit.request.still_wanted().map(|()| launch);
+        visit.proceed(launch, |visit, launch| self.0.lock().launch(&handle.device, launch, visit));
+    }
+}
+
+impl Worker {
+    fn serve(&mut self, Request { handle, message, into_parts, next }: Request) {
         let Some(visit) = next.visit(&handle.stage) else { return };
         let launch =
             visit.span.in_scope(|| guarded(|| self.configure(&handle.device, message, into_parts)));
@@ -96,18 +122,7 @@ impl Handler<Request> for KernelActor {
             });
         });
     }
-}
 
-impl Handler<Uploaded> for KernelActor {
-    type Result = ();
-
-    fn handle(&mut self, Uploaded { handle, launch, visit }: Uploaded, _: &mut Context<Self>) {
-        let launch = visit.request.still_wanted().map(|()| launch);
-        visit.proceed(launch, |visit, launch| self.launch(&handle.device, launch, visit));
-    }
-}
-
-impl KernelActor {
     /// Runs the user's closures, and refuses what the device could not launch.
     fn configure(
         &self,
@@ -188,7 +203,7 @@ pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(
     let handle = Arc::new(off_thread(move || start(declared)).await?);
     let (name, setting) = (handle.stage.clone(), handle.device.core().setting.clone());
     let run = move |message: M, next: Next<Out::Reply>| {
-        handle.actor.do_send(Request {
+        handle.send(Request {
             handle: handle.clone(),
             message: Box::new(message),
             into_parts: |message| typed::<M>(Some(message)).into_parts(),
@@ -201,12 +216,16 @@ pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(
 fn start(declared: Declared) -> Result<Handle> {
     let kernel = declared.program.create_kernel(&declared.kernel)?;
     let parameters = signature::check(&declared, &kernel)?;
-    let Declared { program, kernel: name, stage, arguments, range } = declared;
+    let Declared { program, kernel: name, stage, arguments, range, direct } = declared;
     let range = range.ok_or_else(|| Error::Signature {
         kernel: name,
         problem: "no range is declared".to_owned(),
     })?;
-    let actor = KernelActor { range, launcher: Launcher::new(kernel, parameters, arguments) };
-    let device = program.device;
-    Ok(Handle { actor: KernelActor::start_in_arbiter(device.arbiter(), |_| actor), device, stage })
+    let worker = Arc::new(Mutex::new(Worker {
+        range,
+        launcher: Launcher::new(kernel, parameters, arguments),
+    }));
+    let (device, direct) = (program.device, direct.then(|| worker.clone()));
+    let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(worker));
+    Ok(Handle { actor, direct, device, stage })
 }

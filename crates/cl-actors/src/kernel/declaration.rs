@@ -18,6 +18,7 @@ pub(super) struct Declared {
     pub stage: Arc<str>,
     pub arguments: Vec<Argument>,
     pub range: Option<Of<Result<NdRange>>>,
+    pub direct: bool,
 }
 
 /// A kernel on its way to being an actor that takes messages of type `M`.
@@ -58,6 +59,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
             stage: kernel.into(),
             arguments: Vec::new(),
             range: None,
+            direct: false,
         };
         Self { declared, types: PhantomData }
     }
@@ -245,6 +247,14 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         range: impl Fn(&M) -> Result<NdRange> + Send + Sync + 'static,
     ) -> Self {
         self.declared.range = Some(Self::of(range));
+        self
+    }
+
+    /// Lets a sender that finds the actor idle enqueue the kernel itself, instead of going through the
+    /// mailbox. That saves a change of thread, which can cost as much as a launch. The closures then
+    /// run on the sender's thread, which can also meet the delay of a first allocation.
+    pub fn direct(mut self) -> Self {
+        self.declared.direct = true;
         self
     }
 

@@ -1,6 +1,7 @@
 //! Arrays on the host and on a device, and the ways between them.
 
 mod bulk;
+mod crew;
 mod element;
 mod forms;
 mod mem_ref;

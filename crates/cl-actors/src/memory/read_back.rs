@@ -17,7 +17,7 @@ pub(crate) struct Wanted {
 }
 
 /// Waits for `after`, for the wanted regions and for `checks`, all at once. If no check has failed,
-/// goes on with the vectors. Call it on the device's thread.
+/// goes on with the vectors.
 pub(crate) fn read_back<T: 'static>(
     device: &Device,
     visit: Visit<T>,

@@ -114,8 +114,9 @@ fn enqueue<T: 'static, U>(
 ) {
     device.on_thread(move |device| {
         // A caller that has given up may already be using the memory for something else.
-        let result =
-            visit.request.still_wanted().and_then(|()| work(&mut device.turn(&visit, after)?));
+        let result = device
+            .turn(&visit, after)
+            .and_then(|mut turn| visit.request.still_wanted().and_then(|()| work(&mut turn)));
         visit.proceed(result, then);
     });
 }

@@ -104,8 +104,9 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
     {
         let (program, tiling) = self.build(device).await?;
         // The two kernels begin and end alike.
-        let begin =
-            |kernel| program.kernel::<In>(kernel).named("scan").input().scalar(self.start_value());
+        let begin = |kernel| {
+            program.kernel::<In>(kernel).named("scan").direct().input().scalar(self.start_value())
+        };
         let finish = |declaration: cl_actors::Declaration<In, (), ()>| {
             let declaration = declaration
                 .output_over::<Out>(0, In::len)
