@@ -75,7 +75,8 @@ template <class T> void check_scan(const std::vector<T>& values, const std::vect
   const double tolerance = std::is_integral_v<T> ? 0 : sizeof(T) == 4 ? 1e-3 : 1e-9;
   bool right = sums[0] == 0;
   for (size_t i = 1; i < sums.size(); i++) {
-    right &= std::fabs(double(sums[i]) - double(sums[i - 1]) - values[i - 1]) <= tolerance * sums[i];
+    right &=
+        std::fabs(double(sums[i]) - double(sums[i - 1]) - values[i - 1]) <= tolerance * sums[i];
   }
   require_right(right);
 }

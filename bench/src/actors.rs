@@ -56,8 +56,8 @@ async fn three_phases(bench: &Bench, hand: &ByHand, len: usize) -> Result<()> {
             tiles,
         ),
     ];
-    // SAFETY: these are the ranges and sizes that the actors use.
     let launch_all = || {
+        // SAFETY: these are the ranges and sizes that the actors use.
         launches.iter().try_for_each(|(kernel, groups)| unsafe {
             hand.launch(kernel, &[groups * group], &[group])
         })

@@ -22,7 +22,9 @@ kernel void group_minimum(global const int* values, global int* minima, local in
   minima[get_group_id(0)] = least;
 }
 
-kernel void broadcast(constant int* value, global int* copies) { copies[get_global_id(0)] = *value; }
+kernel void broadcast(constant int* value, global int* copies) {
+  copies[get_global_id(0)] = *value;
+}
 
 kernel void twice(global int* values) { values[get_global_id(0)] *= 2; }
 

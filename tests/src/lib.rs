@@ -1,5 +1,7 @@
 //! What the tests share. They run on the best device, or on the one that `CL_ACTORS_DEVICE` names.
 
+#[cfg(doctest)]
+mod docs;
 mod isolation;
 mod numbers;
 

@@ -60,13 +60,10 @@ async fn watch(core: &Core) {
         let quiet = quiet_for >= QUIET.min(core.poll);
         let is_time =
             quiet || core.awaited.load(Ordering::Relaxed) || last_poll.elapsed() >= STREAMING_POLL;
-        let Some(mut lanes) = is_time.then(|| core.lanes.try_lock()).flatten() else {
+        if !(is_time && try_poll(core, quiet, &mut due)) {
             pause(core).await;
             continue;
-        };
-        lanes.poll(&core.finished, quiet, &mut due);
-        core.awaited.fetch_and(due.busy, Ordering::Relaxed);
-        drop(lanes);
+        }
         last_poll = Instant::now();
         due.settle();
         if due.progressed {
@@ -75,24 +72,36 @@ async fn watch(core: &Core) {
         } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
             pause(core).await;
         } else if due.busy {
-            for event in core.lanes.lock().all.iter_mut().filter_map(Lane::unwatched_event) {
-                let (wake, spins) = (core.wake.clone(), core.info.compute_capability.is_some());
-                runtime().spawn_blocking(move || {
-                    // A failure shows in the next poll.
-                    if spins {
-                        event.wait_in_naps()
-                    } else {
-                        drop(event.wait())
-                    }
-                    wake.notify_one();
-                });
-            }
+            wake_on_progress(core);
             core.wake.notified().await;
         } else if core.closing.load(Ordering::Acquire) {
             return;
         } else {
             core.wake.notified().await;
         }
+    }
+}
+
+/// Polls the lanes, unless a sender is taking its turn.
+fn try_poll(core: &Core, quiet: bool, due: &mut Due) -> bool {
+    let Some(mut lanes) = core.lanes.try_lock() else { return false };
+    lanes.poll(&core.finished, quiet, due);
+    core.awaited.fetch_and(due.busy, Ordering::Relaxed);
+    true
+}
+
+/// Has a helper thread wait for each busy lane's next event. A failure shows in the next poll.
+fn wake_on_progress(core: &Core) {
+    for event in core.lanes.lock().all.iter_mut().filter_map(Lane::unwatched_event) {
+        let (wake, wait_spins) = (core.wake.clone(), core.info.compute_capability.is_some());
+        runtime().spawn_blocking(move || {
+            if wait_spins {
+                event.wait_in_naps()
+            } else {
+                drop(event.wait())
+            }
+            wake.notify_one();
+        });
     }
 }
 

@@ -90,6 +90,8 @@ pub(crate) struct Kernel {
     pub required_group: Option<[usize; 3]>,
     /// The local memory that the kernel declares itself.
     pub local_memory: u64,
+    /// The values that are set. Most stay the same from launch to launch.
+    values: Vec<Vec<u8>>,
 }
 
 impl Kernel {
@@ -99,6 +101,7 @@ impl Kernel {
         let handle = Handle { raw, release: k::release_kernel };
         let count =
             k::get_kernel_info(raw, k::CL_KERNEL_NUM_ARGS).map_err(failed("clGetKernelInfo"))?;
+        let count = u32::from(count) as usize;
         let group = |what| {
             k::get_kernel_work_group_info(raw, context.device.id(), what)
                 .map_err(failed("clGetKernelWorkGroupInfo"))
@@ -106,7 +109,8 @@ impl Kernel {
         let required = Vec::<usize>::from(group(k::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
         Ok(Self {
             handle,
-            parameter_count: u32::from(count) as usize,
+            parameter_count: count,
+            values: vec![Vec::new(); count],
             max_group_size: group(k::CL_KERNEL_WORK_GROUP_SIZE)?.into(),
             required_group: required.try_into().ok().filter(|sizes| *sizes != [0; 3]),
             local_memory: group(k::CL_KERNEL_LOCAL_MEM_SIZE)?.into(),
@@ -153,8 +157,12 @@ impl Kernel {
     /// # Safety
     /// The parameter is passed by value: else the driver would take the bytes for a handle.
     pub unsafe fn set_value(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the driver copies exactly these bytes.
-        unsafe { self.set(index, bytes.len(), bytes.as_ptr().cast()) }
+        if self.values[index] != bytes {
+            // SAFETY: the driver copies exactly these bytes.
+            unsafe { self.set(index, bytes.len(), bytes.as_ptr().cast())? };
+            bytes.clone_into(&mut self.values[index]);
+        }
+        Ok(())
     }
 
     unsafe fn set(&mut self, index: usize, size: usize, value: *const c_void) -> Result<()> {

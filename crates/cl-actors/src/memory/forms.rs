@@ -91,7 +91,7 @@ pub(super) fn new_host_vec<T: Element>(
     bytes: usize,
 ) -> Result<Box<dyn HostVec>> {
     if let Some(spare) = request.take_spare::<T>(bytes / size_of::<T>()) {
-        return Ok(spare);
+        return Ok(Box::new(spare));
     }
     match bytemuck::try_zeroed_vec::<T>(bytes / size_of::<T>()) {
         Ok(vector) => Ok(Box::new(vector)),

@@ -85,12 +85,12 @@ impl Request {
     }
 
     /// A spare vector of this type and length. Its pages are mapped, which a new one's are not.
-    pub fn take_spare<T: 'static>(&self, len: usize) -> Option<Box<Vec<T>>> {
+    pub fn take_spare<T: 'static>(&self, len: usize) -> Option<Vec<T>> {
         let mut spares = self.spares.lock();
         let place = spares.iter().position(|spare| {
             spare.downcast_ref::<Vec<T>>().is_some_and(|spare| spare.len() == len)
         })?;
-        spares.swap_remove(place).downcast().ok()
+        spares.swap_remove(place).downcast().ok().map(|spare| *spare)
     }
 
     /// An error if nobody waits for the answer any more.

@@ -29,7 +29,9 @@ local uint4* own_results(local uint4* rows) { return rows + item_id() * ROW_STRI
 local uint4* own_values(local uint4* rows) { return own_results(rows) + VECTORS - VALUE_VECTORS; }
 
 // Which vector of the tile this work-item moves in a step, when a row holds `width` of them.
-uint moved_vector(uint step, uint width) { return (warp_id() * width + step) * WARP_SIZE + lane_id(); }
+uint moved_vector(uint step, uint width) {
+  return (warp_id() * width + step) * WARP_SIZE + lane_id();
+}
 
 local uint4* place_of(local uint4* rows, uint vector, uint width) {
   return rows + vector + vector / width * (ROW_STRIDE - width) + VECTORS - width;

@@ -1,0 +1,15 @@
+//! Runs the Rust snippets of the documentation.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    jobs: "docs/jobs.md",
+    kernel_actors: "docs/kernel-actors.md",
+    pipelines: "docs/pipelines.md",
+}
