@@ -243,3 +243,41 @@ fn a_shutdown_drains_what_was_sent_and_refuses_the_rest() {
     block_on(shutdown);
     assert_eq!(wait(wait(under_way).read()), [2]);
 }
+
+#[test]
+fn a_stream_that_is_not_being_polled_holds_no_permit() {
+    let add = Pipeline::from_fn("add", |x: i32| Ok(x + 1)).with_limits(ONE_AT_A_TIME);
+    let again = add
+        .stream(stream::iter(0..50), 8)
+        .then(|answer| add.send(answer.unwrap()).timeout(Duration::from_secs(30)));
+    assert_eq!(block_on(again.map(Result::unwrap).collect::<Vec<_>>()), Vec::from_iter(2..52));
+}
+
+#[test]
+fn a_cancelled_async_stage_gives_its_place_up() {
+    let stuck =
+        Pipeline::from_async(
+            "stuck",
+            async |hangs: bool| if hangs { std::future::pending().await } else { Ok(1) },
+        )
+        .with_limits(ONE_AT_A_TIME);
+    fails(stuck.send(true).timeout(Duration::from_millis(20)), ErrorKind::Deadline, &["stuck"]);
+    assert_eq!(wait(stuck.send(false).timeout(Duration::from_secs(30))), 1);
+}
+
+#[test]
+fn an_answer_that_came_in_time_is_kept_however_late_it_is_awaited() {
+    let reply = Pipeline::inline("same", Ok).try_send(1).unwrap().timeout(Duration::from_millis(1));
+    std::thread::sleep(Duration::from_millis(10));
+    assert_eq!(block_on(async { wait(reply) }), 1);
+}
+
+#[test]
+fn requests_that_each_fit_the_device_wait_for_each_other() {
+    let twice = twice::<Vec<i32>, Vec<i32>>(&cl_actors_tests::device_with(|config| {
+        config.memory_limit_mib = 8
+    }));
+    let answers =
+        wait(futures::future::try_join_all((0..12).map(|_| twice.send(vec![1; 700_000]))));
+    assert!(answers.iter().all(|answer| answer[699_999] == 2));
+}

@@ -61,15 +61,20 @@ fn a_file_is_built_with_its_includes_and_named_in_the_log() {
 
 #[test]
 fn a_program_is_built_once_for_each_device_and_options() {
-    // The header changes behind the cache's back, which shows whether the compiler ran again.
+    let (first, second) = (program(&device()), program(&device()));
+    assert_eq!(first, second);
+    assert_ne!(first, wait(device().build_with(first.source(), "-D ASKED")));
+}
+
+#[test]
+fn a_changed_header_is_not_missed() {
     let folder = tempfile::tempdir().unwrap();
     let source =
-        format!("#include \"{}/name.h\"\nkernel void NAME() {{}}", folder.path().display());
-    let names = [("first", ""), ("second", ""), ("third", "-D OTHER")].map(|(name, options)| {
+        format!("#include \"{}/name.h\"\nkernel void NAME(int x) {{}}", folder.path().display());
+    for name in ["first", "second"] {
         std::fs::write(folder.path().join("name.h"), format!("#define NAME {name}\n")).unwrap();
-        wait(device().build_with(&source, options)).kernel_names().concat()
-    });
-    assert_eq!(names, ["first", "first", "third"]);
+        assert_eq!(wait(device().build(&source)).kernel_names(), [name]);
+    }
 }
 
 #[test]

@@ -90,7 +90,12 @@ fn memory_moves_between_devices_and_is_refused_on_the_wrong_one() {
             &["to_device", &first.info().to_string(), &second.info().to_string()],
         );
 
-        let across = there * second.transfer() * here;
+        let across = there * second.transfer() * first.transfer::<_, Vec<i32>>() * here;
+        fails(
+            second.transfer::<MemRef<i32>, Vec<i32>>().send(wait(first.zeros(1))),
+            ErrorKind::Invalid,
+            &["to_device"],
+        );
         assert_eq!(wait(across.send(wait(first.upload(vec![1; 100_000])))), [4; 100_000]);
     });
 }

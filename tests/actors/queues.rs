@@ -32,11 +32,17 @@ fn short_requests_pass_a_long_job(traced: bool) {
     let long = (1..8).fold(slow.clone(), |chain, _| &slow * chain);
     wait(wait(short.send(vec![1])).read());
 
-    let state = wait(long.send(wait(device.zeros(2))));
+    // The long job joins the lane of the two uploads, while they are not known to be done.
+    let pair = device
+        .transfer::<Vec<i32>, MemRef<i32>>()
+        .beside(&device.transfer::<Vec<u32>, MemRef<u32>>());
+    let (earlier, state) = wait(pair.send((vec![7], vec![0, 0])));
+    let state = wait(long.send(state));
     let start = Instant::now();
     let doubled = wait(short.send(vec![1]));
     wait(doubled.ready());
     assert_eq!(wait(doubled.read()), [2]);
+    assert_eq!(wait(earlier.read()), [7]);
     let waited = start.elapsed();
     assert_eq!(wait(state.read())[0], 8);
     // One launch is an eighth of the job, and two would be a quarter.

@@ -102,3 +102,23 @@ fn tracing_spans_follow_a_request_across_the_mailboxes() {
         }
     });
 }
+
+#[test]
+fn a_trace_can_be_taken_while_requests_keep_coming() {
+    let system = system_with(|_| {});
+    let (scanner, trace) = (scanner(&system), system.trace());
+    let done = std::sync::atomic::AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                while !done.load(std::sync::atomic::Ordering::Relaxed) {
+                    wait(scanner.send(vec![1; 1000]));
+                }
+            });
+        }
+        wait(scanner.send(vec![1]));
+        let spans = block_on(trace.take());
+        done.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert!(!spans.is_empty());
+    });
+}

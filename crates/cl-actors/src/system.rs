@@ -9,7 +9,7 @@ use crate::device::Device;
 use crate::driver::{DeviceInfo, DeviceKind, Found, discover};
 use crate::error::{Error, Result};
 use crate::pipeline::Home;
-use crate::trace::{Recording, Trace};
+use crate::trace::Trace;
 
 /// The machine's OpenCL devices under one [`Config`]. Clones are handles to the same system.
 ///
@@ -47,7 +47,7 @@ impl ComputeSystem {
             problems: &discovery.problems,
             infos: discovery.devices.iter().map(masked).collect(),
             opened: Mutex::new(vec![None; discovery.devices.len()]),
-            home: Arc::new(Home::new(&config)),
+            home: Arc::default(),
             config,
         })))
     }
@@ -120,7 +120,7 @@ impl ComputeSystem {
     /// to the trace is dropped. While one lives, this gives another handle to it.
     pub fn trace(&self) -> Trace {
         let mut current = self.0.home.recording.lock();
-        let recording = current.upgrade().unwrap_or_else(|| Arc::new(Recording::new()));
+        let recording = current.upgrade().unwrap_or_default();
         *current = Arc::downgrade(&recording);
         Trace(recording)
     }

@@ -50,24 +50,19 @@ pub struct Span {
 #[derive(Clone, Debug)]
 pub struct Trace(pub(crate) Arc<Recording>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Recording {
     pub spans: Mutex<Vec<Span>>,
-    pub requests: TaskTracker,
-}
-
-impl Recording {
-    pub fn new() -> Self {
-        let requests = TaskTracker::new();
-        requests.close();
-        Self { spans: Mutex::default(), requests }
-    }
+    /// Those that began since the spans were last taken.
+    pub requests: Mutex<TaskTracker>,
 }
 
 impl Trace {
-    /// Waits until no recorded request is under way, and takes the spans so far, earliest first.
+    /// Waits for the recorded requests that are under way, and takes the spans so far, earliest first.
     pub async fn take(&self) -> Vec<Span> {
-        self.0.requests.wait().await;
+        let begun = std::mem::take(&mut *self.0.requests.lock());
+        begun.close();
+        begun.wait().await;
         let mut spans = std::mem::take(&mut *self.0.spans.lock());
         spans.sort_by_key(|span| span.start);
         spans

@@ -35,13 +35,15 @@ impl Options {
         config.device = self.device.filter(|device| !device.is_empty()).unwrap_or(config.device);
         let is_device_named = !config.device.eq_ignore_ascii_case("auto");
         let machine = Machine { system: ComputeSystem::with_config(config)?, is_device_named };
-        let trace = self.trace.map(|path| (machine.system.trace(), path));
+        // Made first, so that a bad path fails before the job writes its result.
+        let create =
+            |path: PathBuf| File::create(&path).with_context(|| path.display().to_string());
+        let trace = self.trace.map(create).transpose()?.map(|file| (machine.system.trace(), file));
 
         let outcome = job(&machine).await;
         machine.system.shutdown().await;
-        let Some((trace, path)) = trace else { return outcome };
-        let written = async { trace.write_chrome(File::create(&path)?).await }.await;
-        outcome.and(written.with_context(|| path.display().to_string()))
+        let Some((trace, file)) = trace else { return outcome };
+        outcome.and(trace.write_chrome(file).await.context("cannot write the trace"))
     }
 }
 

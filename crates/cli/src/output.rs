@@ -31,6 +31,9 @@ impl Output {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let written = replace(path, |out| match extension.to_str() {
             Some("npy") => write_npy(out, values, shape),
+            Some("npz" | "xlsx" | "xls" | "json" | "parquet" | "gz" | "zip") => {
+                Err(io::Error::other("the formats are .npy, .csv, .tsv and plain text"))
+            }
             Some("csv") => write_text(out, values, shape, ','),
             Some("tsv") => write_text(out, values, shape, '\t'),
             _ => write_text(out, values, shape, ' '),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::lane::{Beacon, Lane, Point, Waiter};
 use crate::driver::{Context, Event, Queue};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, guarded};
 use crate::pipeline::Request;
 
 /// With more pipelines busy at once than this, some share a lane. Timed requests have as many again.
@@ -47,7 +47,11 @@ impl Due {
     pub fn settle(&mut self) {
         self.requests.clear();
         for waiter in self.waiters.drain(..) {
-            waiter(self.failure.clone().map_or(Ok(()), Err));
+            // A waiter goes on with its request, and may drop a user's value.
+            let _ = guarded(|| {
+                waiter(self.failure.clone().map_or(Ok(()), Err));
+                Ok(())
+            });
         }
     }
 }
@@ -82,6 +86,11 @@ impl Lanes {
         let index = chosen.map_or(self.all.len(), |(index, _)| index);
         if index == self.all.len() {
             self.all.push(Lane::new(Queue::new(context, timed)?, timed));
+        }
+        let end = Point { lane: index, count: self.all[index].submitted };
+        if self.all[index].pipeline != pipeline && !finished.has_reached(end) {
+            // Whoever needs the earlier pipeline's results must not have to wait for this one's.
+            self.event_for(finished, end)?;
         }
         self.all
             .iter_mut()

@@ -36,7 +36,7 @@ pub(crate) use turn::Turn;
 use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::Result;
-use crate::pipeline::{Callers, DEVICE_THREAD, Home, Setting, fresh_id};
+use crate::pipeline::{Callers, DEVICE_THREAD, Home, Limits, Setting, fresh_id};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
 #[derive(Clone)]
@@ -96,6 +96,9 @@ impl Device {
             0 => info.global_memory,
             mib => info.global_memory.min(u64::from(mib) << 20),
         };
+        // Admitted inputs must leave room for their outputs, since allocation never waits.
+        let mut limits = Limits::from(config);
+        limits.input_bytes = (limits.input_bytes as u64).min(budget / 4) as usize;
         let upload_queue = Arc::new(Queue::new(&context, true)?);
         let beacon = match info.compute_capability {
             Some(_) => {
@@ -106,7 +109,12 @@ impl Device {
         let core = Arc::new(Core {
             id: fresh_id(),
             name: info.name.as_str().into(),
-            setting: Setting { homes: vec![home.clone()], limits: None, poll },
+            setting: Setting {
+                homes: vec![home.clone()],
+                limits: None,
+                device_limits: Some(limits),
+                poll,
+            },
             callers: Arc::default(),
             counters: Counters::default(),
             upload_queue,

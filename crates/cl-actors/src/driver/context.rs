@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
@@ -48,6 +48,15 @@ impl Context {
 
     /// Builds a program once, however many ask for it at the same time. Blocks.
     pub fn program(&self, source: &str, options: &str) -> Result<Arc<Program>> {
+        if source.lines().any(|line| {
+            line.trim_start()
+                .strip_prefix('#')
+                .is_some_and(|line| line.trim_start().starts_with("include"))
+        }) {
+            // A header may have changed, which neither this cache nor NVIDIA's would notice.
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+            return Program::build(self, &format!("{source}\n\n// {now}"), options).map(Arc::new);
+        }
         let key = (source.to_owned(), options.to_owned());
         let build = {
             let mut programs = self.programs.lock();
@@ -63,7 +72,7 @@ impl Context {
         let built =
             build.get_or_init(|| Program::build(self, source, options).map(Arc::new)).clone();
         if built.is_err() {
-            // The cause may pass: a header that was missing, or memory that was short.
+            // The cause may pass: memory may have been short.
             self.programs.lock().remove(&key);
         }
         built

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use actix::{Actor, Addr, Context, Handler};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::NdRange;
 use super::argument::{Argument, Of, Role, Value};
@@ -30,7 +30,7 @@ struct Handle {
 impl Handle {
     fn send(&self, request: Request) {
         match self.direct.as_ref().and_then(|worker| worker.try_lock()) {
-            Some(mut worker) => worker.serve(request),
+            Some(worker) => serve(worker, request),
             None => self.actor.do_send(request),
         }
     }
@@ -75,7 +75,11 @@ impl Handler<Request> for KernelActor {
     type Result = ();
 
     fn handle(&mut self, request: Request, _: &mut Context<Self>) {
-        self.0.lock().serve(request);
+        // Dropping a user's value can panic too.
+        let _ = guarded(|| {
+            serve(self.0.lock(), request);
+            Ok(())
+        });
     }
 }
 
@@ -84,45 +88,13 @@ impl Handler<Uploaded> for KernelActor {
 
     fn handle(&mut self, Uploaded { handle, launch, visit }: Uploaded, _: &mut Context<Self>) {
         let launch = visit.request.still_wanted().map(|()| launch);
-        visit.proceed(launch, |visit, launch| self.0.lock().launch(&handle.device, launch, visit));
+        visit.proceed(launch, |visit, launch| {
+            launch_and_answer(self.0.lock(), &handle.device, launch, visit)
+        });
     }
 }
 
 impl Worker {
-    fn serve(&mut self, Request { handle, message, into_parts, next }: Request) {
-        let Some(visit) = next.visit(&handle.stage) else { return };
-        let launch =
-            visit.span.in_scope(|| guarded(|| self.configure(&handle.device, message, into_parts)));
-        visit.proceed(launch, |visit, mut launch| {
-            let on_host = |value: &Value| matches!(value, Value::Array(Data::Host(_)));
-            if launch
-                .values
-                .iter()
-                .filter(|value| on_host(value))
-                .map(Value::array_bytes)
-                .sum::<usize>()
-                <= SMALL_TRANSFER
-            {
-                return self.launch(&handle.device, launch, visit);
-            }
-            let (mut places, mut vectors) = (Vec::new(), Vec::new());
-            for (place, value) in
-                launch.values.iter_mut().enumerate().filter(|(_, value)| on_host(value))
-            {
-                if let Value::Array(Data::Host(vector)) = std::mem::replace(value, Value::None) {
-                    places.push(place);
-                    vectors.push(vector);
-                }
-            }
-            upload_large(&handle.device.clone(), visit, vectors, move |visit, regions| {
-                for (place, region) in places.into_iter().zip(regions) {
-                    launch.values[place] = Value::Array(Data::Device(region));
-                }
-                handle.clone().actor.do_send(Uploaded { handle, launch, visit });
-            });
-        });
-    }
-
     /// Runs the user's closures, and refuses what the device could not launch.
     fn configure(
         &self,
@@ -144,42 +116,80 @@ impl Worker {
         }
         self.launcher.plan(device, range, values)
     }
+}
 
-    /// Enqueues the kernel and passes the reply on: at once if it stays on the device.
-    fn launch(&mut self, device: &Device, launch: Launch, visit: Visit<Vec<Part>>) {
-        let launched = self.launcher.launch(device, &visit, launch);
-        visit.proceed(launched, |visit, Launched { values, checks, end }| {
-            let (mut parts, mut fetched, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
-            let mut stays_on_device = false;
-            for (argument, value) in self.launcher.arguments.iter().zip(values) {
-                match (value, argument.given) {
-                    (Value::Carried(part), _) => parts.push(part),
-                    (Value::Array(Data::Device(mut region)), Some(given)) => match given.form {
-                        Form::Host(new_vector) => {
-                            fetched.push((parts.len() + fetched.len(), given));
-                            wanted.push(Wanted { bytes: 0..region.bytes, region, new_vector });
-                        }
-                        Form::Owned | Form::Shared => {
-                            stays_on_device = true;
-                            region.checks = checks.clone();
-                            parts.push((given.part)(Data::Device(region)));
-                        }
-                    },
-                    _ => {}
-                }
-            }
-            if stays_on_device && wanted.is_empty() {
-                drop(checks);
-                return visit.answer(Ok(parts));
-            }
-            read_back(device, visit, &[end], checks, wanted, move |visit, vectors| {
-                for ((place, given), vector) in fetched.into_iter().zip(vectors) {
-                    parts.insert(place, (given.part)(Data::Host(vector)));
-                }
-                visit.answer(Ok(parts));
-            });
-        });
+/// The worker is unlocked before the request moves on, since the next stage may be a user's.
+fn serve(worker: MutexGuard<Worker>, Request { handle, message, into_parts, next }: Request) {
+    let Some(visit) = next.visit(&handle.stage) else { return };
+    let mut launch = match visit
+        .span
+        .in_scope(|| guarded(|| worker.configure(&handle.device, message, into_parts)))
+    {
+        Ok(launch) => launch,
+        Err(error) => return visit.answer(Err(error)),
+    };
+    let on_host = |value: &Value| matches!(value, Value::Array(Data::Host(_)));
+    if launch.values.iter().filter(|value| on_host(value)).map(Value::array_bytes).sum::<usize>()
+        <= SMALL_TRANSFER
+    {
+        return launch_and_answer(worker, &handle.device, launch, visit);
     }
+    let (mut places, mut vectors) = (Vec::new(), Vec::new());
+    for (place, value) in launch.values.iter_mut().enumerate().filter(|(_, value)| on_host(value)) {
+        if let Value::Array(Data::Host(vector)) = std::mem::replace(value, Value::None) {
+            places.push(place);
+            vectors.push(vector);
+        }
+    }
+    upload_large(&handle.device.clone(), visit, vectors, move |visit, regions| {
+        for (place, region) in places.into_iter().zip(regions) {
+            launch.values[place] = Value::Array(Data::Device(region));
+        }
+        handle.clone().actor.do_send(Uploaded { handle, launch, visit });
+    });
+}
+
+/// Enqueues the kernel and passes the reply on: at once if it stays on the device.
+fn launch_and_answer(
+    mut worker: MutexGuard<Worker>,
+    device: &Device,
+    launch: Launch,
+    visit: Visit<Vec<Part>>,
+) {
+    let Launched { values, checks, end } = match worker.launcher.launch(device, &visit, launch) {
+        Ok(launched) => launched,
+        Err(error) => return visit.answer(Err(error)),
+    };
+    let (mut parts, mut fetched, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+    let mut stays_on_device = false;
+    for (argument, value) in worker.launcher.arguments.iter().zip(values) {
+        match (value, argument.given) {
+            (Value::Carried(part), _) => parts.push(part),
+            (Value::Array(Data::Device(mut region)), Some(given)) => match given.form {
+                Form::Host(new_vector) => {
+                    fetched.push((parts.len() + fetched.len(), given));
+                    wanted.push(Wanted { bytes: 0..region.bytes, region, new_vector });
+                }
+                Form::Owned | Form::Shared => {
+                    stays_on_device = true;
+                    region.checks = checks.clone();
+                    parts.push((given.part)(Data::Device(region)));
+                }
+            },
+            _ => {}
+        }
+    }
+    drop(worker);
+    if stays_on_device && wanted.is_empty() {
+        drop(checks);
+        return visit.answer(Ok(parts));
+    }
+    read_back(device, visit, &[end], checks, wanted, move |visit, vectors| {
+        for ((place, given), vector) in fetched.into_iter().zip(vectors) {
+            parts.insert(place, (given.part)(Data::Host(vector)));
+        }
+        visit.answer(Ok(parts));
+    });
 }
 
 pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(

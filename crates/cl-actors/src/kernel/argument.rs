@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::message::{Part, typed};
 use crate::device::Device;
 use crate::error::Result;
-use crate::memory::{Data, Element, Explain, Form, Memory, host_bytes};
+use crate::memory::{Data, Element, Explain, Form, Memory};
 
 /// A function of the message.
 pub(super) type Of<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
@@ -25,7 +25,7 @@ impl Taken {
     pub fn of<M: Memory>() -> Self {
         Self {
             data: |part| typed::<M>(Some(part)).into_data(),
-            host_bytes: |part| part.downcast_ref::<M>().map_or(0, host_bytes),
+            host_bytes: |part| part.downcast_ref::<M>().map_or(0, M::host_bytes),
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::driver;
 use crate::error::{Error, Result};
 use crate::pipeline::off_thread;
 
-/// A program built for one device. The process builds each source once per device and options.
+/// A program built for one device. The process builds each source once per device and options,
+/// unless it has an `#include`. Programs are equal if they are the same build.
 #[derive(Clone)]
 pub struct Program {
     pub(super) device: Device,
@@ -128,5 +129,11 @@ impl fmt::Debug for Program {
             .field("device", &self.device)
             .field("kernels", &self.kernel_names())
             .finish()
+    }
+}
+
+impl PartialEq for Program {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.built, &other.built)
     }
 }

@@ -116,6 +116,11 @@ impl NdRange {
                     "the local size is {local:?}, but the kernel requires {required:?}"
                 ));
             }
+            if all[global.len()..].iter().any(|&size| size > 1) {
+                return refuse(format!(
+                    "the kernel requires the local size {all:?}, which has more dimensions than the global size {global:?}"
+                ));
+            }
             if (0..3).any(|d| all[d] == 0 || !self.global.all[d].is_multiple_of(all[d])) {
                 return refuse(format!(
                     "the local size {local:?} does not divide the global size {global:?}"

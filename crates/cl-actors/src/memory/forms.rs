@@ -23,6 +23,14 @@ pub trait Memory: Send + Sized + 'static {
         self.len() == 0
     }
 
+    /// The host memory that it holds, which is what admission counts.
+    fn host_bytes(&self) -> usize {
+        match Self::FORM {
+            Form::Host(_) => self.len() * size_of::<Self::Element>(),
+            Form::Owned | Form::Shared => 0,
+        }
+    }
+
     // The types below cannot be named outside this crate, which seals the trait.
     #[doc(hidden)]
     const FORM: Form;

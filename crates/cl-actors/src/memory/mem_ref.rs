@@ -158,7 +158,8 @@ impl<T: Element> MemRef<T> {
         self.0
     }
 
-    /// Overwrites the elements from `start` on with `values`.
+    /// Overwrites the elements from `start` on with `values`, which pass through a buffer of their
+    /// own size on the device.
     pub async fn write(&mut self, start: usize, values: Vec<T>) -> Result<()> {
         let count = values.len();
         within(start, start.saturating_add(count), self.len())?;

@@ -19,7 +19,6 @@ pub(crate) use read_back::{Wanted, read_back};
 pub(crate) use region::Region;
 pub use status::Status;
 pub(crate) use status::{Checks, Explain};
-pub(crate) use transfer::host_bytes;
 pub(crate) use upload::{upload_large, upload_small};
 
 /// A stage's transfers up to this size run on the device's thread, in its lane. Larger ones would

@@ -30,8 +30,8 @@ impl Device {
         })
     }
 
-    /// A stage that turns one form of an array into another: an upload, a read-back, or a move from
-    /// another device to this one. Shared memory becomes owned by a copy, unless the request holds
+    /// A stage that turns one form of an array into another: an upload or a read-back. Device
+    /// memory must be on this device. Shared memory becomes owned by a copy, unless the request holds
     /// its only handle.
     ///
     /// ```
@@ -53,13 +53,17 @@ impl Device {
         .into();
         let (device, stage) = (self.clone(), name.clone());
         let run = move |from: From, next: Next<To>| {
-            if let Some(visit) = next.visit(&stage) {
-                convert(&device, visit, from.into_data(), To::FORM, |visit, data| {
+            let Some(visit) = next.visit(&stage) else { return };
+            let data = from.into_data();
+            let is_here =
+                if let Data::Device(region) = &data { region.must_be_on(&device) } else { Ok(()) };
+            visit.proceed(is_here.map(|()| data), |visit, data| {
+                convert(&device, visit, data, To::FORM, |visit, data| {
                     visit.answer(Ok(To::from_data(data)))
                 });
-            }
+            });
         };
-        Pipeline::new(name, Arc::new(run), Arc::new(host_bytes), self.core().setting.clone())
+        Pipeline::new(name, Arc::new(run), Arc::new(From::host_bytes), self.core().setting.clone())
     }
 
     pub(super) fn bring<From: Memory, To: Memory<Element = From::Element>>(
@@ -84,14 +88,6 @@ impl Device {
         Reply::alone(name, &self.core().setting, &self.core().callers, move |visit| {
             start(&device, visit)
         })
-    }
-}
-
-/// The host memory that an array holds.
-pub(crate) fn host_bytes<M: Memory>(array: &M) -> usize {
-    match M::FORM {
-        Form::Host(_) => array.len() * size_of::<M::Element>(),
-        Form::Owned | Form::Shared => 0,
     }
 }
 

@@ -80,9 +80,10 @@ impl<Out> Future for Answer<Out> {
             }
             std::hint::spin_loop();
         }
-        Pin::new(&mut self.receiver)
-            .poll(context)
-            .map(|answer| answer.unwrap_or(Err(Error::ShutDown)))
+        Pin::new(&mut self.receiver).poll(context).map(|answer| {
+            answer
+                .unwrap_or_else(|_| Err(Error::Panic("a stage ended without an answer".to_owned())))
+        })
     }
 }
 

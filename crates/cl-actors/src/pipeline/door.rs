@@ -37,26 +37,20 @@ impl Default for Limits {
 }
 
 /// What a pipeline knows of a compute system that it uses.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Home {
-    pub limits: Limits,
     /// The requests under way. Closed by a shutdown.
     pub requests: TaskTracker,
     pub recording: Mutex<Weak<Recording>>,
-}
-
-impl Home {
-    pub fn new(config: &Config) -> Self {
-        Self { limits: config.into(), requests: TaskTracker::new(), recording: Mutex::default() }
-    }
 }
 
 /// What a composition inherits from its parts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Setting {
     pub homes: Vec<Arc<Home>>,
-    /// Limits that the user set, which come before a home's.
+    /// Limits that the user set, which come before the devices'.
     pub limits: Option<Limits>,
+    pub device_limits: Option<Limits>,
     /// How long a lone caller polls for its answer before it sleeps.
     pub poll: Duration,
 }
@@ -71,15 +65,22 @@ impl Setting {
                 .filter(|new| !self.homes.iter().any(|old| Arc::ptr_eq(old, new)))
                 .cloned(),
         );
-        let limits = self.limits.into_iter().chain(other.limits).reduce(|a, b| Limits {
-            requests: a.requests.min(b.requests),
-            input_bytes: a.input_bytes.min(b.input_bytes),
-        });
-        Self { homes, limits, poll: self.poll.max(other.poll) }
+        let lower = |a: Option<Limits>, b| {
+            a.into_iter().chain(b).reduce(|a, b| Limits {
+                requests: a.requests.min(b.requests),
+                input_bytes: a.input_bytes.min(b.input_bytes),
+            })
+        };
+        Self {
+            homes,
+            limits: lower(self.limits, other.limits),
+            device_limits: lower(self.device_limits, other.device_limits),
+            poll: self.poll.max(other.poll),
+        }
     }
 
     pub(super) fn limits(&self) -> Limits {
-        self.limits.or(self.homes.first().map(|home| home.limits)).unwrap_or_default()
+        self.limits.or(self.device_limits).unwrap_or_default()
     }
 }
 

@@ -44,7 +44,8 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         })
     }
 
-    /// An async function as a stage. It runs on the library's own tokio runtime.
+    /// An async function as a stage. It runs on the library's own tokio runtime, and its future is
+    /// dropped if the request is cancelled.
     pub fn from_async<F>(name: &str, function: impl Fn(In) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Out>> + Send + 'static,
@@ -56,8 +57,11 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
                 .scope((), async move { function(input).await })
                 .instrument(visit.span.clone());
             runtime().spawn(async move {
-                let result = AssertUnwindSafe(work).catch_unwind().await;
-                visit.answer(result.unwrap_or_else(|payload| Err(Error::from_panic(payload))));
+                let result = tokio::select! {
+                    result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|payload| Err(Error::from_panic(payload))),
+                    () = visit.request.abandoned() => Err(Error::Deadline),
+                };
+                visit.answer(result);
             });
         })
     }

@@ -13,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use answer::Answer;
@@ -88,8 +89,19 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         Reply::new(&self.0.name, |progress| {
             async move {
                 let (tokens, bytes) = this.register(&input, nested)?;
-                let permit = if nested { None } else { this.0.door.enter(bytes).await };
-                this.start(input, progress, permit, tokens).await
+                let permit = if nested { None } else { this.0.door.try_enter(bytes) };
+                if nested || permit.is_some() {
+                    return this.start(input, progress, permit, tokens).await;
+                }
+                // A reply that is not being polled must not sit on a permit, so a task waits instead.
+                let enter = async move {
+                    let permit = this.0.door.enter(bytes).await;
+                    (this.start(input, progress, permit, tokens),)
+                };
+                let (answer,) = AbortOnDropHandle::new(runtime().spawn(enter.in_current_span()))
+                    .await
+                    .map_err(|_| Error::ShutDown)?;
+                answer.await
             }
             .in_current_span()
         })
@@ -103,7 +115,8 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         match admitted {
             Ok((tokens, permit)) => Ok(Reply::new(&self.0.name, |progress| {
                 self.start(input, progress, Some(permit), tokens)
-            })),
+            })
+            .already_started()),
             Err(error) => Err(Refused { input, error }),
         }
     }

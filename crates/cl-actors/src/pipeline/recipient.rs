@@ -47,7 +47,8 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// This pipeline as an actix recipient, usable with or without an actix `System`.
     ///
     /// Calls wait for admission as [`send`](Self::send) does. An actix mailbox holds no sender
-    /// back, so await each answer, or keep a bounded number under way.
+    /// back, so await each answer, or keep a bounded number under way. Nor does actix
+    /// pass on that a sender has given up: a call runs to its end.
     pub fn recipient(&self) -> Recipient<Call<In, Out>> {
         static FRONTS: LazyLock<ArbiterHandle> = LazyLock::new(|| {
             let (sender, receiver) = mpsc::channel();

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -13,7 +12,7 @@ use tokio::time::Sleep;
 use super::answer::{Answer, Callers};
 use super::door::Setting;
 use super::request::{Progress, Request, fresh_id};
-use super::threads::runtime;
+use super::threads::timers;
 use crate::error::{Error, Result};
 
 /// The answer to a request, as a future. Dropping it cancels the request: no further stage runs,
@@ -31,14 +30,18 @@ impl<Out: Send + 'static> Reply<Out> {
     where
         F: Future<Output = Result<Out>> + Send + 'static,
     {
-        let progress =
-            Arc::new(Progress { abandoned: AtomicBool::new(false), stage: name.clone().into() });
+        let progress = Arc::new(Progress::new(name.clone()));
         Self {
             answer: Box::pin(answer(progress.clone())),
             progress,
             deadline: None,
             started: false,
         }
+    }
+
+    pub(super) fn already_started(mut self) -> Self {
+        self.started = true;
+        self
     }
 
     /// A request that is no pipeline's: an operation on memory. It passes no door, and is served
@@ -65,7 +68,7 @@ impl<Out: Send + 'static> Reply<Out> {
     /// Fails the request with [`Error::Deadline`] if it has no answer by then. Time spent waiting
     /// for admission counts. A kernel that has been launched runs to its end.
     pub fn deadline(mut self, deadline: Instant) -> Self {
-        let _timers = runtime().enter();
+        let _timers = timers().enter();
         self.deadline = Some((deadline, Box::pin(tokio::time::sleep_until(deadline.into()))));
         self
     }
@@ -94,7 +97,7 @@ impl<Out: 'static> Future for Reply<Out> {
                 return answer;
             }
         }
-        this.progress.abandoned.store(true, Ordering::Relaxed);
+        this.progress.abandon();
         // Gives up the place at the door, even if this reply is kept.
         this.answer = Box::pin(std::future::pending());
         Poll::Ready(Err(Error::Deadline.at(&this.progress.stage.lock())))
@@ -103,7 +106,7 @@ impl<Out: 'static> Future for Reply<Out> {
 
 impl<Out> Drop for Reply<Out> {
     fn drop(&mut self) {
-        self.progress.abandoned.store(true, Ordering::Relaxed);
+        self.progress.abandon();
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
+use tokio::sync::Notify;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::door::{Home, Permit};
@@ -29,8 +30,24 @@ impl<In, Out, F: Fn(In, Next<Out>) + Send + Sync + 'static> Stage<In, Out> for F
 /// What a request and its caller tell each other.
 #[derive(Debug)]
 pub(super) struct Progress {
-    pub abandoned: AtomicBool,
+    abandoned: AtomicBool,
     pub stage: Mutex<Arc<str>>,
+    on_abandon: Notify,
+}
+
+impl Progress {
+    pub fn new(stage: Arc<str>) -> Self {
+        Self {
+            abandoned: AtomicBool::new(false),
+            stage: Mutex::new(stage),
+            on_abandon: Notify::new(),
+        }
+    }
+
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Ordering::SeqCst);
+        self.on_abandon.notify_waiters();
+    }
 }
 
 /// A request lasts until it is answered and the device has done its work; so does its permit.
@@ -67,7 +84,7 @@ impl Request {
         let id = fresh_id();
         let span = tracing::debug_span!("request", id, pipeline = %progress.stage.lock());
         let recording = homes.iter().find_map(|home| home.recording.lock().upgrade());
-        tokens.extend(recording.iter().map(|recording| recording.requests.token()));
+        tokens.extend(recording.iter().map(|recording| recording.requests.lock().token()));
         Self {
             id,
             pipeline,
@@ -91,6 +108,14 @@ impl Request {
             spare.downcast_ref::<Vec<T>>().is_some_and(|spare| spare.len() == len)
         })?;
         spares.swap_remove(place).downcast().ok().map(|spare| *spare)
+    }
+
+    /// Ends once nobody waits for the answer any more.
+    pub(super) async fn abandoned(&self) {
+        let notified = self.progress.on_abandon.notified();
+        if !self.progress.abandoned.load(Ordering::SeqCst) {
+            notified.await;
+        }
     }
 
     /// An error if nobody waits for the answer any more.

@@ -25,6 +25,20 @@ pub(crate) fn runtime() -> &'static Runtime {
     &RUNTIME
 }
 
+/// Deadlines have a thread of their own, which no user's stage can hold up.
+pub(super) fn timers() -> &'static Runtime {
+    static TIMERS: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = Builder::new_multi_thread();
+        builder
+            .thread_name("cl-actors-timer")
+            .worker_threads(1)
+            .enable_time()
+            .build()
+            .expect("the operating system grants a thread")
+    });
+    &TIMERS
+}
+
 /// Runs blocking work away from the caller's executor.
 pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -60,5 +74,5 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
         "a configurator or inline stage may not block; use a host stage"
     );
     // Inside a tokio task, the task's budget could otherwise run out and never be renewed.
-    futures::executor::block_on(tokio::task::unconstrained(future))
+    pollster::block_on(tokio::task::unconstrained(future))
 }

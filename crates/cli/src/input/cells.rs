@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::layout::shortened;
+use super::rows::Separator;
 use crate::array::{Exact, Scalar, Type, Values, note_rounding, with_type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -120,8 +121,9 @@ impl Cells {
         name: &str,
         element: Option<Type>,
         decimal: Option<Decimal>,
+        separator: Separator,
     ) -> Result<Values> {
-        let decimal = decimal.map_or_else(|| self.find_decimal(), Ok)?;
+        let decimal = decimal.map_or_else(|| self.find_decimal(separator), Ok)?;
         with_type!(element.unwrap_or_else(|| self.find_type(decimal)), T => {
             let mut values = Vec::with_capacity(self.ends_and_lines.len());
             let mut rounded = 0;
@@ -143,10 +145,13 @@ impl Cells {
         })
     }
 
-    /// The first cell that suits only one mark decides. Without commas, it is the point.
-    fn find_decimal(&self) -> Result<Decimal> {
+    /// The first cell that suits only one mark decides. Without commas, it is the point,
+    /// except between semicolons, which are used where a point groups thousands.
+    fn find_decimal(&self, separator: Separator) -> Result<Decimal> {
+        let doubtful: &[char] =
+            if separator == Separator::Semicolon { &[',', '.'] } else { &[','] };
         let Some((line, cell)) =
-            self.iter().find(|(_, cell)| cell.contains(',') && is_numeric(cell))
+            self.iter().find(|(_, cell)| cell.contains(doubtful) && is_numeric(cell))
         else {
             return Ok(Decimal::Point);
         };
@@ -156,7 +161,7 @@ impl Cells {
             _ => None,
         };
         self.iter().find_map(decides).with_context(|| {
-            format!("line {line}: the comma in {cell:?} could mark decimals or thousands; pass --decimal comma or --decimal point")
+            format!("line {line}: the mark in {cell:?} could set off decimals or thousands; pass --decimal comma or --decimal point")
         })
     }
 

@@ -94,9 +94,13 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
         }
     })?;
     let first_line = data.first().map_or(usize::MAX, |row| row.line);
-    let mut cells = Cells::default();
+    let (mut cells, mut total_line) = (Cells::default(), None);
     text.each_row(|line, row| {
         if line >= first_line {
+            total_line = ["total", "sum"]
+                .iter()
+                .any(|word| row[0].eq_ignore_ascii_case(word))
+                .then_some(line);
             if row.len() < width || row[width..].iter().any(|cell| !cell.is_empty()) {
                 bail!(
                     "line {line} has {} cells, but the table has {width} columns: {:?}",
@@ -111,9 +115,16 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
         }
         Ok(ControlFlow::Continue(()))
     })?;
-    let values = cells.parse(name, options.element, options.decimal)?;
+    if let Some(line) = total_line {
+        crate::note(format_args!(
+            "{name}: line {line} looks like a total, and is read like any other row"
+        ));
+    }
+    let values = cells.parse(name, options.element, options.decimal, text.separator)?;
     // A header that the user picked a name from is no news.
-    let silent = usize::from(named.is_some() && !names.is_empty());
+    let silent = usize::from(
+        named.is_some_and(|Column(name)| name.parse::<usize>().is_err()) && !names.is_empty(),
+    );
     for row in &above[..above.len() - silent] {
         crate::note(format_args!(
             "{name}: line {} is taken as a heading: {:?}",
@@ -189,6 +200,7 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
             return Ok(index + 1);
         }
     }
+    let mut has_header = false;
     for (index, row) in head.iter().enumerate() {
         let cells = || numeric.iter().filter_map(|&column| row.cells.get(column));
         let fits = row.cells.len() == width || row.width() == width;
@@ -198,8 +210,14 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
             row.has_word() && !is_numeric(&row.cells[0])
         };
         let is_padded_title = row.width() == 1 && width > 1 && row.has_word();
-        if is_heading || is_padded_title {
+        // A spreadsheet of one column saves the empty row under a title as "".
+        let is_gap = row.cells == [""] && head.get(index + 1).is_some_and(Row::has_word);
+        if is_gap || ((is_heading || is_padded_title) && !has_header) {
+            has_header |= width > 1 && row.width() == width;
             continue;
+        }
+        if has_header && row.has_number() {
+            return Ok(index);
         }
         if fits && cells().any(|cell| !cell.is_empty() && !is_numeric(cell))
             || !row.has_number()

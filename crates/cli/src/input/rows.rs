@@ -102,7 +102,8 @@ fn is_comment(line: &str) -> bool {
         ["N/A", "NV", "VALUE!", "DIV/0!", "REF!", "NUM!", "NAME?", "NULL!", "ERROR!", "SPILL!"];
     line.strip_prefix('#').is_some_and(|rest| {
         let is_label =
-            rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains([',', ';', '\t', '|']);
+            rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with([',', ';', '|'])
+                || (rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains('\t'));
         !is_label && !FAILED_CELLS.iter().any(|failed| rest.starts_with(failed))
     })
 }

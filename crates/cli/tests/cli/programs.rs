@@ -57,6 +57,8 @@ fn a_failed_job_leaves_the_output_file_as_it_was() {
     folder.run("scan bad -o out.csv").fails(&["bad", "line 2"]);
     folder.run("scan missing -o out.csv").fails(&["missing"]);
     folder.run("scan x -o nowhere/out.csv").fails(&["nowhere/out.csv"]);
+    folder.run("scan x -o out.csv --trace nowhere/trace").fails(&["nowhere/trace"]);
+    folder.run("scan x -o out.npz").fails(&["out.npz", ".npy"]);
     assert_eq!(folder.text("out.csv"), "precious");
     folder.run("scan x -o out.csv").prints("");
     folder.run("scan x --inclusive -o x").prints("");

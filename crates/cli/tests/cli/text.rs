@@ -71,7 +71,7 @@ fn several_columns_are_never_guessed_among() {
 
 #[test]
 fn an_ambiguous_comma_is_an_error_until_an_option_settles_it() {
-    for content in ["1,234\n", "1,5", "\"1,234\"\n\"5,678\"\n", "1,234;2,345"] {
+    for content in ["1,234\n", "1,5", "\"1,234\"\n\"5,678\"\n", "1,234;2,345", "1.000;2.500;750"] {
         scan(content, "").fails(&["line 1", "--decimal"]);
     }
     scan("1,5\n2,5\n", "").fails(&["--decimal comma"]);
@@ -96,6 +96,11 @@ fn no_row_is_dropped_in_silence() {
         scan(format!("{first}\n2\n3\n"), "").fails(&["line 1", first, "--skip 1"]);
     }
     scan("1,x\n3,4\n5,6\n", "--column 1").fails(&["line 1"]);
+    scan("day,v\nMon,pending\nTue,2\nWed,3\n", "--column 2").fails(&["line 2", "pending"]);
+    scan("name,v\nx,\ny,2\nz,3\n", "--column 2").fails(&["line 2"]);
+    scan("Mon,pending\nTue,2\nWed,3\n", "--column 2").prints("2 5").says(&["line 1", "pending"]);
+    scan("id,v\n#,2\n3,4\n", "--column v").prints("2 6");
+    scan("Title\n\"\"\namount\n1\n", "").prints("1");
     scan("1O\n2\n3\n", "--skip 1").prints("2 5");
     scan("one\n2\n3\n", "").prints("2 5").says(&["line 1", "one"]);
 }
