@@ -1,4 +1,6 @@
 // NVIDIA's own libraries, on the card of the given name.
+#include <cublas_v2.h>
+#include <thrust/binary_search.h>
 #include <thrust/device_vector.h>
 
 #include <cub/cub.cuh>
@@ -32,13 +34,53 @@ template <class T> double scan(const Case& c) {
   thrust::device_vector<T> in(values), out(values.size());
   // CUB is tuned separately for 32-bit and 64-bit counts, so it gets the better of the two.
   const auto with = [&](auto len) {
-    const double took = cub_seconds(c, [&](void* storage, size_t& bytes) {
+    return cub_seconds(c, [&](void* storage, size_t& bytes) {
       return cub::DeviceScan::ExclusiveSum(storage, bytes, raw(in), raw(out), len);
     });
-    return took;
   };
   const double took = std::min(with(int(values.size())), with(values.size()));
   check_scan(values, to_host(out));
+  return took;
+}
+
+double matvec(const Case& c) {
+  const Product product(c);
+  thrust::device_vector<float> matrix(product.matrix), x(product.x), y(product.rows);
+  cublasHandle_t handle;
+  if (cublasCreate(&handle)) fail("cuBLAS does not start");
+  // To cuBLAS, a row-major matrix is the transpose of a column-major one.
+  const int inner = product.by_rows ? product.columns : product.rows, outer = matrix.size() / inner;
+  const float one = 1, zero = 0;
+  const auto multiply = [&] {
+    if (cublasSgemv(handle, product.by_rows ? CUBLAS_OP_T : CUBLAS_OP_N, inner, outer, &one,
+                    raw(matrix), inner, raw(x), 1, &zero, raw(y), 1)) {
+      fail("cuBLAS failed");
+    }
+  };
+  const double took = c.seconds(multiply, finish);
+  product.check(to_host(y));
+  return took;
+}
+
+// The sizes are the array's length, a power of two, and the number of keys. Thrust writes 32-bit
+// bounds, which is half of what the product writes.
+double search(const Case& c) {
+  std::mt19937 generator(std::random_device{}());
+  std::vector<uint32_t> values(c.sizes[0]), keys(c.sizes[1]);
+  const uint32_t share = (uint64_t(1) << 32) / values.size();
+  for (size_t i = 0; i < values.size(); i++) values[i] = i * share + (generator() & (share - 1));
+  for (uint32_t& key : keys) key = generator();
+  thrust::device_vector<uint32_t> sorted(values), wanted(keys), bounds(keys.size());
+  const auto find = [&] {
+    thrust::lower_bound(thrust::cuda::par_nosync, raw(sorted), raw(sorted) + values.size(),
+                        raw(wanted), raw(wanted) + keys.size(), raw(bounds));
+  };
+  const double took = c.seconds(find, finish);
+  const std::vector<uint32_t> found = to_host(bounds);
+  for (size_t i = 0; i < keys.size(); i += 1009) {
+    require_right(found[i] ==
+                  std::lower_bound(values.begin(), values.end(), keys[i]) - values.begin());
+  }
   return took;
 }
 
@@ -56,5 +98,7 @@ void choose_card(const std::string& name) {
 int main(int count, char** words) {
   const Case c(count, words);
   choose_card(c.device);
-  c.report([&](auto zero) { return scan<decltype(zero)>(c); });
+  c.report([&](auto zero) {
+    return c.job == "matvec" ? matvec(c) : c.job == "search" ? search(c) : scan<decltype(zero)>(c);
+  });
 }

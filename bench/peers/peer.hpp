@@ -80,3 +80,27 @@ template <class T> void check_scan(const std::vector<T>& values, const std::vect
   }
   require_right(right);
 }
+
+// A random matrix and vector. The sizes are the rows, the columns, and 1 if it is row-major.
+struct Product {
+  size_t rows, columns;
+  bool by_rows;
+  std::vector<float> matrix, x;
+
+  explicit Product(const Case& c)
+      : rows(c.sizes[0]),
+        columns(c.sizes[1]),
+        by_rows(c.sizes[2]),
+        matrix(random_values<float>(rows * columns)),
+        x(random_values<float>(columns)) {}
+
+  // Checks some rows, loosely enough for a plain sum in single precision.
+  void check(const std::vector<float>& y) const {
+    for (size_t row = 0; row < rows; row += rows / 16 + 1) {
+      double sum = 0;
+      for (size_t k = 0; k < columns; k++)
+        sum += double(matrix[by_rows ? row * columns + k : k * rows + row]) * x[k];
+      require_right(std::fabs(y[row] - sum) <= 1e-2 * sum);
+    }
+  }
+};

@@ -19,7 +19,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     three_phases(
         bench,
         &hand,
-        if bench.on_gpu() && bench.has_room(1 << 30) { 1 << 28 } else { 1 << 24 },
+        if bench.on_gpu() && bench.has_room(1 << 30, "actors") { 1 << 28 } else { 1 << 24 },
     )
     .await?;
     further_stage(bench, &hand).await?;

@@ -64,9 +64,13 @@ impl Bench {
     }
 
     /// Whether the device, which a peer shares, has room for a case whose largest array has so many bytes.
-    pub fn has_room(&self, bytes: usize) -> bool {
+    pub fn has_room(&self, bytes: usize, job: &str) -> bool {
         let info = self.device.info();
-        bytes as u64 <= info.max_buffer.min(info.global_memory / 6)
+        let fits = bytes as u64 <= info.max_buffer.min(info.global_memory / 6);
+        if !fits {
+            eprintln!("no room for {job} of {bytes} bytes");
+        }
+        fits
     }
 
     /// How many calls over so many bytes make a round of some milliseconds.

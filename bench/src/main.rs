@@ -2,8 +2,11 @@
 
 mod actors;
 mod by_hand;
+mod eigen;
 mod harness;
+mod matvec;
 mod scan;
+mod search;
 
 use std::path::PathBuf;
 
@@ -35,6 +38,9 @@ struct Arguments {
 enum Job {
     Scan,
     Actors,
+    Matvec,
+    Search,
+    Eigen,
 }
 
 #[tokio::main]
@@ -49,6 +55,9 @@ async fn main() -> Result<()> {
             match job {
                 Job::Scan => scan::run(&bench).await?,
                 Job::Actors => actors::run(&bench).await?,
+                Job::Matvec => matvec::run(&bench).await?,
+                Job::Search => search::run(&bench).await?,
+                Job::Eigen => eigen::run(&bench).await?,
             }
             bench.device.trim();
         }

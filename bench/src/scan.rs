@@ -57,8 +57,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
 
 async fn case<T: Scanned>(bench: &Bench, len: usize, three_phase_too: bool) -> Result<()> {
     let name = format!("{} {}", T::RUST_NAME, size(len));
-    if !bench.has_room(len * size_of::<T>()) {
-        eprintln!("no room for scan {name}");
+    if !bench.has_room(len * size_of::<T>(), "scan") {
         return Ok(());
     }
     let calls = bench.calls_for(len * size_of::<T>());

@@ -276,6 +276,9 @@ fn a_range_that_cannot_run_is_an_error_with_the_stage_and_the_sizes() {
     refused(NdRange::new(8).local([2, 2]), &["dimensions"]);
     refused(NdRange::groups(1, 1 << 20), &["too large"]);
     refused(NdRange::new(8).offset(usize::MAX), &["beyond"]);
+    if device().info().compute_capability.is_some() {
+        refused(NdRange::new(8).offset(1 << 31), &["2^31"]);
+    }
     assert_eq!(wait(ids.send((NdRange::new(8), 8))).len(), 8);
 }
 

@@ -60,12 +60,28 @@ pub(crate) struct Recording {
 impl Trace {
     /// Waits for the recorded requests that are under way, and takes the spans so far, earliest first.
     pub async fn take(&self) -> Vec<Span> {
-        let begun = std::mem::take(&mut *self.0.requests.lock());
-        begun.close();
-        begun.wait().await;
+        self.settle().await;
         let mut spans = std::mem::take(&mut *self.0.spans.lock());
         spans.sort_by_key(|span| span.start);
         spans
+    }
+
+    /// Waits in the same way, and adds up the device's time in the kernels whose spans are not yet taken.
+    pub async fn kernel_time(&self) -> Duration {
+        self.settle().await;
+        self.0
+            .spans
+            .lock()
+            .iter()
+            .filter(|span| span.activity == Activity::Kernel)
+            .map(|span| span.duration)
+            .sum()
+    }
+
+    async fn settle(&self) {
+        let begun = std::mem::take(&mut *self.0.requests.lock());
+        begun.close();
+        begun.wait().await;
     }
 
     /// Takes the spans so far and writes them as a Chrome trace, which Perfetto opens.

@@ -32,6 +32,12 @@ macro_rules! with_type {
 }
 pub(crate) use with_type;
 
+impl Type {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(with_type!(self, T => T::RUST_NAME))
@@ -122,23 +128,41 @@ impl Values {
 
     /// The values as `T`. Rounding to a float is allowed, and reported under `name`.
     pub fn into_vec<T: Scalar>(self, name: &str) -> Result<Vec<T>> {
+        self.convert(name, true)
+    }
+
+    /// The values as `T`, if none of them changes.
+    pub fn into_exact_vec<T: Scalar>(self, name: &str) -> Result<Vec<T>> {
+        self.convert(name, false)
+    }
+
+    fn convert<T: Scalar>(self, name: &str, may_round: bool) -> Result<Vec<T>> {
         match self.vector.downcast::<Vec<T>>() {
             Ok(same) => Ok(*same),
             Err(other) => with_type!(self.element, From => {
-                convert::<From, T>(other.downcast_ref::<Vec<From>>().expect("the element type describes the vector"), name)
+                convert::<From, T>(other.downcast_ref::<Vec<From>>().expect("the element type describes the vector"), name, may_round)
             }),
         }
     }
 }
 
-fn convert<From: Scalar, To: Scalar>(values: &[From], name: &str) -> Result<Vec<To>> {
+fn convert<From: Scalar, To: Scalar>(
+    values: &[From],
+    name: &str,
+    may_round: bool,
+) -> Result<Vec<To>> {
     let mut rounded = 0;
     let mut converted = Vec::with_capacity(values.len());
     for (index, value) in values.iter().enumerate() {
-        let Some(near) = To::nearest(value.exact()) else {
-            bail!("{name}: the value {value:?} at index {index} does not fit {}", To::TYPE);
+        let is_exact = |near: &To| near.exact().equals(value.exact());
+        let Some(near) = To::nearest(value.exact()).filter(|near| may_round || is_exact(near))
+        else {
+            bail!(
+                "{name}: {} cannot hold the value {value:?} at index {index}; choose a type with --type",
+                To::TYPE
+            );
         };
-        rounded += usize::from(!near.exact().equals(value.exact()));
+        rounded += usize::from(!is_exact(&near));
         converted.push(near);
     }
     note_rounding(name, rounded, To::TYPE);

@@ -1,7 +1,11 @@
 //! Demonstrations that check themselves against the host.
 
+mod eigen;
+mod matvec;
 mod prefix_sum;
 mod scan;
+mod search;
+mod times;
 
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -28,6 +32,9 @@ struct Arguments {
     /// The seed of the random input, to repeat a run
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
+    /// What the search demo looks for
+    #[arg(long, default_value_t = 5)]
+    key: u32,
     /// An index, gpu, cpu, or part of a device's name
     #[arg(long, value_name = "D", env = "CL_ACTORS_DEVICE")]
     device: Option<String>,
@@ -45,6 +52,12 @@ enum Demo {
     Scan,
     /// Time 1,000 scans of 1024 x 1024 floats
     PrefixSum,
+    /// Time six classic ways to multiply a matrix by a vector, and the tuned actor
+    Matvec,
+    /// Find the eigenvalues of a tridiagonal matrix of order 256
+    Eigen,
+    /// Find a key in 2,048 sorted values
+    Search,
 }
 
 /// What every demo works with.
@@ -84,6 +97,9 @@ async fn run(arguments: Arguments) -> Result<bool> {
     let passed = match arguments.demo {
         Demo::Scan => scan::run(&mut setup).await,
         Demo::PrefixSum => prefix_sum::run(&mut setup).await,
+        Demo::Matvec => matvec::run(&mut setup).await,
+        Demo::Eigen => eigen::run(&mut setup).await,
+        Demo::Search => search::run(&mut setup, arguments.key).await,
     };
     setup.system.shutdown().await;
     if let Some((trace, path)) = trace {

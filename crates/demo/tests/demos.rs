@@ -73,3 +73,22 @@ fn a_closed_pipe_is_no_panic() {
         (Some(1), 2)
     );
 }
+
+#[test]
+fn the_other_demos_print_their_results_and_times() {
+    assert_eq!(passes("matvec --len 3000").iter().filter(|line| line.contains("e-")).count(), 7);
+    for arguments in ["matvec --len 0", "eigen --len 0", "eigen --len 1", "search --len 0"] {
+        passes(arguments);
+    }
+    for (arguments, word) in
+        [("eigen", "order 256"), ("search", "key 5 in 2048"), ("search --key 9999", "not found")]
+    {
+        let text = passes(arguments).concat();
+        assert!(
+            [word, "set-up time", "kernel time", "total time"]
+                .iter()
+                .all(|word| text.contains(word)),
+            "{text}"
+        );
+    }
+}

@@ -14,11 +14,18 @@
 //! To see how a job is made of actors, start with [`Scan::phases`].
 
 mod blocks;
+pub mod eigen;
+mod glue;
+pub mod matvec;
 mod number;
 pub mod scan;
+pub mod search;
 mod shape;
 
 pub use blocks::Op;
-pub use number::{Holds, Number};
+pub use eigen::{Eigen, Tridiagonal};
+pub use matvec::{Layout, MatVec, Matrix};
+pub use number::{Float, Holds, Number};
 pub use scan::{Scan, Scanner};
+pub use search::{Bounds, Search, Sorted};
 pub use shape::Shape;

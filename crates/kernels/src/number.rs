@@ -10,6 +10,9 @@ mod sealed {
 
 /// `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
 pub trait Number: Element + PartialOrd + Default + Debug + Display + sealed::Sealed {
+    /// The unsigned integer of the same size.
+    type Bits: Number;
+
     /// The type's name in Rust.
     const RUST_NAME: &'static str;
     /// Whether it is a float.
@@ -25,10 +28,12 @@ pub trait Number: Element + PartialOrd + Default + Debug + Display + sealed::Sea
 }
 
 macro_rules! numbers {
-    ($($type:ident: $float:literal, $least:ident, $greatest:ident, $nothing:expr;)*) => {$(
+    ($($type:ident: $bits:ty, $float:literal, $least:ident, $greatest:ident, $nothing:expr;)*) => {$(
         impl sealed::Sealed for $type {}
 
         impl Number for $type {
+            type Bits = $bits;
+
             const RUST_NAME: &'static str = stringify!($type);
             const FLOAT: bool = $float;
             const SIGNED: bool = $type::MIN != $nothing;
@@ -40,12 +45,26 @@ macro_rules! numbers {
 }
 
 numbers! {
-    u32: false, MIN, MAX, 0;
-    i32: false, MIN, MAX, 0;
-    u64: false, MIN, MAX, 0;
-    i64: false, MIN, MAX, 0;
-    f32: true, NEG_INFINITY, INFINITY, -0.0;
-    f64: true, NEG_INFINITY, INFINITY, -0.0;
+    u32: u32, false, MIN, MAX, 0;
+    i32: u32, false, MIN, MAX, 0;
+    u64: u64, false, MIN, MAX, 0;
+    i64: u64, false, MIN, MAX, 0;
+    f32: u32, true, NEG_INFINITY, INFINITY, -0.0;
+    f64: u64, true, NEG_INFINITY, INFINITY, -0.0;
+}
+
+/// `f32` or `f64`.
+pub trait Float: Number + From<f32> + Into<f64> {
+    /// The vector type of two.
+    type Pair: Element;
+}
+
+impl Float for f32 {
+    type Pair = [f32; 2];
+}
+
+impl Float for f64 {
+    type Pair = [f64; 2];
 }
 
 /// A type that results can have when the values are `T`: `T` itself, or its 64-bit counterpart.

@@ -33,6 +33,17 @@ impl Shape {
         self != Self::Nvidia || device.compute_capability >= Some((7, 0))
     }
 
+    /// The work-items of a group, for kernels that need little local memory.
+    pub(crate) fn group_size(self, device: &DeviceInfo) -> usize {
+        let most = device.max_work_group_size.min(device.max_work_item_sizes[0]);
+        if self == Self::Cpu { 1 } else { 1 << most.clamp(1, 256).ilog2() }
+    }
+
+    /// About how many work-items keep the device busy.
+    pub(crate) fn busy_items(self, device: &DeviceInfo) -> usize {
+        device.compute_units as usize * if self == Self::Cpu { 16 } else { 2048 }
+    }
+
     /// The value of the kernels' `PTX` macro.
     pub(crate) fn ptx(self, device: &Device) -> Result<u32> {
         match device.info().compute_capability {

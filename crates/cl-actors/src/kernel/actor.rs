@@ -105,10 +105,10 @@ impl Worker {
         let arguments = &self.launcher.arguments;
         let whole: &dyn Any = &*message;
         let range = (self.range)(whole)?;
-        let mut values = arguments
-            .iter()
-            .map(|argument| argument.compute(whole, device))
-            .collect::<Result<Vec<_>>>()?;
+        let mut values = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            values.push(argument.compute(whole, device)?);
+        }
         let takers =
             arguments.iter().zip(&mut values).filter(|(argument, _)| argument.takes_part());
         for ((argument, value), part) in takers.zip(into_parts(message)) {

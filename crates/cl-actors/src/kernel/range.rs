@@ -108,6 +108,15 @@ impl NdRange {
             ));
         }
 
+        // There `get_global_id` and `get_global_size` would go wrong in silence.
+        if device.compute_capability.is_some()
+            && (0..3).any(|d| offset[d] + self.global.all[d] > i32::MAX as usize)
+        {
+            return refuse(format!(
+                "the global size {global:?} and its offset reach beyond 2^31, where NVIDIA's driver miscounts; give each work-item several elements"
+            ));
+        }
+
         let local = self.local.map(|sizes| sizes.all).or(kernel.required_group);
         if let Some(all) = local {
             let local = &all[..global.len()];

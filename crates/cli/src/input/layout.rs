@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow, bail};
+use cl_actors_kernels::Layout;
 
 use super::cells::{Cells, Decimal, is_numeric};
 use super::rows::{Separator, Text};
-use super::{Column, Options, Wanted};
-use crate::array::Values;
+use super::{Column, Options, Table, Wanted};
 
 /// The data must begin within so many rows.
 const ROWS_TO_LOOK_AT: usize = 64;
@@ -47,7 +47,7 @@ fn is_word(cell: &str) -> bool {
         && !MISSING.contains(&cell.to_lowercase().as_str())
 }
 
-pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -> Result<Values> {
+pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -> Result<Table> {
     let text =
         Text::new(whole, options.skip, options.separator, options.decimal == Some(Decimal::Comma));
     let mut head = Vec::new();
@@ -59,7 +59,11 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             ControlFlow::Break(())
         })
     })?;
-    let Wanted::Vector(named) = wanted;
+    let named = match wanted {
+        Wanted::Vector(column) => column,
+        Wanted::VectorOr(column) => Some(column),
+        Wanted::Table | Wanted::Diagonals => None,
+    };
     let (above, data) = head.split_at(first_data_row(&head, named)?);
     let width = data
         .iter()
@@ -94,13 +98,22 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
         }
     })?;
     let first_line = data.first().map_or(usize::MAX, |row| row.line);
-    let (mut cells, mut total_line) = (Cells::default(), None);
+    let (mut cells, mut rows, mut total_line, mut open_line) = (Cells::default(), 0, None, None);
     text.each_row(|line, row| {
         if line >= first_line {
             total_line = ["total", "sum"]
                 .iter()
                 .any(|word| row[0].eq_ignore_ascii_case(word))
                 .then_some(line);
+            rows += 1;
+            if let Some(line) = open_line {
+                bail!("line {line}: a cell is missing; only the last row may lack its off-diagonal value");
+            }
+            if let (Wanted::Diagonals, [diagonal] | [diagonal, ""], 2) = (wanted, row, width) {
+                open_line = Some(line);
+                [diagonal, "0"].iter().for_each(|cell| cells.push(line, cell));
+                return Ok(ControlFlow::Continue(()));
+            }
             if row.len() < width || row[width..].iter().any(|cell| !cell.is_empty()) {
                 bail!(
                     "line {line} has {} cells, but the table has {width} columns: {:?}",
@@ -132,7 +145,7 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             shortened(row.cells.join(" ").trim())
         ));
     }
-    Ok(values)
+    Ok(Table { values, rows, columns: column.map_or(width, |_| 1), layout: Layout::RowMajor })
 }
 
 pub(super) fn shortened(text: &str) -> String {
@@ -159,10 +172,13 @@ fn header(above: &[Row], data: &[Row], width: usize, separator: Separator) -> Ve
 /// How many rows stand above the data. The last rows with numbers show what data looks like.
 fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
     let with_numbers: Vec<&Row> = head.iter().filter(|row| row.has_number()).collect();
-    let samples = &with_numbers[with_numbers.len() / 2..];
-    let mut widths: Vec<usize> = samples.iter().map(|row| row.cells.len()).collect();
-    widths.sort_unstable();
-    let Some(&width) = widths.get(widths.len().saturating_sub(1) / 2) else {
+    let samples = &with_numbers[with_numbers.len().saturating_sub(1) / 2..];
+    // The last row may be cut short, so the one before it is asked, unless that could be a title.
+    let typical = match samples {
+        [.., before, _] if with_numbers.len() > 2 || !before.has_word() => Some(before),
+        _ => samples.last(),
+    };
+    let Some(width) = typical.map(|row| row.cells.len()) else {
         return match head {
             [] => Ok(0),
             [only] if named.is_some() && only.has_word() => Ok(1),

@@ -10,7 +10,8 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use cl_actors_kernels::Layout;
 use clap::Args;
 
 use cells::Decimal;
@@ -87,12 +88,30 @@ impl Column {
 enum Wanted<'a> {
     /// The only row or column, or the named column.
     Vector(Option<&'a Column>),
+    /// The same, but the name is meant only for a file that has several columns.
+    VectorOr(&'a Column),
+    /// Every cell.
+    Table,
+    /// Every cell, but the very last may be missing and is then 0.
+    Diagonals,
+}
+
+/// What a file holds.
+pub struct Table {
+    pub values: Values,
+    pub rows: usize,
+    pub columns: usize,
+    pub layout: Layout,
 }
 
 impl Wanted<'_> {
     /// The one column to read, or `None` for all. `rows` may be counted only up to 2.
     fn column(self, names: &[String], rows: usize, width: usize) -> Result<Option<usize>> {
         match self {
+            Self::Table | Self::Diagonals => Ok(None),
+            Self::VectorOr(column) => Self::Vector(None)
+                .column(names, rows, width)
+                .or_else(|_| column.place(names, width).map(Some)),
             Self::Vector(Some(column)) => column.place(names, width).map(Some),
             Self::Vector(None) if width <= 1 || (rows <= 1 && names.is_empty()) => Ok(None),
             Self::Vector(None) if names.is_empty() => {
@@ -110,15 +129,50 @@ pub fn name_of(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
 }
 
+/// Standard input can be read only once.
+pub fn distinct(paths: [&Path; 2]) -> Result<()> {
+    ensure!(paths.iter().any(|path| *path != "-"), "only one of the files can be standard input");
+    Ok(())
+}
+
 impl Options {
     /// The values of a file that holds one row or one column, or of the given column.
     pub fn read_column(&self, path: &Path, column: Option<&Column>) -> Result<Values> {
-        let name = name_of(path);
-        let values = self.read(path, &name, Wanted::Vector(column)).context(name.clone())?;
-        with_type!(self.element.unwrap_or(values.element()), T => Ok(values.into_vec::<T>(&name)?.into()))
+        Ok(self.read_typed(path, Wanted::Vector(column))?.values)
     }
 
-    fn read(&self, path: &Path, name: &str, wanted: Wanted) -> Result<Values> {
+    /// A column from each of two files. Two names go to them in order; one is for whichever needs it.
+    pub fn read_two(&self, paths: [&Path; 2], columns: &[Column]) -> Result<[Values; 2]> {
+        let [first, second] = match columns {
+            [] => [Wanted::Vector(None); 2],
+            [both] => [Wanted::VectorOr(both); 2],
+            [first, second] => [first, second].map(|column| Wanted::Vector(Some(column))),
+            _ => bail!("--column is given {} times, but there are two files", columns.len()),
+        };
+        distinct(paths)?;
+        Ok([self.read_typed(paths[0], first)?.values, self.read_typed(paths[1], second)?.values])
+    }
+
+    pub fn read_table(&self, path: &Path) -> Result<Table> {
+        self.read_typed(path, Wanted::Table)
+    }
+
+    /// A table whose very last cell may be missing.
+    pub fn read_diagonals(&self, path: &Path) -> Result<Table> {
+        self.read_typed(path, Wanted::Diagonals)
+    }
+
+    fn read_typed(&self, path: &Path, wanted: Wanted) -> Result<Table> {
+        let name = name_of(path);
+        let table = self.read(path, &name, wanted).context(name.clone())?;
+        let element = self.element.unwrap_or(table.values.element());
+        Ok(Table {
+            values: with_type!(element, T => table.values.into_vec::<T>(&name)?.into()),
+            ..table
+        })
+    }
+
+    fn read(&self, path: &Path, name: &str, wanted: Wanted) -> Result<Table> {
         let mut reader: Box<dyn BufRead> = if path == "-" {
             Box::new(io::stdin().lock())
         } else {

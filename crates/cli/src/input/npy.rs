@@ -3,15 +3,16 @@
 use std::io::{BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail};
+use cl_actors_kernels::Layout;
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar};
 
-use super::Wanted;
-use crate::array::{Scalar, Values};
+use super::{Table, Wanted};
+use crate::array::Scalar;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// Narrower types are widened.
-pub(super) fn read(mut reader: impl BufRead, wanted: Wanted) -> Result<Values> {
+pub(super) fn read(mut reader: impl BufRead, wanted: Wanted) -> Result<Table> {
     let header = NpyHeader::from_reader(&mut reader).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("it is cut short in its header"),
         _ => anyhow!("its header cannot be read (if Python 2 wrote it, save it again): {error}"),
@@ -43,7 +44,7 @@ fn read_as<Stored: npyz::Deserialize, T: Scalar + From<Stored>>(
     mut reader: impl BufRead,
     header: NpyHeader,
     wanted: Wanted,
-) -> Result<Values> {
+) -> Result<Table> {
     let shape =
         header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
     let (rows, width) = match shape[..] {
@@ -74,5 +75,6 @@ fn read_as<Stored: npyz::Deserialize, T: Scalar + From<Stored>>(
     if !reader.fill_buf()?.is_empty() {
         bail!("more data follows its {count} values; save each array to a file of its own");
     }
-    Ok(values.into())
+    let layout = if by_rows { Layout::RowMajor } else { Layout::ColumnMajor };
+    Ok(Table { values: values.into(), rows, columns: column.map_or(width, |_| 1), layout })
 }

@@ -1,5 +1,6 @@
 //! The command line, as a user runs it.
 
+mod jobs;
 mod npy;
 mod programs;
 mod scan;

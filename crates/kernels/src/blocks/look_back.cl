@@ -37,6 +37,16 @@ uint peek(global uint* state, ACC* value) {
   return low >> 32 == high >> 32 ? (uint)(low >> 32) : 0;
 }
 
+// The fold of all lanes' x, in a fixed order that is not theirs.
+ACC warp_reduce(ACC x) {
+#if PTX >= 80 && OP_SUM && !FLOATING && ACC_BYTES == 4
+  asm volatile("redux.sync.add.u32 %0, %0, 0xffffffff;" : "+r"(x));
+#else
+  UNROLL for (uint step = 16; step > 0; step /= 2) x = combine(x, from_lane(x, lane_id() ^ step));
+#endif
+  return x;
+}
+
 // The first warp reads 32 states a step.
 #define looks_back() (warp_id() == 0)
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use cl_actors::{Device, Program, Result};
+use cl_actors::{Device, Element, Program, Result};
 
 use crate::number::{Holds, Number, require};
 use crate::shape::Shape;
@@ -99,15 +99,31 @@ impl Source {
         Ok(with_file!(if soft { with_file!(source, "soft_f64.cl") } else { source }, "operator.cl"))
     }
 
-    /// `warp.cl`, for work-groups of `group_size`.
-    pub fn warps(self, shape: Shape, group_size: usize) -> Result<Self> {
-        let ptx = shape.ptx(&self.device)?;
-        Ok(with_file!(self.define("PTX", ptx).define("GROUP_SIZE", group_size), "warp.cl"))
+    /// `order.cl`, for values of type `T`.
+    pub fn order<T: Number>(self) -> Result<Self> {
+        require::<T>(&self.device)?;
+        let source = self
+            .define("VALUE", T::NAME)
+            .define("KEY", T::Bits::NAME)
+            .flag("FLOATING", T::FLOAT)
+            .flag("SIGNED", T::SIGNED);
+        Ok(with_file!(source, "order.cl"))
     }
 
-    /// `group_scan.cl` and `look_back.cl`, after the operator and the warps.
+    /// `group.cl`, for work-groups of `group_size`.
+    pub fn groups(self, shape: Shape, group_size: usize) -> Result<Self> {
+        let ptx = shape.ptx(&self.device)?;
+        Ok(with_file!(self.define("PTX", ptx).define("GROUP_SIZE", group_size), "group.cl"))
+    }
+
+    /// `warp.cl`, after the groups, for lanes that exchange values of type `T`.
+    pub fn warps<T: Number>(self) -> Self {
+        with_file!(self.define("ACC", T::NAME).define("ACC_BYTES", size_of::<T>()), "warp.cl")
+    }
+
+    /// `warp.cl`, `group_scan.cl` and `look_back.cl`, after the operator and the groups.
     pub fn scans(self) -> Self {
-        with_file!(with_file!(self, "group_scan.cl"), "look_back.cl")
+        with_file!(with_file!(with_file!(self, "warp.cl"), "group_scan.cl"), "look_back.cl")
     }
 
     /// `tile.cl`, with rows of so many 16-byte vectors.

@@ -1,19 +1,5 @@
-// What the work-items of a warp do together.
-//
-// The host defines GROUP_SIZE, and PTX: NVIDIA's compute capability as 10 * major + minor, or 0
-// for portable OpenCL C 1.2. There a warp is only a run of work-items and warp_sync() is a barrier,
-// so the whole group must reach it.
-
-#define WARP_SIZE (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
-#define WARPS (GROUP_SIZE / WARP_SIZE)
-#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-
-uint item_id(void) { return (uint)get_local_id(0); }
-uint lane_id(void) { return item_id() % WARP_SIZE; }
-uint warp_id(void) { return item_id() / WARP_SIZE; }
-
-// Unlike get_group_id, this counts on through the slices of a long launch.
-ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0); }
+// What the work-items of a warp do together. The host defines ACC and ACC_BYTES: what they
+// exchange. Without PTX these functions hold barriers, so the whole group must reach them.
 
 #if PTX
 
@@ -42,13 +28,10 @@ ACC from_lane(ACC x, uint lane) {
 #endif
 }
 
-// The fold of all lanes' x, in a fixed order that is not theirs.
-ACC warp_reduce(ACC x) {
-#if PTX >= 80 && OP_SUM && !FLOATING && ACC_BYTES == 4
-  asm volatile("redux.sync.add.u32 %0, %0, 0xffffffff;" : "+r"(x));
-#else
-  UNROLL for (uint step = 16; step > 0; step /= 2) x = combine(x, from_lane(x, lane_id() ^ step));
-#endif
+// The sum of x over a run of `lanes` work-items, a power of two, in a fixed order and for all of
+// them.
+ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
+  for (uint step = lanes / 2; step > 0; step /= 2) x += from_lane(x, lane_id() ^ step);
   return x;
 }
 
@@ -56,11 +39,13 @@ ACC warp_reduce(ACC x) {
 
 #define warp_sync() barrier(CLK_LOCAL_MEM_FENCE)
 
-#endif
+ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
+  scratch[item_id()] = x;
+  warp_sync();
+  ACC sum = 0;
+  for (uint lane = 0; lane < lanes; lane++) sum += scratch[(item_id() & -lanes) + lane];
+  warp_sync();
+  return sum;
+}
 
-// Other compilers choose for themselves: forced unrolling multiplies their build times.
-#if PTX
-#define UNROLL_ON_PTX UNROLL
-#else
-#define UNROLL_ON_PTX
 #endif

@@ -66,7 +66,7 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
             ),
             Shape::Gpu | Shape::Nvidia => {
                 let source = source
-                    .warps(tuning.shape, tuning.group_size)?
+                    .groups(tuning.shape, tuning.group_size)?
                     .scans()
                     .tiles(tuning.row_vectors::<T, S>());
                 with_file!(

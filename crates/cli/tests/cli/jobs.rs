@@ -1,0 +1,76 @@
+//! `cl-actors matvec`, `eigen` and `search`
+
+use crate::Folder;
+
+#[test]
+fn a_matrix_in_a_table_is_multiplied() {
+    let folder = Folder::with("m", "a;b;c\n1;2;3\n4;5;6\n")
+        .and("x", "1\n1\n1\n")
+        .and("half", "0.5 0.5")
+        .and("huge", "9007199254740992 1 1");
+    folder.run("matvec m x").prints("6 15");
+    folder.run("matvec m half --transpose").prints("2.5 3.5 4.5");
+    folder.run("matvec m half").fails(&["2x3", "not of 2"]);
+    folder.run("matvec m huge").fails(&["2^53", "--type f64"]);
+    folder.run("matvec - -").fails(&["standard input"]);
+    folder.and("ragged", "1 2 3\n4 5 6\n7 8\n").run("matvec ragged x").fails(&["line 3"]);
+}
+
+#[test]
+fn the_jobs_agree_with_numpy() {
+    Folder::new().numpy(
+        r#"
+random = np.random.default_rng(1)
+a, x = random.random((300, 101), "f4"), random.random(101, "f4")
+np.save("x", x)
+for layout, flag in [(a, ""), (np.asfortranarray(a), ""), (a.T.copy(), "--transpose")]:
+    np.save("a", layout)
+    run(f"matvec a.npy x.npy -o y.npy {flag}")
+    assert np.load("y.npy").dtype == "f4" and np.allclose(np.load("y.npy"), a @ x.astype("f8"), 1e-6, 0)
+
+d, e = random.random(200), np.append(random.random(199), 0)
+expected = np.linalg.eigvalsh(np.diag(d) + np.diag(e[:-1], -1))
+for layout in [np.stack([d, e], 1), np.stack([d, e]).T]:
+    np.save("t", layout)
+    run("eigen t.npy -o w.npy")
+    assert np.allclose(np.load("w.npy"), expected, 0, 1e-13)
+
+values, keys = np.sort(random.integers(0, 5000, 9000).astype("u4")), random.integers(0, 6000, 1000)
+np.save("values", values); np.save("keys", keys)
+run("search values.npy keys.npy -o found.npy")
+assert (np.load("found.npy").T == [values.searchsorted(keys), values.searchsorted(keys, "right"), np.isin(keys, values)]).all()
+"#,
+    );
+}
+
+#[test]
+fn a_tridiagonal_matrix_comes_in_two_files_or_two_columns() {
+    let folder = Folder::with("d", "-2\n-2\n").and("e", "1\n");
+    folder.run("eigen d e").prints("-3.0 -1.0");
+    folder.run("eigen d e --range 1..2").prints("-1.0");
+    folder.run("eigen d e --up-to -2 --type f32").prints("-3.0");
+    folder.run("eigen d e --tolerance -1").fails(&["tolerance"]);
+    folder.run("eigen d d").fails(&["off-diagonal of 1"]);
+    folder.run("eigen d").fails(&["two columns"]);
+    for table in ["-2 1\n-2\n", "d,e\n-2,1\n-2,\n", "-2;1\n-2;0\n"] {
+        Folder::with("t", table).run("eigen t").prints("-3.0 -1.0");
+    }
+    Folder::with("t", "-2 1\n-2 1\n").run("eigen t").fails(&["last cell"]);
+    Folder::with("t", "1,1\n2,\n3,1\n4,0\n").run("eigen t").fails(&["line 2"]);
+    Folder::with("t", "1 1\nnan 0\n").run("eigen t").fails(&["NaN", "index 1"]);
+}
+
+#[test]
+fn a_search_prints_a_row_a_key() {
+    let values: String = (0..100).map(|k| format!("{}\n", (1u64 << 62) + k)).collect();
+    let folder = Folder::with("values", values)
+        .and("keys", "name,id\nann,4611686018427387929\nbob,5\n")
+        .and("half", "2.5\n")
+        .and("unsorted", "1 3 2");
+    folder.run("search values keys --column id").prints("25 26 1 0 0 0");
+    folder.run("search values keys --column 1 --column 2 -o out.csv").prints("");
+    assert_eq!(folder.text("out.csv"), "25,26,1\n0,0,0\n");
+    folder.run("search values keys").fails(&["keys", "--column"]);
+    folder.run("search values half").fails(&["half", "2.5", "i64"]);
+    folder.run("search unsorted unsorted").fails(&["unsorted", "index 2"]);
+}

@@ -1,0 +1,22 @@
+// Where a work-item stands in its group.
+//
+// The host defines GROUP_SIZE, and PTX: NVIDIA's compute capability as 10 * major + minor, or 0
+// for portable OpenCL C 1.2, where a warp is only a run of work-items.
+
+#define WARP_SIZE (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
+#define WARPS (GROUP_SIZE / WARP_SIZE)
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+
+uint item_id(void) { return (uint)get_local_id(0); }
+uint lane_id(void) { return item_id() % WARP_SIZE; }
+uint warp_id(void) { return item_id() / WARP_SIZE; }
+
+// Unlike get_group_id, this counts on through the slices of a long launch.
+ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0); }
+
+// Other compilers choose for themselves: forced unrolling multiplies their build times.
+#if PTX
+#define UNROLL_ON_PTX UNROLL
+#else
+#define UNROLL_ON_PTX
+#endif

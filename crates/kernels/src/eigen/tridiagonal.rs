@@ -1,0 +1,83 @@
+//! A matrix, and which of its eigenvalues are wanted.
+
+use std::ops::Range;
+
+use cl_actors::{Error, Memory, Result};
+
+use crate::number::Float;
+
+/// The largest order of a matrix. All eigenvalues take time in proportion to its square.
+pub const MAX_ORDER: usize = 1 << 24;
+
+/// A symmetric tridiagonal matrix whose diagonals are each an `M`, and what to find of it: unless
+/// told, every eigenvalue, at full precision.
+#[derive(Clone, Debug)]
+pub struct Tridiagonal<M: Memory> {
+    pub(super) diagonal: M,
+    pub(super) off_diagonal: M,
+    pub(super) question: Question<M::Element>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Question<T> {
+    pub wanted: Wanted<T>,
+    pub tolerance: T,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Wanted<T> {
+    Indices(usize, usize),
+    Between([T; 2]),
+}
+
+impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
+    /// The off-diagonal has one value fewer than the diagonal.
+    pub fn new(diagonal: M, off_diagonal: M) -> Self {
+        let question =
+            Question { wanted: Wanted::Indices(0, diagonal.len()), tolerance: T::default() };
+        Self { diagonal, off_diagonal, question }
+    }
+
+    /// Only the eigenvalues at these places in the ascending order, counted from 0.
+    pub fn indices(mut self, indices: Range<usize>) -> Self {
+        self.question.wanted = Wanted::Indices(indices.start, indices.end);
+        self
+    }
+
+    /// Only the eigenvalues above `low` and up to `high`, as in LAPACK.
+    pub fn between(mut self, low: T, high: T) -> Self {
+        self.question.wanted = Wanted::Between([low, high]);
+        self
+    }
+
+    /// Stops once each eigenvalue is known to within this absolute error.
+    pub fn tolerance(mut self, tolerance: T) -> Self {
+        self.question.tolerance = tolerance;
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let (order, off, Question { wanted, tolerance }) =
+            (self.diagonal.len(), self.off_diagonal.len(), self.question);
+        let in_order = |low: T, high: T| low.partial_cmp(&high).is_some_and(|order| order.is_le());
+        Err(Error::invalid(match wanted {
+            _ if off != order.saturating_sub(1) => format!(
+                "a diagonal of {order} values needs an off-diagonal of {}, not of {off}",
+                order.saturating_sub(1)
+            ),
+            _ if order > MAX_ORDER => {
+                format!("the order {order} is above the limit of {MAX_ORDER}")
+            }
+            _ if !in_order(T::default(), tolerance) => {
+                format!("the tolerance must be 0 or more, not {tolerance}")
+            }
+            Wanted::Indices(start, end) if start > end || end > order => {
+                format!("the range {start}..{end} is not within the {order} eigenvalues")
+            }
+            Wanted::Between([low, high]) if !in_order(low, high) => {
+                format!("{low} to {high} is no range of values")
+            }
+            _ => return Ok(()),
+        }))
+    }
+}

@@ -1,0 +1,80 @@
+//! A matrix: an array, and how to read it.
+
+use cl_actors::{Device, Element, Error, Memory, Result, SharedMemRef};
+
+/// Which elements of a matrix lie next to each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Those of a row, as in C and by default in NumPy.
+    RowMajor,
+    /// Those of a column, as in Fortran.
+    ColumnMajor,
+}
+
+/// A matrix whose elements are an `M`: a `Vec`, a `MemRef` or a `SharedMemRef`.
+#[derive(Clone, Debug)]
+pub struct Matrix<M> {
+    pub(super) values: M,
+    pub(super) size: Size,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Size {
+    pub rows: usize,
+    pub columns: usize,
+    pub layout: Layout,
+}
+
+impl<M: Memory> Matrix<M> {
+    /// An error unless there are `rows * columns` values.
+    pub fn new(values: M, rows: usize, columns: usize, layout: Layout) -> Result<Self> {
+        if rows.checked_mul(columns) != Some(values.len()) {
+            return Err(Error::invalid(format!(
+                "{} values are no {rows}x{columns} matrix",
+                values.len()
+            )));
+        }
+        Ok(Self { values, size: Size { rows, columns, layout } })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.size.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.size.columns
+    }
+
+    /// The transpose, in the same memory.
+    pub fn transposed(self) -> Self {
+        let Size { rows, columns, layout } = self.size;
+        let layout =
+            if layout == Layout::RowMajor { Layout::ColumnMajor } else { Layout::RowMajor };
+        Self { size: Size { rows: columns, columns: rows, layout }, ..self }
+    }
+}
+
+impl<T: Element> Matrix<Vec<T>> {
+    /// The same matrix on a device.
+    pub async fn upload(self, device: &Device) -> Result<Matrix<SharedMemRef<T>>> {
+        Ok(Matrix { values: device.upload(self.values).await?.share(), size: self.size })
+    }
+}
+
+impl Size {
+    /// An error unless `x`, and `y` if there is one, fit a product with this matrix.
+    pub fn check(self, x: usize, y: Option<usize>) -> Result<()> {
+        let Self { rows, columns, .. } = self;
+        match y {
+            _ if x != columns => Err(Error::invalid(format!(
+                "a {rows}x{columns} matrix takes a vector of {columns} values, not of {x}"
+            ))),
+            Some(y) if y != rows => Err(Error::invalid(format!(
+                "a {rows}x{columns} matrix gives {rows} values, but y has {y}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
