@@ -1,5 +1,6 @@
 """The peers that Python reaches. It is called as the other peers are; see peer.hpp."""
 
+import importlib
 import statistics
 import sys
 import time
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 WRONG_RESULT = 3
+NOT_INSTALLED = 4
 
 # A call that takes seconds varies little, so its rounds end after this long.
-PATIENCE_SECONDS = 2.0
+PATIENCE_SECONDS = 1.0
 
 
 def seconds(rounds: int, call: Callable[[], Any]) -> tuple[float, Any]:
-    """The median time of single calls, of which the first only warms up unless it is the only one."""
+    """The median time of single calls. The first only warms up, unless it is the only one."""
     times: list[float] = []
     while len(times) <= rounds and sum(times) < PATIENCE_SECONDS:
         start = time.perf_counter()
@@ -36,12 +38,30 @@ def eigen(routine: str, rounds: int, order: int) -> tuple[float, bool]:
     return took, bool(np.isclose(found @ found, diagonal @ diagonal + 2 * off @ off, 1e-11))
 
 
+def scan(library: str, calls: int, length: int) -> tuple[float, bool]:
+    """From a NumPy array to a new one, as users of that library write it."""
+    values = np.random.default_rng().integers(0, 16, length, np.int32)
+    try:
+        module = importlib.import_module(library)
+    except ImportError:
+        sys.exit(NOT_INSTALLED)
+    ways = {
+        "cupy": lambda: module.asarray(values).cumsum(dtype=np.int32).get(),
+        "torch": lambda: module.from_numpy(values).cuda().cumsum(0, dtype=module.int32).cpu(),
+    }
+    ways[library]()
+    took, sums = seconds(calls, ways[library])
+    return took, np.array_equal(sums, np.cumsum(values, dtype=np.int32))
+
+
 def main() -> None:
-    _device, rounds, _calls, job, _type, size = sys.argv[1:]
-    took, is_right = eigen(job, int(rounds), int(size))
-    if not is_right:
-        sys.exit(WRONG_RESULT)
-    print(took)
+    _device, rounds, calls, job, _type, *sizes = sys.argv[1:]
+    for size in map(int, sizes):
+        is_scan = job in ("cupy", "torch")
+        took, is_right = scan(job, int(calls), size) if is_scan else eigen(job, int(rounds), size)
+        if not is_right:
+            sys.exit(WRONG_RESULT)
+        print(took)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ async fn three_phases(bench: &Bench, hand: &ByHand, len: usize) -> Result<()> {
                 bases.get(),
                 output.get(),
                 len as u64,
+                len as u64 - 1,
                 0u32,
                 1u32,
                 status.get()

@@ -7,7 +7,9 @@ use cl_actors::{Device, Element};
 use opencl3::command_queue::{CL_BLOCKING, CL_NON_BLOCKING, CommandQueue};
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+};
 use opencl3::program::Program;
 
 use crate::harness::rounds_of;
@@ -93,6 +95,36 @@ impl ByHand {
             )?
         };
         Ok(())
+    }
+
+    /// The seconds that these values take over the link, from or to pinned memory, whichever is faster.
+    pub fn link_seconds<T: Element>(&self, values: &[T]) -> Result<f64> {
+        let (mut on_device, mut start) = (self.buffer(values)?, ptr::null_mut());
+        // SAFETY: the mapping has this length, its buffer outlives the slice, and every transfer is waited for.
+        unsafe {
+            let pinned = Buffer::<T>::create(
+                &self.context,
+                CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                values.len(),
+                ptr::null_mut(),
+            )?;
+            self.queue.enqueue_map_buffer(
+                &pinned,
+                CL_BLOCKING,
+                CL_MAP_READ | CL_MAP_WRITE,
+                0,
+                size_of_val(values),
+                &mut start,
+                &[],
+            )?;
+            let on_host = std::slice::from_raw_parts_mut(start.cast::<T>(), values.len());
+            let down = rounds_of(1, || self.read(&on_device, on_host))?;
+            let up = rounds_of(1, || {
+                self.start_write(&mut on_device, on_host).and_then(|()| Ok(self.queue.finish()?))
+            })?;
+            self.queue.enqueue_unmap_mem_object(pinned.get(), start, &[])?.wait()?;
+            Ok(down.min(up))
+        }
     }
 
     /// The seconds of a copy on the device, the limit for a job that reads and writes each value.

@@ -15,8 +15,9 @@ use serde_json::json;
 /// Every figure is the median of this many rounds, after one to warm up.
 pub const ROUNDS: usize = 9;
 
-/// How a peer's program ends if its own check fails.
+/// How a peer's program ends if its own check fails, or if it lacks its library.
 const WRONG_RESULT: i32 = 3;
+const NOT_INSTALLED: i32 = 4;
 
 /// The peers' programs, and the environment to run them in.
 pub struct Peers {
@@ -99,9 +100,19 @@ impl Bench {
     /// The seconds that a peer's program reports for a call, after checking its own result.
     /// `None` if that fails, or if it was not built; standard error says so.
     pub fn peer(&self, program: &str, calls: usize, case: &[&dyn ToString]) -> Result<Option<f64>> {
+        Ok(self.peer_times(program, calls, case)?.pop())
+    }
+
+    /// The same for a peer that is slow to start, and so takes several sizes at once.
+    pub fn peer_times(
+        &self,
+        program: &str,
+        calls: usize,
+        case: &[&dyn ToString],
+    ) -> Result<Vec<f64>> {
         let path = self.peers.folder.join(program);
         if !path.exists() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let mut command = Command::new(path);
         command
@@ -109,16 +120,19 @@ impl Bench {
             .args(case.iter().map(|word| word.to_string()));
         let call = format!("{command:?}");
         let output = command.envs(self.peers.environment.clone()).output()?;
-        if output.status.code() == Some(WRONG_RESULT) {
-            eprintln!("no row for {call}: its result is wrong");
-            return Ok(None);
+        if let Some(code @ (WRONG_RESULT | NOT_INSTALLED)) = output.status.code() {
+            eprintln!(
+                "no row for {call}: {}",
+                if code == WRONG_RESULT { "its result is wrong" } else { "it is not installed" }
+            );
+            return Ok(Vec::new());
         }
         ensure!(
             output.status.success(),
             "{call} failed: {}",
             String::from_utf8_lossy(&output.stderr)
         );
-        Ok(Some(String::from_utf8(output.stdout)?.trim().parse()?))
+        Ok(String::from_utf8(output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
     }
 }
 

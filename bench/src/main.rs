@@ -7,6 +7,7 @@ mod harness;
 mod matvec;
 mod scan;
 mod search;
+mod transfers;
 
 use std::path::PathBuf;
 
@@ -53,7 +54,13 @@ async fn main() -> Result<()> {
     let all = tokio::spawn(async move {
         for job in if jobs.is_empty() { Job::value_variants() } else { &jobs } {
             match job {
-                Job::Scan => scan::run(&bench).await?,
+                Job::Scan => {
+                    if std::env::var("SKIP").is_err() {
+                        scan::run(&bench).await?;
+                    }
+                    scan::segments(&bench).await?;
+                    transfers::run(&bench).await?;
+                }
                 Job::Actors => actors::run(&bench).await?,
                 Job::Matvec => matvec::run(&bench).await?,
                 Job::Search => search::run(&bench).await?,

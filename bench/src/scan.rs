@@ -93,3 +93,47 @@ async fn case<T: Scanned>(bench: &Bench, len: usize, three_phase_too: bool) -> R
     }
     Ok(())
 }
+
+/// Segments' lengths are uniform from 0 to twice the mean.
+pub async fn segments(bench: &Bench) -> Result<()> {
+    let len = if bench.on_gpu() { 1 << 26 } else { 1 << 24 };
+    let (values, calls) = (u32::random(len), bench.calls_for(4 * len));
+    let scanner =
+        Scan::<u32>::exclusive().segmented(&bench.device).await?.pipeline::<_, _, MemRef<u32>>();
+    let on_device = bench.device.upload(values.clone()).await?.share();
+    for mean in [8, 1000, 1_000_000] {
+        let mut offsets = vec![0];
+        for step in random(2 * len / mean + 99, |generator| generator.random_range(0..=2 * mean)) {
+            offsets.extend(offsets.last().map(|last| last + step).filter(|&end| end < len));
+        }
+        offsets.push(len);
+        let ends = bench
+            .device
+            .upload(offsets.iter().map(|&offset| offset as u64).collect())
+            .await?
+            .share();
+        let (seconds, sums) =
+            back_to_back(calls, || scanner.send((on_device.clone(), ends.clone()))).await?;
+        let (sums, case) = (sums.read().await?, format!("u32 {} in segments of {mean}", size(len)));
+        ensure!(
+            offsets
+                .windows(2)
+                .all(|ends| u32::is_scan(&values[ends[0]..ends[1]], &sums[ends[0]..ends[1]])),
+            "scan {case} is wrong"
+        );
+        if !bench.has_cuda() {
+            bench.row(
+                "scan",
+                &case,
+                seconds,
+                "copy",
+                ByHand::new(&bench.device)?.copy_seconds(&values, calls)?,
+            )?;
+        } else if let Some(peer_seconds) =
+            bench.peer("cuda", calls, &[&"segments", &"u32", &len, &mean])?
+        {
+            bench.row("scan", &case, seconds, "cub", peer_seconds)?;
+        }
+    }
+    Ok(())
+}

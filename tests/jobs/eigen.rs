@@ -136,7 +136,11 @@ fn simple_matrices_come_out_exact() {
         assert_eq!(of(&[3.0, 0.0, -5.0, 2.0], &[0.0; 3]), [-5.0, 0.0, 2.0, 3.0]);
         assert_eq!([of(&[-2.0; 2], &[1.0]), of(&[-2.0; 2], &[-1.0])], [[-3.0, -1.0]; 2]);
         let steps = Tridiagonal::new(vec![1.0, 2.0, 3.0, 4.0], vec![0.0; 3]);
-        assert_eq!(wait(eigen.send(steps.between(2.0, 3.0))), [3.0]);
+        assert_eq!(wait(eigen.send(steps.clone().between(2.0, 3.0))), [3.0]);
+        assert!(matches!(
+            wait(eigen.send(steps.between(1.9, 2.1).tolerance(2.0)))[..],
+            [1.9..=2.1]
+        ));
     }
 }
 

@@ -96,6 +96,12 @@ fn f64_products_of_any_size_and_layout_are_within_the_bound_and_repeat() {
 }
 
 #[test]
+fn a_matrix_larger_than_the_device_goes_in_blocks() {
+    let small = device_with(|config| config.memory_limit_mib = 2);
+    is_within_its_bound::<f32>(&small, &[(1001, 700), (2, 600_001), (600_001, 2), (200_000, 0)]);
+}
+
+#[test]
 fn work_groups_of_64_are_enough() {
     on_pocl(&[("POCL_MAX_WORK_GROUP_SIZE", "64")], || {
         is_within_its_bound::<f32>(&device(), &sizes()[..30])

@@ -188,3 +188,34 @@ fn big_bounds_pass_31_bits() {
     assert_eq!(wait(search.pipeline().send((values.clone(), vec![key]))), expected);
     assert_eq!(wait(wait(search.load(values)).send(vec![key])), expected);
 }
+
+#[test]
+fn more_keys_than_the_device_holds_go_in_chunks() {
+    let search = wait(Search::<u32>::new(&cl_actors_tests::device_with(|config| {
+        config.memory_limit_mib = 4
+    })));
+    let (values, keys) = (
+        Vec::from_iter((0..1000).map(|value| 2 * value)),
+        Vec::from_iter((0..1_500_001).map(|key| key % 2000)),
+    );
+    let bound = |shift: u32| Vec::from_iter(keys.iter().map(|key| u64::from((key + shift) / 2)));
+    let (sorted, expected) =
+        (wait(search.load(values.clone())), Bounds { lower: bound(1), upper: bound(2) });
+    assert!(
+        wait(search.send(values, keys.clone())) == expected
+            && wait(sorted.send(keys.clone())) == expected
+    );
+    assert!(wait(sorted.upper_bound::<_, Vec<u64>>().send(keys)) == expected.upper);
+}
+
+#[test]
+fn waiting_keys_share_a_launch() {
+    let device = device();
+    let sorted = wait(wait(Search::<u32>::new(&device)).load(Vec::from_iter(0..1000)));
+    let answers = wait(futures::future::try_join_all(
+        (0..1000).map(|key| sorted.send(vec![key; key as usize % 4])),
+    ));
+    assert!((0..).zip(answers).all(|(key, bounds)| bounds
+        == Bounds { lower: vec![key; key as usize % 4], upper: vec![key + 1; key as usize % 4] }));
+    assert!(device.stats().launches < 500, "{:?}", device.stats());
+}

@@ -3,8 +3,10 @@
 mod cases;
 mod devices;
 mod floats;
+mod host;
 mod memory;
 mod properties;
+mod segments;
 
 use cl_actors::{Device, DeviceKind};
 use cl_actors_kernels::scan::Tuning;

@@ -118,7 +118,11 @@ fn memory_beyond_input_and_output_stays_under_one_percent() {
 fn an_array_too_large_for_the_device_gets_both_sizes() {
     let scanner =
         wait(Scanner::<u32>::exclusive(&device_with(|config| config.memory_limit_mib = 1)));
-    fails(scanner.send(vec![0; 300_000]), ErrorKind::Invalid, &["1200000 bytes", "1048576 bytes"]);
+    fails(
+        scanner.pipeline::<_, MemRef<u32>>().send(vec![0; 300_000]),
+        ErrorKind::Invalid,
+        &["1200000 bytes", "1048576 bytes"],
+    );
     assert_eq!(wait(scanner.send(vec![1, 1])), [0, 1]);
 }
 

@@ -203,6 +203,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn unanswered() -> Self {
+        Self::Panic("a stage ended without an answer".to_owned())
+    }
+
     pub(crate) fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());

@@ -90,10 +90,8 @@ impl ComputeSystem {
     /// The best device that suits, or `None`, so that the caller can fall back. One that suits but
     /// does not open is passed over; that is an error only if no other is left.
     pub fn find_device(&self, suits: impl Fn(&DeviceInfo) -> bool) -> Result<Option<Device>> {
-        let mut candidates: Vec<_> = self.devices().iter().filter(|info| suits(info)).collect();
-        candidates.sort_by_key(|info| std::cmp::Reverse(rank(info)));
         let mut first_failure = None;
-        for info in candidates {
+        for info in self.ranked(suits) {
             match self.open(info) {
                 Ok(device) => return Ok(Some(device)),
                 Err(error) => {
@@ -103,6 +101,17 @@ impl ComputeSystem {
             }
         }
         first_failure.map_or(Ok(None), Err)
+    }
+
+    /// Every device that suits, the best first, for [`Pipeline::replicated`](crate::Pipeline::replicated).
+    pub fn find_devices(&self, suits: impl Fn(&DeviceInfo) -> bool) -> Result<Vec<Device>> {
+        self.ranked(suits).into_iter().map(|info| self.open(info)).collect()
+    }
+
+    fn ranked(&self, suits: impl Fn(&DeviceInfo) -> bool) -> Vec<&DeviceInfo> {
+        let mut candidates: Vec<_> = self.devices().iter().filter(|info| suits(info)).collect();
+        candidates.sort_by_key(|info| std::cmp::Reverse(rank(info)));
+        candidates
     }
 
     fn open(&self, info: &DeviceInfo) -> Result<Device> {

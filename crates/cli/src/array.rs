@@ -126,21 +126,13 @@ impl Values {
         self.element
     }
 
-    /// The values as `T`. Rounding to a float is allowed, and reported under `name`.
-    pub fn into_vec<T: Scalar>(self, name: &str) -> Result<Vec<T>> {
-        self.convert(name, true)
-    }
-
-    /// The values as `T`, if none of them changes.
-    pub fn into_exact_vec<T: Scalar>(self, name: &str) -> Result<Vec<T>> {
-        self.convert(name, false)
-    }
-
-    fn convert<T: Scalar>(self, name: &str, may_round: bool) -> Result<Vec<T>> {
+    /// The values as `T`. They may be rounded to a float only if `rounded` is there to count that.
+    /// An error counts places from `first`.
+    pub fn convert<T: Scalar>(self, first: usize, rounded: Option<&mut usize>) -> Result<Vec<T>> {
         match self.vector.downcast::<Vec<T>>() {
             Ok(same) => Ok(*same),
             Err(other) => with_type!(self.element, From => {
-                convert::<From, T>(other.downcast_ref::<Vec<From>>().expect("the element type describes the vector"), name, may_round)
+                convert::<From, T>(other.downcast_ref::<Vec<From>>().expect("the element type describes the vector"), first, rounded)
             }),
         }
     }
@@ -148,24 +140,23 @@ impl Values {
 
 fn convert<From: Scalar, To: Scalar>(
     values: &[From],
-    name: &str,
-    may_round: bool,
+    first: usize,
+    mut rounded: Option<&mut usize>,
 ) -> Result<Vec<To>> {
-    let mut rounded = 0;
     let mut converted = Vec::with_capacity(values.len());
-    for (index, value) in values.iter().enumerate() {
-        let is_exact = |near: &To| near.exact().equals(value.exact());
-        let Some(near) = To::nearest(value.exact()).filter(|near| may_round || is_exact(near))
-        else {
-            bail!(
-                "{name}: {} cannot hold the value {value:?} at index {index}; choose a type with --type",
+    for (index, value) in (first..).zip(values) {
+        match (To::nearest(value.exact()), &mut rounded) {
+            (Some(near), _) if near.exact().equals(value.exact()) => converted.push(near),
+            (Some(near), Some(rounded)) => {
+                **rounded += 1;
+                converted.push(near);
+            }
+            _ => bail!(
+                "{} cannot hold the value {value:?} at index {index}; choose a type with --type",
                 To::TYPE
-            );
-        };
-        rounded += usize::from(!is_exact(&near));
-        converted.push(near);
+            ),
+        }
     }
-    note_rounding(name, rounded, To::TYPE);
     Ok(converted)
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use npyz::WriterBuilder;
 
@@ -20,27 +20,62 @@ pub struct Output {
 impl Output {
     /// Writes a column.
     pub fn write<T: Scalar>(&self, values: &[T]) -> Result<()> {
-        self.write_shaped(values, &[values.len()])
+        self.write_parts(&[values.len()], |write| write(values))
     }
 
-    /// Writes a column, or a table row by row.
-    pub fn write_shaped<T: Scalar>(&self, values: &[T], shape: &[usize]) -> Result<()> {
-        let Some(path) = self.path.as_deref().filter(|path| *path != "-") else {
-            return to_stdout(|out| write_text(out, values, shape, ' '));
-        };
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let written = replace(path, |out| match extension.to_str() {
-            Some("npy") => write_npy(out, values, shape),
+    /// Writes a column, or a table row by row. `make` passes whole rows to its argument as they come.
+    pub fn write_parts<T: Scalar>(
+        &self,
+        shape: &[usize],
+        make: impl FnOnce(&mut dyn FnMut(&[T]) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let path = self.path.as_deref().filter(|path| *path != "-");
+        let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+        let separator = match extension.to_str() {
+            Some("npy") => None,
+            Some("csv") => Some(','),
+            Some("tsv") => Some('\t'),
             Some("npz" | "xlsx" | "xls" | "json" | "parquet" | "gz" | "zip") => {
-                Err(io::Error::other("the formats are .npy, .csv, .tsv and plain text"))
+                bail!(
+                    "cannot write {}: the formats are .npy, .csv, .tsv and plain text",
+                    path.unwrap_or(Path::new("")).display()
+                )
             }
-            Some("csv") => write_text(out, values, shape, ','),
-            Some("tsv") => write_text(out, values, shape, '\t'),
-            _ => write_text(out, values, shape, ' '),
-        });
-        written.with_context(|| format!("cannot write {}", path.display()))
+            _ => Some(' '),
+        };
+        // The job's own error passes through the writer's.
+        let mut failure = None;
+        let write = |out: &mut dyn Write| {
+            if separator.is_none() {
+                write_npy_header::<T>(out, shape)?;
+            }
+            let made = make(&mut |values| match separator {
+                Some(separator) => {
+                    Ok(write_text(out, values, shape, separator).map_err(Unwritten)?)
+                }
+                // The header names the machine's own byte order.
+                None => {
+                    Ok(out.write_all(cl_actors::bytemuck::cast_slice(values)).map_err(Unwritten)?)
+                }
+            });
+            made.map_err(|error| match error.downcast() {
+                Ok(Unwritten(error)) => error,
+                Err(error) => io::Error::other(failure.insert(error).to_string()),
+            })
+        };
+        let written = match path {
+            Some(path) => {
+                replace(path, write).with_context(|| format!("cannot write {}", path.display()))
+            }
+            None => to_stdout(write),
+        };
+        failure.map_or(written, Err)
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct Unwritten(io::Error);
 
 /// A reader that has had enough, as `head` has, is no failure.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -91,13 +126,12 @@ fn write_text<T: Scalar>(
     })
 }
 
-fn write_npy<T: Scalar>(out: &mut dyn Write, values: &[T], shape: &[usize]) -> io::Result<()> {
+fn write_npy_header<T: Scalar>(out: &mut dyn Write, shape: &[usize]) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
     npyz::WriteOptions::new_header_only()
         .dtype(T::default_dtype())
         .shape(&shape)
         .writer(&mut *out)
         .write_header_only()?;
-    // The default type has the machine's own byte order.
-    out.write_all(cl_actors::bytemuck::cast_slice(values))
+    Ok(())
 }

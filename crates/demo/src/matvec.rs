@@ -66,7 +66,7 @@ pub async fn run(setup: &mut Setup) -> Result<bool> {
         let (y, time) = setup.with_kernel_time(stage.send(x.clone())).await?;
         let squares: f64 =
             y.iter().zip(&expected).map(|(&y, exact)| (f64::from(y) - exact).powi(2)).sum();
-        let error = (squares
+        let error = (squares.abs()
             / expected.iter().map(|exact| exact * exact).sum::<f64>().max(f64::MIN_POSITIVE))
         .sqrt();
         let rate = (4 * rows * COLUMNS) as f64 / time.as_nanos().max(1) as f64;

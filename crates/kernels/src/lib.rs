@@ -26,6 +26,6 @@ pub use blocks::Op;
 pub use eigen::{Eigen, Tridiagonal};
 pub use matvec::{Layout, MatVec, Matrix};
 pub use number::{Float, Holds, Number};
-pub use scan::{Scan, Scanner};
+pub use scan::{Scan, Scanner, SegmentedScanner};
 pub use search::{Bounds, Search, Sorted};
 pub use shape::Shape;

@@ -1,6 +1,7 @@
 //! The element types of the ready-made jobs.
 
 use std::fmt::{Debug, Display};
+use std::ops::{Add, Sub};
 
 use cl_actors::{Device, Element, Error, Result};
 
@@ -54,7 +55,7 @@ numbers! {
 }
 
 /// `f32` or `f64`.
-pub trait Float: Number + From<f32> + Into<f64> {
+pub trait Float: Number + From<f32> + Into<f64> + Add<Output = Self> + Sub<Output = Self> {
     /// The vector type of two.
     type Pair: Element;
 }

@@ -67,7 +67,7 @@ pub(crate) struct Core {
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
     pub upload_queue: Arc<Queue>,
     pub download_queue: Queue,
-    budget: u64,
+    pub budget: u64,
     poll: Duration,
     lanes: Mutex<Lanes>,
     finished: Finished,

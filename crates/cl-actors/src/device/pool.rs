@@ -1,5 +1,6 @@
 //! Device memory that is kept for reuse, within a budget.
 
+use std::any::{Any, TypeId};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
@@ -8,7 +9,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Device, Point, count};
-use crate::driver::{Buffer, lacks_memory};
+use crate::driver::{Buffer, Loan, lacks_memory};
 use crate::error::{Error, Result};
 
 /// Up to here capacities are powers of two; above, multiples of it.
@@ -39,6 +40,8 @@ pub(crate) struct Block {
     buffer: ManuallyDrop<Buffer>,
     capacity: usize,
     uses: Mutex<Uses>,
+    /// Present if the memory is a host vector's, of this type, and not the pool's.
+    loan: Option<(Loan, TypeId)>,
 }
 
 impl Block {
@@ -65,6 +68,17 @@ impl Block {
         *self.uses.lock() = Uses { writer: Some(point), readers: SmallVec::new() };
     }
 
+    /// The owner of the memory, if that is a vector of this type on loan. The block has no other
+    /// holder, its writer has finished, and it is not used again. Blocks.
+    pub fn give_back(&self, vector_type: Option<TypeId>) -> Result<Option<Box<dyn Any + Send>>> {
+        match &self.loan {
+            Some((loan, lent)) if Some(*lent) == vector_type && self.is_idle() => {
+                loan.end(&self.buffer, &self.device.core().download_queue, self.capacity)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Whether the device is known to be done with it.
     pub fn is_idle(&self) -> bool {
         self.users().all(|point| self.device.core().finished.has_reached(point))
@@ -75,6 +89,9 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let buffer = unsafe { ManuallyDrop::take(&mut self.buffer) };
+        if self.loan.is_some() {
+            return;
+        }
         let mut pool = self.device.core().pool.lock();
         pool.in_use -= self.capacity as u64;
         pool.returns += 1;
@@ -145,6 +162,27 @@ impl Device {
         self.bytes_for(len, size_of::<T>()).map(drop)
     }
 
+    /// A block over host memory.
+    ///
+    /// # Safety
+    /// `memory` stays valid, and is used by nothing else, for as long as `owner` lives.
+    pub(crate) unsafe fn block_over(
+        &self,
+        memory: *mut [u8],
+        owner: Box<dyn Any + Send>,
+        owner_type: TypeId,
+    ) -> Result<Block> {
+        // SAFETY: see above.
+        let (buffer, loan) = unsafe { Buffer::over(&self.core().context, memory, owner)? };
+        Ok(Block {
+            device: self.clone(),
+            buffer: ManuallyDrop::new(buffer),
+            capacity: memory.len(),
+            uses: Mutex::default(),
+            loan: Some((loan, owner_type)),
+        })
+    }
+
     /// The size of an array, if the device can hold one so large.
     pub(crate) fn bytes_for(&self, len: usize, element_size: usize) -> Result<usize> {
         let bytes = len as u128 * element_size as u128;
@@ -181,6 +219,7 @@ impl Device {
             buffer: ManuallyDrop::new(buffer),
             capacity,
             uses: Mutex::new(uses),
+            loan: None,
         };
         let free_for = |lane: Option<usize>, uses: &Uses| {
             uses.all().all(|point| Some(point.lane) == lane || core.finished.has_reached(point))

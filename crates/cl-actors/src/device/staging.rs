@@ -11,15 +11,24 @@ use super::{Device, count};
 use crate::driver::{Context, Pinned, Queue};
 use crate::error::Result;
 
+/// Larger loans are made to measure and not kept.
+const LARGEST_KEPT: usize = 32 << 20;
+
 #[derive(Debug)]
 pub(super) struct StagingPool {
     mapping_queue: Arc<Queue>,
     spare: Mutex<Vec<Pinned>>,
+    /// The addresses of the users' pinned vectors.
+    vectors: Mutex<Vec<Range<usize>>>,
 }
 
 impl StagingPool {
     pub fn new(context: &Context) -> Result<Self> {
-        Ok(Self { mapping_queue: Arc::new(Queue::new(context, false)?), spare: Mutex::default() })
+        Ok(Self {
+            mapping_queue: Arc::new(Queue::new(context, false)?),
+            spare: Mutex::default(),
+            vectors: Mutex::default(),
+        })
     }
 
     pub fn trim(&self) {
@@ -32,6 +41,7 @@ impl StagingPool {
 pub(crate) struct Staging {
     memory: ManuallyDrop<Pinned>,
     pool: Arc<StagingPool>,
+    is_vector: bool,
 }
 
 impl Staging {
@@ -44,14 +54,42 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
-        self.pool.spare.lock().push(unsafe { ManuallyDrop::take(&mut self.memory) });
+        let memory = unsafe { ManuallyDrop::take(&mut self.memory) };
+        if self.is_vector {
+            self.pool.vectors.lock().retain(|addresses| addresses.start != memory.start().addr());
+        }
+        if memory.len() <= LARGEST_KEPT {
+            self.pool.spare.lock().push(memory);
+        }
     }
 }
 
 impl Device {
+    /// Pinned memory for a user, whose transfers then need no staging.
+    pub(crate) fn pinned_for_user(&self, bytes: usize) -> Result<Staging> {
+        let mut staging = self.staging(bytes)?;
+        let start = staging.memory.start().addr();
+        self.core().staging.vectors.lock().push(start..start + bytes);
+        staging.is_vector = true;
+        Ok(staging)
+    }
+
+    /// Whether the device reaches these bytes at full speed as they lie.
+    pub(crate) fn reaches(&self, bytes: &[u8]) -> bool {
+        self.info().shares_host_memory
+            || self
+                .core()
+                .staging
+                .vectors
+                .lock()
+                .iter()
+                .any(|addresses| addresses.contains(&bytes.as_ptr().addr()))
+    }
+
     pub(crate) fn staging(&self, bytes: usize) -> Result<Staging> {
         let core = self.core();
-        let capacity = bytes.next_power_of_two().max(4096);
+        let capacity =
+            if bytes > LARGEST_KEPT { bytes } else { bytes.next_power_of_two().max(4096) };
         let spare = {
             let mut spare = core.staging.spare.lock();
             spare
@@ -66,6 +104,10 @@ impl Device {
                 Pinned::new(&core.context, &core.staging.mapping_queue, capacity)?
             }
         };
-        Ok(Staging { memory: ManuallyDrop::new(memory), pool: core.staging.clone() })
+        Ok(Staging {
+            memory: ManuallyDrop::new(memory),
+            pool: core.staging.clone(),
+            is_vector: false,
+        })
     }
 }

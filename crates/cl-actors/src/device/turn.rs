@@ -157,10 +157,10 @@ impl Turn<'_> {
     /// Zeroes the first `bytes` of a block.
     pub fn zero(&mut self, block: &Block, bytes: usize) -> Result<()> {
         if bytes > 0 {
-            // Every block has room for this, and drivers fill whole vectors fastest.
-            let bytes = bytes.next_multiple_of(16);
+            // Drivers fill whole vectors fastest.
+            let pattern = &[0; 16][..1 << bytes.trailing_zeros().min(4)];
             self.submit(Activity::Fill, &[], &[block], |queue, slot| {
-                queue.fill(block.buffer(), &[0; 16], bytes, slot)
+                queue.fill(block.buffer(), pattern, bytes, slot)
             })?;
         }
         Ok(())

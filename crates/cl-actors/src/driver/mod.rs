@@ -8,6 +8,7 @@ mod buffer;
 mod context;
 mod discovery;
 mod event;
+mod loan;
 mod program;
 mod queue;
 
@@ -18,6 +19,7 @@ pub(crate) use context::Context;
 pub use discovery::{DeviceInfo, DeviceKind};
 pub(crate) use discovery::{Found, discover};
 pub(crate) use event::Event;
+pub(crate) use loan::Loan;
 pub(crate) use program::{Kernel, Parameter, Program, Space};
 pub(crate) use queue::{EventSlot, Grid, Queue};
 

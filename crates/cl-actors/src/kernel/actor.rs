@@ -166,9 +166,14 @@ fn launch_and_answer(
         match (value, argument.given) {
             (Value::Carried(part), _) => parts.push(part),
             (Value::Array(Data::Device(mut region)), Some(given)) => match given.form {
-                Form::Host(new_vector) => {
+                Form::Host(new_vector, _) => {
                     fetched.push((parts.len() + fetched.len(), given));
-                    wanted.push(Wanted { bytes: 0..region.bytes, region, new_vector });
+                    wanted.push(Wanted {
+                        bytes: 0..region.bytes,
+                        region,
+                        new_vector,
+                        vector_type: None,
+                    });
                 }
                 Form::Owned | Form::Shared => {
                     stays_on_device = true;

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::memory::{Element, MemRef, SharedMemRef};
+use crate::memory::{Element, MemRef, PinnedVec, SharedMemRef};
 
 pub type Part = Box<dyn Any + Send>;
 
@@ -39,7 +39,7 @@ macro_rules! single {
 }
 
 single! {
-    [T: Element] Vec<T>, [T: Element] MemRef<T>, [T: Element] SharedMemRef<T>,
+    [T: Element] Vec<T>, [T: Element] PinnedVec<T>, [T: Element] MemRef<T>, [T: Element] SharedMemRef<T>,
     [] u8, [] i8, [] u16, [] i16, [] u32, [] i32, [] u64, [] i64, [] usize, [] f32, [] f64
 }
 

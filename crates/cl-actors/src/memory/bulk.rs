@@ -23,14 +23,20 @@ struct Transfer<'a> {
     place: &'a Place,
     activity: Activity,
     len: usize,
-    /// Absent where the device's memory is the host's, and staging would only add a copy.
+    /// Absent where staging would only add a copy.
     slots: Option<Staging>,
     under_way: VecDeque<(Event, Instant)>,
 }
 
 impl<'a> Transfer<'a> {
-    fn new(device: &'a Device, place: &'a Place, activity: Activity, len: usize) -> Result<Self> {
-        let slots = (!device.info().shares_host_memory)
+    fn new(
+        device: &'a Device,
+        place: &'a Place,
+        activity: Activity,
+        on_host: &[u8],
+    ) -> Result<Self> {
+        let len = on_host.len();
+        let slots = (len > 0 && !device.reaches(on_host))
             .then(|| device.staging(len.min(2 * PIECE)))
             .transpose()?;
         Ok(Self { device, place, activity, len, slots, under_way: VecDeque::new() })
@@ -102,7 +108,7 @@ pub(super) fn upload(device: &Device, place: &Place, from: &[u8]) -> Result<Regi
             receiver.blocking_recv().unwrap_or(Err(Error::ShutDown))?;
         }
     }
-    let mut transfer = Transfer::new(device, place, Activity::Upload, from.len())?;
+    let mut transfer = Transfer::new(device, place, Activity::Upload, from)?;
     for piece in transfer.pieces() {
         transfer.finish_all_but(1)?;
         let mut source = &from[piece.clone()];
@@ -124,7 +130,7 @@ pub(super) fn upload(device: &Device, place: &Place, from: &[u8]) -> Result<Regi
 
 /// The region's writer has finished.
 pub(super) fn download(place: &Place, from: &Region, start: usize, to: &mut [u8]) -> Result<()> {
-    let mut transfer = Transfer::new(from.device(), place, Activity::Download, to.len())?;
+    let mut transfer = Transfer::new(from.device(), place, Activity::Download, to)?;
     let mut behind: Option<(*mut [u8], &mut [u8])> = None;
     let land = |behind: Option<(*mut [u8], &mut [u8])>| {
         // SAFETY: it is called once the slot's piece has ended.

@@ -1,12 +1,13 @@
-//! The three forms that an array can take in a message.
+//! The forms that an array can take in a message.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use super::{Element, MemRef, Region, SharedMemRef};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::pipeline::Request;
 
-/// An array in a message: a `Vec<T>`, a [`MemRef<T>`] or a [`SharedMemRef<T>`].
+/// An array in a message: a `Vec<T>`, a [`PinnedVec<T>`](crate::PinnedVec), a [`MemRef<T>`] or a [`SharedMemRef<T>`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array that a kernel can take",
     note = "arrays are `Vec<T>`, `MemRef<T>` and `SharedMemRef<T>`, where `T` is an `Element`"
@@ -26,7 +27,7 @@ pub trait Memory: Send + Sized + 'static {
     /// The host memory that it holds, which is what admission counts.
     fn host_bytes(&self) -> usize {
         match Self::FORM {
-            Form::Host(_) => self.len() * size_of::<Self::Element>(),
+            Form::Host(..) => self.len() * size_of::<Self::Element>(),
             Form::Owned | Form::Shared => 0,
         }
     }
@@ -70,11 +71,12 @@ impl<T: Element> HostVec for Vec<T> {
 }
 
 /// Finds a vector of so many bytes for a request to overwrite.
-pub type NewHostVec = fn(&Request, usize) -> Result<Box<dyn HostVec>>;
+pub type NewHostVec = fn(&Device, &Request, usize) -> Result<Box<dyn HostVec>>;
 
 #[derive(Clone, Copy)]
 pub enum Form {
-    Host(NewHostVec),
+    /// With the vector's type.
+    Host(NewHostVec, fn() -> TypeId),
     Owned,
     Shared,
 }
@@ -86,6 +88,13 @@ pub enum Data {
 }
 
 impl Data {
+    pub fn into_host<V: HostVec>(self) -> V {
+        let Self::Host(vector) = self else {
+            unreachable!("data is brought into its form before it gets its type")
+        };
+        *(vector as Box<dyn Any>).downcast().expect("the vector was made for this type")
+    }
+
     pub fn into_region(self) -> Region {
         match self {
             Self::Device(region) => region,
@@ -95,10 +104,11 @@ impl Data {
 }
 
 pub(super) fn new_host_vec<T: Element>(
+    _: &Device,
     request: &Request,
     bytes: usize,
 ) -> Result<Box<dyn HostVec>> {
-    if let Some(spare) = request.take_spare::<T>(bytes / size_of::<T>()) {
+    if let Some(spare) = request.take_spare(|spare: &Vec<T>| spare.bytes().len() == bytes) {
         return Ok(Box::new(spare));
     }
     match bytemuck::try_zeroed_vec::<T>(bytes / size_of::<T>()) {
@@ -109,7 +119,7 @@ pub(super) fn new_host_vec<T: Element>(
 
 impl<T: Element> Memory for Vec<T> {
     type Element = T;
-    const FORM: Form = Form::Host(new_host_vec::<T>);
+    const FORM: Form = Form::Host(new_host_vec::<T>, TypeId::of::<Self>);
 
     fn len(&self) -> usize {
         self.len()
@@ -120,10 +130,7 @@ impl<T: Element> Memory for Vec<T> {
     }
 
     fn from_data(data: Data) -> Self {
-        let Data::Host(vector) = data else {
-            unreachable!("data is brought into its form before it gets its type")
-        };
-        *(vector as Box<dyn Any>).downcast().expect("the vector was made for this type")
+        data.into_host()
     }
 }
 

@@ -136,7 +136,7 @@ fn read<T: Element>(region: &Region, range: impl RangeBounds<usize>) -> Reply<Ve
     region.device().operation("read", move |_, visit| {
         visit.proceed(within(start, end, len), |visit, ()| {
             let bytes = start * size_of::<T>()..end * size_of::<T>();
-            download(visit, owned, bytes, new_host_vec::<T>, |visit, data| {
+            download(visit, owned, bytes, (new_host_vec::<T>, None), |visit, data| {
                 visit.answer(Ok(Vec::from_data(data)))
             });
         });

@@ -1,20 +1,24 @@
 //! Arrays on the host and on a device, and the ways between them.
 
 mod bulk;
+mod conveyor;
 mod crew;
 mod element;
 mod forms;
 mod mem_ref;
+mod pinned;
 mod read_back;
 mod region;
 mod status;
 mod transfer;
 mod upload;
 
+pub use conveyor::Conveyor;
 pub use element::Element;
 pub(crate) use forms::{Data, Form, HostVec, NewHostVec};
 pub use forms::{Memory, Writable};
 pub use mem_ref::{MemRef, SharedMemRef};
+pub use pinned::PinnedVec;
 pub(crate) use read_back::{Wanted, read_back};
 pub(crate) use region::Region;
 pub use status::Status;

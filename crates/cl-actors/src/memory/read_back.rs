@@ -1,5 +1,6 @@
 //! From a device to the host: the one place where a request waits for the device.
 
+use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ pub(crate) struct Wanted {
     pub region: Region,
     pub bytes: Range<usize>,
     pub new_vector: NewHostVec,
+    /// If the region is a vector of this type on loan, that vector is the answer.
+    pub vector_type: Option<TypeId>,
 }
 
 /// Waits for `after`, for the wanted regions and for `checks`, all at once. If no check has failed,
@@ -87,8 +90,17 @@ fn collect(
     staging: Option<Arc<Staging>>,
 ) -> Result<Vec<Box<dyn HostVec>>> {
     let mut offset = 0;
-    let fetch = |Wanted { region, bytes, new_vector }| {
-        let mut vector = new_vector(&place.request, bytes.len())?;
+    let fetch = |Wanted { region, bytes, new_vector, vector_type }| {
+        if staging.is_none()
+            && bytes.len() == region.bytes
+            && region.is_sole()
+            && let Some(vector) = region.block.give_back(vector_type)?
+        {
+            return Ok(*vector
+                .downcast::<Box<dyn HostVec>>()
+                .expect("a block is lent a host vector"));
+        }
+        let mut vector = new_vector(region.device(), &place.request, bytes.len())?;
         match &staging {
             // SAFETY: the reads have ended, and nothing else uses the staging memory.
             Some(staging) => vector

@@ -1,16 +1,18 @@
 //! Brings an array from any form and place to any other.
 
+use std::any::{Any, TypeId};
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::forms::new_host_vec;
 use super::{
-    Data, Element, Form, HostVec, MemRef, Memory, NewHostVec, Region, SMALL_TRANSFER, Wanted,
+    Data, Element, Form, HostVec, MemRef, Memory, NewHostVec, Region, SMALL_TRANSFER, SharedMemRef,
+    Wanted,
 };
-use super::{read_back, upload_large, upload_small};
+use super::{crew, read_back, upload_large, upload_small};
 use crate::device::{Device, Point, Turn};
 use crate::error::Result;
-use crate::pipeline::{Next, Pipeline, Reply, Visit};
+use crate::pipeline::{Next, Pipeline, Reply, Visit, runtime};
 
 impl Device {
     /// Copies a vector to this device.
@@ -45,16 +47,44 @@ impl Device {
     pub fn transfer<From: Memory, To: Memory<Element = From::Element>>(
         &self,
     ) -> Pipeline<From, To> {
+        self.transfer_with(false)
+    }
+
+    /// A [`transfer`](Self::transfer) to this device that copies nothing where the device shares the
+    /// host's memory: a large vector then becomes the device's array as it lies, and a later transfer
+    /// of that array to the host gives the vector back.
+    ///
+    /// # Safety
+    /// Such an array is aligned to 16 bytes only. No kernel that gets it may assume more.
+    pub unsafe fn lend<From: Memory>(&self) -> Pipeline<From, SharedMemRef<From::Element>> {
+        self.transfer_with(self.info().shares_host_memory)
+    }
+
+    fn transfer_with<From: Memory, To: Memory<Element = From::Element>>(
+        &self,
+        lends: bool,
+    ) -> Pipeline<From, To> {
         let name: Arc<str> = match (From::FORM, To::FORM) {
-            (Form::Host(_), Form::Owned | Form::Shared) => "upload",
-            (Form::Owned | Form::Shared, Form::Host(_)) => "read-back",
+            (Form::Host(..), Form::Owned | Form::Shared) => "upload",
+            (Form::Owned | Form::Shared, Form::Host(..)) => "read-back",
             _ => "transfer",
         }
         .into();
         let (device, stage) = (self.clone(), name.clone());
         let run = move |from: From, next: Next<To>| {
             let Some(visit) = next.visit(&stage) else { return };
-            let data = from.into_data();
+            let data = match from.into_data() {
+                Data::Host(vector)
+                    if lends
+                        && vector.bytes().len() > SMALL_TRANSFER
+                        && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
+                {
+                    return visit.answer(
+                        lend(&device, vector).map(|region| To::from_data(Data::Device(region))),
+                    );
+                }
+                data => data,
+            };
             let is_here =
                 if let Data::Device(region) = &data { region.must_be_on(&device) } else { Ok(()) };
             visit.proceed(is_here.map(|()| data), |visit, data| {
@@ -122,7 +152,7 @@ pub(super) fn download<T: 'static>(
     visit: Visit<T>,
     region: Region,
     bytes: Range<usize>,
-    new_vector: NewHostVec,
+    (new_vector, vector_type): (NewHostVec, Option<TypeId>),
     then: impl FnOnce(Visit<T>, Data) + Send + 'static,
 ) {
     region.device().clone().on_thread(move |device| {
@@ -132,7 +162,7 @@ pub(super) fn download<T: 'static>(
             visit,
             &[],
             checks,
-            vec![Wanted { region, bytes, new_vector }],
+            vec![Wanted { region, bytes, new_vector, vector_type }],
             |visit, mut vectors| {
                 then(visit, Data::Host(vectors.remove(0)));
             },
@@ -149,15 +179,29 @@ pub(super) fn convert<T: 'static>(
     then: impl FnOnce(Visit<T>, Data) + Send + 'static,
 ) {
     match (data, form) {
-        (data @ Data::Host(_), Form::Host(_)) => then(visit, data),
+        (Data::Host(vector), Form::Host(_, wanted))
+            if (&*vector as &dyn Any).type_id() == wanted() =>
+        {
+            then(visit, Data::Host(vector))
+        }
+        (Data::Host(from), Form::Host(new_vector, _)) => {
+            let device = device.clone();
+            runtime().spawn_blocking(move || {
+                let made = new_vector(&device, &visit.request, from.bytes().len());
+                visit.proceed(made, |visit, mut to| {
+                    crew::copy(from.bytes(), to.bytes_mut());
+                    then(visit, Data::Host(to));
+                });
+            });
+        }
         (Data::Host(vector), _) => upload(device, visit, vector, then),
-        (Data::Device(region), Form::Host(new_vector)) => {
+        (Data::Device(region), Form::Host(new_vector, vector_type)) => {
             let all = 0..region.bytes;
-            download(visit, region, all, new_vector, then);
+            download(visit, region, all, (new_vector, Some(vector_type())), then);
         }
         (Data::Device(region), _) if region.device() != device => {
             let (device, all) = (device.clone(), 0..region.bytes);
-            download(visit, region, all, new_host_vec::<u8>, move |visit, data| {
+            download(visit, region, all, (new_host_vec::<u8>, None), move |visit, data| {
                 if let Data::Host(vector) = data {
                     upload(&device, visit, vector, then);
                 }
@@ -197,4 +241,11 @@ fn upload<T: 'static>(
             });
         }
     });
+}
+
+fn lend(device: &Device, mut vector: Box<dyn HostVec>) -> Result<Region> {
+    let bytes = device.bytes_for(vector.bytes().len(), 1)?;
+    let (memory, vector_type) = (&raw mut *vector.bytes_mut(), (&*vector as &dyn Any).type_id());
+    // SAFETY: the memory is the vector's, which does not move with its box.
+    Ok(Region::new(unsafe { device.block_over(memory, Box::new(vector), vector_type)? }, bytes))
 }

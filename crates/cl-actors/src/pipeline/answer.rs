@@ -80,10 +80,9 @@ impl<Out> Future for Answer<Out> {
             }
             std::hint::spin_loop();
         }
-        Pin::new(&mut self.receiver).poll(context).map(|answer| {
-            answer
-                .unwrap_or_else(|_| Err(Error::Panic("a stage ended without an answer".to_owned())))
-        })
+        Pin::new(&mut self.receiver)
+            .poll(context)
+            .map(|answer| answer.unwrap_or_else(|_| Err(Error::unanswered())))
     }
 }
 

@@ -84,7 +84,8 @@ impl Setting {
     }
 }
 
-/// A semaphore hands out at most `u32::MAX` at a time, so bytes are counted in units.
+/// A semaphore hands out at most `u32::MAX` at a time, so bytes are counted in whole units.
+/// The number of requests bounds the rest.
 const UNIT: usize = 1024;
 
 #[derive(Debug)]
@@ -99,7 +100,7 @@ pub(super) struct Door {
 #[derive(Debug)]
 pub(super) struct Permit {
     _request: OwnedSemaphorePermit,
-    _units: OwnedSemaphorePermit,
+    _units: Option<OwnedSemaphorePermit>,
 }
 
 impl Door {
@@ -116,20 +117,26 @@ impl Door {
     }
 
     fn units_for(&self, bytes: usize) -> u32 {
-        bytes.div_ceil(UNIT).min(self.all_units) as u32
+        (bytes / UNIT).min(self.all_units) as u32
     }
 
     pub async fn enter(&self, bytes: usize) -> Option<Permit> {
         Some(Permit {
             _request: self.requests.clone().acquire_owned().await.ok()?,
-            _units: self.units.clone().acquire_many_owned(self.units_for(bytes)).await.ok()?,
+            _units: match self.units_for(bytes) {
+                0 => None,
+                units => Some(self.units.clone().acquire_many_owned(units).await.ok()?),
+            },
         })
     }
 
     pub fn try_enter(&self, bytes: usize) -> Option<Permit> {
         Some(Permit {
             _request: self.requests.clone().try_acquire_owned().ok()?,
-            _units: self.units.clone().try_acquire_many_owned(self.units_for(bytes)).ok()?,
+            _units: match self.units_for(bytes) {
+                0 => None,
+                units => Some(self.units.clone().try_acquire_many_owned(units).ok()?),
+            },
         })
     }
 }

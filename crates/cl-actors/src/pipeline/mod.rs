@@ -1,10 +1,12 @@
 //! Stages, their composition, and a request's way in and out.
 
 mod answer;
+mod batch;
 mod compose;
 mod door;
 mod host;
 mod recipient;
+mod replicas;
 mod reply;
 mod request;
 mod threads;

@@ -101,12 +101,10 @@ impl Request {
         self.spares.lock().push(vector);
     }
 
-    /// A spare vector of this type and length. Its pages are mapped, which a new one's are not.
-    pub fn take_spare<T: 'static>(&self, len: usize) -> Option<Vec<T>> {
+    /// A spare vector that suits. Its pages are mapped, which a new one's are not.
+    pub fn take_spare<V: 'static>(&self, suits: impl Fn(&V) -> bool) -> Option<V> {
         let mut spares = self.spares.lock();
-        let place = spares.iter().position(|spare| {
-            spare.downcast_ref::<Vec<T>>().is_some_and(|spare| spare.len() == len)
-        })?;
+        let place = spares.iter().position(|spare| spare.downcast_ref().is_some_and(&suits))?;
         spares.swap_remove(place).downcast().ok().map(|spare| *spare)
     }
 
@@ -141,7 +139,7 @@ pub(crate) struct Next<T> {
 }
 
 impl<T: 'static> Next<T> {
-    pub(super) fn new(
+    pub fn new(
         request: Arc<Request>,
         then: impl FnOnce(Result<T>, Arc<Request>) + Send + 'static,
     ) -> Self {
@@ -154,6 +152,15 @@ impl<T: 'static> Next<T> {
 
     pub fn answer(self, result: Result<T>) {
         (self.then)(result, self.request);
+    }
+
+    /// Calls `first` when the answer comes, be it a value or an error.
+    pub(super) fn inspect(self, first: impl FnOnce() + Send + 'static) -> Self {
+        let Self { request, then } = self;
+        Self::new(request, |result, request| {
+            first();
+            then(result, request);
+        })
     }
 
     /// Puts a step in front. An error skips it.

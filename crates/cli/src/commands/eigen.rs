@@ -1,13 +1,13 @@
 //! `cl-actors eigen`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cl_actors_kernels::{Float, Layout, Tridiagonal};
 use clap::Args;
 
-use crate::array::{Scalar, Type, Values, with_type};
-use crate::input::{self, Column, Table, name_of, parse_number};
+use crate::array::{Scalar, Type};
+use crate::input::{self, Column, Reader, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
 
@@ -47,34 +47,34 @@ fn parse_range(text: &str) -> Result<(usize, Option<usize>)> {
 
 impl Eigen {
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let diagonals = match &self.off_diagonal {
-            Some(second) => self.input.read_two([&self.diagonal, second], &self.column)?,
-            None => {
-                let table = self.input.read_diagonals(&self.diagonal)?;
-                with_type!(table.values.element(), T => split::<T>(table, &self.diagonal)?)
+        let files = match &self.off_diagonal {
+            Some(second) => {
+                self.input.open_two([&self.diagonal, second], &self.column, false)?.into()
             }
+            None => vec![self.input.open(&self.diagonal, Wanted::Diagonals, None)?],
         };
-        if diagonals.iter().all(|values| values.element() == Type::F32) {
-            self.solve::<f32>(machine, diagonals, |tolerance| tolerance as f32).await
+        if files.iter().all(|file| file.element == Type::F32) {
+            self.solve::<f32>(machine, files, |tolerance| tolerance as f32).await
         } else {
-            self.solve::<f64>(machine, diagonals, |tolerance| tolerance).await
+            self.solve::<f64>(machine, files, |tolerance| tolerance).await
         }
     }
 
     async fn solve<T: Scalar + Float>(
         &self,
         machine: &Machine,
-        [diagonal, off_diagonal]: [Values; 2],
+        files: Vec<Reader>,
         narrow: fn(f64) -> T,
     ) -> Result<()> {
-        let diagonal = diagonal.into_exact_vec::<T>(&name_of(&self.diagonal))?;
-        let off_diagonal = off_diagonal
-            .into_exact_vec(&name_of(self.off_diagonal.as_ref().unwrap_or(&self.diagonal)))?;
+        let [diagonal, off_diagonal] = match <[Reader; 2]>::try_from(files) {
+            Ok([first, second]) => [first.read_all()?, second.read_all()?],
+            Err(mut one) => split(one.remove(0))?,
+        };
         let order = diagonal.len();
         let mut matrix = Tridiagonal::new(diagonal, off_diagonal)
             .tolerance(narrow(self.tolerance.unwrap_or_default()));
         if let Some((start, end)) = self.range {
-            matrix = matrix.indices(start..end.unwrap_or(order));
+            matrix = matrix.indices(start..end.unwrap_or(order.max(start)));
         } else if self.above.is_some() || self.up_to.is_some() {
             let limit = |text: &Option<String>, otherwise| {
                 text.as_deref().map_or(Ok(otherwise), parse_number::<T>)
@@ -90,26 +90,20 @@ impl Eigen {
 }
 
 /// The diagonal and the off-diagonal, from two columns.
-fn split<T: Scalar>(
-    Table { values, rows, columns, layout }: Table,
-    path: &Path,
-) -> Result<[Values; 2]> {
-    let name = name_of(path);
+fn split<T: Scalar>(table: Reader) -> Result<[Vec<T>; 2]> {
+    let (name, size) = (table.name.clone(), table.size);
     ensure!(
-        columns == 2,
-        "{name}: one file must have two columns, the diagonal and the off-diagonal, but it has {columns}"
+        size.columns == 2,
+        "{name}: one file must have two columns, the diagonal and the off-diagonal, but it has {}",
+        size.columns
     );
-    let values = values.into_vec::<T>(&name)?;
-    let cell = |row, column| {
-        values[if layout == Layout::RowMajor { 2 * row + column } else { column * rows + row }]
-    };
-    let [diagonal, mut off_diagonal] =
-        [0, 1].map(|column| (0..rows).map(|row| cell(row, column)).collect::<Vec<T>>());
+    let mut diagonal = size.relaid(table.read_all::<T>()?, size.layout, Layout::ColumnMajor);
+    let mut off_diagonal = diagonal.split_off(size.rows);
     if let Some(spare) = off_diagonal.pop() {
         ensure!(
             spare.partial_cmp(&T::default()).is_none_or(|order| order.is_eq()),
             "{name}: the off-diagonal is one value shorter, so its last cell must be empty, 0 or nan, not {spare}"
         );
     }
-    Ok([diagonal.into(), off_diagonal.into()])
+    Ok([diagonal, off_diagonal])
 }

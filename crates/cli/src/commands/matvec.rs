@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use cl_actors_kernels::{Float, MatVec, Matrix};
+use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 use clap::Args;
 
-use crate::array::{Scalar, Type, Values};
-use crate::input::{self, Column, Table, name_of};
+use crate::array::{Scalar, Type};
+use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
+
+/// Blocks are so large that the sum of their products adds little to the error.
+const BLOCK_BYTES: usize = 256 << 20;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors matvec weights.npy inputs.txt -o outputs.npy")]
@@ -33,9 +36,9 @@ pub struct Matvec {
 impl Matvec {
     pub async fn run(self, machine: &Machine) -> Result<()> {
         input::distinct([&self.matrix, &self.vector])?;
-        let matrix = self.input.read_table(&self.matrix)?;
-        let vector = self.input.read_column(&self.vector, self.column.as_ref())?;
-        match (matrix.values.element(), vector.element()) {
+        let matrix = self.input.open(&self.matrix, Wanted::Table, None)?;
+        let vector = self.input.open(&self.vector, Wanted::Vector(self.column.as_ref()), None)?;
+        match (matrix.element, vector.element) {
             (Type::F32, Type::F32) => {
                 self.output.write(&self.multiply::<f32>(machine, matrix, vector, false).await?)
             }
@@ -54,23 +57,56 @@ impl Matvec {
     async fn multiply<T: Scalar + Float>(
         &self,
         machine: &Machine,
-        table: Table,
-        vector: Values,
+        mut matrix: Reader,
+        vector: Reader,
         exact: bool,
     ) -> Result<Vec<T>> {
-        let values = table.values.into_exact_vec::<T>(&name_of(&self.matrix))?;
-        let x = vector.into_exact_vec::<T>(&name_of(&self.vector))?;
-        if exact {
-            let size = |value: &T| Into::<f64>::into(*value).abs();
-            let bound =
-                values.iter().map(size).fold(0.0, f64::max) * x.iter().map(size).sum::<f64>();
-            ensure!(
-                bound < 2f64.powi(53),
-                "these integers' product could pass 2^53, where it would be rounded; pass --type f64 to allow that"
-            );
-        }
-        let matrix = Matrix::new(values, table.rows, table.columns, table.layout)?;
+        let (size, x) = (matrix.size, vector.read_all::<T>()?);
+        let (rows, columns) =
+            if self.transpose { (size.columns, size.rows) } else { (size.rows, size.columns) };
+        let by_rows = (size.layout == Layout::RowMajor) != self.transpose;
+        ensure!(
+            x.len() == columns,
+            "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
+            x.len()
+        );
         let matvec = MatVec::<T>::new(&machine.device_for(T::TYPE)?).await?;
-        Ok(matvec.send(if self.transpose { matrix.transposed() } else { matrix }, x).await?)
+
+        // The file is read in blocks of whole rows, or of whole columns whose products add up.
+        let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
+        let lines = (BLOCK_BYTES / size_of::<T>() / inner.max(1)).max(1);
+        let (mut y, mut bounds) = (Vec::<T>::new(), Vec::<f64>::new());
+        for first in (0..outer.max(1)).step_by(lines) {
+            let count = lines.min(outer - first);
+            let values = matrix.read::<T>(count * inner)?;
+            let (x, rows, layout) = if by_rows {
+                (&x[..], count, Layout::RowMajor)
+            } else {
+                (&x[first..][..count], rows, Layout::ColumnMajor)
+            };
+            if exact {
+                bounds.resize(rows, 0.0);
+                for (index, &entry) in values.iter().enumerate() {
+                    let (row, column) = if by_rows {
+                        (index / inner, index % inner)
+                    } else {
+                        (index % inner, index / inner)
+                    };
+                    bounds[row] += (entry.into() * x[column].into()).abs();
+                }
+                ensure!(
+                    bounds.iter().all(|&bound| bound < 2f64.powi(53)),
+                    "these integers' sums could pass 2^53, where they would be rounded; pass --type f64 to allow that"
+                );
+                bounds.truncate(if by_rows { 0 } else { rows });
+            }
+            let part = matvec.send(Matrix::new(values, rows, x.len(), layout)?, x.to_vec()).await?;
+            if by_rows || first == 0 {
+                y.extend(part);
+            } else {
+                y.iter_mut().zip(part).for_each(|(sum, term)| *sum = *sum + term);
+            }
+        }
+        Ok(y)
     }
 }

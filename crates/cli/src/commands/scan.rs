@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use cl_actors_kernels::{Holds, Op};
+use anyhow::{Context, Result, anyhow};
+use cl_actors::{Device, block_on};
+use cl_actors_kernels::{Holds, Layout, Op};
 use clap::{Args, ValueEnum};
 
-use crate::array::{Scalar, Type, Values, with_type};
-use crate::input::{self, Column, parse_number};
+use crate::array::{Scalar, Type, with_type};
+use crate::input::{self, Column, Reader, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
 
@@ -30,6 +31,9 @@ pub struct Scan {
     /// The column to read: its name in the header, or its number, counted from 1
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Option<Column>,
+    /// Scan each column (0) or each row (1) of a table
+    #[arg(long, value_parser = clap::value_parser!(u8).range(0..=1), conflicts_with = "column")]
+    axis: Option<u8>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -45,8 +49,15 @@ enum Operator {
 
 impl Scan {
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let values = self.input.read_column(&self.file, self.column.as_ref())?;
-        match (values.element(), self.op) {
+        let wanted =
+            if self.axis.is_some() { Wanted::Table } else { Wanted::Vector(self.column.as_ref()) };
+        let values = self.input.open(&self.file, wanted, None).map_err(|error| {
+            match format!("{error:#}").contains("choose one with --column") {
+                true => anyhow!("{error:#}. To scan them all, pass --axis 0"),
+                false => error,
+            }
+        })?;
+        match (values.element, self.op) {
             (Type::U32, Operator::Sum) => self.scan::<u32, u64>(machine, values).await,
             (Type::I32, Operator::Sum) => self.scan::<i32, i64>(machine, values).await,
             (element, _) => with_type!(element, T => self.scan::<T, T>(machine, values).await),
@@ -56,7 +67,7 @@ impl Scan {
     async fn scan<T: Scalar, S: Scalar + Holds<T>>(
         &self,
         machine: &Machine,
-        values: Values,
+        mut values: Reader,
     ) -> Result<()> {
         let mut scan = if self.inclusive {
             cl_actors_kernels::Scan::<T, S>::inclusive()
@@ -73,9 +84,54 @@ impl Scan {
                 || format!("--init must suit the results, which are {} (see --type)", S::TYPE);
             scan = scan.start(parse_number(init).with_context(context)?);
         }
-        let scanner = scan.spawn(&machine.device_for(S::TYPE)?).await?;
-        let name = input::name_of(&self.file);
-        let results = scanner.send(values.into_vec::<T>(&name)?).await.context(name)?;
-        self.output.write(&results)
+        let (device, name) = (machine.device_for(S::TYPE)?, values.name.clone());
+        if let Some(axis) = self.axis {
+            return self.scan_table(scan, &device, values, axis).await;
+        }
+        let scanner = scan.spawn(&device).await?;
+        if values.len() * size_of::<S>() <= device.chunk_bytes() {
+            return self.output.write(&scanner.send(values.read_all()?).await.context(name)?);
+        }
+        let mut chunks = scanner.in_chunks(values.len());
+        self.output.write_parts(&[values.len()], |write| {
+            while let Some(len) = chunks.next_len() {
+                write(&block_on(chunks.send(values.read(len)?)).context(name.clone())?)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Each line is a segment. Lines go to the device a chunk at a time, or alone if they are longer.
+    async fn scan_table<T: Scalar, S: Scalar + Holds<T>>(
+        &self,
+        scan: cl_actors_kernels::Scan<T, S>,
+        device: &Device,
+        table: Reader,
+        axis: u8,
+    ) -> Result<()> {
+        let (size, name) = (table.size, table.name.clone());
+        let (wanted, line_len) = if axis == 0 {
+            (Layout::ColumnMajor, size.rows)
+        } else {
+            (Layout::RowMajor, size.columns)
+        };
+        let values = size.relaid(table.read_all::<T>()?, size.layout, wanted);
+        let lines_at_once = device.chunk_bytes() / size_of::<u64>() / line_len.max(1);
+        let mut results = Vec::with_capacity(values.len());
+        if lines_at_once == 0 {
+            let scanner = scan.spawn(device).await?;
+            for line in values.chunks(line_len) {
+                results.extend(scanner.send(line.to_vec()).await.context(name.clone())?);
+            }
+        } else {
+            let scanner = scan.segmented(device).await?;
+            for lines in values.chunks(lines_at_once * line_len.max(1)) {
+                let offsets = (0..=lines.len() as u64).step_by(line_len).collect();
+                results.extend(scanner.send(lines.to_vec(), offsets).await.context(name.clone())?);
+            }
+        }
+        let shape = &[size.rows, size.columns][..if size.is_flat { 1 } else { 2 }];
+        self.output
+            .write_parts(shape, |write| write(&size.relaid(results, wanted, Layout::RowMajor)))
     }
 }

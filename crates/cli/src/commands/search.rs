@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use cl_actors::block_on;
+use cl_actors_kernels::Bounds;
 use clap::Args;
 
-use crate::array::{Scalar, Values, with_type};
-use crate::input::{self, Column, name_of};
+use crate::array::{Scalar, with_type};
+use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
 use crate::output::Output;
 
@@ -28,28 +30,38 @@ pub struct Search {
 
 impl Search {
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let [sorted, keys] = self.input.read_two([&self.sorted, &self.keys], &self.column)?;
-        with_type!(sorted.element(), T => self.search::<T>(machine, sorted, keys).await)
+        let [sorted, keys] = self.input.open_two([&self.sorted, &self.keys], &self.column, true)?;
+        with_type!(sorted.element, T => self.search::<T>(machine, sorted, keys).await)
     }
 
     async fn search<T: Scalar>(
         &self,
         machine: &Machine,
-        sorted: Values,
-        keys: Values,
+        sorted: Reader,
+        mut keys: Reader,
     ) -> Result<()> {
-        let name = name_of(&self.sorted);
-        let keys = keys
-            .into_exact_vec::<T>(&name_of(&self.keys))
-            .context("each key must be a value of the array's type")?;
-        let search = cl_actors_kernels::Search::<T>::new(&machine.device_for(T::TYPE)?).await?;
-        let bounds = search.send(sorted.into_vec(&name)?, keys).await.context(name)?;
-        let rows = bounds
-            .lower
-            .iter()
-            .zip(&bounds.upper)
-            .flat_map(|(&lower, &upper)| [lower, upper, (lower < upper).into()]);
-        self.output
-            .write_shaped(&rows.map(u64::cast_signed).collect::<Vec<_>>(), &[bounds.lower.len(), 3])
+        let (device, name, count) = (machine.device_for(T::TYPE)?, sorted.name.clone(), keys.len());
+        let (search, sorted) =
+            (cl_actors_kernels::Search::<T>::new(&device).await?, sorted.read_all()?);
+        let chunk_len = device.chunk_bytes() / size_of::<u64>();
+        let mut next_keys =
+            || keys.read::<T>(chunk_len).context("each key must be a value of the array's type");
+        self.output.write_parts(&[count, 3], |write| {
+            if count <= chunk_len {
+                return write(&rows(block_on(search.send(sorted, next_keys()?)).context(name)?));
+            }
+            let sorted = block_on(search.load(sorted)).context(name)?;
+            (0..count.div_ceil(chunk_len))
+                .try_for_each(|_| write(&rows(block_on(sorted.send(next_keys()?))?)))
+        })
     }
+}
+
+fn rows(Bounds { lower, upper }: Bounds) -> Vec<i64> {
+    lower
+        .into_iter()
+        .zip(upper)
+        .flat_map(|(lower, upper)| [lower, upper, (lower < upper).into()])
+        .map(u64::cast_signed)
+        .collect()
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
+use super::Options;
 use super::layout::shortened;
 use super::rows::Separator;
 use crate::array::{Exact, Scalar, Type, Values, note_rounding, with_type};
@@ -119,12 +120,12 @@ impl Cells {
     pub fn parse(
         &self,
         name: &str,
-        element: Option<Type>,
-        decimal: Option<Decimal>,
+        &Options { element, decimal, .. }: &Options,
+        like: Option<Type>,
         separator: Separator,
     ) -> Result<Values> {
         let decimal = decimal.map_or_else(|| self.find_decimal(separator), Ok)?;
-        with_type!(element.unwrap_or_else(|| self.find_type(decimal)), T => {
+        with_type!(element.or(like).unwrap_or_else(|| self.find_type(decimal)), T => {
             let mut values = Vec::with_capacity(self.ends_and_lines.len());
             let mut rounded = 0;
             for (line, cell) in self.iter() {
@@ -135,7 +136,7 @@ impl Cells {
                     None => bail!("line {line}: {:?} is not a number", shortened(cell)),
                 };
                 if is_rounded && element.is_none() {
-                    bail!("line {line}: {cell} has no exact form as f64, which the other cells need; pass --type f64 to round it");
+                    bail!("line {line}: {cell} has no exact form as {0}, which the other values need; pass --type {0} to round it", T::TYPE);
                 }
                 rounded += usize::from(is_rounded);
                 values.push(value);

@@ -6,8 +6,10 @@ use anyhow::{Result, anyhow, bail};
 use cl_actors_kernels::Layout;
 
 use super::cells::{Cells, Decimal, is_numeric};
+use super::reader::{Size, Source};
 use super::rows::{Separator, Text};
-use super::{Column, Options, Table, Wanted};
+use super::{Column, Options, Wanted};
+use crate::array::Type;
 
 /// The data must begin within so many rows.
 const ROWS_TO_LOOK_AT: usize = 64;
@@ -47,9 +49,20 @@ fn is_word(cell: &str) -> bool {
         && !MISSING.contains(&cell.to_lowercase().as_str())
 }
 
-pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -> Result<Table> {
-    let text =
-        Text::new(whole, options.skip, options.separator, options.decimal == Some(Decimal::Comma));
+pub(super) fn read(
+    whole: &str,
+    name: &str,
+    options: &Options,
+    wanted: Wanted,
+    like: Option<Type>,
+) -> Result<Source> {
+    let text = Text::new(
+        whole,
+        options.skip,
+        options.separator,
+        options.decimal == Some(Decimal::Comma),
+        matches!(wanted, Wanted::Diagonals),
+    );
     let mut head = Vec::new();
     text.each_row(|line, cells| {
         head.push(Row { line, cells: cells.iter().map(|&cell| cell.to_owned()).collect() });
@@ -97,6 +110,27 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             error
         }
     })?;
+    if has_decimal_look
+        && matches!(wanted, Wanted::Table | Wanted::Diagonals)
+        && options.separator.is_none()
+        && !data.is_empty()
+    {
+        crate::note(format_args!(
+            "{name}: its commas are taken to separate two columns, and not as decimal marks"
+        ));
+    }
+    if let [first, rest @ ..] = data
+        && names.is_empty()
+        && !rest.is_empty()
+        && is_pandas_header(first, rest)
+    {
+        let doubt = format!(
+            "line {0} could be the header that pandas writes; pass over it with --skip {0}, or write its cells as floats",
+            first.line
+        );
+        // A column of floats may well begin with a plain 0.
+        if width == 1 { crate::note(format_args!("{name}: {doubt}")) } else { bail!(doubt) }
+    }
     let first_line = data.first().map_or(usize::MAX, |row| row.line);
     let (mut cells, mut rows, mut total_line, mut open_line) = (Cells::default(), 0, None, None);
     text.each_row(|line, row| {
@@ -109,7 +143,7 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             if let Some(line) = open_line {
                 bail!("line {line}: a cell is missing; only the last row may lack its off-diagonal value");
             }
-            if let (Wanted::Diagonals, [diagonal] | [diagonal, ""], 2) = (wanted, row, width) {
+            if let (Wanted::Diagonals, [diagonal, spare @ ..], 2) = (wanted, row, width) && spare.iter().all(|cell| ["", "NA"].contains(cell)) {
                 open_line = Some(line);
                 [diagonal, "0"].iter().for_each(|cell| cells.push(line, cell));
                 return Ok(ControlFlow::Continue(()));
@@ -133,10 +167,10 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             "{name}: line {line} looks like a total, and is read like any other row"
         ));
     }
-    let values = cells.parse(name, options.element, options.decimal, text.separator)?;
+    let values = cells.parse(name, options, like, text.separator)?;
     // A header that the user picked a name from is no news.
     let silent = usize::from(
-        named.is_some_and(|Column(name)| name.parse::<usize>().is_err()) && !names.is_empty(),
+        named.is_some_and(|Column(name)| name.parse::<usize>().is_err()) && column.is_some(),
     );
     for row in &above[..above.len() - silent] {
         crate::note(format_args!(
@@ -145,7 +179,26 @@ pub(super) fn read(whole: &str, name: &str, options: &Options, wanted: Wanted) -
             shortened(row.cells.join(" ").trim())
         ));
     }
-    Ok(Table { values, rows, columns: column.map_or(width, |_| 1), layout: Layout::RowMajor })
+    let columns = if rows == 0 { 0 } else { column.map_or(width, |_| 1) };
+    Ok(Source::of(
+        values,
+        Size {
+            rows,
+            columns,
+            layout: Layout::RowMajor,
+            is_flat: false,
+            is_picked: column.is_some(),
+        },
+    ))
+}
+
+/// The integers from 0 on, above nothing but floats.
+fn is_pandas_header(first: &Row, rest: &[Row]) -> bool {
+    let is_float = |cell: &String| {
+        cell.is_empty() || !cell.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+    };
+    first.cells.iter().enumerate().all(|(index, cell)| *cell == index.to_string())
+        && rest.iter().flat_map(|row| &row.cells).all(is_float)
 }
 
 pub(super) fn shortened(text: &str) -> String {

@@ -3,6 +3,7 @@
 mod cells;
 mod layout;
 mod npy;
+mod reader;
 mod rows;
 
 use std::fs::File;
@@ -11,14 +12,15 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use cl_actors_kernels::Layout;
 use clap::Args;
 
 use cells::Decimal;
 pub use cells::parse_number;
+pub use reader::Reader;
+use reader::Source;
 use rows::Separator;
 
-use crate::array::{Type, Values, with_type};
+use crate::array::Type;
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -85,7 +87,7 @@ impl Column {
 
 /// What a job wants of a file.
 #[derive(Clone, Copy)]
-enum Wanted<'a> {
+pub enum Wanted<'a> {
     /// The only row or column, or the named column.
     Vector(Option<&'a Column>),
     /// The same, but the name is meant only for a file that has several columns.
@@ -96,22 +98,17 @@ enum Wanted<'a> {
     Diagonals,
 }
 
-/// What a file holds.
-pub struct Table {
-    pub values: Values,
-    pub rows: usize,
-    pub columns: usize,
-    pub layout: Layout,
-}
-
 impl Wanted<'_> {
     /// The one column to read, or `None` for all. `rows` may be counted only up to 2.
     fn column(self, names: &[String], rows: usize, width: usize) -> Result<Option<usize>> {
         match self {
             Self::Table | Self::Diagonals => Ok(None),
-            Self::VectorOr(column) => Self::Vector(None)
-                .column(names, rows, width)
-                .or_else(|_| column.place(names, width).map(Some)),
+            Self::VectorOr(column) => match column.place(names, width) {
+                Ok(place) if rows > 1 || !names.is_empty() => Ok(Some(place)),
+                placed => {
+                    Self::Vector(None).column(names, rows, width).or_else(|_| placed.map(Some))
+                }
+            },
             Self::Vector(Some(column)) => column.place(names, width).map(Some),
             Self::Vector(None) if width <= 1 || (rows <= 1 && names.is_empty()) => Ok(None),
             Self::Vector(None) if names.is_empty() => {
@@ -136,43 +133,46 @@ pub fn distinct(paths: [&Path; 2]) -> Result<()> {
 }
 
 impl Options {
-    /// The values of a file that holds one row or one column, or of the given column.
-    pub fn read_column(&self, path: &Path, column: Option<&Column>) -> Result<Values> {
-        Ok(self.read_typed(path, Wanted::Vector(column))?.values)
+    /// Opens a file. Without `--type`, its text is read as `like` if that is given.
+    pub fn open(&self, path: &Path, wanted: Wanted, like: Option<Type>) -> Result<Reader> {
+        let name = name_of(path);
+        let source = self.source(path, &name, wanted, like).context(name.clone())?;
+        Ok(Reader::new(name, source, self.element))
     }
 
-    /// A column from each of two files. Two names go to them in order; one is for whichever needs it.
-    pub fn read_two(&self, paths: [&Path; 2], columns: &[Column]) -> Result<[Values; 2]> {
-        let [first, second] = match columns {
+    /// A column from each of two files. Two names go to them in order; one is for whichever has it.
+    /// If `alike`, the second's text is read as the first's type.
+    pub fn open_two(
+        &self,
+        paths: [&Path; 2],
+        columns: &[Column],
+        alike: bool,
+    ) -> Result<[Reader; 2]> {
+        let wanted = match columns {
             [] => [Wanted::Vector(None); 2],
             [both] => [Wanted::VectorOr(both); 2],
             [first, second] => [first, second].map(|column| Wanted::Vector(Some(column))),
             _ => bail!("--column is given {} times, but there are two files", columns.len()),
         };
         distinct(paths)?;
-        Ok([self.read_typed(paths[0], first)?.values, self.read_typed(paths[1], second)?.values])
+        let first = self.open(paths[0], wanted[0], None)?;
+        let second = self.open(paths[1], wanted[1], alike.then_some(first.element))?;
+        if let [Column(name)] = columns {
+            ensure!(
+                first.size.is_picked || second.size.is_picked,
+                "neither file has a column {name:?}"
+            );
+        }
+        Ok([first, second])
     }
 
-    pub fn read_table(&self, path: &Path) -> Result<Table> {
-        self.read_typed(path, Wanted::Table)
-    }
-
-    /// A table whose very last cell may be missing.
-    pub fn read_diagonals(&self, path: &Path) -> Result<Table> {
-        self.read_typed(path, Wanted::Diagonals)
-    }
-
-    fn read_typed(&self, path: &Path, wanted: Wanted) -> Result<Table> {
-        let name = name_of(path);
-        let table = self.read(path, &name, wanted).context(name.clone())?;
-        let element = self.element.unwrap_or(table.values.element());
-        Ok(Table {
-            values: with_type!(element, T => table.values.into_vec::<T>(&name)?.into()),
-            ..table
-        })
-    }
-
-    fn read(&self, path: &Path, name: &str, wanted: Wanted) -> Result<Table> {
+    fn source(
+        &self,
+        path: &Path,
+        name: &str,
+        wanted: Wanted,
+        like: Option<Type>,
+    ) -> Result<Source> {
         let mut reader: Box<dyn BufRead> = if path == "-" {
             Box::new(io::stdin().lock())
         } else {
@@ -181,7 +181,7 @@ impl Options {
         let mut bytes = Vec::new();
         reader.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut bytes)?;
         if bytes == npy::MAGIC {
-            return npy::read(Cursor::new(bytes).chain(reader), wanted);
+            return npy::open(Box::new(Cursor::new(bytes).chain(reader)), wanted);
         }
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
             bail!("it does not begin as a .npy file does; it is cut short, or of another format");
@@ -193,6 +193,6 @@ impl Options {
                 "it is neither text nor a .npy file; save a spreadsheet as CSV, and take an array out of its archive"
             );
         }
-        layout::read(&text, name, self, wanted)
+        layout::read(&text, name, self, wanted, like)
     }
 }

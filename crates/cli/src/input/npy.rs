@@ -1,18 +1,19 @@
 //! NumPy's `.npy` format.
 
-use std::io::{BufRead, ErrorKind};
+use std::io::{BufRead, ErrorKind, Read};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
-use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar};
+use npyz::{DType, NpyHeader, Order, TypeChar, TypeRead};
 
-use super::{Table, Wanted};
+use super::Wanted;
+use super::reader::{Size, Source};
 use crate::array::Scalar;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// Narrower types are widened.
-pub(super) fn read(mut reader: impl BufRead, wanted: Wanted) -> Result<Table> {
+pub(super) fn open(mut reader: Box<dyn BufRead>, wanted: Wanted) -> Result<Source> {
     let header = NpyHeader::from_reader(&mut reader).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("it is cut short in its header"),
         _ => anyhow!("its header cannot be read (if Python 2 wrote it, save it again): {error}"),
@@ -21,18 +22,18 @@ pub(super) fn read(mut reader: impl BufRead, wanted: Wanted) -> Result<Table> {
         bail!("it holds records, not plain numbers")
     };
     match (element.type_char(), element.size_field()) {
-        (TypeChar::Bool, _) => read_as::<bool, i32>(reader, header, wanted),
-        (TypeChar::Int, 1) => read_as::<i8, i32>(reader, header, wanted),
-        (TypeChar::Int, 2) => read_as::<i16, i32>(reader, header, wanted),
-        (TypeChar::Int, 4) => read_as::<i32, i32>(reader, header, wanted),
-        (TypeChar::Int, 8) => read_as::<i64, i64>(reader, header, wanted),
-        (TypeChar::Uint, 1) => read_as::<u8, u32>(reader, header, wanted),
-        (TypeChar::Uint, 2) => read_as::<u16, u32>(reader, header, wanted),
-        (TypeChar::Uint, 4) => read_as::<u32, u32>(reader, header, wanted),
-        (TypeChar::Uint, 8) => read_as::<u64, u64>(reader, header, wanted),
-        (TypeChar::Float, 2) => read_as::<npyz::half::f16, f32>(reader, header, wanted),
-        (TypeChar::Float, 4) => read_as::<f32, f32>(reader, header, wanted),
-        (TypeChar::Float, 8) => read_as::<f64, f64>(reader, header, wanted),
+        (TypeChar::Bool, _) => open_as::<bool, i32>(reader, header, wanted),
+        (TypeChar::Int, 1) => open_as::<i8, i32>(reader, header, wanted),
+        (TypeChar::Int, 2) => open_as::<i16, i32>(reader, header, wanted),
+        (TypeChar::Int, 4) => open_as::<i32, i32>(reader, header, wanted),
+        (TypeChar::Int, 8) => open_as::<i64, i64>(reader, header, wanted),
+        (TypeChar::Uint, 1) => open_as::<u8, u32>(reader, header, wanted),
+        (TypeChar::Uint, 2) => open_as::<u16, u32>(reader, header, wanted),
+        (TypeChar::Uint, 4) => open_as::<u32, u32>(reader, header, wanted),
+        (TypeChar::Uint, 8) => open_as::<u64, u64>(reader, header, wanted),
+        (TypeChar::Float, 2) => open_as::<npyz::half::f16, f32>(reader, header, wanted),
+        (TypeChar::Float, 4) => open_as::<f32, f32>(reader, header, wanted),
+        (TypeChar::Float, 8) => open_as::<f64, f64>(reader, header, wanted),
         (TypeChar::Complex, _) => {
             bail!("it holds complex numbers ({element}), and the job needs real ones")
         }
@@ -40,11 +41,15 @@ pub(super) fn read(mut reader: impl BufRead, wanted: Wanted) -> Result<Table> {
     }
 }
 
-fn read_as<Stored: npyz::Deserialize, T: Scalar + From<Stored>>(
-    mut reader: impl BufRead,
+/// The values that are read from the file at a time. So memory grows with what is really there,
+/// whatever the header claims.
+const BLOCK: usize = 1 << 16;
+
+fn open_as<Stored: npyz::Deserialize<TypeReader: 'static>, T: Scalar + From<Stored>>(
+    mut reader: Box<dyn BufRead>,
     header: NpyHeader,
     wanted: Wanted,
-) -> Result<Table> {
+) -> Result<Source> {
     let shape =
         header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
     let (rows, width) = match shape[..] {
@@ -58,23 +63,47 @@ fn read_as<Stored: npyz::Deserialize, T: Scalar + From<Stored>>(
     let column = wanted.column(&[], rows, width)?;
     let by_rows = header.order() == Order::C;
 
-    // The vector grows with what is really there, whatever the header claims.
-    let mut values = Vec::new();
-    for (index, value) in NpyFile::with_header(header, &mut reader).data::<Stored>()?.enumerate() {
-        let value = value.map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => {
-                anyhow!("it is cut short: its header promises {count} values, but it holds {index}")
+    let decoder = Stored::reader(&header.dtype())?;
+
+    let (mut done, mut bytes) = (0, Vec::new());
+    let read = move |wanted: usize| {
+        let mut values = Vec::new();
+        while done < count && values.len() < wanted {
+            let block = (count - done).min(BLOCK).min(wanted - values.len());
+            bytes.clear();
+            reader.by_ref().take((block * size_of::<Stored>()) as u64).read_to_end(&mut bytes)?;
+            let held = bytes.len() / size_of::<Stored>();
+            ensure!(
+                held == block,
+                "it is cut short: its header promises {count} values, but it holds {}",
+                done + held
+            );
+            for (index, stored) in (done..).zip(bytes.chunks(size_of::<Stored>())) {
+                if column.is_none_or(|column| {
+                    column == if by_rows { index % width } else { index / rows }
+                }) {
+                    values.push(T::from(
+                        decoder.read_one(stored).with_context(|| {
+                            format!("the value at index {index} cannot be read")
+                        })?,
+                    ));
+                }
             }
-            _ => anyhow!("the value at index {index} cannot be read: {error}"),
-        })?;
-        if column.is_none_or(|column| column == if by_rows { index % width } else { index / rows })
-        {
-            values.push(T::from(value));
+            done += block;
         }
-    }
-    if !reader.fill_buf()?.is_empty() {
-        bail!("more data follows its {count} values; save each array to a file of its own");
-    }
+        ensure!(
+            done < count || reader.fill_buf()?.is_empty(),
+            "more data follows its {count} values; save each array to a file of its own"
+        );
+        Ok(values.into())
+    };
     let layout = if by_rows { Layout::RowMajor } else { Layout::ColumnMajor };
-    Ok(Table { values: values.into(), rows, columns: column.map_or(width, |_| 1), layout })
+    let size = Size {
+        rows,
+        columns: column.map_or(width, |_| 1),
+        layout,
+        is_flat: shape.len() < 2,
+        is_picked: column.is_some(),
+    };
+    Ok(Source { size, element: T::TYPE, read: Box::new(read) })
 }

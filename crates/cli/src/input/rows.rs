@@ -5,6 +5,8 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use super::cells::is_numeric;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Separator {
     Tab,
@@ -39,6 +41,7 @@ impl Text {
         skip: usize,
         separator: Option<Separator>,
         comma_is_decimal: bool,
+        last_may_be_short: bool,
     ) -> Self {
         let mut text = String::with_capacity(whole.len() + 1);
         let lines =
@@ -49,7 +52,8 @@ impl Text {
             }
             text.push('\n');
         }
-        let separator = separator.unwrap_or_else(|| find_separator(&text, comma_is_decimal));
+        let separator =
+            separator.unwrap_or_else(|| find_separator(&text, comma_is_decimal, last_may_be_short));
         Self { text, separator }
     }
 
@@ -109,11 +113,15 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// The separator that most of the last rows hold. The first rows may be a title, with any marks in it.
-fn find_separator(text: &str, comma_is_decimal: bool) -> Separator {
+fn find_separator(text: &str, comma_is_decimal: bool, last_may_be_short: bool) -> Separator {
     let unquoted = |line: &str| line.split('"').step_by(2).collect::<Vec<_>>().join("x");
     let has_digit = |line: &&str| line.contains(|c: char| c.is_ascii_digit());
     let mut last: Vec<String> =
         text.lines().rev().filter(has_digit).take(21).map(unquoted).collect();
+    if last_may_be_short && last.len() > 1 && is_numeric(last[0].trim()) && !last[0].contains(',') {
+        last.remove(0);
+        last.truncate(1);
+    }
     if last.is_empty() {
         last.extend(text.lines().rev().find(|line| !line.is_empty()).map(unquoted));
     }

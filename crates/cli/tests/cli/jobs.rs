@@ -12,6 +12,11 @@ fn a_matrix_in_a_table_is_multiplied() {
     folder.run("matvec m half --transpose").prints("2.5 3.5 4.5");
     folder.run("matvec m half").fails(&["2x3", "not of 2"]);
     folder.run("matvec m huge").fails(&["2^53", "--type f64"]);
+    Folder::with("m", "100000000 1").and("x", "1 100000000").run("matvec m x").prints("200000000");
+    Folder::with("m", "0,1\n1.5,2.5\n")
+        .and("x", "1 1")
+        .run("matvec m x")
+        .fails(&["pandas", "--skip 1"]);
     folder.run("matvec - -").fails(&["standard input"]);
     folder.and("ragged", "1 2 3\n4 5 6\n7 8\n").run("matvec ragged x").fails(&["line 3"]);
 }
@@ -52,7 +57,9 @@ fn a_tridiagonal_matrix_comes_in_two_files_or_two_columns() {
     folder.run("eigen d e --tolerance -1").fails(&["tolerance"]);
     folder.run("eigen d d").fails(&["off-diagonal of 1"]);
     folder.run("eigen d").fails(&["two columns"]);
-    for table in ["-2 1\n-2\n", "d,e\n-2,1\n-2,\n", "-2;1\n-2;0\n"] {
+    for table in
+        ["-2 1\n-2\n", "d,e\n-2,1\n-2,\n", "-2;1\n-2;0\n", "-2,1\n-2", "d,e,\n-2,1,\n-2,,\n"]
+    {
         Folder::with("t", table).run("eigen t").prints("-3.0 -1.0");
     }
     Folder::with("t", "-2 1\n-2 1\n").run("eigen t").fails(&["last cell"]);
@@ -72,5 +79,10 @@ fn a_search_prints_a_row_a_key() {
     assert_eq!(folder.text("out.csv"), "25,26,1\n0,0,0\n");
     folder.run("search values keys").fails(&["keys", "--column"]);
     folder.run("search values half").fails(&["half", "2.5", "i64"]);
+    folder.run("search unsorted unsorted --column id").fails(&["neither"]);
+    Folder::with("values", "9007199254740992 9007199254740993")
+        .and("key", "9007199254740993.0")
+        .run("search values key")
+        .prints("1 2 1");
     folder.run("search unsorted unsorted").fails(&["unsorted", "index 2"]);
 }

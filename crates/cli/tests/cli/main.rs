@@ -1,6 +1,7 @@
 //! The command line, as a user runs it.
 
 mod jobs;
+mod large;
 mod npy;
 mod programs;
 mod scan;

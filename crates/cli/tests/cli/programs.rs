@@ -46,7 +46,7 @@ fn a_configuration_file_is_obeyed_and_checked() {
         .and("typo.toml", "devise = 'cpu'");
     folder.run("scan y --config single.toml").fails(&["f64", "--type f32"]);
     folder.run("scan y --config single.toml --type f32").prints("0.0 0.5");
-    folder.run("scan x --config small.toml").fails(&["1600000 bytes", "1048576 bytes"]);
+    folder.run("search x y --config small.toml").fails(&["1600000 bytes", "1048576 bytes"]);
     folder.run("scan y --config typo.toml").fails(&["typo.toml", "devise"]);
     folder.run("scan y --config missing.toml").fails(&["missing.toml"]);
 }

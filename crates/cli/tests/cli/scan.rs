@@ -51,3 +51,19 @@ for kind in ["f4", "f8"]:
 "#,
     );
 }
+
+#[test]
+fn an_axis_scans_each_column_or_row_of_a_table() {
+    let folder = Folder::with("t", "a,b,c\n1,2,3\n4,5,6\n");
+    assert_eq!(folder.run("scan t --inclusive --axis 0").stdout, "1 2 3\n5 7 9\n");
+    assert_eq!(folder.run("scan t --axis 1 --init 10").stdout, "10 11 13\n10 14 19\n");
+    folder.run("scan t").fails(&["--column", "--axis"]);
+    folder.numpy(
+        r#"
+for table in [np.arange(6).reshape(2, 3).T, np.zeros((0, 3)), np.zeros((3, 0)), np.arange(4)]:
+    np.save("t", table)
+    run("scan t.npy --inclusive --axis 0 -o out.npy")
+    assert np.array_equal(np.load("out.npy"), np.cumsum(table, 0))
+"#,
+    );
+}

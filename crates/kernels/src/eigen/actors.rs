@@ -48,7 +48,7 @@ impl Sharing {
 fn indices<T>(question: &Question<T>) -> std::ops::Range<usize> {
     match question.wanted {
         Wanted::Indices(start, end) => start..end,
-        Wanted::Between(_) => 0..0,
+        Wanted::Between => 0..0,
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) async fn spawn<T: Float>(
 
     let prepare = program
         .kernel::<Checked<T>>("prepare")
-        .named("gerschgorin")
+        .named("eigen")
         .input()
         .input()
         .whole_output::<SharedMemRef<T::Pair>>(|(diagonal, ..)| diagonal.len())
@@ -78,13 +78,7 @@ pub(super) async fn spawn<T: Float>(
         .kernel::<Prepared<T>>("count_through")
         .input_kept()
         .input_kept()
-        .scalar_with(|(.., question)| -> T::Pair {
-            cl_actors::bytemuck::cast(if let Wanted::Between(limits) = question.wanted {
-                limits
-            } else {
-                [T::default(); 2]
-            })
-        })
+        .scalar_with(limits::<T>)
         .whole_output::<Vec<u32>>(|_| 2)
         .scalar_with(|(rows, ..)| rows.len() as u32)
         .carry()
@@ -100,6 +94,7 @@ pub(super) async fn spawn<T: Float>(
         .scalar_with(|(.., question)| indices(question).len() as u32)
         .scalar_with(move |(.., question)| sharing.lanes(indices(question).len()) as u32)
         .scalar_with(|(.., question)| question.tolerance)
+        .scalar_with(limits::<T>)
         .status(|_| Error::Overflow(format!("an eigenvalue does not fit {}", T::RUST_NAME)))
         .range(move |(rows, _, question)| sharing.range(rows.len(), indices(question).len()));
     // SAFETY: the off-diagonal is one shorter than the diagonal, no kernel indexes by data, and each
@@ -121,8 +116,12 @@ pub(super) async fn spawn<T: Float>(
         });
     let multisect = multisect.await?;
     let by_value = &multisect * to_indices * count.await?;
-    Ok(by_value.when(|(.., question)| matches!(question.wanted, Wanted::Between(_)), &multisect)
+    Ok(by_value.when(|(.., question)| matches!(question.wanted, Wanted::Between), &multisect)
         * prepare.await?)
+}
+
+fn limits<T: Float>((.., question): &Prepared<T>) -> T::Pair {
+    cl_actors::bytemuck::cast(question.limits)
 }
 
 fn not_finite([word, ..]: Status) -> Error {

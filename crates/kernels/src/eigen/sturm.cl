@@ -133,7 +133,7 @@ CHUNK_KERNEL void count_through(global const REAL2* rows, global const REAL* fac
 // into as many pieces each round, or one work-item halves it. On a CPU a work-item halves WIDTH.
 GROUP_KERNEL void multisect(global const REAL2* restrict rows, global const REAL* restrict facts,
                             global REAL* eigenvalues, uint order, uint first, uint count,
-                            uint lanes, REAL tolerance, global uint* status) {
+                            uint lanes, REAL tolerance, REAL2 limits, global uint* status) {
   local uint scratch[GROUP_SIZE];
   const uint lane = item_id() & (lanes - 1), place = get_global_id(0) / lanes * WIDTH;
   const int exponent = facts[EXPONENT];
@@ -161,8 +161,9 @@ GROUP_KERNEL void multisect(global const REAL2* restrict rows, global const REAL
 
   for (uint k = 0; k < WIDTH; k++) {
     if (lane > 0 || place + k >= count) continue;
-    eigenvalues[place + k] =
-        ldexp(fmin(fmax(found.each[k], facts[LEAST]), facts[GREATEST]), exponent);
-    if (order > 0 && isinf(eigenvalues[place + k])) atomic_or(status, 1);
+    const REAL value = ldexp(fmin(fmax(found.each[k], facts[LEAST]), facts[GREATEST]), exponent);
+    if (order > 0 && isinf(value)) atomic_or(status, 1);
+    // A coarse result must still lie in the range of values that was asked for.
+    eigenvalues[place + k] = fmin(fmax(value, nextafter(limits.x, limits.y)), limits.y);
   }
 }

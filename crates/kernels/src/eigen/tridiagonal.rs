@@ -20,33 +20,39 @@ pub struct Tridiagonal<M: Memory> {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Question<T> {
-    pub wanted: Wanted<T>,
+    pub wanted: Wanted,
+    /// The results lie above the first and up to the second.
+    pub limits: [T; 2],
     pub tolerance: T,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Wanted<T> {
+pub(super) enum Wanted {
     Indices(usize, usize),
-    Between([T; 2]),
+    Between,
 }
 
 impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
     /// The off-diagonal has one value fewer than the diagonal.
     pub fn new(diagonal: M, off_diagonal: M) -> Self {
-        let question =
-            Question { wanted: Wanted::Indices(0, diagonal.len()), tolerance: T::default() };
+        let question = Question {
+            wanted: Wanted::Indices(0, diagonal.len()),
+            limits: [T::LEAST, T::GREATEST],
+            tolerance: T::default(),
+        };
         Self { diagonal, off_diagonal, question }
     }
 
     /// Only the eigenvalues at these places in the ascending order, counted from 0.
     pub fn indices(mut self, indices: Range<usize>) -> Self {
         self.question.wanted = Wanted::Indices(indices.start, indices.end);
+        self.question.limits = [T::LEAST, T::GREATEST];
         self
     }
 
     /// Only the eigenvalues above `low` and up to `high`, as in LAPACK.
     pub fn between(mut self, low: T, high: T) -> Self {
-        self.question.wanted = Wanted::Between([low, high]);
+        (self.question.wanted, self.question.limits) = (Wanted::Between, [low, high]);
         self
     }
 
@@ -57,7 +63,7 @@ impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let (order, off, Question { wanted, tolerance }) =
+        let (order, off, Question { wanted, limits: [low, high], tolerance }) =
             (self.diagonal.len(), self.off_diagonal.len(), self.question);
         let in_order = |low: T, high: T| low.partial_cmp(&high).is_some_and(|order| order.is_le());
         Err(Error::invalid(match wanted {
@@ -74,7 +80,7 @@ impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
             Wanted::Indices(start, end) if start > end || end > order => {
                 format!("the range {start}..{end} is not within the {order} eigenvalues")
             }
-            Wanted::Between([low, high]) if !in_order(low, high) => {
+            Wanted::Between if !in_order(low, high) => {
                 format!("{low} to {high} is no range of values")
             }
             _ => return Ok(()),

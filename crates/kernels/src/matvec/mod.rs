@@ -1,6 +1,7 @@
 //! Matrix times vector.
 
 mod actors;
+mod blocks;
 mod matrix;
 mod plan;
 
@@ -9,7 +10,7 @@ use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 use actors::Product;
 pub use matrix::{Layout, Matrix};
 
-use crate::glue::arrange;
+use crate::glue::{arrange, or_route};
 use crate::number::Float;
 use crate::shape::Shape;
 
@@ -41,10 +42,18 @@ impl<T: Float> MatVec<T> {
     /// The same, with kernels of the given shape.
     pub async fn with_shape(device: &Device, shape: Shape) -> Result<Self> {
         let product = actors::spawn(device, shape).await?;
-        Ok(Self { device: device.clone(), on_host: with_ends(device, &product), product })
+        let (at_once, small) = (with_ends(device, &product), device.clone());
+        let fits = move |(matrix, _): &(Matrix<Vec<T>>, Vec<T>)| {
+            !small.is_too_small_for(size_of::<T>() * matrix.values.len().max(matrix.rows()))
+        };
+        Ok(Self {
+            device: device.clone(),
+            on_host: at_once.when(fits, &blocks::in_blocks(device, &product)),
+            product,
+        })
     }
 
-    /// `matrix * x`, from host to host.
+    /// `matrix * x`, from host to host. The matrix may be larger than the device.
     pub fn send(&self, matrix: Matrix<Vec<T>>, x: Vec<T>) -> Reply<Vec<T>> {
         self.on_host.send((matrix, x))
     }
@@ -56,7 +65,7 @@ impl<T: Float> MatVec<T> {
         In: Memory<Element = T>,
         Out: Memory<Element = T>,
     {
-        with_ends(&self.device, &self.product)
+        or_route(&self.on_host, || with_ends(&self.device, &self.product))
     }
 
     /// A stage that keeps a matrix on the device, and answers `x` with `matrix * x`.
@@ -114,7 +123,8 @@ where
     let check = Pipeline::inline("matvec", |(Matrix { values, size }, x): (Matrix<M>, In)| {
         size.check(x.len(), None).map(|()| ((values, x), size))
     });
-    let upload = device.transfer().beside(&device.transfer()).carrying()
+    // SAFETY: no kernel here assumes more than 16 bytes' alignment.
+    let upload = unsafe { device.lend() }.beside(&device.transfer()).carrying()
         * check.weighed(|(matrix, x)| matrix.values.host_bytes() + x.host_bytes());
     device.transfer()
         * product

@@ -21,17 +21,12 @@ void stream8(RESULT8 vector, global RESULT* to) {
 #endif
 }
 
-// Scans one tile from `base`.
-void scan_tile(global const VALUE* values, global RESULT* results, ulong tile, ulong len, ACC base,
-               bool inclusive, bool checked, global uint* status) {
-  const uint inputs = len_of_tile(tile, len - !inclusive);
-  values += tile * TILE_LEN;
-  results += tile * TILE_LEN;
+// Scans `inputs` values from `base` into as many results, or one more. Tells whether any overflowed.
+bool scan_run(global const VALUE* values, global RESULT* results, uint inputs, uint outputs, ACC base, bool inclusive, bool streaming) {
   bool overflow = false;
   uint i = 0;
 
 #if !FLOATING
-  const bool streaming = len * RESULT_BYTES > CACHE_BYTES && (global void*)values != results;
   const ACC8 identity = IDENTITY, lane = (ACC8)(0, 1, 2, 3, 4, 5, 6, 7);
   ACC8 carry = base, wraps = 0;
   for (; i + 8 <= inputs; i += 8) {
@@ -72,40 +67,59 @@ void scan_tile(global const VALUE* values, global RESULT* results, ulong tile, u
     results[i] = inclusive ? after : before;
     before = after;
   }
-  if (inputs < len_of_tile(tile, len)) results[inputs] = before;
-  if (overflow && checked) atomic_or(status, 1);
+  if (inputs < outputs) results[inputs] = before;
+  return overflow;
+}
+
+ACC sum_run(global const VALUE* values, uint count) {
+  ACC total = IDENTITY;
+  for (uint i = 0; i < count; i++) total = combine(total, to_acc(values[i]));
+  return total;
 }
 
 // Phase 1: the total of each tile.
 CHUNK_KERNEL void sum_tiles(global const VALUE* values, global ulong* sums, ulong len) {
   const ulong tile = get_global_id(0);
-  const uint count = len_of_tile(tile, len);
-  values += tile * TILE_LEN;
-  ACC total = IDENTITY;
-  for (uint i = 0; i < count; i++) total = combine(total, to_acc(values[i]));
-  sums[tile] = to_bits(total);
+  sums[tile] = to_bits(sum_run(values + tile * TILE_LEN, len_of_tile(tile, len)));
 }
 
-// Phase 2, one work-item: each total becomes the fold of `start` and the totals before it.
-CHUNK_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
-  ACC before = to_acc(start);
+// Each total becomes the fold of `before` and the totals before it. Gives the fold of all.
+ACC scan_totals(global ulong* sums, ulong tiles, ACC before) {
   for (ulong tile = 0; tile < tiles; tile++) {
     const ACC total = from_bits(sums[tile]);
     sums[tile] = to_bits(before);
     before = combine(before, total);
   }
+  return before;
+}
+
+// Phase 2, one work-item.
+CHUNK_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
+  scan_totals(sums, tiles, to_acc(start));
+}
+
+// Phase 2 for a chunk of a longer scan, which takes up and hands on `carry`.
+CHUNK_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start, uint is_first) {
+  *carry = to_bits(scan_totals(sums, tiles, is_first ? to_acc(start) : from_bits(*carry)));
 }
 
 // Phase 3: each tile from its base. The last tile goes first, being likeliest still in the cache.
-CHUNK_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases,
-                             global RESULT* results, ulong len, uint inclusive, uint checked,
-                             global uint* status) {
-  const ulong tile = (len - 1) / TILE_LEN - get_global_id(0);
-  scan_tile(values, results, tile, len, from_bits(bases[tile]), inclusive, checked, status);
+CHUNK_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases, global RESULT* results, ulong len, ulong inputs, uint inclusive, uint checked, global uint* status) {
+  const ulong tile = (len - 1) / TILE_LEN - get_global_id(0), first = tile * TILE_LEN;
+  const bool streaming = len * RESULT_BYTES > CACHE_BYTES && (global void*)values != results;
+  const bool overflow = scan_run(values + first, results + first, len_of_tile(tile, inputs), len_of_tile(tile, len), from_bits(bases[tile]), inclusive, streaming);
+  if (overflow && checked) atomic_or(status, 1);
 }
 
 // The whole scan of at most one tile.
-CHUNK_KERNEL void scan_short(global const VALUE* values, RESULT start, global RESULT* results,
-                             ulong len, uint inclusive, uint checked, global uint* status) {
-  scan_tile(values, results, 0, len, to_acc(start), inclusive, checked, status);
+CHUNK_KERNEL void scan_short(global const VALUE* values, RESULT start, global RESULT* results, ulong len, uint inclusive, uint checked, global uint* status) {
+  const bool overflow = scan_run(values, results, len - !inclusive, len, to_acc(start), inclusive, false);
+  if (overflow && checked) atomic_or(status, 1);
+}
+
+// Many such scans, each with the bits that it would have alone; see batch.rs.
+CHUNK_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start, uint inclusive) {
+  const uint2 place = ((global const uint2*)values)[get_global_id(0)];
+  const bool overflow = scan_run(values + place.x, results + place.x, sub_sat(place.y, (uint)!inclusive), place.y, to_acc(start), inclusive, false);
+  results[get_global_id(0)] = overflow;
 }

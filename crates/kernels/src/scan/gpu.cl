@@ -17,16 +17,18 @@ GroupScan open_tile(global const VALUE* values, ulong tile, ulong len, local uin
   return group_scan(own, scratch, warps);
 }
 
-// Scans an open tile from `base` and stores it.
-void finish_tile(global RESULT* results, ulong tile, ulong len, local uint4* rows, ACC base,
-                 GroupScan scan, bool inclusive, bool checked, global uint* status) {
+// The running value of a row, and an output from it.
 #if FLOATING && OP_SUM
-  ACC own = IDENTITY;
+#define FIRST_OWN IDENTITY
 #define OUTPUT to_result(combine(base, combine(scan.warps, combine(scan.lanes, own))))
 #else
-  ACC own = combine(base, combine(scan.warps, scan.lanes));
+#define FIRST_OWN combine(base, combine(scan.warps, scan.lanes))
 #define OUTPUT to_result(own)
 #endif
+
+// Scans an open tile from `base` and stores it. Tells whether this work-item's row overflowed.
+bool finish_tile(global RESULT* results, ulong tile, ulong len, local uint4* rows, ACC base, GroupScan scan, bool inclusive) {
+  ACC own = FIRST_OWN;
   RESULT before = OUTPUT;
   bool overflow = false;
   UNROLL_ON_PTX for (uint v = 0; v < VALUE_VECTORS; v++) {
@@ -44,8 +46,8 @@ void finish_tile(global RESULT* results, ulong tile, ulong len, local uint4* row
       own_results(rows)[v * (RESULT_BYTES / VALUE_BYTES) + part] = out.bits;
     }
   }
-  if (overflow && checked) atomic_or(status, 1);
   store_tile(results + tile * TILE_LEN, rows, len_of_tile(tile, len));
+  return overflow;
 }
 
 // Phase 1: the total of each tile.
@@ -56,13 +58,12 @@ GROUP_KERNEL void sum_tiles(global const VALUE* values, global ulong* sums, ulon
   if (item_id() == 0) sums[group_id()] = to_bits(scan.total);
 }
 
-// Phase 2, one work-group: each total becomes the fold of `start` and the totals before it.
 #define SUMS_PER_ITEM (2 * VECTORS - 1)
 #define SUMS_PER_ROUND (GROUP_SIZE * SUMS_PER_ITEM)
 
-GROUP_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
-  local ACC staged[SUMS_PER_ROUND], scratch[GROUP_SIZE], warps[WARPS];
-  ACC base = to_acc(start);
+// One work-group: each total becomes the fold of `base` and the totals before it. Gives its first
+// work-item the fold of all.
+ACC scan_totals(global ulong* sums, ulong tiles, ACC base, local ACC* staged, local ACC* scratch, local ACC* warps) {
   for (ulong first = 0; first < tiles; first += SUMS_PER_ROUND) {
     const uint count = (uint)min(tiles - first, (ulong)SUMS_PER_ROUND);
     UNROLL_ON_PTX for (uint step = 0; step < SUMS_PER_ITEM; step++) {
@@ -97,18 +98,33 @@ GROUP_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
     for (uint k = item_id(); k < count; k += GROUP_SIZE) sums[first + k] = to_bits(staged[k]);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
+  return base;
+}
+
+// Phase 2.
+GROUP_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
+  local ACC staged[SUMS_PER_ROUND], scratch[GROUP_SIZE], warps[WARPS];
+  scan_totals(sums, tiles, to_acc(start), staged, scratch, warps);
+}
+
+// Phase 2 for a chunk of a longer scan, which takes up and hands on `carry`.
+GROUP_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start, uint is_first) {
+  local ACC staged[SUMS_PER_ROUND], scratch[GROUP_SIZE], warps[WARPS];
+  const ACC base = is_first ? to_acc(start) : from_bits(*carry);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  const ACC total = scan_totals(sums, tiles, base, staged, scratch, warps);
+  if (item_id() == 0) *carry = to_bits(total);
 }
 
 // Phase 3: each tile from its base. The last tile goes first, being likeliest still in the cache.
 GROUP_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases,
-                             global RESULT* results, ulong len, uint inclusive, uint checked,
-                             global uint* status) {
+                             global RESULT* results, ulong len, ulong inputs, uint inclusive, uint checked, global uint* status) {
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const ulong tile = (len - 1) / TILE_LEN - group_id();
   const ACC base = from_bits(bases[tile]);
-  const GroupScan scan = open_tile(values, tile, len - !inclusive, rows, scratch, warps);
-  finish_tile(results, tile, len, rows, base, scan, inclusive, checked, status);
+  const GroupScan scan = open_tile(values, tile, inputs, rows, scratch, warps);
+  if (finish_tile(results, tile, len, rows, base, scan, inclusive) && checked) atomic_or(status, 1);
 }
 
 // The whole scan of at most one tile.
@@ -117,7 +133,20 @@ GROUP_KERNEL void scan_short(global const VALUE* values, RESULT start, global RE
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const GroupScan scan = open_tile(values, 0, len - !inclusive, rows, scratch, warps);
-  finish_tile(results, 0, len, rows, to_acc(start), scan, inclusive, checked, status);
+  if (finish_tile(results, 0, len, rows, to_acc(start), scan, inclusive) && checked) atomic_or(status, 1);
+}
+
+// Many such scans, each with the bits that it would have alone; see batch.rs.
+GROUP_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start, uint inclusive) {
+  local uint4 rows[TILE_VECTORS];
+  local ACC scratch[GROUP_SIZE], warps[WARPS];
+  local uint overflow;
+  const uint2 place = ((global const uint2*)values)[group_id()];
+  if (item_id() == 0) overflow = 0;
+  const GroupScan scan = open_tile(values + place.x, 0, sub_sat(place.y, (uint)!inclusive), rows, scratch, warps);
+  if (finish_tile(results + place.x, 0, place.y, rows, to_acc(start), scan, inclusive)) atomic_or(&overflow, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item_id() == 0) results[group_id()] = overflow;
 }
 
 // The whole scan in one pass over memory. The host defines PREFETCH_TILES: how far ahead to read.
@@ -131,5 +160,5 @@ GROUP_KERNEL void scan_one_pass(global const VALUE* values, RESULT start, global
   if (PREFETCH_TILES > 0) prefetch_tile(values, tile + PREFETCH_TILES, len);
   const GroupScan scan = open_tile(values, tile, len - !inclusive, rows, scratch, warps);
   const ACC base = look_back(states, tile, generation, to_acc(start), scan.total, scratch, &answer);
-  finish_tile(results, tile, len, rows, base, scan, inclusive, checked, status);
+  if (finish_tile(results, tile, len, rows, base, scan, inclusive) && checked) atomic_or(status, 1);
 }

@@ -53,6 +53,11 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
     }
 
     pub(super) async fn build(&self, device: &Device) -> Result<(Program, Tiling)> {
+        let (source, tiling) = self.source(device)?;
+        Ok((source.build().await?, tiling))
+    }
+
+    pub(super) fn source(&self, device: &Device) -> Result<(Source, Tiling)> {
         let tuning = self.tuning.unwrap_or_else(|| Tuning::best(device.info()));
         tuning.check(device.info())?;
         let tile_len = tuning.tile_len::<T, S>();
@@ -75,7 +80,7 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
                 )
             }
         };
-        Ok((source.build().await?, Tiling { tuning, tile_len }))
+        Ok((source, Tiling { tuning, tile_len }))
     }
 }
 

@@ -3,14 +3,19 @@
 //! [`Scan`] says which scan is wanted. [`Scan::phases`] gives it as three actors to compose, and
 //! [`Scan::spawn`] as a [`Scanner`], which picks the fastest form for each request.
 
+mod batch;
+mod chunks;
 mod kernels;
 mod scanner;
+mod segments;
 mod three_phase;
 mod tuning;
 
 use std::marker::PhantomData;
 
+pub use chunks::Chunks;
 pub use scanner::{Input, Scanner};
+pub use segments::SegmentedScanner;
 pub use three_phase::{Phases, Tiles};
 pub use tuning::Tuning;
 
@@ -82,6 +87,11 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
     /// Other kernels or sizes than [`Tuning::best`] picks. This can change the last bits of float sums.
     pub fn tuning(self, tuning: Tuning) -> Self {
         Self { tuning: Some(tuning), ..self }
+    }
+
+    /// How many of `len` values are in any result.
+    fn inputs_of(&self, len: usize) -> u64 {
+        len.saturating_sub(usize::from(!self.inclusive)) as u64
     }
 
     fn start_value(&self) -> S {

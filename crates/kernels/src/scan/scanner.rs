@@ -1,10 +1,16 @@
 //! The scan in its fastest form for the device and the length.
 
-use cl_actors::{Device, MemRef, Memory, Message, Pipeline, Refused, Reply, Result, SharedMemRef};
+use cl_actors::{
+    Device, MemRef, Memory, Message, PinnedVec, Pipeline, Refused, Reply, Result, SharedMemRef,
+};
+
+use std::ops::DerefMut;
 
 use super::Scan;
+use super::chunks::{Chunker, Chunks};
 use super::kernels::overflow;
 use crate::blocks::look_back_words;
+use crate::glue::{arrange, or_route};
 use crate::number::{Holds, Number};
 
 /// A ready scan. It takes a single launch for short input; for long input, one pass with look-back
@@ -12,21 +18,23 @@ use crate::number::{Holds, Number};
 ///
 /// | Send | Get |
 /// |---|---|
-/// | `Vec<T>` | `Vec<S>` |
+/// | `Vec<T>` or `PinnedVec<T>` | The same of `S`, in the same memory if it is large and `S` is `T`. It may be larger than the device. |
 /// | `MemRef<T>` | `MemRef<S>`, in the same memory if `S` is as wide as `T` |
 /// | `SharedMemRef<T>` | `MemRef<S>`; the input is left as it is for its other holders |
 ///
 /// For any other pair of ends, or a stage to compose, see [`pipeline`](Self::pipeline).
 #[derive(Clone, Debug)]
-pub struct Scanner<T, S = T> {
+pub struct Scanner<T: Number, S: Number = T> {
     device: Device,
+    chunker: Chunker<T, S>,
     on_host: Pipeline<Vec<T>, Vec<S>>,
+    pinned: Pipeline<PinnedVec<T>, PinnedVec<S>>,
     in_place: Pipeline<MemRef<T>, MemRef<S>>,
     shared: Pipeline<SharedMemRef<T>, MemRef<S>>,
 }
 
 /// What [`Scanner::send`] takes.
-pub trait Input<T, S>: Memory<Element = T> {
+pub trait Input<T: Number, S: Number>: Memory<Element = T> {
     /// What it answers with.
     type Answer: Send + 'static;
 
@@ -48,6 +56,7 @@ macro_rules! inputs {
 
 inputs! {
     Vec => Vec, on_host;
+    PinnedVec => PinnedVec, pinned;
     MemRef => MemRef, in_place;
     SharedMemRef => MemRef, shared;
 }
@@ -81,7 +90,13 @@ impl<T: Number, S: Holds<T>> Scanner<T, S> {
 
     /// This scanner as a stage, with either end on the host or on the device.
     pub fn pipeline<In: Memory<Element = T>, Out: Memory<Element = S>>(&self) -> Pipeline<In, Out> {
-        self.device.transfer() * &self.shared * self.device.transfer()
+        let plain = || self.device.transfer() * &self.shared * self.device.transfer();
+        or_route(&self.on_host, || or_route(&self.pinned, plain))
+    }
+
+    /// One scan of `len` values that are sent chunk by chunk, as from a file too large for the host.
+    pub fn in_chunks(&self, len: usize) -> Chunks<T, S> {
+        self.chunker.begin(len)
     }
 }
 
@@ -89,12 +104,45 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
     /// Builds the kernels and starts the actors.
     pub async fn spawn(self, device: &Device) -> Result<Scanner<T, S>> {
         let shared = self.fastest(device).await?;
+        let chunker = Chunker::spawn(self, device).await?;
+        let (together, longest) = self.together(device).await?;
+        let alone = self.host_to_host::<Vec<T>, Vec<S>>(device, &shared, &chunker).await?;
         Ok(Scanner {
             device: device.clone(),
-            on_host: self.fastest(device).await?,
-            in_place: &shared * Pipeline::inline("scan", |values: MemRef<T>| Ok(values.share())),
+            on_host: alone
+                .batched("scan", &together)
+                .when(move |values| values.len() <= longest, &alone),
+            pinned: self.host_to_host(device, &shared, &chunker).await?,
+            in_place: &shared * arrange("scan", MemRef::share),
             shared,
+            chunker,
         })
+    }
+
+    /// From host to host: in chunks where that is faster or the only way, else at once.
+    async fn host_to_host<In, Out>(
+        self,
+        device: &Device,
+        on_device: &Pipeline<SharedMemRef<T>, MemRef<S>>,
+        chunker: &Chunker<T, S>,
+    ) -> Result<Pipeline<In, Out>>
+    where
+        In: Memory<Element = T> + Message<Parts = (In,)> + DerefMut<Target = [T]>,
+        Out: Memory<Element = S> + DerefMut<Target = [S]>,
+    {
+        let is_shared = device.info().shares_host_memory;
+        let at_once = if is_shared {
+            // SAFETY: no kernel here reads or works in place with more than 16 bytes' alignment.
+            device.transfer() * on_device * unsafe { device.lend() }
+        } else {
+            self.fastest(device).await?
+        };
+        let (device, overlaps_from) = (device.clone(), 2 * chunker.chunk_len);
+        let fits = move |values: &In| {
+            !device.is_too_small_for(Memory::len(values) * size_of::<S>())
+                && (is_shared || Memory::len(values) < overlaps_from)
+        };
+        Ok(at_once.when(fits, &chunker.whole()))
     }
 
     async fn fastest<In, Out>(self, device: &Device) -> Result<Pipeline<In, Out>>

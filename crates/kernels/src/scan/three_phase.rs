@@ -58,6 +58,7 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
             .input()
             .output_over::<Out>(0, |(values, _)| values.len())
             .scalar_with(|(values, _)| values.len() as u64)
+            .scalar_with(move |(values, _)| self.inputs_of(values.len()))
             .scalar(u32::from(self.inclusive))
             .scalar(u32::from(!self.wrapping))
             .status(overflow::<S>)

@@ -53,9 +53,9 @@ impl Tuning {
     }
 
     fn fits(&self, device: &DeviceInfo) -> bool {
-        // The rows, the scratch of the group's scan and look-back, and a few words.
+        // The rows, the scratch of the group's scan and look-back, the ends of segments, and a few words.
         let local_memory =
-            self.group_size * (self.vectors | 1) * 16 + self.group_size.max(256) * 8 + 512;
+            self.group_size * (self.vectors | 1) * 16 + self.group_size.max(256) * 17 + 512;
         self.group_size <= device.max_work_group_size.min(device.max_work_item_sizes[0])
             && (self.shape == Shape::Cpu || local_memory as u64 <= device.local_memory)
     }

@@ -1,13 +1,14 @@
 //! Bounds of keys in a sorted array. The order is NumPy's: NaN last, and -0 equal to +0.
 
 mod actors;
+mod host;
 mod tree;
 
 use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
 use actors::{Actors, Answers, FOUND, Few, Indexed, LOWER, UPPER, Wants};
 
-use crate::glue::arrange;
+use crate::glue::{arrange, or_route};
 use crate::number::Number;
 use crate::shape::Shape;
 
@@ -56,7 +57,7 @@ impl<T: Number> Search<T> {
     /// The same, with kernels of the given shape.
     pub async fn with_shape(device: &Device, shape: Shape) -> Result<Self> {
         let actors = Actors::spawn(device, shape).await?;
-        Ok(Self { on_host: once(&actors), actors })
+        Ok(Self { on_host: host::once(&actors), actors })
     }
 
     /// Searches an array once, from host to host. An array that is not sorted is an error.
@@ -71,7 +72,7 @@ impl<T: Number> Search<T> {
         Keys: Memory<Element = T>,
         Out: Memory<Element = u64>,
     {
-        once(&self.actors)
+        or_route(&self.on_host, || once(&self.actors))
     }
 
     /// Keeps an array on the device, checks that it is sorted, and builds its index.
@@ -103,11 +104,7 @@ pub struct Sorted<T: Number> {
 
 impl<T: Number> Sorted<T> {
     fn new(actors: Actors<T>, indexed: Indexed<T>) -> Self {
-        Self {
-            on_host: as_bounds(&actors.device) * answers(&actors, &indexed, LOWER | UPPER),
-            actors,
-            indexed,
-        }
+        Self { on_host: host::resident(&actors, &indexed), actors, indexed }
     }
 
     /// The array.
@@ -120,7 +117,7 @@ impl<T: Number> Sorted<T> {
         self.indexed.1.len() * size_of::<T>()
     }
 
-    /// The bounds of some keys, from host to host.
+    /// The bounds of any number of keys, from host to host. Short requests that have to wait go together.
     pub fn send(&self, keys: Vec<T>) -> Reply<Bounds> {
         self.on_host.send(keys)
     }
@@ -129,7 +126,9 @@ impl<T: Number> Sorted<T> {
     pub fn bounds<Keys: Memory<Element = T>, Out: Memory<Element = u64>>(
         &self,
     ) -> Pipeline<Keys, Bounds<Out>> {
-        as_bounds(&self.actors.device) * answers(&self.actors, &self.indexed, LOWER | UPPER)
+        or_route(&self.on_host, || {
+            as_bounds(&self.actors.device) * answers(&self.actors, &self.indexed, LOWER | UPPER)
+        })
     }
 
     /// A stage from keys to how many values are below each.
@@ -158,9 +157,19 @@ impl<T: Number> Sorted<T> {
         wants: Wants,
         pick: fn(Answers) -> MemRef<Out::Element>,
     ) -> Pipeline<Keys, Out> {
-        self.actors.device.transfer()
+        let device = &self.actors.device;
+        let at_once = device.transfer()
             * arrange("search", pick)
-            * answers(&self.actors, &self.indexed, wants)
+            * answers(&self.actors, &self.indexed, wants);
+        let in_chunks = host::one_answer(
+            device,
+            arrange("search", pick) * answers(&self.actors, &self.indexed, wants),
+        );
+        let device = device.clone();
+        at_once.when(
+            move |keys| host::goes_at_once(&device, keys),
+            &or_route(&in_chunks, || at_once.clone()),
+        )
     }
 }
 

@@ -1,0 +1,86 @@
+//! A buffer over host memory, for a device that shares it.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
+use opencl3::memory as m;
+use parking_lot::Mutex;
+
+use super::{Buffer, Context, Event, Handle, Queue, failed};
+use crate::error::Result;
+
+type Owner = Mutex<Option<Box<dyn Any + Send>>>;
+
+/// Keeps the memory's owner until the driver has destroyed the buffer, which is after its last
+/// command, unless the loan is ended before.
+#[derive(Debug)]
+pub(crate) struct Loan(Arc<Owner>);
+
+impl Buffer {
+    /// # Safety
+    /// `memory` stays valid, and is used by nothing else, for as long as `owner` lives.
+    pub unsafe fn over(
+        context: &Context,
+        memory: *mut [u8],
+        owner: Box<dyn Any + Send>,
+    ) -> Result<(Self, Loan)> {
+        extern "C" fn destroyed(_: *mut c_void, owner: *mut c_void) {
+            // SAFETY: this is the reference given below, and the driver calls back once.
+            drop(unsafe { Arc::from_raw(owner.cast::<Owner>()) });
+        }
+        let flags = m::CL_MEM_READ_WRITE | m::CL_MEM_USE_HOST_PTR;
+        // SAFETY: see above.
+        let raw =
+            unsafe { m::create_buffer(context.handle.raw, flags, memory.len(), memory.cast()) }
+                .map_err(failed("clCreateBuffer"))?;
+        let buffer = Self { handle: Handle { raw, release: m::release_mem_object } };
+        let loan = Loan(Arc::new(Mutex::new(Some(owner))));
+        // SAFETY: the callback takes over this reference.
+        unsafe {
+            m::set_mem_object_destructor_callback(
+                raw,
+                destroyed,
+                Arc::into_raw(loan.0.clone()).cast_mut().cast(),
+            )
+        }
+        .map_err(failed("clSetMemObjectDestructorCallback"))?;
+        Ok((buffer, loan))
+    }
+}
+
+impl Loan {
+    /// The owner, with the buffer's content in its memory. No command uses the buffer any more. Blocks.
+    pub fn end(
+        &self,
+        buffer: &Buffer,
+        queue: &Queue,
+        len: usize,
+    ) -> Result<Option<Box<dyn Any + Send>>> {
+        // A driver may work on a copy. Mapping brings the host's memory up to date.
+        let (queue, mut start) = (queue.handle.raw, ptr::null_mut());
+        // SAFETY: the range is the whole buffer, and both commands have ended on return.
+        unsafe {
+            let mapped = enqueue_map_buffer(
+                queue,
+                buffer.raw(),
+                CL_BLOCKING,
+                m::CL_MAP_READ,
+                0,
+                len,
+                &mut start,
+                0,
+                ptr::null(),
+            );
+            drop(Event::adopt(mapped.map_err(failed("clEnqueueMapBuffer"))?));
+            Event::adopt(
+                enqueue_unmap_mem_object(queue, buffer.raw(), start, 0, ptr::null())
+                    .map_err(failed("clEnqueueUnmapMemObject"))?,
+            )
+            .wait()?;
+        }
+        Ok(self.0.lock().take())
+    }
+}

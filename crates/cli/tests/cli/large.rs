@@ -1,0 +1,51 @@
+//! Files that are larger than the device.
+
+use crate::Folder;
+
+#[test]
+fn a_2_gib_file_is_scanned_in_under_1_gib() {
+    Folder::new().numpy(
+        r#"
+import os
+def scan(count):
+    # Written and checked in pieces, since a child's peak memory starts at its parent's.
+    with open("x.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, dict(descr="<i8", fortran_order=False, shape=(count * len(piece),)))
+        for _ in range(count): piece.tofile(file)
+    child = subprocess.Popen([sys.argv[1], "scan", "x.npy", "--inclusive", "--device", "portable", "-o", "y.npy"], env=os.environ | dict(POCL_MEMORY_LIMIT="1"))
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0 and usage.ru_maxrss < 2**20, usage
+    with open("y.npy", "rb") as file:
+        np.lib.format.read_magic(file), np.lib.format.read_array_header_1_0(file)
+        for index in range(count):
+            assert (np.fromfile(file, "i8", len(piece)) == sums + index * sums[-1]).all()
+        assert not file.read()
+piece = np.random.default_rng(1).integers(-1000, 1000, 2**22 + 1)
+sums = np.cumsum(piece)
+scan(64)
+"#,
+    );
+}
+
+#[test]
+fn every_job_takes_files_larger_than_the_device() {
+    Folder::with("small.toml", "memory_limit_mib = 4").numpy(
+        r#"
+random = np.random.default_rng(1)
+def gives(words, **arrays):
+    for name, array in arrays.items(): np.save(name, array)
+    run(words + " --config small.toml -o out.npy")
+    return np.load("out.npy")
+x = random.random(2_000_000, "f4")
+np.save("x", x); run("scan x.npy -o whole.npy")
+assert (gives("scan x.npy") == np.load("whole.npy")).all()
+a = random.integers(0, 100, (1500, 1000))
+for layout in [a, np.asfortranarray(a)]:
+    assert (gives("matvec a.npy v.npy", a=layout, v=a[0]) == a @ a[0]).all()
+for table in [a, a.reshape(3, -1)]:
+    for axis in [0, 1]:
+        assert (gives(f"scan a.npy --inclusive --axis {axis}", a=table) == np.cumsum(table, axis)).all()
+assert (gives("search s.npy k.npy", s=np.sort(a[0]), k=a.ravel())[:, 0] == np.sort(a[0]).searchsorted(a.ravel())).all()
+"#,
+    );
+}
