@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Functions that install what the scripts lack, and say so. Sourced from the repository's root.
+# Functions that install what the scripts lack, and say so.
 
 # Installs Debian packages. Elsewhere, names them and fails.
 install_packages() {
@@ -33,12 +33,7 @@ need_python() {
   install_packages "$2"
 }
 
-# Installs PoCL where there is no OpenCL device at all. Arguments go to cargo.
+# need_device COMMAND...: installs PoCL if the command, a program of ours, finds no OpenCL device at all.
 need_device() {
-  need_command cc build-essential
-  cargo build --locked "$@" --package cl-actors-cli
-  local listing
-  if ! listing=$(cargo run --quiet --locked "$@" --package cl-actors-cli -- devices 2>&1); then
-    case $listing in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac
-  fi
+  case $("$@" 2>&1 || true) in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac
 }

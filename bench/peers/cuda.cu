@@ -48,13 +48,16 @@ double segments(const Case& c) {
   const std::vector<uint32_t> values = random_values<uint32_t>(c.sizes[0]);
   std::vector<uint32_t> keys;
   std::mt19937 generator(std::random_device{}());
-  for (uint32_t key = 0; keys.size() < values.size(); key++) keys.insert(keys.end(), generator() % (2 * c.sizes[1] + 1), key);
+  for (uint32_t key = 0; keys.size() < values.size(); key++)
+    keys.insert(keys.end(), generator() % (2 * c.sizes[1] + 1), key);
   thrust::device_vector<uint32_t> by(keys), in(values), out(values.size());
   const double took = cub_seconds(c, [&](void* storage, size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSumByKey(storage, bytes, raw(by), raw(in), raw(out), int(values.size()));
+    return cub::DeviceScan::ExclusiveSumByKey(storage, bytes, raw(by), raw(in), raw(out),
+                                              int(values.size()));
   });
   const std::vector<uint32_t> sums = to_host(out);
-  for (size_t i = 1; i < sums.size(); i++) require_right(sums[i] == (keys[i] == keys[i - 1] ? sums[i - 1] + values[i - 1] : 0));
+  for (size_t i = 1; i < sums.size(); i++)
+    require_right(sums[i] == (keys[i] == keys[i - 1] ? sums[i - 1] + values[i - 1] : 0));
   return took;
 }
 

@@ -55,9 +55,7 @@ async fn main() -> Result<()> {
         for job in if jobs.is_empty() { Job::value_variants() } else { &jobs } {
             match job {
                 Job::Scan => {
-                    if std::env::var("SKIP").is_err() {
-                        scan::run(&bench).await?;
-                    }
+                    scan::run(&bench).await?;
                     scan::segments(&bench).await?;
                     transfers::run(&bench).await?;
                 }

@@ -102,11 +102,10 @@ pub async fn segments(bench: &Bench) -> Result<()> {
         Scan::<u32>::exclusive().segmented(&bench.device).await?.pipeline::<_, _, MemRef<u32>>();
     let on_device = bench.device.upload(values.clone()).await?.share();
     for mean in [8, 1000, 1_000_000] {
-        let mut offsets = vec![0];
-        for step in random(2 * len / mean + 99, |generator| generator.random_range(0..=2 * mean)) {
-            offsets.extend(offsets.last().map(|last| last + step).filter(|&end| end < len));
-        }
-        offsets.push(len);
+        let steps = random(2 * len / mean + 99, |generator| generator.random_range(0..=2 * mean));
+        let starts =
+            steps.into_iter().scan(0, |start, step| Some(std::mem::replace(start, *start + step)));
+        let offsets: Vec<usize> = starts.take_while(|&start| start < len).chain([len]).collect();
         let ends = bench
             .device
             .upload(offsets.iter().map(|&offset| offset as u64).collect())

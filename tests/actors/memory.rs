@@ -169,3 +169,15 @@ fn big_the_drivers_own_refusal_is_survived() {
         device.trim();
     }
 }
+
+#[test]
+#[ignore = "big: needs 10 GiB on the device"]
+fn big_fills_and_copies_reach_past_32_bits() {
+    let len = (5 << 30) + 1;
+    let mut bytes = wait(device().zeros::<u8>(len));
+    wait(bytes.fill(7));
+    let copy = wait(bytes.copy());
+    for start in [0, 1 << 30, (1 << 32) - 1, len - 2] {
+        assert_eq!(wait(copy.read_range(start..start + 2)), [7, 7]);
+    }
+}

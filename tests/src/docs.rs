@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    host_vectors: "docs/host-vectors.md",
     jobs: "docs/jobs.md",
     kernel_actors: "docs/kernel-actors.md",
     pipelines: "docs/pipelines.md",

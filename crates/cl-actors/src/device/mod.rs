@@ -178,6 +178,10 @@ impl Device {
 
     /// Runs `work` on the device's thread.
     pub(crate) fn on_thread(&self, work: impl FnOnce(&Device) + Send + 'static) {
+        self.run_on_thread(Box::new(work));
+    }
+
+    fn run_on_thread(&self, work: Box<dyn FnOnce(&Device) + Send>) {
         if DEVICE_THREAD.get() == self.core().id {
             work(self);
         } else {

@@ -13,7 +13,7 @@ use super::lane::Lane;
 use super::lanes::Due;
 use crate::driver::DeviceKind;
 use crate::error::{Error, Result};
-use crate::pipeline::{DEVICE_THREAD, runtime};
+use crate::pipeline::{DEVICE_THREAD, spawn_blocking};
 
 /// With no new command for this long, the lanes are flushed and get an event at their ends.
 const QUIET: Duration = Duration::from_micros(20);
@@ -94,7 +94,7 @@ fn try_poll(core: &Core, quiet: bool, due: &mut Due) -> bool {
 fn wake_on_progress(core: &Core) {
     for event in core.lanes.lock().all.iter_mut().filter_map(Lane::unwatched_event) {
         let (wake, wait_spins) = (core.wake.clone(), core.info.compute_capability.is_some());
-        runtime().spawn_blocking(move || {
+        spawn_blocking(move || {
             if wait_spins {
                 event.wait_in_naps()
             } else {

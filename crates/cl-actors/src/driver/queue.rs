@@ -81,8 +81,19 @@ impl Queue {
         bytes: usize,
         slot: EventSlot,
     ) -> Result<()> {
-        let (queue, start) = (self.handle.raw, pattern.as_ptr().cast());
-        enqueue!(clEnqueueFillBuffer(queue, buffer.raw(), start, pattern.len(), 0, bytes), slot)
+        // NVIDIA counts a fill's patterns in 32 bits: past that it stops in silence, or faults. So
+        // the first piece is filled, and the others are copies of it.
+        const PIECE: usize = 1 << 30;
+        let (queue, start, first) = (self.handle.raw, pattern.as_ptr().cast(), bytes.min(PIECE));
+        let (for_fill, mut for_last) = if bytes == first { (slot, None) } else { (None, slot) };
+        enqueue!(
+            clEnqueueFillBuffer(queue, buffer.raw(), start, pattern.len(), 0, first),
+            for_fill
+        )?;
+        (PIECE..bytes).step_by(PIECE).try_for_each(|offset| {
+            let slot = for_last.take_if(|_| bytes - offset <= PIECE);
+            self.copy((buffer, 0), (buffer, offset), PIECE.min(bytes - offset), slot)
+        })
     }
 
     /// Each end is a buffer and an offset in bytes.

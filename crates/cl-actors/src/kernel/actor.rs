@@ -28,8 +28,12 @@ struct Handle {
 }
 
 impl Handle {
+    fn idle_worker(&self) -> Option<MutexGuard<'_, Worker>> {
+        self.direct.as_ref()?.try_lock()
+    }
+
     fn send(&self, request: Request) {
-        match self.direct.as_ref().and_then(|worker| worker.try_lock()) {
+        match self.idle_worker() {
             Some(worker) => serve(worker, request),
             None => self.actor.do_send(request),
         }
@@ -86,12 +90,14 @@ impl Handler<Request> for KernelActor {
 impl Handler<Uploaded> for KernelActor {
     type Result = ();
 
-    fn handle(&mut self, Uploaded { handle, launch, visit }: Uploaded, _: &mut Context<Self>) {
-        let launch = visit.request.still_wanted().map(|()| launch);
-        visit.proceed(launch, |visit, launch| {
-            launch_and_answer(self.0.lock(), &handle.device, launch, visit)
-        });
+    fn handle(&mut self, uploaded: Uploaded, _: &mut Context<Self>) {
+        resume(self.0.lock(), uploaded);
     }
+}
+
+fn resume(worker: MutexGuard<Worker>, Uploaded { handle, launch, visit }: Uploaded) {
+    let launch = visit.request.still_wanted().map(|()| launch);
+    visit.proceed(launch, |visit, launch| launch_and_answer(worker, &handle.device, launch, visit));
 }
 
 impl Worker {
@@ -145,7 +151,11 @@ fn serve(worker: MutexGuard<Worker>, Request { handle, message, into_parts, next
         for (place, region) in places.into_iter().zip(regions) {
             launch.values[place] = Value::Array(Data::Device(region));
         }
-        handle.clone().actor.do_send(Uploaded { handle, launch, visit });
+        let (to, uploaded) = (handle.clone(), Uploaded { handle, launch, visit });
+        match to.idle_worker() {
+            Some(worker) => resume(worker, uploaded),
+            None => to.actor.do_send(uploaded),
+        }
     });
 }
 

@@ -36,9 +36,8 @@ impl<'a> Transfer<'a> {
         on_host: &[u8],
     ) -> Result<Self> {
         let len = on_host.len();
-        let slots = (len > 0 && !device.reaches(on_host))
-            .then(|| device.staging(len.min(2 * PIECE)))
-            .transpose()?;
+        let is_direct = len == 0 || device.reaches(on_host);
+        let slots = (!is_direct).then(|| device.staging(len.min(2 * PIECE))).transpose()?;
         Ok(Self { device, place, activity, len, slots, under_way: VecDeque::new() })
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use super::{Data, Element, Form, MemRef, Memory, bulk, read_back};
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{Next, Pipeline, Place, runtime};
+use crate::pipeline::{Next, Pipeline, Place, spawn_blocking};
 
 /// Long enough that the gaps between chunks cost little, and short enough that the first upload and
 /// the last download, which overlap nothing, do too.
@@ -30,8 +30,8 @@ impl Device {
     /// let stage = device.transfer::<MemRef<u8>, MemRef<u8>>();
     /// let chunk_len = device.chunk_bytes();
     /// let chunked = device.conveyor("chunks", move |mut values: Vec<u8>, conveyor| {
-    ///     conveyor.each(values.chunks_mut(chunk_len), |chunk| {
-    ///         Ok([(conveyor.run(&stage, conveyor.upload(chunk)?)?, chunk)])
+    ///     conveyor.each(values.chunks_mut(chunk_len), |chunk| chunk, |uploaded, chunk| {
+    ///         Ok([(conveyor.run(&stage, uploaded)?, chunk)])
     ///     })?;
     ///     Ok(values)
     /// });
@@ -50,7 +50,7 @@ impl Device {
         let (shared, stage) = (Arc::new((self.clone(), work)), Arc::<str>::from(name));
         let run = move |input, next: Next<Out>| {
             let (Some(visit), shared) = (next.visit(&stage), shared.clone()) else { return };
-            runtime().spawn_blocking(move || {
+            spawn_blocking(move || {
                 let (device, work) = &*shared;
                 let result = guarded(|| work(input, &Conveyor { device, place: &visit }));
                 visit.answer(result);
@@ -99,14 +99,19 @@ impl Conveyor<'_> {
         Ok(M::from_data(Data::Host(new_vector(self.device, &self.place.request, bytes)?)))
     }
 
-    /// Calls `step` for each chunk in turn. It gives arrays on the device and where they belong on
-    /// the host, and they are downloaded while the next steps run.
-    pub fn each<'t, Chunk, T: Element, const N: usize>(
+    /// Uploads the `input` of each chunk, and calls `step` with it, in their order. That gives arrays
+    /// on the device and where they belong on the host. Uploads, steps and downloads overlap.
+    pub fn each<'t, Chunk: Send, U: Element, T: Element, const N: usize>(
         &self,
-        chunks: impl Iterator<Item = Chunk>,
-        mut step: impl FnMut(Chunk) -> Result<[(MemRef<T>, &'t mut [T]); N]>,
+        mut chunks: impl Iterator<Item = Chunk> + Send,
+        input: impl Fn(&Chunk) -> &[U] + Send,
+        mut step: impl FnMut(MemRef<U>, Chunk) -> Result<[(MemRef<T>, &'t mut [T]); N]>,
     ) -> Result<()> {
         std::thread::scope(|scope| {
+            let (to_steps, uploads) = mpsc::sync_channel(0);
+            scope.spawn(move || {
+                chunks.all(|chunk| to_steps.send((self.upload(input(&chunk)), chunk)).is_ok())
+            });
             let (sender, receiver) = mpsc::sync_channel::<(Wait<()>, _, &mut [T])>(N);
             let downloads = scope.spawn(move || {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
@@ -115,8 +120,8 @@ impl Conveyor<'_> {
                     bulk::download(self.place, &region, 0, bytemuck::cast_slice_mut(target))
                 })
             });
-            let stepped = chunks.into_iter().try_for_each(|chunk| {
-                step(chunk)?.into_iter().try_for_each(|(array, target)| {
+            let stepped = uploads.into_iter().try_for_each(|(uploaded, chunk)| {
+                step(uploaded?, chunk)?.into_iter().try_for_each(|(array, target)| {
                     if array.len() != target.len() {
                         return Err(Error::invalid(format!(
                             "{} results do not fit a place for {}",

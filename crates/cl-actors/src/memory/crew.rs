@@ -12,8 +12,8 @@ const MAX_THREADS: usize = 12;
 
 const PIECE: usize = 128 << 10;
 
-/// A helper takes about as long to wake as so many pieces take to copy.
-const PIECES_PER_THREAD: usize = 6;
+/// A helper is worth waking for so many pieces.
+const PIECES_PER_THREAD: usize = 2;
 
 const LONGEST_SPIN: Duration = Duration::from_micros(200);
 

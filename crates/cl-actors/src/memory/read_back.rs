@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Checks, HostVec, NewHostVec, Region, SMALL_TRANSFER, bulk};
 use crate::device::{Device, Point, Staging, count};
 use crate::error::Result;
-use crate::pipeline::{Place, Visit, runtime};
+use crate::pipeline::{Place, Visit, spawn_blocking};
 use crate::trace::Activity;
 
 /// Bytes of a region that the host wants as a vector.
@@ -43,7 +43,7 @@ pub(crate) fn read_back<T: 'static>(
                 let vectors = collect(&visit, wanted, staging);
                 visit.proceed(vectors, then);
             };
-            if staged == total { finish() } else { drop(runtime().spawn_blocking(finish)) }
+            if staged == total { finish() } else { spawn_blocking(finish) }
         });
     });
 }

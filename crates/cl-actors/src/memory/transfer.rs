@@ -12,7 +12,7 @@ use super::{
 use super::{crew, read_back, upload_large, upload_small};
 use crate::device::{Device, Point, Turn};
 use crate::error::Result;
-use crate::pipeline::{Next, Pipeline, Reply, Visit, runtime};
+use crate::pipeline::{Next, Pipeline, Reply, Visit, spawn_blocking};
 
 impl Device {
     /// Copies a vector to this device.
@@ -186,7 +186,7 @@ pub(super) fn convert<T: 'static>(
         }
         (Data::Host(from), Form::Host(new_vector, _)) => {
             let device = device.clone();
-            runtime().spawn_blocking(move || {
+            spawn_blocking(move || {
                 let made = new_vector(&device, &visit.request, from.bytes().len());
                 visit.proceed(made, |visit, mut to| {
                     crew::copy(from.bytes(), to.bytes_mut());

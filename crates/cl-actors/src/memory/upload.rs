@@ -3,7 +3,7 @@
 use super::{HostVec, Region, bulk};
 use crate::device::{Device, Turn, count};
 use crate::error::Result;
-use crate::pipeline::{Visit, runtime};
+use crate::pipeline::{Visit, spawn_blocking};
 use crate::trace::Activity;
 
 /// Enqueues the upload of at most [`SMALL_TRANSFER`](super::SMALL_TRANSFER) bytes.
@@ -31,7 +31,7 @@ pub(crate) fn upload_large<T: 'static>(
     then: impl FnOnce(Visit<T>, Vec<Region>) + Send + 'static,
 ) {
     let device = device.clone();
-    runtime().spawn_blocking(move || {
+    spawn_blocking(move || {
         let regions = vectors
             .into_iter()
             .map(|vector| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::request::{Progress, Tokens};
-use super::{Next, Pipeline, Request, Visit, fresh_id, runtime};
+use super::{Next, Pipeline, Request, Visit, fresh_id, spawn};
 use crate::error::{Error, Result, guarded};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
@@ -56,7 +56,7 @@ impl<In: Send + 'static, Out: Send + 'static> Drop for Turn<In, Out> {
         let mut waiting = self.0.waiting.lock();
         if waiting.take_if(|waiting| waiting.is_empty()).is_none() {
             let batcher = self.0.clone();
-            runtime().spawn(async move { batcher.send_waiting() });
+            spawn(async move { batcher.send_waiting() });
         }
     }
 }
@@ -121,8 +121,7 @@ fn answer_all<Out: Send + 'static>(visits: Vec<Visit<Out>>, answers: Result<Vec<
     let mut pairs = visits.into_iter().zip(answers);
     while pairs.len() > ANSWERS_PER_TASK {
         let share: Vec<_> = pairs.by_ref().take(ANSWERS_PER_TASK).collect();
-        runtime()
-            .spawn(async { share.into_iter().for_each(|(visit, answer)| visit.answer(answer)) });
+        spawn(async { share.into_iter().for_each(|(visit, answer)| visit.answer(answer)) });
     }
     pairs.for_each(|(visit, answer)| visit.answer(answer));
 }

@@ -21,7 +21,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
 
     /// This pipeline, and then `second` on its answer: `second * self`.
     pub fn then<New: Send + 'static>(&self, second: &Pipeline<Out, New>) -> Pipeline<In, New> {
-        let name = format!("{} * {}", second.name(), self.name());
+        let name = [second.name(), " * ", self.name()].concat();
         let setting = self.0.setting.with(&second.0.setting);
         let (first, second) = (self.clone(), second.clone());
         self.wrapped(name, setting, move |input, next| {

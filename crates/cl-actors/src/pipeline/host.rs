@@ -7,7 +7,7 @@ use actix::{Message, Recipient};
 use futures::FutureExt;
 use tracing::Instrument;
 
-use super::threads::{INSIDE_STAGE, runtime};
+use super::threads::{INSIDE_STAGE, spawn, spawn_blocking};
 use super::{Next, Pipeline, Setting, Visit};
 use crate::error::{Error, Result, guarded};
 
@@ -35,7 +35,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         let function = Arc::new(function);
         Self::on_host(name, move |input, visit| {
             let function = function.clone();
-            runtime().spawn_blocking(move || {
+            spawn_blocking(move || {
                 let result = visit
                     .span
                     .in_scope(|| guarded(|| INSIDE_STAGE.sync_scope((), || function(input))));
@@ -56,7 +56,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
             let work = INSIDE_STAGE
                 .scope((), async move { function(input).await })
                 .instrument(visit.span.clone());
-            runtime().spawn(async move {
+            spawn(async move {
                 let result = tokio::select! {
                     result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|payload| Err(Error::from_panic(payload))),
                     () = visit.request.abandoned() => Err(Error::Deadline),

@@ -15,6 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
+use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
@@ -27,9 +28,9 @@ pub use recipient::Call;
 pub use reply::{Refused, Reply};
 pub(crate) use request::{Next, Place, Request, Stage, Visit, fresh_id};
 use request::{Progress, Tokens};
-use threads::INSIDE_STAGE;
 pub use threads::block_on;
-pub(crate) use threads::{DEVICE_THREAD, off_thread, runtime};
+pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};
+use threads::{INSIDE_STAGE, spawn};
 
 use crate::error::{Error, Result, guarded};
 
@@ -96,14 +97,13 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
                     return this.start(input, progress, permit, tokens).await;
                 }
                 // A reply that is not being polled must not sit on a permit, so a task waits instead.
+                let (sender, receiver) = oneshot::channel();
                 let enter = async move {
                     let permit = this.0.door.enter(bytes).await;
-                    (this.start(input, progress, permit, tokens),)
+                    drop(sender.send(this.start(input, progress, permit, tokens)));
                 };
-                let (answer,) = AbortOnDropHandle::new(runtime().spawn(enter.in_current_span()))
-                    .await
-                    .map_err(|_| Error::ShutDown)?;
-                answer.await
+                let _waiting = AbortOnDropHandle::new(spawn(enter.in_current_span()));
+                receiver.await.map_err(|_| Error::unanswered())?.await
             }
             .in_current_span()
         })

@@ -6,8 +6,7 @@ use std::sync::{LazyLock, mpsc};
 use actix::{Actor, ArbiterHandle, Context, Handler, Message, Recipient, ResponseFuture, System};
 
 use super::Pipeline;
-use super::threads::runtime;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A request as an actix message, for [`Pipeline::recipient`].
 #[derive(Debug)]
@@ -38,8 +37,7 @@ impl<In: Send + 'static, Out: Send + 'static> Handler<Call<In, Out>> for Front<I
     type Result = ResponseFuture<Result<Out>>;
 
     fn handle(&mut self, call: Call<In, Out>, _: &mut Context<Self>) -> Self::Result {
-        let reply = runtime().spawn(self.0.send(call.input));
-        Box::pin(async { reply.await.unwrap_or(Err(Error::ShutDown)) })
+        Box::pin(self.0.send(call.input))
     }
 }
 

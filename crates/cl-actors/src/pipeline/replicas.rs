@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Next, Pipeline, Setting, runtime};
+use super::{Next, Pipeline, Setting, spawn_blocking};
 use crate::error::{Error, ErrorKind, Result, guarded};
 
 /// A request's load is its bytes and this much for its fixed costs. An input of at most this size is
@@ -58,7 +58,7 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Replicas<In, Out> {
             });
             replica.run(input, branch);
         };
-        if bytes > SMALL && has_others { drop(runtime().spawn_blocking(send)) } else { send() }
+        if bytes > SMALL && has_others { spawn_blocking(send) } else { send() }
     }
 
     /// The least loaded replica, and whether it is not the last.

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::door::{Home, Permit};
-use super::threads::runtime;
+use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
 
@@ -127,7 +127,7 @@ impl Drop for Request {
         // Freeing gigabytes takes long, and this may be a device's thread.
         if !self.spares.get_mut().is_empty() {
             let spares = std::mem::take(self.spares.get_mut());
-            runtime().spawn_blocking(move || drop(spares));
+            spawn_blocking(move || drop(spares));
         }
     }
 }

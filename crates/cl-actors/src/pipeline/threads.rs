@@ -3,7 +3,10 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
+use futures::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 
 use crate::error::{Error, Result, guarded};
 
@@ -11,7 +14,7 @@ use crate::error::{Error, Result, guarded};
 /// above what admission lets in. Threads are made on demand and end when idle.
 const MAX_BLOCKING_THREADS: usize = 8192;
 
-pub(crate) fn runtime() -> &'static Runtime {
+fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Builder::new_multi_thread()
@@ -39,11 +42,31 @@ pub(super) fn timers() -> &'static Runtime {
     &TIMERS
 }
 
+// The work is boxed, so that tokio's task code is compiled once and not for each type of message.
+
+/// Starts work that may block.
+pub(crate) fn spawn_blocking(work: impl FnOnce() + Send + 'static) {
+    fn start(work: Box<dyn FnOnce() + Send>) {
+        runtime().spawn_blocking(work);
+    }
+    start(Box::new(work));
+}
+
+/// Starts work that does not block.
+pub(super) fn spawn(work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+    fn start(work: BoxFuture<'static, ()>) -> JoinHandle<()> {
+        runtime().spawn(work)
+    }
+    start(Box::pin(work))
+}
+
 /// Runs blocking work away from the caller's executor.
 pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    runtime().spawn_blocking(|| guarded(work)).await.unwrap_or(Err(Error::ShutDown))
+    let (sender, receiver) = oneshot::channel();
+    spawn_blocking(|| drop(sender.send(guarded(work))));
+    receiver.await.unwrap_or_else(|_| Err(Error::unanswered()))
 }
 
 tokio::task_local! {

@@ -17,6 +17,8 @@ ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0
 // Other compilers choose for themselves: forced unrolling multiplies their build times.
 #if PTX
 #define UNROLL_ON_PTX UNROLL
+#define PARTLY_UNROLL_ON_PTX _Pragma("unroll 4")
 #else
 #define UNROLL_ON_PTX
+#define PARTLY_UNROLL_ON_PTX
 #endif

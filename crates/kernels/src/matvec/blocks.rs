@@ -3,7 +3,7 @@
 use cl_actors::{Device, MemRef, Pipeline};
 
 use super::actors::Product;
-use super::{Layout, Matrix};
+use super::{Layout, Matrix, OnHost};
 use crate::number::Float;
 
 /// A block is some whole lines of the matrix, or a piece of one that is too long. The host adds the
@@ -11,7 +11,7 @@ use crate::number::Float;
 pub(super) fn in_blocks<T: Float>(
     device: &Device,
     product: &Pipeline<Product<T>, MemRef<T>>,
-) -> Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>> {
+) -> OnHost<T> {
     let (product, block_len) =
         (device.transfer::<_, Vec<T>>() * product, device.chunk_bytes() / size_of::<T>());
     device.conveyor(
@@ -24,15 +24,25 @@ pub(super) fn in_blocks<T: Float>(
             let mut y = conveyor.vector::<Vec<T>>(size.rows)?;
             let mut lost = conveyor.vector::<Vec<T>>(size.rows)?;
             let lines = (block_len / inner.max(1)).max(1);
-            for first in (0..outer).step_by(lines) {
-                for start in (0..inner).step_by(block_len) {
-                    let (down, along) =
-                        (first..outer.min(first + lines), start..inner.min(start + block_len));
-                    let block = conveyor
-                        .upload(&values[first * inner + start..][..down.len() * along.len()])?
-                        .share();
+            let pieces = |first: usize| {
+                (0..inner).step_by(block_len).map(move |start| {
+                    (first..outer.min(first + lines), start..inner.min(start + block_len))
+                })
+            };
+            let blocks = (0..outer).step_by(lines).flat_map(pieces).map(|(down, along)| {
+                (
+                    &values[down.start * inner + along.start..][..down.len() * along.len()],
+                    down,
+                    along,
+                )
+            });
+            conveyor.each::<_, T, T, 0>(
+                blocks,
+                |(block, ..)| block,
+                |block, (_, down, along)| {
                     let (rows, columns) = if by_rows { (down, along) } else { (along, down) };
-                    let matrix = Matrix::new(block, rows.len(), columns.len(), size.layout)?;
+                    let matrix =
+                        Matrix::new(block.share(), rows.len(), columns.len(), size.layout)?;
                     let part = conveyor.run(
                         &product,
                         Product::plain(matrix, conveyor.upload(&x[columns])?.share()),
@@ -41,15 +51,13 @@ pub(super) fn in_blocks<T: Float>(
                         y[rows.clone()].iter_mut().zip(&mut lost[rows]).zip(part)
                     {
                         let (before, after) = (*sum, *sum + term);
-                        (*sum, *lost) = (
-                            after,
-                            *lost
-                                + ((before - (after - (after - before)))
-                                    + (term - (after - before))),
-                        );
+                        let added = after - before;
+                        (*sum, *lost) =
+                            (after, *lost + ((before - (after - added)) + (term - added)));
                     }
-                }
-            }
+                    Ok([])
+                },
+            )?;
             y.iter_mut()
                 .zip(lost)
                 .filter(|(_, lost)| Into::<f64>::into(*lost).is_finite())

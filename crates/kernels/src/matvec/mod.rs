@@ -14,6 +14,8 @@ use crate::glue::{arrange, or_route};
 use crate::number::Float;
 use crate::shape::Shape;
 
+type OnHost<T> = Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>>;
+
 /// Multiplies matrices by vectors. Clones share the actors.
 ///
 /// ```
@@ -30,7 +32,7 @@ use crate::shape::Shape;
 pub struct MatVec<T> {
     device: Device,
     product: Pipeline<Product<T>, MemRef<T>>,
-    on_host: Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>>,
+    on_host: OnHost<T>,
 }
 
 impl<T: Float> MatVec<T> {

@@ -4,6 +4,7 @@
 use std::any::Any;
 use std::ops::DerefMut;
 
+use cl_actors::bytemuck::cast_slice;
 use cl_actors::{Device, Error, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
 use super::Scan;
@@ -98,20 +99,22 @@ impl<T: Number, S: Holds<T>> Chunker<T, S> {
             // Where the types are the same, the results replace the values.
             match (Box::new(values) as Box<dyn Any>).downcast::<Out>() {
                 Ok(mut both) => {
-                    let mut step = |chunk: &[S]| {
-                        scan(conveyor.upload(cl_actors::bytemuck::cast_slice(chunk))?)
-                    };
-                    conveyor
-                        .each(both.chunks_mut(chunk_len), |chunk| Ok([(step(chunk)?, chunk)]))?;
+                    conveyor.each(
+                        both.chunks_mut(chunk_len),
+                        |chunk| cast_slice(chunk),
+                        |uploaded, chunk| Ok([(scan(uploaded)?, chunk)]),
+                    )?;
                     Ok(*both)
                 }
                 Err(values) => {
                     let values = values.downcast::<In>().expect("it was boxed as this type");
                     let mut results = conveyor.vector::<Out>(len)?;
                     let pairs = values.chunks(chunk_len).zip(results.chunks_mut(chunk_len));
-                    conveyor.each(pairs, |(chunk, target)| {
-                        Ok([(scan(conveyor.upload(chunk)?)?, target)])
-                    })?;
+                    conveyor.each(
+                        pairs,
+                        |(chunk, _)| chunk,
+                        |uploaded, (_, target)| Ok([(scan(uploaded)?, target)]),
+                    )?;
                     Ok(results)
                 }
             }

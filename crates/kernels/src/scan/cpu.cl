@@ -21,8 +21,10 @@ void stream8(RESULT8 vector, global RESULT* to) {
 #endif
 }
 
-// Scans `inputs` values from `base` into as many results, or one more. Tells whether any overflowed.
-bool scan_run(global const VALUE* values, global RESULT* results, uint inputs, uint outputs, ACC base, bool inclusive, bool streaming) {
+// Scans `inputs` values from `base` into as many results, or one more. Tells whether any
+// overflowed.
+bool scan_run(global const VALUE* values, global RESULT* results, uint inputs, uint outputs,
+              ACC base, bool inclusive, bool streaming) {
   bool overflow = false;
   uint i = 0;
 
@@ -99,27 +101,37 @@ CHUNK_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
 }
 
 // Phase 2 for a chunk of a longer scan, which takes up and hands on `carry`.
-CHUNK_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start, uint is_first) {
+CHUNK_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start,
+                             uint is_first) {
   *carry = to_bits(scan_totals(sums, tiles, is_first ? to_acc(start) : from_bits(*carry)));
 }
 
 // Phase 3: each tile from its base. The last tile goes first, being likeliest still in the cache.
-CHUNK_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases, global RESULT* results, ulong len, ulong inputs, uint inclusive, uint checked, global uint* status) {
+CHUNK_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases,
+                             global RESULT* results, ulong len, ulong inputs, uint inclusive,
+                             uint checked, global uint* status) {
   const ulong tile = (len - 1) / TILE_LEN - get_global_id(0), first = tile * TILE_LEN;
   const bool streaming = len * RESULT_BYTES > CACHE_BYTES && (global void*)values != results;
-  const bool overflow = scan_run(values + first, results + first, len_of_tile(tile, inputs), len_of_tile(tile, len), from_bits(bases[tile]), inclusive, streaming);
+  const bool overflow =
+      scan_run(values + first, results + first, len_of_tile(tile, inputs), len_of_tile(tile, len),
+               from_bits(bases[tile]), inclusive, streaming);
   if (overflow && checked) atomic_or(status, 1);
 }
 
 // The whole scan of at most one tile.
-CHUNK_KERNEL void scan_short(global const VALUE* values, RESULT start, global RESULT* results, ulong len, uint inclusive, uint checked, global uint* status) {
-  const bool overflow = scan_run(values, results, len - !inclusive, len, to_acc(start), inclusive, false);
+CHUNK_KERNEL void scan_short(global const VALUE* values, RESULT start, global RESULT* results,
+                             ulong len, uint inclusive, uint checked, global uint* status) {
+  const bool overflow =
+      scan_run(values, results, len - !inclusive, len, to_acc(start), inclusive, false);
   if (overflow && checked) atomic_or(status, 1);
 }
 
 // Many such scans, each with the bits that it would have alone; see batch.rs.
-CHUNK_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start, uint inclusive) {
+CHUNK_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start,
+                            uint inclusive) {
   const uint2 place = ((global const uint2*)values)[get_global_id(0)];
-  const bool overflow = scan_run(values + place.x, results + place.x, sub_sat(place.y, (uint)!inclusive), place.y, to_acc(start), inclusive, false);
+  const bool overflow =
+      scan_run(values + place.x, results + place.x, sub_sat(place.y, (uint)!inclusive), place.y,
+               to_acc(start), inclusive, false);
   results[get_global_id(0)] = overflow;
 }

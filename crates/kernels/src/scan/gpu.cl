@@ -27,7 +27,8 @@ GroupScan open_tile(global const VALUE* values, ulong tile, ulong len, local uin
 #endif
 
 // Scans an open tile from `base` and stores it. Tells whether this work-item's row overflowed.
-bool finish_tile(global RESULT* results, ulong tile, ulong len, local uint4* rows, ACC base, GroupScan scan, bool inclusive) {
+bool finish_tile(global RESULT* results, ulong tile, ulong len, local uint4* rows, ACC base,
+                 GroupScan scan, bool inclusive) {
   ACC own = FIRST_OWN;
   RESULT before = OUTPUT;
   bool overflow = false;
@@ -63,7 +64,8 @@ GROUP_KERNEL void sum_tiles(global const VALUE* values, global ulong* sums, ulon
 
 // One work-group: each total becomes the fold of `base` and the totals before it. Gives its first
 // work-item the fold of all.
-ACC scan_totals(global ulong* sums, ulong tiles, ACC base, local ACC* staged, local ACC* scratch, local ACC* warps) {
+ACC scan_totals(global ulong* sums, ulong tiles, ACC base, local ACC* staged, local ACC* scratch,
+                local ACC* warps) {
   for (ulong first = 0; first < tiles; first += SUMS_PER_ROUND) {
     const uint count = (uint)min(tiles - first, (ulong)SUMS_PER_ROUND);
     UNROLL_ON_PTX for (uint step = 0; step < SUMS_PER_ITEM; step++) {
@@ -108,7 +110,8 @@ GROUP_KERNEL void scan_sums(global ulong* sums, ulong tiles, RESULT start) {
 }
 
 // Phase 2 for a chunk of a longer scan, which takes up and hands on `carry`.
-GROUP_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start, uint is_first) {
+GROUP_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tiles, RESULT start,
+                             uint is_first) {
   local ACC staged[SUMS_PER_ROUND], scratch[GROUP_SIZE], warps[WARPS];
   const ACC base = is_first ? to_acc(start) : from_bits(*carry);
   barrier(CLK_GLOBAL_MEM_FENCE);
@@ -118,7 +121,8 @@ GROUP_KERNEL void carry_sums(global ulong* sums, global ulong* carry, ulong tile
 
 // Phase 3: each tile from its base. The last tile goes first, being likeliest still in the cache.
 GROUP_KERNEL void scan_tiles(global const VALUE* values, global const ulong* bases,
-                             global RESULT* results, ulong len, ulong inputs, uint inclusive, uint checked, global uint* status) {
+                             global RESULT* results, ulong len, ulong inputs, uint inclusive,
+                             uint checked, global uint* status) {
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const ulong tile = (len - 1) / TILE_LEN - group_id();
@@ -133,18 +137,22 @@ GROUP_KERNEL void scan_short(global const VALUE* values, RESULT start, global RE
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const GroupScan scan = open_tile(values, 0, len - !inclusive, rows, scratch, warps);
-  if (finish_tile(results, 0, len, rows, to_acc(start), scan, inclusive) && checked) atomic_or(status, 1);
+  if (finish_tile(results, 0, len, rows, to_acc(start), scan, inclusive) && checked)
+    atomic_or(status, 1);
 }
 
 // Many such scans, each with the bits that it would have alone; see batch.rs.
-GROUP_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start, uint inclusive) {
+GROUP_KERNEL void scan_each(global const VALUE* values, global RESULT* results, RESULT start,
+                            uint inclusive) {
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   local uint overflow;
   const uint2 place = ((global const uint2*)values)[group_id()];
   if (item_id() == 0) overflow = 0;
-  const GroupScan scan = open_tile(values + place.x, 0, sub_sat(place.y, (uint)!inclusive), rows, scratch, warps);
-  if (finish_tile(results + place.x, 0, place.y, rows, to_acc(start), scan, inclusive)) atomic_or(&overflow, 1);
+  const GroupScan scan =
+      open_tile(values + place.x, 0, sub_sat(place.y, (uint)!inclusive), rows, scratch, warps);
+  if (finish_tile(results + place.x, 0, place.y, rows, to_acc(start), scan, inclusive))
+    atomic_or(&overflow, 1);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item_id() == 0) results[group_id()] = overflow;
 }

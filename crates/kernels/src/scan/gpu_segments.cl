@@ -1,9 +1,12 @@
-// The segmented scan's kernels for GPUs; see segments.cl. A row's bits say which of its elements end
-// a segment. Every level is a left fold that starts again after an end, so floats keep their promises.
+// The segmented scan's kernels for GPUs; see segments.cl. A row's bits say which of its elements
+// end a segment. Every level is a left fold that starts again after an end, so floats keep their
+// promises.
 
 // As group_scan(), over what each row holds after its last end. `restarts` tells whether a row ends
 // a segment, and on return whether an earlier row does.
-GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes, local uchar* lane_restarts, local ACC* warps, local uchar* warp_restarts) {
+GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes,
+                               local uchar* lane_restarts, local ACC* warps,
+                               local uchar* warp_restarts) {
   GroupScan scan = {IDENTITY, IDENTITY, IDENTITY};
   lanes[item_id()] = own;
   lane_restarts[item_id()] = *restarts;
@@ -12,7 +15,8 @@ GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes, local 
   UNROLL_ON_PTX for (uint lane = 0; lane + 1 < WARP_SIZE; lane++) {
     const ACC earlier = lanes[warp_id() * WARP_SIZE + lane];
     const bool again = lane_restarts[warp_id() * WARP_SIZE + lane];
-    if (lane < lane_id()) scan.lanes = again ? earlier : combine(scan.lanes, earlier), in_warp |= again;
+    if (lane < lane_id())
+      scan.lanes = again ? earlier : combine(scan.lanes, earlier), in_warp |= again;
   }
   if (lane_id() == WARP_SIZE - 1) {
     warps[warp_id()] = *restarts ? own : combine(scan.lanes, own);
@@ -28,11 +32,15 @@ GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes, local 
   return scan;
 }
 
-#define SCAN_STORAGE local ACC lanes[GROUP_SIZE], warps[WARPS]; local uchar lane_restarts[GROUP_SIZE], warp_restarts[WARPS]
-#define SCAN_GROUP(own, restarts) segmented_group_scan(own, restarts, lanes, lane_restarts, warps, warp_restarts)
+#define SCAN_STORAGE                         \
+  local ACC lanes[GROUP_SIZE], warps[WARPS]; \
+  local uchar lane_restarts[GROUP_SIZE], warp_restarts[WARPS]
+#define SCAN_GROUP(own, restarts) \
+  segmented_group_scan(own, restarts, lanes, lane_restarts, warps, warp_restarts)
 
 // Phase 1: the total of what each tile holds after its last end. Only that is read.
-GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offsets, global const ulong* firsts, global ulong* sums, ulong len) {
+GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offsets,
+                            global const ulong* firsts, global ulong* sums, ulong len) {
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const ulong tile = group_id();
@@ -44,7 +52,8 @@ GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offs
     UNROLL_ON_PTX for (uint v = 0; v < VALUE_VECTORS; v++) {
       const Vector in = {own_values(rows)[v]};
       UNROLL for (uint k = 0; k < VALUES_PER_VECTOR; k++) {
-        if (item_id() * ROW_LEN + v * VALUES_PER_VECTOR + k >= tail) own = combine(own, to_acc(in.values[k]));
+        if (item_id() * ROW_LEN + v * VALUES_PER_VECTOR + k >= tail)
+          own = combine(own, to_acc(in.values[k]));
       }
     }
   }
@@ -52,11 +61,13 @@ GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offs
   if (item_id() == 0) sums[tile] = to_bits(scan.total);
 }
 
-// Phase 2, one work-group: each total becomes the base of the segment that is open at its tile's start.
+// Phase 2, one work-group: each total becomes the base of the segment that is open at its tile's
+// start.
 #define TAILS_PER_ITEM 7
 #define TAILS_PER_ROUND (GROUP_SIZE * TAILS_PER_ITEM)
 
-GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulong tiles, RESULT start) {
+GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulong tiles,
+                             RESULT start) {
   local ACC staged[TAILS_PER_ROUND];
   local uchar ends[TAILS_PER_ROUND];
   SCAN_STORAGE;
@@ -79,11 +90,12 @@ GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulo
     const uint run_len = TAILS_PER_ITEM, run = item_id() * TAILS_PER_ITEM;
     ACC own = IDENTITY, before = carried;
     bool restarts = false;
-    for (uint k = run; k < run + run_len; k++) own = ends[k] ? staged[k] : combine(own, staged[k]), restarts |= ends[k];
+    for (uint k = run; k < run + run_len; k++)
+      own = ends[k] ? staged[k] : combine(own, staged[k]), restarts |= ends[k];
     const GroupScan scan = SCAN_GROUP(own, &restarts);
     before = combine(restarts ? IDENTITY : before, combine(scan.warps, scan.lanes));
 #endif
-    _Pragma("unroll 8") for (uint k = run; k < run + run_len; k++) {
+    PARTLY_UNROLL_ON_PTX for (uint k = run; k < run + run_len; k++) {
       const ACC total = staged[k];
       staged[k] = before;
       before = ends[k] ? total : combine(before, total);
@@ -106,7 +118,7 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   end_bits[item_id()][0] = end_bits[item_id()][1] = 0;
   load_tile(rows, values + tile * TILE_LEN, count);
   barrier(CLK_LOCAL_MEM_FENCE);
-  _Pragma("unroll 4") for (ulong i = first + item_id(); i < last; i += GROUP_SIZE) {
+  PARTLY_UNROLL_ON_PTX for (ulong i = first + item_id(); i < last; i += GROUP_SIZE) {
     const uint end = end_in_tile(offsets, i, tile, count, status);
     const uint row = (end - 1) / ROW_LEN, column = (end - 1) % ROW_LEN;
     if (end > 0) atomic_or(&end_bits[row][column / 32], 1u << column % 32);

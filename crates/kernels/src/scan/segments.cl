@@ -1,14 +1,18 @@
 // What the segmented scan's kernels of both shapes share.
 //
-// Segment i runs from offsets[i] to offsets[i + 1]. A tile looks after the offsets that end one of its
-// elements: those from firsts[tile] up to firsts[tile + 1]. The offsets are checked as they are
+// Segment i runs from offsets[i] to offsets[i + 1]. A tile looks after the offsets that end one of
+// its elements: those from firsts[tile] up to firsts[tile + 1]. The offsets are checked as they are
 // used, and no kernel leaves its tile whatever they hold.
 
 #define BAD_OFFSETS 2
 
-#define SEGMENT_PARAMETERS global const VALUE *values, global const ulong *offsets, global const ulong *firsts, global const ulong *bases, global RESULT *results, ulong len, RESULT start, uint inclusive, uint checked, global uint *status
+#define SEGMENT_PARAMETERS                                                                        \
+  global const VALUE *values, global const ulong *offsets, global const ulong *firsts,            \
+      global const ulong *bases, global RESULT *results, ulong len, RESULT start, uint inclusive, \
+      uint checked, global uint *status
 
-kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong count, ulong len, ulong tiles, global uint* status) {
+kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong count, ulong len,
+                        ulong tiles, global uint* status) {
   const ulong tile = get_global_id(0);
   if (tile > tiles) return;
   ulong low = tile == tiles ? count : 0, high = tile == 0 ? 0 : count;
@@ -25,7 +29,8 @@ kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong
 }
 
 // How many of a tile's `count` elements lie before an offset; 0 if it is out of order.
-uint end_in_tile(global const ulong* offsets, ulong index, ulong tile, uint count, global uint* status) {
+uint end_in_tile(global const ulong* offsets, ulong index, ulong tile, uint count,
+                 global uint* status) {
   const ulong offset = offsets[index], end = offset - tile * TILE_LEN;
   if (end <= count && offset >= offsets[sub_sat(index, 1ul)]) return end;
   atomic_or(status, BAD_OFFSETS);

@@ -37,10 +37,14 @@ pub(super) fn resident<T: Number>(
         let mut bounds: Bounds =
             Bounds { lower: conveyor.vector(keys.len())?, upper: conveyor.vector(keys.len())? };
         let targets = bounds.lower.chunks_mut(len).zip(bounds.upper.chunks_mut(len));
-        conveyor.each(keys.chunks(len).zip(targets), |(keys, targets)| {
-            let (lower, upper, _) = conveyor.run(&search, conveyor.upload(keys)?)?;
-            Ok([(lower, targets.0), (upper, targets.1)])
-        })?;
+        conveyor.each(
+            keys.chunks(len).zip(targets),
+            |(keys, _)| keys,
+            |keys, (_, targets)| {
+                let (lower, upper, _) = conveyor.run(&search, keys)?;
+                Ok([(lower, targets.0), (upper, targets.1)])
+            },
+        )?;
         Ok(bounds)
     });
     few.when(move |keys| goes_at_once(&device, keys), &in_chunks)
@@ -67,9 +71,11 @@ pub(super) fn one_answer<T: Number, A: Element>(
     device.conveyor("search", move |keys: Vec<T>, conveyor| {
         let mut answers = conveyor.vector::<Vec<A>>(keys.len())?;
         let pairs = keys.chunks(len).zip(answers.chunks_mut(len));
-        conveyor.each(pairs, |(keys, target)| {
-            Ok([(conveyor.run(&search, conveyor.upload(keys)?)?, target)])
-        })?;
+        conveyor.each(
+            pairs,
+            |(keys, _)| keys,
+            |keys, (_, target)| Ok([(conveyor.run(&search, keys)?, target)]),
+        )?;
         Ok(answers)
     })
 }
