@@ -281,3 +281,26 @@ fn requests_that_each_fit_the_device_wait_for_each_other() {
         wait(futures::future::try_join_all((0..12).map(|_| twice.send(vec![1; 700_000]))));
     assert!(answers.iter().all(|answer| answer[699_999] == 2));
 }
+
+#[test]
+fn a_replica_is_retired_only_if_another_serves_what_it_failed() {
+    let calls = Arc::new(AtomicUsize::new(0));
+    let replica = |is_first: bool| {
+        let calls = calls.clone();
+        Pipeline::inline("replica", move |request: &str| {
+            calls.fetch_add(usize::from(is_first), Ordering::SeqCst);
+            match request {
+                "large" if is_first => Err(Error::OutOfHostMemory { bytes: 1 }),
+                "poison" | "breaks the first" if is_first || request == "poison" => {
+                    Err(Error::Driver { call: "clFinish", code: -5 })
+                }
+                _ => Ok(is_first),
+            }
+        })
+    };
+    let both = Pipeline::replicated([replica(true), replica(false)]).unwrap();
+    fails(both.send("poison"), ErrorKind::Device, &[]);
+    let by_first = ["plain", "large", "plain", "breaks the first", "plain"]
+        .map(|request| wait(both.send(request)));
+    assert_eq!((by_first, calls.load(Ordering::SeqCst)), ([true, false, true, false, false], 5));
+}

@@ -5,6 +5,7 @@ mod commands;
 mod input;
 mod machine;
 mod output;
+mod progress;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

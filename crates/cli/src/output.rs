@@ -1,7 +1,7 @@
 //! Writes a job's result, so that a failure leaves an existing file as it was.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -79,6 +79,9 @@ struct Unwritten(io::Error);
 
 /// A reader that has had enough, as `head` has, is no failure.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if io::stdout().is_terminal() {
+        crate::progress::hide();
+    }
     match buffered(io::stdout().lock(), write) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
@@ -105,6 +108,12 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     let file = tempfile::Builder::new()
         .prefix(".cl-actors-")
         .make_in(folder, |path| File::create_new(path))?;
+    // A long job is often interrupted. There is one output, so this is the only handler.
+    let unfinished = file.path().to_owned();
+    let _ = ctrlc::set_handler(move || {
+        let _ = fs::remove_file(&unfinished);
+        std::process::exit(130);
+    });
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }

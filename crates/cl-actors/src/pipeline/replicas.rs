@@ -13,15 +13,16 @@ const SMALL: usize = 64 << 10;
 
 struct Replicas<In, Out> {
     pipelines: Vec<Pipeline<In, Out>>,
-    /// Each one's load, or why it is out of service.
-    loads: Mutex<Vec<Result<usize>>>,
+    /// Each one's load; `None` once it is out of service.
+    loads: Mutex<Vec<Option<usize>>>,
 }
 
 impl<In: Clone + Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// Sends each request to the replica with the least work under way; of equals, to the first.
     ///
-    /// A replica whose device fails is not used again, and its requests go to another. For that, each
-    /// input is cloned for as long as more than one replica is left.
+    /// A request that meets a failed device, or one that is out of memory, goes to another. If that
+    /// serves it, the failed one is not used again. For this, each input is cloned for as long as
+    /// another replica is left to try.
     pub fn replicated(replicas: impl IntoIterator<Item = Self>) -> Result<Self> {
         let pipelines: Vec<Self> = replicas.into_iter().collect();
         let first =
@@ -30,30 +31,29 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
             .iter()
             .fold(Setting::default(), |setting, replica| setting.with(&replica.0.setting));
         let replicas =
-            Arc::new(Replicas { loads: Mutex::new(vec![Ok(0); pipelines.len()]), pipelines });
-        let run = move |input, next| replicas.clone().dispatch(input, next);
+            Arc::new(Replicas { loads: Mutex::new(vec![Some(0); pipelines.len()]), pipelines });
+        let run = move |input, next| replicas.clone().dispatch(input, Vec::new(), next);
         Ok(Self::new(first.name(), Arc::new(run), first.0.weigh.clone(), setting))
     }
 }
 
 impl<In: Clone + Send + 'static, Out: Send + 'static> Replicas<In, Out> {
-    fn dispatch(self: Arc<Self>, input: In, next: Next<Out>) {
+    /// `tried` are the replicas that this request has failed on, and how.
+    fn dispatch(self: Arc<Self>, input: In, mut tried: Vec<(usize, ErrorKind)>, next: Next<Out>) {
         let bytes = guarded(|| Ok((self.pipelines[0].0.weigh)(&input))).unwrap_or(0);
-        let (index, has_others) = match self.choose(bytes + SMALL) {
-            Ok(chosen) => chosen,
-            Err(error) => return next.answer(Err(error)),
-        };
+        let (index, has_others) = self.choose(bytes + SMALL, &tried);
         let send = move || {
             let spare = has_others.then(|| guarded(|| Ok(input.clone())).ok()).flatten();
             let replica = self.pipelines[index].clone();
             let branch = Next::new(next.request().clone(), move |result: Result<Out>, request| {
                 drop(request);
-                let failure =
-                    result.as_ref().err().filter(|error| error.kind() == ErrorKind::Device);
-                self.release(index, bytes + SMALL, failure);
-                match spare.filter(|_| failure.is_some()) {
-                    Some(input) => self.dispatch(input, next),
-                    None => next.answer(result),
+                self.release(index, bytes + SMALL, if result.is_ok() { &tried } else { &[] });
+                match (spare, result.as_ref().map_err(Error::kind)) {
+                    (Some(input), Err(kind @ (ErrorKind::Device | ErrorKind::OutOfMemory))) => {
+                        tried.push((index, kind));
+                        self.dispatch(input, tried, next);
+                    }
+                    _ => next.answer(result),
                 }
             });
             replica.run(input, branch);
@@ -61,25 +61,28 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Replicas<In, Out> {
         if bytes > SMALL && has_others { spawn_blocking(send) } else { send() }
     }
 
-    /// The least loaded replica, and whether it is not the last.
-    fn choose(&self, load: usize) -> Result<(usize, bool)> {
+    /// The least loaded replica that is in service and untried, and whether there are more such.
+    fn choose(&self, load: usize, tried: &[(usize, ErrorKind)]) -> (usize, bool) {
         let mut loads = self.loads.lock();
-        let has_others = loads.iter().flatten().count() > 1;
-        let index = (0..loads.len())
-            .min_by_key(|&index| *loads[index].as_ref().unwrap_or(&usize::MAX))
-            .unwrap_or(0);
-        *loads[index].as_mut().map_err(|error| error.clone())? += load;
-        Ok((index, has_others))
+        let is_open = |index: &usize| {
+            loads[*index].is_some() && tried.iter().all(|(failed, _)| failed != index)
+        };
+        let open: Vec<usize> = (0..loads.len()).filter(is_open).collect();
+        // The last untried one can go out of service in the meantime. The first then gives an error.
+        let index = open.iter().copied().min_by_key(|&index| loads[index]).unwrap_or(0);
+        loads[index] = loads[index].map(|total| total + load);
+        (index, open.len() > 1)
     }
 
-    fn release(&self, index: usize, load: usize, failure: Option<&Error>) {
-        match (&mut self.loads.lock()[index], failure) {
-            (state @ Ok(_), Some(error)) => {
-                tracing::error!(replica = index, %error, "a replica has failed");
-                *state = Err(error.clone());
+    /// `outdone` are the replicas that failed a request which this one has served.
+    fn release(&self, index: usize, load: usize, outdone: &[(usize, ErrorKind)]) {
+        let mut loads = self.loads.lock();
+        let Some(total) = &mut loads[index] else { return };
+        *total -= load;
+        for (failed, _) in outdone.iter().filter(|(_, kind)| *kind == ErrorKind::Device) {
+            if loads[*failed].take().is_some() {
+                tracing::error!(replica = failed, "a replica's device has failed");
             }
-            (Ok(total), None) => *total -= load,
-            (Err(_), _) => {}
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
 
-/// Blocks are so large that the sum of their products adds little to the error.
-const BLOCK_BYTES: usize = 256 << 20;
+/// How much of the matrix is in memory at a time.
+const BLOCK_BYTES: usize = 64 << 20;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors matvec weights.npy inputs.txt -o outputs.npy")]
@@ -75,7 +75,7 @@ impl Matvec {
         // The file is read in blocks of whole rows, or of whole columns whose products add up.
         let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
         let lines = (BLOCK_BYTES / size_of::<T>() / inner.max(1)).max(1);
-        let (mut y, mut bounds) = (Vec::<T>::new(), Vec::<f64>::new());
+        let (mut y, mut excess, mut bounds) = (Vec::<T>::new(), Vec::<T>::new(), Vec::<f64>::new());
         for first in (0..outer.max(1)).step_by(lines) {
             let count = lines.min(outer - first);
             let values = matrix.read::<T>(count * inner)?;
@@ -104,7 +104,15 @@ impl Matvec {
             if by_rows || first == 0 {
                 y.extend(part);
             } else {
-                y.iter_mut().zip(part).for_each(|(sum, term)| *sum = *sum + term);
+                // Kahan's sum, so that the error does not grow with the number of blocks.
+                excess.resize(rows, T::default());
+                for ((sum, excess), term) in y.iter_mut().zip(&mut excess).zip(part) {
+                    let (term, before) = (term - *excess, *sum);
+                    *sum = before + term;
+                    *excess = Some((*sum - before) - term)
+                        .filter(|&excess| excess.into().is_finite())
+                        .unwrap_or_default();
+                }
             }
         }
         Ok(y)

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use cl_actors::{Device, block_on};
 use cl_actors_kernels::{Holds, Layout, Op};
 use clap::{Args, ValueEnum};
+use futures::{StreamExt, stream};
 
 use crate::array::{Scalar, Type, with_type};
 use crate::input::{self, Column, Reader, Wanted, parse_number};
@@ -102,6 +103,7 @@ impl Scan {
     }
 
     /// Each line is a segment. Lines go to the device a chunk at a time, or alone if they are longer.
+    /// Float sums go as a scanner's batches, where a line has the bits that it would have alone.
     async fn scan_table<T: Scalar, S: Scalar + Holds<T>>(
         &self,
         scan: cl_actors_kernels::Scan<T, S>,
@@ -110,6 +112,7 @@ impl Scan {
         axis: u8,
     ) -> Result<()> {
         let (size, name) = (table.size, table.name.clone());
+        ensure!(axis == 0 || !size.is_flat, "{name} has one dimension, so it has no axis 1");
         let (wanted, line_len) = if axis == 0 {
             (Layout::ColumnMajor, size.rows)
         } else {
@@ -118,10 +121,12 @@ impl Scan {
         let values = size.relaid(table.read_all::<T>()?, size.layout, wanted);
         let lines_at_once = device.chunk_bytes() / size_of::<u64>() / line_len.max(1);
         let mut results = Vec::with_capacity(values.len());
-        if lines_at_once == 0 {
-            let scanner = scan.spawn(device).await?;
-            for line in values.chunks(line_len) {
-                results.extend(scanner.send(line.to_vec()).await.context(name.clone())?);
+        if lines_at_once == 0 || (S::FLOAT && self.op == Operator::Sum) {
+            let scanner = scan.spawn(device).await?.pipeline::<Vec<T>, Vec<S>>();
+            let lines = stream::iter(values.chunks(line_len.max(1)).map(<[T]>::to_vec));
+            let mut scanned = scanner.stream(lines, lines_at_once.min(1024));
+            while let Some(line) = scanned.next().await {
+                results.extend(line.context(name.clone())?);
             }
         } else {
             let scanner = scan.segmented(device).await?;

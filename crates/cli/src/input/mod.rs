@@ -181,7 +181,12 @@ impl Options {
         let mut bytes = Vec::new();
         reader.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut bytes)?;
         if bytes == npy::MAGIC {
-            return npy::open(Box::new(Cursor::new(bytes).chain(reader)), wanted);
+            let file = std::fs::metadata(path).ok().filter(|file| path != "-" && file.is_file());
+            return npy::open(
+                Box::new(Cursor::new(bytes).chain(reader)),
+                file.map(|file| file.len()),
+                wanted,
+            );
         }
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
             bail!("it does not begin as a .npy file does; it is cut short, or of another format");

@@ -13,14 +13,25 @@ use crate::array::Scalar;
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// Narrower types are widened.
-pub(super) fn open(mut reader: Box<dyn BufRead>, wanted: Wanted) -> Result<Source> {
-    let header = NpyHeader::from_reader(&mut reader).map_err(|error| match error.kind() {
+pub(super) fn open(
+    mut reader: Box<dyn BufRead>,
+    file_len: Option<u64>,
+    wanted: Wanted,
+) -> Result<Source> {
+    let mut counted = reader.by_ref().take(file_len.unwrap_or(u64::MAX));
+    let header = NpyHeader::from_reader(&mut counted).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("it is cut short in its header"),
         _ => anyhow!("its header cannot be read (if Python 2 wrote it, save it again): {error}"),
     })?;
     let DType::Plain(element) = header.dtype() else {
         bail!("it holds records, not plain numbers")
     };
+    // Where the length is known, a cut file fails before any result is out.
+    let held = counted.limit() / element.num_bytes().unwrap_or(1).max(1) as u64;
+    ensure!(
+        file_len.is_none() || held >= header.len(),
+        cut_short(header.len() as usize, held as usize)
+    );
     match (element.type_char(), element.size_field()) {
         (TypeChar::Bool, _) => open_as::<bool, i32>(reader, header, wanted),
         (TypeChar::Int, 1) => open_as::<i8, i32>(reader, header, wanted),
@@ -73,11 +84,7 @@ fn open_as<Stored: npyz::Deserialize<TypeReader: 'static>, T: Scalar + From<Stor
             bytes.clear();
             reader.by_ref().take((block * size_of::<Stored>()) as u64).read_to_end(&mut bytes)?;
             let held = bytes.len() / size_of::<Stored>();
-            ensure!(
-                held == block,
-                "it is cut short: its header promises {count} values, but it holds {}",
-                done + held
-            );
+            ensure!(held == block, cut_short(count, done + held));
             for (index, stored) in (done..).zip(bytes.chunks(size_of::<Stored>())) {
                 if column.is_none_or(|column| {
                     column == if by_rows { index % width } else { index / rows }
@@ -106,4 +113,8 @@ fn open_as<Stored: npyz::Deserialize<TypeReader: 'static>, T: Scalar + From<Stor
         is_picked: column.is_some(),
     };
     Ok(Source { size, element: T::TYPE, read: Box::new(read) })
+}
+
+fn cut_short(promised: usize, held: usize) -> String {
+    format!("it is cut short: its header promises {promised} values, but it holds {held}")
 }

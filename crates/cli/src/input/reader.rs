@@ -2,12 +2,9 @@
 
 use anyhow::{Context, Result};
 use cl_actors_kernels::Layout;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use crate::array::{Scalar, Type, Values, note_rounding, with_type};
-
-/// A file with more values gets a progress bar, if standard error is a terminal.
-const LONG_FILE: usize = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub struct Size {
@@ -63,15 +60,7 @@ pub struct Reader {
 
 impl Reader {
     pub(super) fn new(name: String, source: Source, element: Option<Type>) -> Self {
-        let len = source.size.rows * source.size.columns;
-        let progress =
-            if len > LONG_FILE { ProgressBar::new(len as u64) } else { ProgressBar::hidden() };
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
-            .expect("the template is valid");
-        let progress = progress
-            .with_style(style)
-            .with_message(name.clone())
-            .with_finish(ProgressFinish::AndClear);
+        let progress = crate::progress::bar(&name, source.size.rows * source.size.columns);
         Self {
             name,
             size: source.size,

@@ -49,3 +49,20 @@ assert (gives("search s.npy k.npy", s=np.sort(a[0]), k=a.ravel())[:, 0] == np.so
 "#,
     );
 }
+
+#[test]
+fn an_interrupted_job_leaves_no_file_behind() {
+    let folder = Folder::new();
+    folder.numpy(
+        r#"
+import io, os, time
+header = io.BytesIO()
+np.lib.format.write_array_header_1_0(header, dict(descr="<i8", fortran_order=False, shape=(2**30,)))
+child = subprocess.Popen([sys.argv[1], "scan", "-", "-o", "y.npy"], stdin=subprocess.PIPE)
+child.stdin.write(header.getvalue() + bytes(2**20))
+assert os.listdir()
+child.terminate()
+assert child.wait() == 130 and not os.listdir()
+"#,
+    );
+}

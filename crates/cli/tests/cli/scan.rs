@@ -64,6 +64,10 @@ for table in [np.arange(6).reshape(2, 3).T, np.zeros((0, 3)), np.zeros((3, 0)), 
     np.save("t", table)
     run("scan t.npy --inclusive --axis 0 -o out.npy")
     assert np.array_equal(np.load("out.npy"), np.cumsum(table, 0))
+np.save("equal", np.tile(np.random.default_rng(1).random(1000), (100, 1)))
+run("scan equal.npy --axis 1 -o out.npy")
+assert len(np.unique(np.load("out.npy"), axis=0)) == 1
 "#,
     );
+    folder.run("scan t.npy --axis 1").fails(&["no axis 1"]);
 }

@@ -10,7 +10,7 @@ use crate::shape::Shape;
 pub(super) const LINES: usize = 4;
 
 /// The lines that a GPU's work-item loads at once, in a blend.
-pub(super) const DEPTH: usize = 8;
+pub(super) const DEPTH: usize = 16;
 
 /// The 16-byte vectors that a GPU's work-item loads, in a dot of short lines.
 pub(super) const NARROW_VECTORS: usize = 4;
@@ -81,8 +81,8 @@ impl Planner {
         let chunks = if is_wide { inner / self.width } else { inner };
         let (len, summed) = if is_dot { (outer, inner) } else { (inner, outer) };
         let group = self.group_size;
-        // Parts cost a second launch, so half of the device is enough.
-        let busy = self.busy_items / 2;
+        // Parts cost a second launch, so it is enough to fill the device with loads under way.
+        let busy = self.busy_items / if is_dot || self.shape == Shape::Cpu { 2 } else { 4 };
 
         let narrow_lanes = inner.div_ceil(NARROW_VECTORS * self.width).next_power_of_two();
         let is_narrow =
@@ -104,9 +104,9 @@ impl Planner {
             (_, false) => {
                 // As many teams as it takes to fill the device, but each keeps several lines.
                 let teams =
-                    (self.busy_items / chunks.max(1)).min(outer / DEPTH).max(1).next_power_of_two();
+                    (self.busy_items / 2 / chunks.max(1)).min(outer / 8).max(1).next_power_of_two();
                 let lanes = (group / teams)
-                    .max(if weighted { 8 } else { 1 })
+                    .max(if weighted { 16 } else { 1 })
                     .min(group)
                     .min(chunks.next_power_of_two());
                 (lanes, chunks.div_ceil(lanes), DEPTH * group / lanes)

@@ -116,13 +116,15 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   const uint count = len_of_tile(tile, len);
   ACC base = from_bits(bases[tile]);
   end_bits[item_id()][0] = end_bits[item_id()][1] = 0;
-  load_tile(rows, values + tile * TILE_LEN, count);
+  // The values come into the cache while the offsets are read.
+  prefetch_tile(values, tile, len);
   barrier(CLK_LOCAL_MEM_FENCE);
   PARTLY_UNROLL_ON_PTX for (ulong i = first + item_id(); i < last; i += GROUP_SIZE) {
     const uint end = end_in_tile(offsets, i, tile, count, status);
     const uint row = (end - 1) / ROW_LEN, column = (end - 1) % ROW_LEN;
     if (end > 0) atomic_or(&end_bits[row][column / 32], 1u << column % 32);
   }
+  load_tile(rows, values + tile * TILE_LEN, count);
   barrier(CLK_LOCAL_MEM_FENCE);
   const ulong ends = upsample(end_bits[item_id()][1], end_bits[item_id()][0]);
 

@@ -18,7 +18,7 @@ use crate::number::{Holds, Number};
 ///
 /// | Send | Get |
 /// |---|---|
-/// | `Vec<T>` or `PinnedVec<T>` | The same of `S`, in the same memory if it is large and `S` is `T`. It may be larger than the device. |
+/// | `Vec<T>` or `PinnedVec<T>` | The same of `S`, in the same memory if it is large and `S` is `T`. A `Vec` may be larger than the device. |
 /// | `MemRef<T>` | `MemRef<S>`, in the same memory if `S` is as wide as `T` |
 /// | `SharedMemRef<T>` | `MemRef<S>`; the input is left as it is for its other holders |
 ///

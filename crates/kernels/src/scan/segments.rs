@@ -132,8 +132,9 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
             .range(move |(values, ..)| each_tile(values));
         // SAFETY: there is an offset, and the kernels keep to their tiles whatever the offsets hold.
         // A value is read before its result is written, and every result is.
-        let (locate, sum, carry, finish) =
-            unsafe { (locate.spawn(), sum.spawn(), carry.spawn(), finish.spawn()) };
+        let (locate, sum, carry, finish) = unsafe {
+            (locate.named("scan").spawn(), sum.spawn(), carry.spawn(), finish.named("scan").spawn())
+        };
         Ok(finish.await? * carry.await? * sum.await? * locate.await?)
     }
 }
