@@ -117,7 +117,11 @@ impl Door {
     }
 
     fn units_for(&self, bytes: usize) -> u32 {
-        (bytes / UNIT).min(self.all_units) as u32
+        match bytes / UNIT {
+            // Less than a unit takes none while there is room, which keeps short requests out of each other's way.
+            0 => u32::from(bytes > 0 && self.units.available_permits() == 0),
+            units => units.min(self.all_units) as u32,
+        }
     }
 
     pub async fn enter(&self, bytes: usize) -> Option<Permit> {
