@@ -85,7 +85,8 @@ GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulo
     barrier(CLK_LOCAL_MEM_FENCE);
 #if FLOATING && OP_SUM
     const uint run_len = item_id() == 0 ? count : 0, run = 0;
-    ACC before = item_id() == 0 ? carried : IDENTITY;
+    ACC before = carried;
+    barrier(CLK_LOCAL_MEM_FENCE);
 #else
     const uint run_len = TAILS_PER_ITEM, run = item_id() * TAILS_PER_ITEM;
     ACC own = IDENTITY, before = carried;
