@@ -58,6 +58,20 @@ fn the_portable_kernels_are_clean_under_oclgrind() {
 }
 
 #[test]
+fn oclgrind_takes_work_from_several_threads() {
+    on_oclgrind(|| {
+        let scan_often = || {
+            for len in 1..40 {
+                let (device, tuning) = (device(), small_tunings(&device())[0]);
+                let scanner = wait(Scan::<u32>::inclusive().tuning(tuning).spawn(&device));
+                assert!(wait(scanner.send(vec![1; len])).into_iter().eq(1..=len as u32));
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(scan_often))));
+    });
+}
+
+#[test]
 fn oclgrind_does_notice_a_race() {
     let reports = oclgrind_reports(|| {
         let program =

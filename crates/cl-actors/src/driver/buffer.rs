@@ -7,7 +7,7 @@ use std::sync::Arc;
 use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
 use opencl3::memory as m;
 
-use super::{Context, Event, Handle, Queue, failed};
+use super::{Context, Event, Handle, Queue, failed, serial};
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -22,6 +22,7 @@ impl Buffer {
     }
 
     fn with_flags(context: &Context, bytes: usize, flags: u64) -> Result<Self> {
+        let _serial = serial();
         // SAFETY: no host pointer is given.
         let raw = unsafe { m::create_buffer(context.handle.raw, flags, bytes, ptr::null_mut()) }
             .map_err(failed("clCreateBuffer"))?;
@@ -30,6 +31,7 @@ impl Buffer {
 
     /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
     pub fn part(&self, origin: usize, size: usize) -> Result<Self> {
+        let _serial = serial();
         let region = m::cl_buffer_region { origin, size };
         // SAFETY: a region is what this type of creation takes; the driver checks its bounds.
         let raw = unsafe {
@@ -66,6 +68,7 @@ unsafe impl Sync for Pinned {}
 impl Pinned {
     /// Waits for `queue`, and does again when dropped.
     pub fn new(context: &Context, queue: &Arc<Queue>, len: usize) -> Result<Self> {
+        let _serial = serial();
         let buffer =
             Buffer::with_flags(context, len, m::CL_MEM_READ_WRITE | m::CL_MEM_ALLOC_HOST_PTR)?;
         let mut start = ptr::null_mut();
@@ -99,6 +102,7 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
+        let _serial = serial();
         // SAFETY: this is the pointer that the mapping gave, and nothing uses it any more.
         let unmapped = unsafe {
             enqueue_unmap_mem_object(

@@ -10,7 +10,7 @@ use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
-use super::{Handle, Program, failed};
+use super::{Handle, Program, failed, serial};
 use crate::error::Result;
 
 /// How many programs stay built. Only code that generates its sources meets this.
@@ -29,6 +29,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub(super) fn new(device: Device) -> Result<Self> {
+        let _serial = serial();
         let bits =
             device.mem_base_addr_align().map_err(|error| failed("clGetDeviceInfo")(error.0))?;
         let raw = create_context(&[device.id()], ptr::null(), None, ptr::null_mut())

@@ -11,7 +11,7 @@ use opencl3::platform::{Platform, get_platforms};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::{Context, failed};
+use super::{Context, failed, serial};
 use crate::error::{Error, Result};
 
 /// What sort of processor a device is.
@@ -115,6 +115,7 @@ impl Found {
     /// built programs, and must not be torn down on one thread while another exits the process.
     pub fn context(&self) -> Result<Arc<Context>> {
         let mut slot = self.context.lock();
+        serial::prepare_for(&self.info.platform);
         match &*slot {
             Some(context) => Ok(context.clone()),
             None => Ok(slot.insert(Arc::new(Context::new(self.id)?)).clone()),

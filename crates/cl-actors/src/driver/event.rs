@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use opencl3::event as e;
 
-use super::{Handle, failed};
+use super::{Handle, failed, serial};
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -20,6 +20,7 @@ impl Event {
 
     /// An error means that the command was aborted.
     pub fn is_complete(&self) -> Result<bool> {
+        let _serial = serial();
         let status = e::get_event_info(self.handle.raw, e::CL_EVENT_COMMAND_EXECUTION_STATUS);
         match i32::from(status.map_err(failed("clGetEventInfo"))?) {
             code if code < 0 => Err(failed("a command on the device")(code)),
@@ -29,6 +30,7 @@ impl Event {
 
     /// Blocks until the command ends.
     pub fn wait(&self) -> Result<()> {
+        let _serial = serial();
         e::wait_for_events(&[self.handle.raw]).map_err(failed("clWaitForEvents"))
     }
 
@@ -45,6 +47,7 @@ impl Event {
 
     /// How long a finished command of a profiling queue waited, and how long it ran.
     pub fn times(&self) -> Result<(Duration, Duration)> {
+        let _serial = serial();
         let at = |moment| {
             let nanos = e::get_event_profiling_info(self.handle.raw, moment)
                 .map_err(failed("clGetEventProfilingInfo"));

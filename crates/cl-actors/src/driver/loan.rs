@@ -9,7 +9,7 @@ use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_
 use opencl3::memory as m;
 use parking_lot::Mutex;
 
-use super::{Buffer, Context, Event, Handle, Queue, failed};
+use super::{Buffer, Context, Event, Handle, Queue, failed, serial};
 use crate::error::Result;
 
 type Owner = Mutex<Option<Box<dyn Any + Send>>>;
@@ -27,6 +27,7 @@ impl Buffer {
         memory: *mut [u8],
         owner: Box<dyn Any + Send>,
     ) -> Result<(Self, Loan)> {
+        let _serial = serial();
         extern "C" fn destroyed(_: *mut c_void, owner: *mut c_void) {
             // SAFETY: this is the reference given below, and the driver calls back once.
             drop(unsafe { Arc::from_raw(owner.cast::<Owner>()) });
@@ -59,6 +60,7 @@ impl Loan {
         queue: &Queue,
         len: usize,
     ) -> Result<Option<Box<dyn Any + Send>>> {
+        let _serial = serial();
         // A driver may work on a copy. Mapping brings the host's memory up to date.
         let (queue, mut start) = (queue.handle.raw, ptr::null_mut());
         // SAFETY: the range is the whole buffer, and both commands have ended on return.

@@ -11,6 +11,7 @@ mod event;
 mod loan;
 mod program;
 mod queue;
+mod serial;
 
 use std::ffi::c_void;
 
@@ -22,6 +23,7 @@ pub(crate) use event::Event;
 pub(crate) use loan::Loan;
 pub(crate) use program::{Kernel, Parameter, Program, Space};
 pub(crate) use queue::{EventSlot, Grid, Queue};
+use serial::serial;
 
 use opencl3::error_codes::{
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
@@ -43,6 +45,7 @@ unsafe impl Sync for Handle {}
 
 impl Drop for Handle {
     fn drop(&mut self) {
+        let _serial = serial();
         // SAFETY: the handle owns this reference, and `release` is the function for its type.
         if let Err(code) = unsafe { (self.release)(self.raw) } {
             tracing::debug!(code, "the driver did not release an object");

@@ -9,7 +9,7 @@ use opencl3::error_codes::{
 use opencl3::kernel as k;
 use opencl3::program as p;
 
-use super::{Buffer, Context, Handle, failed};
+use super::{Buffer, Context, Handle, failed, serial};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -34,6 +34,7 @@ impl Program {
     }
 
     fn build_with(context: &Context, source: &str, options: &str) -> Result<Self> {
+        let _serial = serial();
         let all_options = c_string(options)?;
         // To the driver, a length of 0 means that the text ends in NUL.
         let source = format!("{source}\n");
@@ -96,6 +97,7 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     pub fn new(context: &Context, program: &Program, name: &str) -> Result<Self> {
+        let _serial = serial();
         let raw = k::create_kernel(program.handle.raw, &c_string(name)?)
             .map_err(failed("clCreateKernel"))?;
         let handle = Handle { raw, release: k::release_kernel };
@@ -119,6 +121,7 @@ impl Kernel {
 
     /// `None` if the driver does not keep this.
     pub fn parameters(&self) -> Result<Option<Vec<Parameter>>> {
+        let _serial = serial();
         let describe = |index: usize| {
             let info = |what| k::get_kernel_arg_info(self.handle.raw, index as u32, what);
             Ok(Parameter {
@@ -166,6 +169,7 @@ impl Kernel {
     }
 
     unsafe fn set(&mut self, index: usize, size: usize, value: *const c_void) -> Result<()> {
+        let _serial = serial();
         // SAFETY: the callers give a value that suits the parameter.
         unsafe { k::set_kernel_arg(self.handle.raw, index as u32, size, value) }
             .map_err(failed("clSetKernelArg"))

@@ -5,7 +5,7 @@ use std::ptr;
 use opencl3::command_queue::{self as q, CL_NON_BLOCKING};
 use opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
 
-use super::{Buffer, Context, Event, Handle, Kernel, failed};
+use super::{Buffer, Context, Event, Handle, Kernel, failed, serial};
 use crate::error::Result;
 
 /// Where a command leaves its event, if one is wanted.
@@ -17,6 +17,7 @@ macro_rules! enqueue {
         enqueue!($function($($argument),*), (0, ptr::null()), $slot)
     };
     ($function:ident($($argument:expr),*), ($count:expr, $after:expr), $slot:expr) => {{
+        let _serial = serial();
         let mut raw = ptr::null_mut();
         let event = if $slot.is_some() { &raw mut raw } else { ptr::null_mut() };
         let library = cl3::load_library().as_ref().ok();
@@ -48,6 +49,7 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub fn new(context: &Context, profiling: bool) -> Result<Self> {
+        let _serial = serial();
         let properties = if profiling { q::CL_QUEUE_PROFILING_ENABLE } else { 0 };
         // SAFETY: the device is the context's own.
         let raw =
@@ -57,6 +59,7 @@ impl Queue {
     }
 
     pub fn flush(&self) -> Result<()> {
+        let _serial = serial();
         q::flush(self.handle.raw).map_err(failed("clFlush"))
     }
 
