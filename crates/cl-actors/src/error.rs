@@ -95,6 +95,14 @@ pub enum Error {
         /// Its error code.
         code: i32,
     },
+    /// The device does not finish its work; see [`Device::check_health`](crate::Device::check_health).
+    #[error("{device} hangs: its work has made no progress for {patience:?}")]
+    Hung {
+        /// The device's name.
+        device: String,
+        /// How long it was waited for.
+        patience: std::time::Duration,
+    },
     /// The pipeline is at its [`Limits`](crate::Limits).
     #[error("the pipeline is full; try again, or use send, which waits for room")]
     Busy,
@@ -164,6 +172,7 @@ impl Error {
             | Self::NoDevice { .. }
             | Self::DeviceNotFound { .. }
             | Self::Unsupported(_)
+            | Self::Hung { .. }
             | Self::Driver { .. } => ErrorKind::Device,
             Self::Build { .. }
             | Self::Signature { .. }

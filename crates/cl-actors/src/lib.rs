@@ -40,7 +40,7 @@ pub use config::Config;
 pub use device::{Device, Stats};
 pub use driver::{DeviceInfo, DeviceKind};
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Declaration, Message, NdRange, Program};
+pub use kernel::{Declaration, Dynamic, DynamicDeclaration, Message, NdRange, Program};
 pub use memory::{Conveyor, Element, MemRef, Memory, PinnedVec, SharedMemRef, Status, Writable};
 pub use pipeline::{Call, Limits, Pipeline, Refused, Reply, block_on};
 pub use system::ComputeSystem;

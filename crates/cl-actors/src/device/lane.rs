@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use crate::driver::{Buffer, Event, Pinned, Queue};
 use crate::error::Result;
@@ -33,6 +34,8 @@ pub(super) struct Lane {
     /// The pipeline that it serves at present.
     pub pipeline: u64,
     pub submitted: u64,
+    /// When it last made progress or got work, if it has any.
+    pub waiting_since: Option<Instant>,
     /// Each entry stands with the count at which it falls due.
     pub events: VecDeque<(u64, Arc<Event>)>,
     pub requests: VecDeque<(u64, Arc<Request>)>,
@@ -50,6 +53,7 @@ impl Lane {
             timed,
             pipeline: 0,
             submitted: 0,
+            waiting_since: None,
             events: VecDeque::new(),
             requests: VecDeque::new(),
             waiters: Vec::new(),

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use super::lane::{Beacon, Lane, Point, Waiter};
 use crate::driver::{Context, Event, Queue};
@@ -30,6 +31,9 @@ pub(super) struct Lanes {
     pub all: Vec<Lane>,
     /// Once a command is aborted, what the device holds can no longer be trusted.
     pub failure: Option<Error>,
+    /// The time for which any lane had work, up to `busy_since`.
+    pub busy: Duration,
+    busy_since: Option<Instant>,
     beacon: Option<Beacon>,
 }
 
@@ -58,7 +62,7 @@ impl Due {
 
 impl Lanes {
     pub fn new(beacon: Option<Beacon>) -> Self {
-        Self { all: Vec::new(), failure: None, beacon }
+        Self { all: Vec::new(), failure: None, busy: Duration::ZERO, busy_since: None, beacon }
     }
 
     /// The lane for a pipeline's next commands, which must in any case wait for `after`: the one
@@ -97,6 +101,8 @@ impl Lanes {
             .filter(|lane| lane.pipeline == pipeline)
             .for_each(|lane| lane.pipeline = 0);
         self.all[index].pipeline = pipeline;
+        let since = *self.all[index].waiting_since.get_or_insert_with(Instant::now);
+        self.busy_since.get_or_insert(since);
         Ok(index)
     }
 
@@ -133,6 +139,11 @@ impl Lanes {
             });
             due.busy |= now < lane.submitted || !lane.timers.is_empty();
             due.progressed |= now > before;
+            if now == lane.submitted {
+                lane.waiting_since = None;
+            } else if now > before {
+                lane.waiting_since = Some(Instant::now());
+            }
             finished.0[index].store(now, Ordering::Release);
             let done = lane.requests.partition_point(|(count, _)| *count <= now);
             due.requests.extend(lane.requests.drain(..done).map(|(_, request)| request));
@@ -141,5 +152,10 @@ impl Lanes {
             );
         }
         due.progressed |= !due.waiters.is_empty();
+        if let Some(since) = self.busy_since.filter(|_| due.progressed || !due.busy) {
+            let now = Instant::now();
+            self.busy += now - since;
+            self.busy_since = due.busy.then_some(now);
+        }
     }
 }

@@ -35,7 +35,7 @@ pub(crate) use turn::Turn;
 
 use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pipeline::{Callers, DEVICE_THREAD, Home, Limits, Setting, fresh_id};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
@@ -150,6 +150,19 @@ impl Device {
     /// What the device has done so far, and the memory that it holds.
     pub fn stats(&self) -> Stats {
         self.core().counters.read(&self.core().pool.lock())
+    }
+
+    /// An error if the device has aborted a command, after which all its requests fail, or if work
+    /// on it has made no progress for `patience`. Blocks for that long if the driver does not return.
+    pub fn check_health(&self, patience: Duration) -> Result<()> {
+        let hangs = || Error::Hung { device: self.name().to_owned(), patience };
+        let lanes = self.core().lanes.try_lock_for(patience).ok_or_else(hangs)?;
+        let oldest = lanes.all.iter().filter_map(|lane| lane.waiting_since).min();
+        match &lanes.failure {
+            Some(failure) => Err(failure.clone()),
+            None if oldest.is_some_and(|since| since.elapsed() >= patience) => Err(hangs()),
+            None => Ok(()),
+        }
     }
 
     /// Gives the pools' unused memory back to the driver.

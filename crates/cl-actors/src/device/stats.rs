@@ -1,6 +1,7 @@
 //! Counts of a device's work.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use super::pool::Pool;
 
@@ -18,6 +19,9 @@ pub struct Stats {
     pub waits: u64,
     /// Buffers that the driver was asked for, because the pools had none to spare.
     pub allocations: u64,
+    /// The time for which it had kernels or short transfers to do, by the host's clock. A stretch
+    /// of work counts as it progresses.
+    pub busy: Duration,
     /// The memory of live buffers.
     pub bytes_in_use: u64,
     /// That, and what the pool keeps for reuse.
@@ -31,6 +35,7 @@ pub(crate) struct Counters {
     pub downloads: AtomicU64,
     pub waits: AtomicU64,
     pub allocations: AtomicU64,
+    pub busy_ns: AtomicU64,
 }
 
 pub(crate) fn count(counter: &AtomicU64) {
@@ -46,6 +51,7 @@ impl Counters {
             downloads: read(&self.downloads),
             waits: read(&self.waits),
             allocations: read(&self.allocations),
+            busy: Duration::from_nanos(read(&self.busy_ns)),
             bytes_in_use: pool.in_use,
             bytes_reserved: pool.reserved,
         }

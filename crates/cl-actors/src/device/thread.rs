@@ -86,6 +86,7 @@ async fn watch(core: &Core) {
 fn try_poll(core: &Core, quiet: bool, due: &mut Due) -> bool {
     let Some(mut lanes) = core.lanes.try_lock() else { return false };
     lanes.poll(&core.finished, quiet, due);
+    core.counters.busy_ns.store(lanes.busy.as_nanos() as u64, Ordering::Relaxed);
     core.awaited.fetch_and(due.busy, Ordering::Relaxed);
     true
 }

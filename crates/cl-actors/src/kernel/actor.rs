@@ -117,8 +117,13 @@ impl Worker {
         }
         let takers =
             arguments.iter().zip(&mut values).filter(|(argument, _)| argument.takes_part());
-        for ((argument, value), part) in takers.zip(into_parts(message)) {
-            *value = argument.take(part, device)?;
+        let miscounted = || Error::invalid("the message's parts are not one for each argument");
+        let mut parts = into_parts(message).into_iter();
+        for (argument, value) in takers {
+            *value = argument.take(parts.next().ok_or_else(miscounted)?, device)?;
+        }
+        if parts.next().is_some() {
+            return Err(miscounted());
         }
         self.launcher.plan(device, range, values)
     }

@@ -70,6 +70,10 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         given: Option<Given>,
     ) -> Declaration<M, NewRest, NewOut> {
         self.declared.arguments.push(Argument::new::<T>(role, given));
+        self.retyped()
+    }
+
+    pub(super) fn retyped<NewRest, NewOut>(self) -> Declaration<M, NewRest, NewOut> {
         Declaration { declared: self.declared, types: PhantomData }
     }
 

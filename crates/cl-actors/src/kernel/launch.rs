@@ -129,6 +129,10 @@ impl Launcher {
             }
         }
         for slice in range.slices(grid) {
+            if slice.global != grid.global {
+                // So that a long job shows its progress, and is not taken for a hang.
+                turn.expect_wait();
+            }
             // SAFETY: whoever spawned the actor promised that the kernel keeps to its buffers.
             turn.submit(Activity::Kernel, &reads, &writes, |queue, event| unsafe {
                 queue.launch(&self.kernel, &slice, event)

@@ -3,6 +3,7 @@
 mod actor;
 mod argument;
 mod declaration;
+mod dynamic;
 mod launch;
 mod message;
 mod program;
@@ -10,6 +11,7 @@ mod range;
 mod signature;
 
 pub use declaration::Declaration;
+pub use dynamic::{Dynamic, DynamicDeclaration};
 pub use message::Message;
 pub use program::Program;
 pub use range::NdRange;
