@@ -29,16 +29,20 @@ template <class Call> double cub_seconds(const Case& c, Call call) {
   return c.seconds([&] { ok(call(raw(storage), bytes)); }, finish);
 }
 
+// CUB is tuned separately for 32-bit and 64-bit counts, so it gets the better of the two.
+template <class Call> double best_cub_seconds(const Case& c, Call call) {
+  const auto with = [&](auto len) {
+    return cub_seconds(c, [&](void* storage, size_t& bytes) { return call(storage, bytes, len); });
+  };
+  return std::min(with(int(c.sizes[0])), with(c.sizes[0]));
+}
+
 template <class T> double scan(const Case& c) {
   const std::vector<T> values = random_values<T>(c.sizes[0]);
   thrust::device_vector<T> in(values), out(values.size());
-  // CUB is tuned separately for 32-bit and 64-bit counts, so it gets the better of the two.
-  const auto with = [&](auto len) {
-    return cub_seconds(c, [&](void* storage, size_t& bytes) {
-      return cub::DeviceScan::ExclusiveSum(storage, bytes, raw(in), raw(out), len);
-    });
-  };
-  const double took = std::min(with(int(values.size())), with(values.size()));
+  const double took = best_cub_seconds(c, [&](void* storage, size_t& bytes, auto len) {
+    return cub::DeviceScan::ExclusiveSum(storage, bytes, raw(in), raw(out), len);
+  });
   check_scan(values, to_host(out));
   return took;
 }
@@ -58,6 +62,43 @@ double segments(const Case& c) {
   const std::vector<uint32_t> sums = to_host(out);
   for (size_t i = 1; i < sums.size(); i++)
     require_right(sums[i] == (keys[i] == keys[i - 1] ? sums[i - 1] + values[i - 1] : 0));
+  return took;
+}
+
+template <class T> double sum(const Case& c) {
+  const std::vector<T> values = random_values<T>(c.sizes[0]);
+  thrust::device_vector<T> in(values), out(1);
+  const double took = best_cub_seconds(c, [&](void* storage, size_t& bytes, auto len) {
+    return cub::DeviceReduce::Sum(storage, bytes, raw(in), raw(out), len);
+  });
+  check_sum(values, to_host(out)[0]);
+  return took;
+}
+
+struct IsKept {
+  __host__ __device__ bool operator()(uint32_t value) const { return value < KEPT_BELOW; }
+};
+
+// The count stays on the device, where the product's comes back to the host.
+double selection(const Case& c) {
+  const std::vector<uint32_t> values = random_values<uint32_t>(c.sizes[0]);
+  thrust::device_vector<uint32_t> in(values), out(values.size());
+  thrust::device_vector<int> count(1);
+  const double took = cub_seconds(c, [&](void* storage, size_t& bytes) {
+    return cub::DeviceSelect::If(storage, bytes, raw(in), raw(out), raw(count), int(values.size()),
+                                 IsKept{});
+  });
+  check_selection(values, to_host(out), to_host(count)[0]);
+  return took;
+}
+
+double sort_keys(const Case& c) {
+  const std::vector<uint32_t> keys = random_keys(c.sizes[0]);
+  thrust::device_vector<uint32_t> in(keys), out(keys.size());
+  const double took = best_cub_seconds(c, [&](void* storage, size_t& bytes, auto len) {
+    return cub::DeviceRadixSort::SortKeys(storage, bytes, raw(in), raw(out), len);
+  });
+  check_sort(keys, to_host(out));
   return took;
 }
 
@@ -120,6 +161,9 @@ int main(int count, char** words) {
     if (c.job == "segments") return segments(c);
     if (c.job == "matvec") return matvec(c);
     if (c.job == "search") return search(c);
+    if (c.job == "reduce") return sum<decltype(zero)>(c);
+    if (c.job == "select") return selection(c);
+    if (c.job == "sort") return sort_keys(c);
     return scan<decltype(zero)>(c);
   });
 }

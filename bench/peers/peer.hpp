@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <random>
 #include <string>
 #include <type_traits>
@@ -79,6 +80,36 @@ template <class T> void check_scan(const std::vector<T>& values, const std::vect
         std::fabs(double(sums[i]) - double(sums[i - 1]) - values[i - 1]) <= tolerance * sums[i];
   }
   require_right(right);
+}
+
+// Floats again to within the rounding of a sum in their own type.
+template <class T> void check_sum(const std::vector<T>& values, T sum) {
+  const double exact = std::accumulate(values.begin(), values.end(), 0.0);
+  require_right(std::fabs(sum - exact) <= (std::is_integral_v<T> ? 0 : 1e-3 * exact));
+}
+
+// A selection keeps the values below this, which are half of them.
+constexpr uint32_t KEPT_BELOW = 8;
+
+inline void check_selection(std::vector<uint32_t> values, std::vector<uint32_t> kept,
+                            size_t count) {
+  const auto is_dropped = [](uint32_t value) { return value >= KEPT_BELOW; };
+  values.erase(std::remove_if(values.begin(), values.end(), is_dropped), values.end());
+  kept.resize(count);
+  require_right(kept == values);
+}
+
+inline std::vector<uint32_t> random_keys(size_t len) {
+  std::vector<uint32_t> keys(len);
+  std::generate(keys.begin(), keys.end(), std::mt19937(std::random_device{}()));
+  return keys;
+}
+
+// In order, and with the keys' own sum.
+inline void check_sort(const std::vector<uint32_t>& keys, const std::vector<uint32_t>& sorted) {
+  require_right(std::is_sorted(sorted.begin(), sorted.end()) &&
+                std::accumulate(keys.begin(), keys.end(), uint64_t(0)) ==
+                    std::accumulate(sorted.begin(), sorted.end(), uint64_t(0)));
 }
 
 // A random matrix and vector. The sizes are the rows, the columns, and 1 if it is row-major.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use cl_actors::{MemRef, Memory, Message, NdRange, Pipeline, Program, SharedMemRef};
 use cl_actors_kernels::Scan;
-use cl_actors_kernels::scan::Tuning;
+use cl_actors_kernels::Tuning;
 use opencl3::memory::ClMem;
 use rand::RngExt;
 

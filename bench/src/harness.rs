@@ -97,6 +97,21 @@ impl Bench {
         Ok(writeln!(io::stdout(), "{line}")?)
     }
 
+    /// A row against CUB where there is CUDA, and else against Boost.Compute.
+    pub fn beside_libraries(
+        &self,
+        job: &str,
+        case: &str,
+        ours_s: f64,
+        calls: usize,
+        words: &[&dyn ToString],
+    ) -> Result<()> {
+        let (peer, program) =
+            if self.has_cuda() { ("cub", "cuda") } else { ("boost.compute", "boost") };
+        self.peer(program, calls, words)?
+            .map_or(Ok(()), |peer_s| self.row(job, case, ours_s, peer, peer_s))
+    }
+
     /// The seconds that a peer's program reports for a call, after checking its own result.
     /// `None` if that fails, or if it was not built; standard error says so.
     pub fn peer(&self, program: &str, calls: usize, case: &[&dyn ToString]) -> Result<Option<f64>> {

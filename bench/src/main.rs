@@ -5,8 +5,11 @@ mod by_hand;
 mod eigen;
 mod harness;
 mod matvec;
+mod reduce;
 mod scan;
 mod search;
+mod select;
+mod sort;
 mod transfers;
 
 use std::path::PathBuf;
@@ -42,6 +45,9 @@ enum Job {
     Matvec,
     Search,
     Eigen,
+    Reduce,
+    Select,
+    Sort,
 }
 
 #[tokio::main]
@@ -63,6 +69,9 @@ async fn main() -> Result<()> {
                 Job::Matvec => matvec::run(&bench).await?,
                 Job::Search => search::run(&bench).await?,
                 Job::Eigen => eigen::run(&bench).await?,
+                Job::Reduce => reduce::run(&bench).await?,
+                Job::Select => select::run(&bench).await?,
+                Job::Sort => sort::run(&bench).await?,
             }
             bench.device.trim();
         }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use cl_actors_kernels::scan::Tuning;
+use cl_actors_kernels::Tuning;
 use cl_actors_kernels::{Scan, Scanner};
 use opencl3::memory::ClMem;
 

@@ -64,6 +64,18 @@ fn a_struct_of_any_size_fills_an_array() {
 }
 
 #[test]
+fn a_truncated_array_shows_only_its_first_elements() {
+    let device = device();
+    // SAFETY: no kernel gets the array.
+    let lent = wait(unsafe { device.lend() }.send(counting(100_000)));
+    let mut values = lent.try_unshare().unwrap();
+    values.truncate(200_000);
+    assert_eq!(values.len(), 100_000);
+    values.truncate(90_000);
+    assert!(wait(device.transfer::<_, Vec<i32>>().send(values)) == counting(90_000));
+}
+
+#[test]
 fn shared_memory_becomes_owned_again_only_for_its_last_holder() {
     let device = device();
     let shared = wait(device.upload(counting(4))).share();

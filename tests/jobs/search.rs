@@ -4,14 +4,10 @@ use std::cmp::Ordering;
 
 use cl_actors::{Device, ErrorKind, MemRef, NdRange};
 use cl_actors_kernels::{Bounds, Search};
-use cl_actors_tests::{Sample, device, fails, on_oclgrind, on_pocl, seeded, wait};
+use cl_actors_tests::{Sample, device, fails, numpy_order, on_oclgrind, on_pocl, seeded, wait};
 use rand::RngExt;
 
 use crate::each_shape;
-
-fn numpy_order<T: Sample>(a: &T, b: &T) -> Ordering {
-    a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
-}
 
 /// Every way to ask gives these bounds: with and without an index, together and apart.
 #[track_caller]

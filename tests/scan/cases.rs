@@ -109,7 +109,7 @@ fn many_tasks_at_once_always_get_the_same_answer() {
     let ones = wait(device.upload(vec![1u32; 524_288])).share();
     let expected = Vec::from_iter(0..524_288);
     for (tuning, scanner) in scanners(&device, Scan::<u32>::exclusive()) {
-        let is_default = tuning == cl_actors_kernels::scan::Tuning::best(device.info());
+        let is_default = tuning == cl_actors_kernels::Tuning::best(device.info());
         std::thread::scope(|scope| {
             for _ in 0..8 {
                 scope.spawn(|| {

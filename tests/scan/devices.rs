@@ -1,7 +1,7 @@
 //! The scan on a small device, and under Oclgrind.
 
 use cl_actors::{ErrorKind, NdRange};
-use cl_actors_kernels::scan::Tuning;
+use cl_actors_kernels::Tuning;
 use cl_actors_kernels::{Op, Scan, Shape};
 use cl_actors_tests::{device, device_with, fails, oclgrind_reports, on_oclgrind, on_pocl, wait};
 

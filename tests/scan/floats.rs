@@ -75,7 +75,7 @@ pub fn f32_keeps_its_promises(device: &Device) {
 }
 
 /// The documented bound on the accumulation's error, relative to the sum of the magnitudes.
-fn depth(tuning: cl_actors_kernels::scan::Tuning, tile: usize, len: usize) -> f64 {
+fn depth(tuning: cl_actors_kernels::Tuning, tile: usize, len: usize) -> f64 {
     (len / tile + tile / tuning.group_size + 64) as f64 * f64::EPSILON / 2.0
 }
 

@@ -113,7 +113,7 @@ fn pinned_vectors_go_in_and_come_out() {
 fn batches_are_as_if_alone(
     count: u64,
     longest: usize,
-    tunings: fn(&cl_actors::Device) -> Vec<cl_actors_kernels::scan::Tuning>,
+    tunings: fn(&cl_actors::Device) -> Vec<cl_actors_kernels::Tuning>,
 ) {
     let device = device();
     for tuning in tunings(&device) {

@@ -8,34 +8,9 @@ mod memory;
 mod properties;
 mod segments;
 
-use cl_actors::{Device, DeviceKind};
-use cl_actors_kernels::scan::Tuning;
-use cl_actors_kernels::{Holds, Op, Scan, Scanner, Shape};
-use cl_actors_tests::{Sample, wait};
-
-/// Each shape with tiles so small that short input crosses every boundary, with and without look-back.
-fn small_tunings(device: &Device) -> Vec<Tuning> {
-    let mut tunings = Vec::new();
-    for shape in Shape::all(device.info()) {
-        let mut tuning = Tuning::of_shape(shape, device.info());
-        (tuning.group_size, tuning.vectors) = if shape == Shape::Cpu { (1, 48) } else { (64, 3) };
-        (tuning.look_back, tuning.launch_len) = (false, 100_000);
-        tunings.push(tuning);
-        tuning.look_back = true;
-        tunings.extend((shape != Shape::Cpu).then_some(tuning));
-    }
-    tunings
-}
-
-/// Those, and the sizes that devices really get.
-fn tunings(device: &Device) -> Vec<Tuning> {
-    let is_meant_for =
-        |shape: &Shape| *shape != Shape::Cpu || device.info().kind == DeviceKind::Cpu;
-    let real = Shape::all(device.info())
-        .filter(is_meant_for)
-        .map(|shape| Tuning::of_shape(shape, device.info()));
-    small_tunings(device).into_iter().chain(real).collect()
-}
+use cl_actors::Device;
+use cl_actors_kernels::{Holds, Op, Scan, Scanner, Tuning};
+use cl_actors_tests::{Sample, small_tunings, tunings, wait};
 
 fn scanners<T: Sample, S: Holds<T>>(
     device: &Device,

@@ -1,7 +1,7 @@
 //! Seeded random scans against a plain loop.
 
 use cl_actors::{Device, ErrorKind};
-use cl_actors_kernels::scan::Tuning;
+use cl_actors_kernels::Tuning;
 use cl_actors_kernels::{Holds, Op, Scan};
 use cl_actors_tests::{Sample, assert_same, device, seeded, wait};
 use rand::RngExt;

@@ -1,7 +1,7 @@
 //! The segmented scan.
 
 use cl_actors::{Device, ErrorKind};
-use cl_actors_kernels::scan::Tuning;
+use cl_actors_kernels::Tuning;
 use cl_actors_kernels::{Holds, Op, Scan};
 use cl_actors_tests::{Sample, assert_same, device, device_with, fails, on_oclgrind, seeded, wait};
 use rand::RngExt;

@@ -4,13 +4,15 @@
 mod docs;
 mod isolation;
 mod numbers;
+mod tunings;
 
 use std::time::{Duration, Instant};
 
 use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind};
 
 pub use isolation::{in_own_process, oclgrind_reports, on_oclgrind, on_pocl};
-pub use numbers::{Sample, assert_same, seeded};
+pub use numbers::{Sample, arrangements, assert_same, numpy_order, seeded};
+pub use tunings::{small_tunings, tunings};
 
 /// A new system, so that its counts and pools belong to one test.
 pub fn system_with(change: impl FnOnce(&mut Config)) -> ComputeSystem {

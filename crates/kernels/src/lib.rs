@@ -14,18 +14,31 @@
 //! To see how a job is made of actors, start with [`Scan::phases`].
 
 mod blocks;
+pub mod custom;
 pub mod eigen;
 mod glue;
+mod job;
 pub mod matvec;
 mod number;
+pub mod reduce;
 pub mod scan;
 pub mod search;
+pub mod select;
 mod shape;
+pub mod sort;
+mod tuning;
 
+pub use blocks::Expression;
 pub use blocks::Op;
+pub use custom::{Map, Operator};
 pub use eigen::{Eigen, Tridiagonal};
+pub use job::{Arrays, Job};
 pub use matvec::{Layout, MatVec, Matrix};
 pub use number::{Float, Holds, Number};
+pub use reduce::{Reduce, Reducer};
 pub use scan::{Scan, Scanner, SegmentedScanner};
 pub use search::{Bounds, Search, Sorted};
+pub use select::Select;
 pub use shape::Shape;
+pub use sort::{Sort, Sorter};
+pub use tuning::Tuning;

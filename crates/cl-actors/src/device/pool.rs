@@ -38,7 +38,7 @@ impl Uses {
 pub(crate) struct Block {
     pub device: Device,
     buffer: ManuallyDrop<Buffer>,
-    capacity: usize,
+    pub capacity: usize,
     uses: Mutex<Uses>,
     /// Present if the memory is a host vector's, of this type, and not the pool's.
     loan: Option<(Loan, TypeId)>,

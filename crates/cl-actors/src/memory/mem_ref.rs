@@ -192,14 +192,16 @@ impl<T: Element> MemRef<T> {
         Ok(())
     }
 
+    /// Keeps the first `len` elements, as `Vec::truncate` does. It holds as much memory as before;
+    /// a [`copy`](Self::copy) holds only what it needs.
+    pub fn truncate(&mut self, len: usize) {
+        self.0.region.bytes = len.min(self.len()) * size_of::<T>();
+    }
+
     /// The same bytes as another element type: `f32` as `[f32; 4]`, say. Gives itself back if its
     /// size is no multiple of that type's.
     pub fn cast<U: Element>(self) -> Result<MemRef<U>, Self> {
-        if self.region().bytes.is_multiple_of(size_of::<U>()) {
-            Ok(MemRef(SharedMemRef::new(self.0.region)))
-        } else {
-            Err(self)
-        }
+        self.0.cast().map(MemRef).map_err(Self)
     }
 }
 
@@ -207,6 +209,15 @@ impl<T: Element> SharedMemRef<T> {
     pub(super) fn new(region: Region) -> Self {
         const { assert!(size_of::<T>() > 0, "an element must have a size") };
         Self { region, element: PhantomData }
+    }
+
+    /// See [`MemRef::cast`].
+    pub fn cast<U: Element>(self) -> Result<SharedMemRef<U>, Self> {
+        if self.region.bytes.is_multiple_of(size_of::<U>()) {
+            Ok(SharedMemRef::new(self.region))
+        } else {
+            Err(self)
+        }
     }
 
     /// Takes back the right to write, if this is the only handle. Otherwise gives itself back.

@@ -92,7 +92,7 @@ fn collect(
     let mut offset = 0;
     let fetch = |Wanted { region, bytes, new_vector, vector_type }| {
         if staging.is_none()
-            && bytes.len() == region.bytes
+            && bytes.len() == region.block.capacity
             && region.is_sole()
             && let Some(vector) = region.block.give_back(vector_type)?
         {

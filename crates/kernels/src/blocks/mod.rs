@@ -1,11 +1,19 @@
 //! The OpenCL C building blocks that the jobs share, and the macros that each one needs.
 
+mod expression;
+
 use std::fmt::{Display, Write};
 
 use cl_actors::{Device, Element, Program, Result};
 
+pub use expression::Expression;
+
 use crate::number::{Holds, Number, require};
 use crate::shape::Shape;
+
+/// How far ahead of its own tile a work-group has the cache read. Enough to cover the wait for
+/// earlier tiles, and little enough to stay in the cache until it is used.
+const PREFETCH_BYTES: usize = 4 << 20;
 
 /// The operator that a job folds with. As in NumPy, a NaN wins every `Min` and `Max`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,7 +104,17 @@ impl Source {
             .flag("FLOATING", S::FLOAT)
             .flag("SIGNED", S::SIGNED)
             .flag("SOFT_F64", soft);
-        Ok(with_file!(if soft { with_file!(source, "soft_f64.cl") } else { source }, "operator.cl"))
+        Ok(with_file!(if soft { source.soft_f64() } else { source }, "operator.cl"))
+    }
+
+    /// `soft_f64.cl`.
+    pub fn soft_f64(self) -> Self {
+        with_file!(self, "soft_f64.cl")
+    }
+
+    /// `counting.cl`, in place of the operator.
+    pub fn counting(self) -> Self {
+        with_file!(self, "counting.cl")
     }
 
     /// `order.cl`, for values of type `T`.
@@ -105,8 +123,8 @@ impl Source {
         let source = self
             .define("VALUE", T::NAME)
             .define("KEY", T::Bits::NAME)
-            .flag("FLOATING", T::FLOAT)
-            .flag("SIGNED", T::SIGNED);
+            .flag("FLOAT_KEYS", T::FLOAT)
+            .flag("SIGNED_KEYS", T::SIGNED);
         Ok(with_file!(source, "order.cl"))
     }
 
@@ -121,14 +139,26 @@ impl Source {
         with_file!(self.define("ACC", T::NAME).define("ACC_BYTES", size_of::<T>()), "warp.cl")
     }
 
-    /// `warp.cl`, `group_scan.cl` and `look_back.cl`, after the operator and the groups.
-    pub fn scans(self) -> Self {
-        with_file!(with_file!(with_file!(self, "warp.cl"), "group_scan.cl"), "look_back.cl")
+    /// `warp.cl` and `group_scan.cl`, after the operator and the groups.
+    pub fn group_scans(self) -> Self {
+        with_file!(with_file!(self, "warp.cl"), "group_scan.cl")
     }
 
-    /// `tile.cl`, with rows of so many 16-byte vectors.
-    pub fn tiles(self, vectors: usize) -> Self {
-        with_file!(self.define("VECTORS", vectors), "tile.cl")
+    /// The same and `look_back.cl`.
+    pub fn scans(self) -> Self {
+        with_file!(self.group_scans(), "look_back.cl")
+    }
+
+    /// `look_back_counts.cl`, after the scans.
+    pub fn look_back_counts(self) -> Self {
+        with_file!(self, "look_back_counts.cl")
+    }
+
+    /// `tile.cl`, with rows of so many 16-byte vectors, and so many bytes of values in all.
+    pub fn tiles(self, vectors: usize, tile_bytes: usize) -> Self {
+        let source =
+            self.define("VECTORS", vectors).define("PREFETCH_TILES", PREFETCH_BYTES / tile_bytes);
+        with_file!(source, "tile.cl")
     }
 
     pub async fn build(self) -> Result<Program> {

@@ -48,7 +48,7 @@ void load_vector(local uint4* to, global const VALUE* from, uint len) {
   *to = vector.bits;
 }
 
-// Asks the L2 cache for a tile that will be loaded soon.
+// Asks the L2 cache for a tile that will be loaded soon. PREFETCH_TILES says how far ahead to ask.
 void prefetch_tile(global const VALUE* values, ulong tile, ulong len) {
 #if PTX >= 90
   if (item_id() == 0 && len_of_tile(tile, len) == TILE_LEN) {

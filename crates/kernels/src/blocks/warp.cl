@@ -1,5 +1,6 @@
-// What the work-items of a warp do together. The host defines ACC and ACC_BYTES: what they
-// exchange. Without PTX these functions hold barriers, so the whole group must reach them.
+// What the work-items of a warp do together. The host defines ACC, which they exchange, and
+// ACC_BYTES if that is a number. Without PTX these functions hold barriers, so the whole group must
+// reach them.
 
 #if PTX
 
@@ -18,6 +19,8 @@ uint shuffle_word(uint word, uint lane) {
   return word;
 }
 
+#ifdef ACC_BYTES
+
 // The x of another lane, counted modulo 32.
 ACC from_lane(ACC x, uint lane) {
 #if ACC_BYTES == 8
@@ -35,9 +38,13 @@ ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
   return x;
 }
 
+#endif
+
 #else
 
 #define warp_sync() barrier(CLK_LOCAL_MEM_FENCE)
+
+#ifdef ACC_BYTES
 
 ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
   scratch[item_id()] = x;
@@ -47,5 +54,7 @@ ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
   warp_sync();
   return sum;
 }
+
+#endif
 
 #endif

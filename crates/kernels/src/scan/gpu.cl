@@ -157,7 +157,7 @@ GROUP_KERNEL void scan_each(global const VALUE* values, global RESULT* results, 
   if (item_id() == 0) results[group_id()] = overflow;
 }
 
-// The whole scan in one pass over memory. The host defines PREFETCH_TILES: how far ahead to read.
+// The whole scan in one pass over memory.
 GROUP_KERNEL void scan_one_pass(global const VALUE* values, RESULT start, global uint* states,
                                 uint generation, global RESULT* results, ulong len, uint inclusive,
                                 uint checked, global uint* status) {

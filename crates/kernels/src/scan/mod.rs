@@ -9,7 +9,6 @@ mod kernels;
 mod scanner;
 mod segments;
 mod three_phase;
-mod tuning;
 
 use std::marker::PhantomData;
 
@@ -17,10 +16,10 @@ pub use chunks::Chunks;
 pub use scanner::{Input, Scanner};
 pub use segments::SegmentedScanner;
 pub use three_phase::{Phases, Tiles};
-pub use tuning::Tuning;
 
 use crate::blocks::Op;
 use crate::number::{Holds, Number};
+use crate::tuning::Tuning;
 
 /// Which scan to make, of values of type `T` into results of type `S`.
 ///

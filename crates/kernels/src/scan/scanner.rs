@@ -145,7 +145,7 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
         Ok(at_once.when(fits, &chunker.whole()))
     }
 
-    async fn fastest<In, Out>(self, device: &Device) -> Result<Pipeline<In, Out>>
+    pub(crate) async fn fastest<In, Out>(self, device: &Device) -> Result<Pipeline<In, Out>>
     where
         In: Memory<Element = T> + Message<Parts = (In,)>,
         Out: Memory<Element = S>,

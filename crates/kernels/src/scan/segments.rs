@@ -5,10 +5,11 @@ use cl_actors::{
 };
 
 use super::Scan;
-use super::kernels::{Tiling, overflow};
+use super::kernels::overflow;
 use crate::blocks::with_file;
 use crate::number::{Holds, Number};
 use crate::shape::Shape;
+use crate::tuning::Tiling;
 
 /// The values and the offsets; and with them each tile's first offset, and its total or base.
 type Segments<T> = (SharedMemRef<T>, SharedMemRef<u64>);

@@ -1,10 +1,11 @@
-//! The scan's sizes for each kind of device.
+//! The sizes of the jobs that work in tiles, for each kind of device.
 
-use cl_actors::{DeviceInfo, Error, Result};
+use cl_actors::{DeviceInfo, Error, NdRange, Result};
 
 use crate::shape::Shape;
 
-/// The kernels and sizes of a scan. The array is cut into tiles, one for each work-group.
+/// The kernels and sizes of a scan, or of a job that is built from its blocks. The array is cut into
+/// tiles, one for each work-group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tuning {
@@ -13,7 +14,7 @@ pub struct Tuning {
     /// The work-items of a group: a power of two, at least 32 for [`Shape::Nvidia`] and 1 for [`Shape::Cpu`].
     pub group_size: usize,
     /// The 16-byte vectors of results that each work-item makes: at least 2, and for
-    /// [`Shape::Cpu`] a multiple of 4.
+    /// [`Shape::Cpu`] a multiple of 4. The other jobs derive their own sizes from this.
     pub vectors: usize,
     /// Whether long input takes one pass with look-back, instead of three phases. A device that may
     /// starve a work-group which has started can hang on this. Not for [`Shape::Cpu`].
@@ -42,13 +43,13 @@ impl Tuning {
         tuning
     }
 
-    /// The elements of a tile, for values of type `T` and results of type `S`.
+    /// The elements of a scan's tile, for values of type `T` and results of type `S`.
     pub fn tile_len<T, S>(&self) -> usize {
         self.group_size * self.row_vectors::<T, S>() * 16 / size_of::<S>()
     }
 
     /// A vector of values makes two of wider results.
-    pub(super) fn row_vectors<T, S>(&self) -> usize {
+    pub(crate) fn row_vectors<T, S>(&self) -> usize {
         self.vectors - self.vectors % (size_of::<S>() / size_of::<T>())
     }
 
@@ -60,7 +61,13 @@ impl Tuning {
             && (self.shape == Shape::Cpu || local_memory as u64 <= device.local_memory)
     }
 
-    pub(super) fn check(&self, device: &DeviceInfo) -> Result<()> {
+    /// The chosen one if the device can run it, or without a choice the best.
+    pub(crate) fn or_best(chosen: Option<Self>, device: &DeviceInfo) -> Result<Self> {
+        let tuning = chosen.unwrap_or_else(|| Self::best(device));
+        tuning.check(device).map(|()| tuning)
+    }
+
+    fn check(&self, device: &DeviceInfo) -> Result<()> {
         let suits_shape = match self.shape {
             Shape::Cpu => self.group_size == 1 && self.vectors.is_multiple_of(4) && !self.look_back,
             Shape::Gpu => true,
@@ -76,5 +83,39 @@ impl Tuning {
             "{self:?} breaks a rule of its fields, or is too large for {}",
             device.name
         )))
+    }
+}
+
+/// How an array is cut up.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tiling {
+    pub tuning: Tuning,
+    pub tile_len: usize,
+}
+
+impl Tiling {
+    pub fn tiles(self, len: usize) -> usize {
+        len.div_ceil(self.tile_len)
+    }
+
+    /// A work-group for each tile.
+    pub fn each_tile(self, len: usize) -> NdRange {
+        let Tuning { group_size, launch_len, .. } = self.tuning;
+        NdRange::groups(self.tiles(len), group_size).sliced(launch_len / self.tile_len * group_size)
+    }
+
+    /// The same, if there is a base for each tile.
+    pub fn each_tile_with(self, len: usize, bases: usize) -> Result<NdRange> {
+        match self.tiles(len) {
+            tiles if tiles == bases => Ok(self.each_tile(len)),
+            tiles => Err(Error::invalid(format!(
+                "{len} values make {tiles} tiles, but {bases} bases came with them"
+            ))),
+        }
+    }
+
+    /// One work-group, unless there is nothing to do.
+    pub fn one_group(self, len: usize) -> NdRange {
+        NdRange::groups(len.min(1), self.tuning.group_size)
     }
 }

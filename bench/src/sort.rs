@@ -1,0 +1,90 @@
+//! The sort with its data on the device, and the column index of the examples from host to host.
+
+#[expect(dead_code, reason = "only building the index is timed")]
+#[path = "../../examples/column_index.rs"]
+mod column_index;
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use cl_actors::{MemRef, SharedMemRef};
+use cl_actors_kernels::Sort;
+use rand::RngExt;
+
+use crate::harness::{Bench, ROUNDS, back_to_back, median, random, size};
+use column_index::ColumnIndex;
+
+/// The standard library takes seconds for these, so it gets fewer rounds.
+const HOST_ROUNDS: usize = 3;
+
+pub async fn run(bench: &Bench) -> Result<()> {
+    let sort = Sort::<u32>::ascending().spawn(&bench.device).await?;
+    let sort = sort.pipeline::<SharedMemRef<u32>, MemRef<u32>>();
+    let lens: &[usize] = if bench.on_gpu() { &[1 << 20, 1 << 24, 1 << 28] } else { &[1 << 24] };
+    for &len in lens.iter().filter(|&&len| bench.has_room(4 * len, "sort")) {
+        let keys = random(len, |generator| generator.random::<u32>());
+        let (on_device, calls) =
+            (bench.device.upload(keys.clone()).await?.share(), bench.calls_for(32 * len));
+        let (seconds, sorted) = back_to_back(calls, || sort.send(on_device.clone())).await?;
+        let rounds = if bench.on_gpu() { 1 } else { HOST_ROUNDS };
+        let (host_seconds, expected) = on_host(rounds, &keys, |mut keys| {
+            keys.sort_unstable();
+            keys
+        });
+        let case = format!("u32 {}", size(len));
+        ensure!(sorted.read().await? == expected, "sort {case} is wrong");
+        bench.beside_libraries("sort", &case, seconds, calls, &[&"sort", &"u32", &len])?;
+        bench.row("sort", &case, seconds, "sort_unstable", host_seconds)?;
+    }
+    index(bench).await
+}
+
+/// The median seconds of `work` on a copy of `input`, and its result.
+fn on_host<T>(rounds: usize, input: &[u32], work: impl Fn(Vec<u32>) -> T) -> (f64, T) {
+    let mut seconds = Vec::new();
+    loop {
+        let (copy, start) = (input.to_vec(), Instant::now());
+        let result = work(copy);
+        seconds.push(start.elapsed().as_secs_f64());
+        if seconds.len() == rounds {
+            return (median(seconds), result);
+        }
+    }
+}
+
+/// Each value once, where its rows begin, and the rows.
+type Index = (Vec<u32>, Vec<u64>, Vec<u32>);
+
+/// A value and its row as one number sort faster than pairs do, and need no stable sort.
+fn index_on_host(column: Vec<u32>) -> Index {
+    let mut pairs: Vec<u64> =
+        column.into_iter().zip(0..).map(|(value, row)| u64::from(value) << 32 | row).collect();
+    pairs.sort_unstable();
+    let (mut values, mut offsets, mut offset) = (Vec::new(), Vec::new(), 0);
+    for run in pairs.chunk_by(|a, b| a >> 32 == b >> 32) {
+        values.push((run[0] >> 32) as u32);
+        offsets.push(offset);
+        offset += run.len() as u64;
+    }
+    (values, offsets, pairs.into_iter().map(|pair| pair as u32).collect())
+}
+
+async fn index(bench: &Bench) -> Result<()> {
+    let column = random(20_000_000, |generator| generator.random_range(0..1_000_000u32));
+    let (host_seconds, expected) = on_host(HOST_ROUNDS, &column, index_on_host);
+    let device = &bench.device;
+    let read_back = device.transfer().beside(&device.transfer()).beside(&device.transfer())
+        * cl_actors::Pipeline::inline("parts", |index: ColumnIndex| {
+            Ok(((index.values.values().clone(), index.offsets), index.rows))
+        });
+    let build = read_back * ColumnIndex::builder(device).await?;
+    let mut seconds = Vec::new();
+    for _ in 0..=ROUNDS {
+        let (copy, start) = (column.clone(), Instant::now());
+        let ((values, offsets), rows) = build.send(copy).await?;
+        seconds.push(start.elapsed().as_secs_f64());
+        ensure!((values, offsets, rows) == expected, "the index is wrong");
+    }
+    let case = "index of 20000000, host to host";
+    bench.row("sort", case, median(seconds.split_off(1)), "sort_unstable", host_seconds)
+}

@@ -1,0 +1,23 @@
+// What the reductions share. A work-item takes values WIDTH at a time into a `Run`, which has a
+// lane for each. A partial result is two 64-bit words, whose meaning the operator's file gives.
+//
+// That file defines:
+//   Run, start_run(first value of the tile), take(run, values, step)
+//   PADDING(first value of the tile)    a value that changes no result
+//   lane_result(run, lane, tile, place of the lane's first value)
+//   IDENTITY, combine(a, b)             in any order, but always the same
+//   placed(partial, first)              of a tile that starts at `first`
+//   finish(total, tiles, result)        tells whether the result fits
+
+#pragma OPENCL FP_CONTRACT OFF
+
+#define ACC ulong2
+#define WIDE(type) PASTE(type, WIDTH)
+#define CONVERT(type, x) PASTE(convert_, WIDE(type))(x)
+#define STEP_LEN (GROUP_SIZE * WIDTH)
+
+#define LANES(type)   \
+  union {             \
+    WIDE(type) all;   \
+    type lane[WIDTH]; \
+  }

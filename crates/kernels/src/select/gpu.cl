@@ -1,0 +1,120 @@
+// Selection for GPUs. A work-item marks a row of the tile. The group closes up what is marked in
+// local memory, from where it goes out as consecutive elements.
+
+#if PLACES
+#define STAGED uint
+#else
+#define STAGED VALUE
+#endif
+
+typedef struct {
+  Vector vectors[VECTORS];
+  uint marks;
+} Row;
+
+// Bit k says whether the kth of `count` flags is set.
+uint marks_of_flags(global const uchar* flags, uint count) {
+  uint marks = 0;
+  if (count == ROW_LEN) {
+    UNROLL_ON_PTX for (uint word = 0; word < ROW_LEN / 8; word++) {
+      const union {
+        uint2 bits;
+        uchar flags[8];
+      } eight = {((global const uint2*)flags)[word]};
+      UNROLL for (uint k = 0; k < 8; k++) marks |= (uint)(eight.flags[k] != 0) << (8 * word + k);
+    }
+  } else {
+    for (uint k = 0; k < count; k++) marks |= (uint)(flags[k] != 0) << k;
+  }
+  return marks;
+}
+
+// Loads a tile, and takes this work-item's row out of it.
+void mark_row(Row* row, global const VALUE* values, global const uchar* flags, ulong tile,
+              ulong len, local uint4* rows) {
+  const ulong first = tile * TILE_LEN + item_id() * ROW_LEN;
+  const uint count = (uint)min(sub_sat(len, first), (ulong)ROW_LEN);
+  const uint flagged = BY_FLAG ? marks_of_flags(flags + first, count) : 0;
+  VALUE before = value_before(values, count > 0 ? first : 0);
+  load_tile(rows, values + tile * TILE_LEN, len_of_tile(tile, len));
+  row->marks = 0;
+  UNROLL_ON_PTX for (uint v = 0; v < VECTORS; v++) {
+    row->vectors[v].bits = own_values(rows)[v];
+    UNROLL for (uint lane = 0; lane < VALUES_PER_VECTOR; lane++) {
+      const uint k = v * VALUES_PER_VECTOR + lane;
+      const VALUE x = row->vectors[v].values[lane];
+      if (k < count && is_kept(x, before, flagged >> k & 1, first + k)) row->marks |= 1u << k;
+      before = x;
+    }
+  }
+}
+
+// Puts the row's marked values, or their places in the tile, after those of the earlier rows. The
+// group's scan lies between this and the last read of the tile.
+void close_up(const Row* row, GroupScan scan, local uint4* rows) {
+  local STAGED* next = (local STAGED*)rows + (uint)(scan.warps + scan.lanes);
+  UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
+#if PLACES
+    const uint kept = item_id() * ROW_LEN + k;
+#else
+    const VALUE kept = row->vectors[k / VALUES_PER_VECTOR].values[k % VALUES_PER_VECTOR];
+#endif
+    if (row->marks >> k & 1) *next++ = kept;
+  }
+}
+
+// Writes what is closed up from `base` on. A warp's stores begin on a multiple of its size.
+void store_kept(global KEPT* kept, global ulong* count, ulong tile, ulong len, ulong base,
+                uint total, local uint4* rows) {
+  const int skew = (int)(base % WARP_SIZE);
+  PARTLY_UNROLL_ON_PTX for (int k = (int)item_id() - skew; k < (int)total; k += GROUP_SIZE) {
+#if PLACES
+    if (k >= 0) kept[base + k] = tile * TILE_LEN + ((local uint*)rows)[k];
+#else
+    if (k >= 0) kept[base + k] = ((local VALUE*)rows)[k];
+#endif
+  }
+  if (item_id() == 0 && (tile + 1) * TILE_LEN >= len) *count = base + total;
+}
+
+GROUP_KERNEL void count_kept(global const void* values, global const void* flags,
+                             global ulong* counts, ulong len) {
+  local uint4 rows[TILE_VECTORS];
+  local ACC scratch[GROUP_SIZE], warps[WARPS];
+  Row row;
+  mark_row(&row, values, flags, group_id(), len, rows);
+  const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
+  if (item_id() == 0) counts[group_id()] = scan.total;
+}
+
+GROUP_KERNEL void write_kept(global const void* values, global const void* flags,
+                             global const ulong* bases, global void* kept, global ulong* count,
+                             ulong len) {
+  local uint4 rows[TILE_VECTORS];
+  local ACC scratch[GROUP_SIZE], warps[WARPS];
+  Row row;
+  mark_row(&row, values, flags, group_id(), len, rows);
+  const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
+  close_up(&row, scan, rows);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  store_kept(kept, count, group_id(), len, bases[group_id()], (uint)scan.total, rows);
+}
+
+GROUP_KERNEL void select_one_pass(global const void* values, global const void* flags,
+                                  global uint* states, uint generation, global void* kept,
+                                  global ulong* count, ulong len) {
+  local uint4 rows[TILE_VECTORS];
+  local ACC scratch[GROUP_SIZE], warps[WARPS], answer;
+  local uint ticket;
+  const ulong tile = claim_tile(states, (len - 1) / TILE_LEN + 1, &ticket);
+  prefetch_tile(values, tile + PREFETCH_TILES, len);
+  Row row;
+  mark_row(&row, values, flags, tile, len, rows);
+  const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
+  // The later tiles wait for this one's look-back, so the work-items that make it close up last.
+  if (!looks_back()) close_up(&row, scan, rows);
+  const ulong base = look_back(states, tile, generation, 0, scan.total, scratch, &answer);
+  if (looks_back()) close_up(&row, scan, rows);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  store_kept(kept, count, tile, len, base, (uint)scan.total, rows);
+}

@@ -1,0 +1,85 @@
+//! Stable compaction: the values that a flag or a predicate picks, or the first of each run.
+
+mod actors;
+
+use std::marker::PhantomData;
+
+use cl_actors::{Device, Result};
+
+use actors::{Selection, Test};
+
+use crate::blocks::{Expression, Source};
+use crate::job::Job;
+use crate::number::Number;
+use crate::tuning::Tuning;
+
+/// Makes jobs that keep some of an array's values, in their order.
+///
+/// ```
+/// use cl_actors_kernels::{Expression, Select};
+///
+/// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+/// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+/// // SAFETY: the expression only reads its variable.
+/// let positive = Select::<i32>::new().keep_if(&unsafe { Expression::new("x > 0") }, &device).await?;
+/// assert_eq!(positive.send(vec![3, -1, 4]).await?, [3, 4]);
+///
+/// let runs = Select::<i32>::new().run_lengths(&device).await?;
+/// assert_eq!(runs.send(vec![7, 7, 2, 7]).await?, (vec![7, 2, 7], vec![2, 1, 1]));
+/// # Ok(()) }
+/// ```
+///
+/// The host waits for the result's length, and for nothing else.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Select<T> {
+    tuning: Option<Tuning>,
+    values: PhantomData<T>,
+}
+
+impl<T: Number> Select<T> {
+    /// With the best tuning for the device.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Other kernels or sizes than [`Tuning::best`] picks.
+    pub fn tuning(self, tuning: Tuning) -> Self {
+        Self { tuning: Some(tuning), ..self }
+    }
+
+    /// Keeps the values for which `predicate` holds. It can use the value `x` and its index `i`, a `ulong`.
+    pub async fn keep_if(
+        self,
+        predicate: &Expression,
+        device: &Device,
+    ) -> Result<Job<Vec<T>, Vec<T>>> {
+        let head = "bool cl_actors_expression(cl_actors_in x, ulong i)";
+        let source = Source::new(device).expression::<T, T>(predicate, head);
+        Ok(Job::new(device, self.with(device, source, Test::Predicate)?.values().await?))
+    }
+
+    /// Keeps the values whose flag is not 0. There is a flag for each.
+    pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
+        Ok(Job::new(device, self.with(device, Source::new(device), Test::Flag)?.values().await?))
+    }
+
+    /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
+    pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
+        Ok(Job::new(device, self.with(device, Source::new(device), Test::NewRun)?.values().await?))
+    }
+
+    /// The same values as [`unique`](Self::unique), and the length of each one's run.
+    pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
+        Ok(Job::new(device, self.with(device, Source::new(device), Test::NewRun)?.runs().await?))
+    }
+
+    fn with(self, device: &Device, source: Source, test: Test) -> Result<Selection> {
+        Ok(Selection {
+            device: device.clone(),
+            source: source.order::<T>()?,
+            test,
+            value_bytes: size_of::<T>(),
+            tuning: Tuning::or_best(self.tuning, device.info())?,
+        })
+    }
+}

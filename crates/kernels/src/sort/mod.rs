@@ -1,0 +1,98 @@
+//! A stable radix sort. The order is NumPy's: NaN above all, and -0 equal to +0.
+
+mod actors;
+
+use std::marker::PhantomData;
+
+use cl_actors::{Device, Element, Result};
+
+use actors::{Company, Sorting};
+
+use crate::blocks::Source;
+use crate::job::Job;
+use crate::number::Number;
+use crate::tuning::Tuning;
+
+/// A ready sort of keys alone.
+pub type Sorter<T> = Job<Vec<T>, Vec<T>>;
+
+/// A ready sort of keys with their values.
+pub type PairSorter<T, V> = Job<(Vec<T>, Vec<V>), (Vec<T>, Vec<V>)>;
+
+/// The type of a key's place in the input: `u32` or `u64`.
+pub trait Index: Number {}
+
+impl Index for u32 {}
+impl Index for u64 {}
+
+/// Which sort to make, of keys of type `T`. Equal keys keep their order, in both directions.
+///
+/// ```
+/// use cl_actors_kernels::Sort;
+///
+/// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+/// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+/// let sorter = Sort::<i32>::ascending().spawn(&device).await?;
+/// assert_eq!(sorter.send(vec![3, -1, 4]).await?, [-1, 3, 4]);
+///
+/// let ranking = Sort::<f32>::descending().argsort::<u64>(&device).await?;
+/// assert_eq!(ranking.send(vec![0.5, 2.0, 0.5]).await?, [1, 0, 2]);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Sort<T> {
+    descending: bool,
+    tuning: Option<Tuning>,
+    keys: PhantomData<T>,
+}
+
+impl<T: Number> Sort<T> {
+    /// The least key first, and NaN last.
+    pub fn ascending() -> Self {
+        Self { descending: false, tuning: None, keys: PhantomData }
+    }
+
+    /// NaN first, then the greatest key.
+    pub fn descending() -> Self {
+        Self { descending: true, ..Self::ascending() }
+    }
+
+    /// Other kernels or sizes than [`Tuning::best`] picks.
+    pub fn tuning(self, tuning: Tuning) -> Self {
+        Self { tuning: Some(tuning), ..self }
+    }
+
+    /// Sorts keys alone.
+    pub async fn spawn(self, device: &Device) -> Result<Sorter<T>> {
+        Ok(Job::new(device, self.with(device, Company::None)?.spawn().await?))
+    }
+
+    /// Sorts keys, each with a value of up to 64 bytes. A struct needs no declaration in OpenCL C.
+    pub async fn with_values<V: Element>(self, device: &Device) -> Result<PairSorter<T, V>> {
+        Ok(Job::new(device, self.with(device, Company::Values(size_of::<V>()))?.spawn().await?))
+    }
+
+    /// Gives the sorted keys, and the index that each had in the input.
+    pub async fn with_indices<I: Index>(
+        self,
+        device: &Device,
+    ) -> Result<Job<Vec<T>, (Vec<T>, Vec<I>)>> {
+        Ok(Job::new(device, self.with(device, Company::Indices(size_of::<I>()))?.spawn().await?))
+    }
+
+    /// Gives those indices alone, as `numpy.argsort` does with `stable=True`.
+    pub async fn argsort<I: Index>(self, device: &Device) -> Result<Job<Vec<T>, Vec<I>>> {
+        let both = self.with(device, Company::Indices(size_of::<I>()))?.spawn().await?;
+        Ok(Job::new(device, actors::without_keys(both)))
+    }
+
+    fn with(self, device: &Device, company: Company) -> Result<Sorting> {
+        Ok(Sorting {
+            device: device.clone(),
+            source: Source::new(device).order::<T>()?.flag("DESCENDING", self.descending),
+            key_bytes: size_of::<T>(),
+            company,
+            tuning: Tuning::or_best(self.tuning, device.info())?,
+        })
+    }
+}
