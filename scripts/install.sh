@@ -33,6 +33,17 @@ need_python() {
   install_packages "$2"
 }
 
+# need_venv FOLDER PACKAGE...: a virtual environment with these packages from PyPI.
+need_venv() {
+  [ "$(cat "$1/packages" 2>/dev/null)" = "${*:2}" ] && return
+  local PYTHON
+  need_python ensurepip python3-venv
+  echo "Installing ${*:2} into $1" >&2
+  "$PYTHON" -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+  echo "${*:2}" >"$1/packages"
+}
+
 # need_device COMMAND...: installs PoCL if the command, a program of ours, finds no OpenCL device at all.
 need_device() {
   case $("$@" 2>&1 || true) in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac

@@ -1,62 +1,178 @@
-//! The compute system as the common options set it up.
+//! Where jobs run, as the common options say: on a device here, or at a service.
 
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use cl_actors::{ComputeSystem, Config, Device};
+use anyhow::{Context, Result, bail, ensure};
+use cl_actors::{ComputeSystem, Device, Trace};
+use cl_actors_service::{Client, DataType, Request, ResidentKind, Settings, Token, Worker};
 use clap::Args;
 
-use crate::array::Type;
+use crate::input::{self, Wanted};
+
+/// How long a device gets to finish the work of a job that has failed, or was given up.
+const WINDING_DOWN: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct Options {
-    /// An index, gpu, cpu, or part of a device's name [default: the best with the job's type]
-    #[arg(long, global = true, value_name = "D", env = "CL_ACTORS_DEVICE")]
+    /// An index, gpu, cpu, or part of a device's name [default: the best with the job's type] [env: CL_ACTORS_DEVICE]
+    #[arg(long, global = true, value_name = "D")]
     device: Option<String>,
-    /// A TOML file with settings that replace the defaults
+    /// A TOML file with pipelines, and with settings that replace the defaults
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Write a Chrome trace, which Perfetto opens
     #[arg(long, global = true, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Use the service at this http://, https:// or nats:// URL. Its token goes in CL_ACTORS_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    remote: Option<String>,
+    /// The deadline of each request [default: none here, and 60 at a service]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+}
+
+fn parse_seconds(text: &str) -> Result<Duration> {
+    Duration::try_from_secs_f64(text.parse()?)
+        .ok()
+        .filter(|time| !time.is_zero())
+        .context("it must be above 0")
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 pub struct Machine {
-    pub system: ComputeSystem,
-    is_device_named: bool,
+    pub settings: Settings,
+    pub remote: Option<String>,
+    pub timeout: Option<Duration>,
+    /// Started at its first use, so that a remote job needs no driver.
+    system: OnceLock<ComputeSystem>,
 }
 
 impl Options {
     /// Runs a job, lets the devices finish, and writes the trace even if the job failed.
     pub async fn with_machine(self, job: impl AsyncFnOnce(&Machine) -> Result<()>) -> Result<()> {
-        let mut config = self.config.map_or_else(|| Ok(Config::default()), Config::from_file)?;
-        config.device = self.device.filter(|device| !device.is_empty()).unwrap_or(config.device);
-        let is_device_named = !config.device.eq_ignore_ascii_case("auto");
-        let machine = Machine { system: ComputeSystem::with_config(config)?, is_device_named };
+        let is_local = self.device.is_some() || self.trace.is_some();
+        ensure!(
+            self.remote.is_none() || !is_local,
+            "--device and --trace are about this machine, and do not go with --remote"
+        );
+        let mut settings =
+            self.config.map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
+        if let Some(device) =
+            self.device.filter(|device| !device.is_empty()).or_else(|| variable("CL_ACTORS_DEVICE"))
+        {
+            settings.compute.device = device;
+        }
+        settings.token = variable("CL_ACTORS_TOKEN")
+            .map(|text| Token::new(&text))
+            .transpose()
+            .context("CL_ACTORS_TOKEN")?;
+        let machine = Machine {
+            settings,
+            remote: self.remote,
+            timeout: self.timeout,
+            system: OnceLock::new(),
+        };
         // Made first, so that a bad path fails before the job writes its result.
-        let create =
-            |path: PathBuf| File::create(&path).with_context(|| path.display().to_string());
-        let trace = self.trace.map(create).transpose()?.map(|file| (machine.system.trace(), file));
+        let begin = |path: PathBuf| -> Result<(Trace, File)> {
+            Ok((
+                machine.system()?.trace(),
+                File::create(&path).with_context(|| path.display().to_string())?,
+            ))
+        };
+        let trace = self.trace.map(begin).transpose()?;
 
         let outcome = job(&machine).await;
-        machine.system.shutdown().await;
+        if let Some(system) = machine.system.get()
+            && tokio::time::timeout(WINDING_DOWN, system.shutdown()).await.is_err()
+        {
+            // A kernel cannot be stopped, and the runtime's end would wait for whoever waits for it.
+            if let Err(error) = &outcome {
+                eprintln!("error: {error:#}");
+            }
+            std::process::exit(outcome.is_err().into());
+        }
         let Some((trace, file)) = trace else { return outcome };
         outcome.and(trace.write_chrome(file).await.context("cannot write the trace"))
     }
 }
 
 impl Machine {
+    pub fn system(&self) -> Result<&ComputeSystem> {
+        if let Some(system) = self.system.get() {
+            return Ok(system);
+        }
+        let system = ComputeSystem::with_config(self.settings.compute.clone())?;
+        Ok(self.system.get_or_init(|| system))
+    }
+
+    /// A request with the user's deadline.
+    pub fn request(&self, pipeline: &str) -> Request {
+        self.timeout.into_iter().fold(Request::new(pipeline), Request::timeout)
+    }
+
+    /// A job that runs here has none of a service's limits.
+    pub fn job_settings(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        if self.remote.is_none() {
+            settings = settings.without_limits();
+        }
+        settings.service.timeout_s = self.timeout.unwrap_or(settings.service.timeout_s);
+        settings
+    }
+
+    /// The service, or else a worker here whose device has this type.
+    pub async fn client_for(&self, element: DataType) -> Result<Client> {
+        Ok(match &self.remote {
+            Some(url) => Client::connect(url, &self.job_settings()).await?,
+            None => Worker::new(&self.device_for(element)?, &self.job_settings())?.into(),
+        })
+    }
+
+    /// The service, or else a worker on the default device with the configuration's data files.
+    pub async fn full_client(&self, settings: &Settings) -> Result<Client> {
+        if let Some(url) = &self.remote {
+            return Ok(Client::connect(url, settings).await?);
+        }
+        let worker = Worker::new(&self.system()?.default_device()?, settings)?;
+        for (name, data) in &settings.data {
+            let load = async {
+                let mut options = input::Options::default();
+                options.element = data.data_type;
+                let (path, column) = (
+                    settings.path(&data.file),
+                    data.column.as_deref().map(str::parse).transpose()?,
+                );
+                let tensor = match data.kind {
+                    ResidentKind::Matrix => {
+                        options.open(&path, Wanted::Table, None)?.into_table()?
+                    }
+                    ResidentKind::Sorted => {
+                        options.open(&path, Wanted::Vector(column.as_ref()), None)?.into_vector()?
+                    }
+                };
+                anyhow::Ok(worker.keep(name, data.kind, tensor).await?)
+            };
+            load.await.with_context(|| format!("[data.{name}]"))?;
+        }
+        Ok(worker.into())
+    }
+
     /// The device that was named, else the best that has this type.
-    pub fn device_for(&self, element: Type) -> Result<Device> {
-        let suits = |info: &cl_actors::DeviceInfo| element != Type::F64 || info.has_f64;
-        let (device, lacking) = if self.is_device_named {
-            let device = self.system.default_device()?;
+    fn device_for(&self, element: DataType) -> Result<Device> {
+        let suits = |info: &cl_actors::DeviceInfo| element != DataType::F64 || info.has_f64;
+        let (device, lacking) = if self.settings.compute.device.eq_ignore_ascii_case("auto") {
+            (self.system()?.find_device(suits)?, "no device has f64".to_owned())
+        } else {
+            let device = self.system()?.default_device()?;
             let lacking = format!("{} has no f64", device.name());
             (Some(device).filter(|device| suits(device.info())), lacking)
-        } else {
-            (self.system.find_device(suits)?, "no device has f64".to_owned())
         };
         match device {
             Some(device) => Ok(device),

@@ -1,6 +1,5 @@
 //! The `cl-actors` command.
 
-mod array;
 mod commands;
 mod input;
 mod machine;
@@ -11,9 +10,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
-/// Runs jobs on a GPU, or any other OpenCL device, with .npy, CSV and text files.
+/// Runs jobs on a GPU, or any other OpenCL device, with .npy, CSV and text files, and serves them.
 #[derive(Parser)]
 #[command(name = "cl-actors", version)]
 struct Arguments {
@@ -30,11 +28,8 @@ fn note(text: impl std::fmt::Display) {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::from_default_env())
-        .with_writer(io::stderr)
-        .init();
     let Arguments { command, machine } = Arguments::parse();
+    command.start_logs();
     match machine.with_machine(async |machine| command.run(machine).await).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

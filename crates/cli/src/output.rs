@@ -5,12 +5,12 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use cl_actors_service::{DataType, Scalar, Tensor, Values, with_type};
 use clap::Args;
-use npyz::WriterBuilder;
+use npyz::{AutoSerialize, WriterBuilder};
+use parking_lot::Mutex;
 
-use crate::array::Scalar;
-
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Output {
     /// Write to this file, as .npy, .csv or text by its extension, instead of standard output
     #[arg(short = 'o', long = "output", value_name = "OUT")]
@@ -18,16 +18,22 @@ pub struct Output {
 }
 
 impl Output {
-    /// Writes a column.
-    pub fn write<T: Scalar>(&self, values: &[T]) -> Result<()> {
-        self.write_parts(&[values.len()], |write| write(values))
+    pub fn to(path: PathBuf) -> Self {
+        Self { path: Some(path) }
     }
 
-    /// Writes a column, or a table row by row. `make` passes whole rows to its argument as they come.
-    pub fn write_parts<T: Scalar>(
+    /// Writes a column or a table. Further dimensions go on a row, except in a `.npy` file.
+    pub fn write(&self, tensor: Tensor) -> Result<()> {
+        let shape = tensor.shape().to_vec();
+        self.write_parts(tensor.values().data_type(), &shape, |write| write(tensor.into_values()))
+    }
+
+    /// The same piece by piece. `make` passes whole rows to its argument as they come.
+    pub fn write_parts(
         &self,
+        element: DataType,
         shape: &[usize],
-        make: impl FnOnce(&mut dyn FnMut(&[T]) -> Result<()>) -> Result<()>,
+        make: impl FnOnce(&mut dyn FnMut(Values) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let path = self.path.as_deref().filter(|path| *path != "-");
         let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
@@ -47,16 +53,18 @@ impl Output {
         let mut failure = None;
         let write = |out: &mut dyn Write| {
             if separator.is_none() {
-                write_npy_header::<T>(out, shape)?;
+                write_npy_header(out, element, shape)?;
             }
-            let made = make(&mut |values| match separator {
-                Some(separator) => {
-                    Ok(write_text(out, values, shape, separator).map_err(Unwritten)?)
-                }
-                // The header names the machine's own byte order.
-                None => {
-                    Ok(out.write_all(cl_actors::bytemuck::cast_slice(values)).map_err(Unwritten)?)
-                }
+            let made = make(&mut |values| {
+                with_type!(element, T => {
+                    let values = values.into_vec::<T>()?;
+                    let written = match separator {
+                        Some(separator) => write_text(out, &values, shape, separator),
+                        // The header names the machine's own byte order.
+                        None => out.write_all(cl_actors::bytemuck::cast_slice(&values)),
+                    };
+                    Ok(written.map_err(Unwritten)?)
+                })
             });
             made.map_err(|error| match error.downcast() {
                 Ok(Unwritten(error)) => error,
@@ -108,10 +116,11 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     let file = tempfile::Builder::new()
         .prefix(".cl-actors-")
         .make_in(folder, |path| File::create_new(path))?;
-    // A long job is often interrupted. There is one output, so this is the only handler.
-    let unfinished = file.path().to_owned();
-    let _ = ctrlc::set_handler(move || {
-        let _ = fs::remove_file(&unfinished);
+    // A long job is often interrupted. Outputs are written one at a time, and the first sets the handler.
+    static UNFINISHED: Mutex<PathBuf> = Mutex::new(PathBuf::new());
+    *UNFINISHED.lock() = file.path().to_owned();
+    let _ = ctrlc::set_handler(|| {
+        let _ = fs::remove_file(&*UNFINISHED.lock());
         std::process::exit(130);
     });
     if let Some(existing) = existing {
@@ -129,16 +138,16 @@ fn write_text<T: Scalar>(
     shape: &[usize],
     separator: char,
 ) -> io::Result<()> {
-    let width = shape.get(1).copied().unwrap_or(1);
+    let width: usize = shape.iter().skip(1).product();
     values.iter().enumerate().try_for_each(|(index, value)| {
         write!(out, "{value:?}{}", if (index + 1) % width == 0 { '\n' } else { separator })
     })
 }
 
-fn write_npy_header<T: Scalar>(out: &mut dyn Write, shape: &[usize]) -> io::Result<()> {
+fn write_npy_header(out: &mut dyn Write, element: DataType, shape: &[usize]) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
     npyz::WriteOptions::new_header_only()
-        .dtype(T::default_dtype())
+        .dtype(with_type!(element, T => T::default_dtype()))
         .shape(&shape)
         .writer(&mut *out)
         .write_header_only()?;

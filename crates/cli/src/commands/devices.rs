@@ -1,6 +1,6 @@
 //! `cl-actors devices`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::machine::Machine;
@@ -14,7 +14,12 @@ pub struct Devices {
 }
 
 impl Devices {
-    pub fn run(self, Machine { system, .. }: &Machine) -> Result<()> {
+    pub fn run(self, machine: &Machine) -> Result<()> {
+        ensure!(
+            machine.remote.is_none(),
+            "devices lists those of this machine; a service's answers name its own"
+        );
+        let system = machine.system()?;
         system.problems().iter().for_each(crate::note);
         let default = system.default_device()?.info().index;
         if self.json {

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cl_actors_kernels::{Float, Layout, Tridiagonal};
+use cl_actors_kernels::Layout;
+use cl_actors_service::{DataType, Request, Scalar};
 use clap::Args;
 
-use crate::array::{Scalar, Type};
+use super::float_for;
 use crate::input::{self, Column, Reader, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -53,39 +54,35 @@ impl Eigen {
             }
             None => vec![self.input.open(&self.diagonal, Wanted::Diagonals, None)?],
         };
-        if files.iter().all(|file| file.element == Type::F32) {
-            self.solve::<f32>(machine, files, |tolerance| tolerance as f32).await
-        } else {
-            self.solve::<f64>(machine, files, |tolerance| tolerance).await
-        }
+        let element = float_for(files.iter().map(|file| file.element));
+        let request = match element {
+            DataType::F32 => self.fill::<f32>(machine.request("eigen"), files)?,
+            _ => self.fill::<f64>(machine.request("eigen"), files)?,
+        };
+        self.output
+            .write(machine.client_for(element).await?.call(request).await?.take("eigenvalues")?)
     }
 
-    async fn solve<T: Scalar + Float>(
-        &self,
-        machine: &Machine,
-        files: Vec<Reader>,
-        narrow: fn(f64) -> T,
-    ) -> Result<()> {
+    fn fill<T: Scalar>(&self, mut request: Request, files: Vec<Reader>) -> Result<Request> {
         let [diagonal, off_diagonal] = match <[Reader; 2]>::try_from(files) {
-            Ok([first, second]) => [first.read_all()?, second.read_all()?],
+            Ok([first, second]) => [first.read_all::<T>()?, second.read_all()?],
             Err(mut one) => split(one.remove(0))?,
         };
-        let order = diagonal.len();
-        let mut matrix = Tridiagonal::new(diagonal, off_diagonal)
-            .tolerance(narrow(self.tolerance.unwrap_or_default()));
         if let Some((start, end)) = self.range {
-            matrix = matrix.indices(start..end.unwrap_or(order.max(start)));
-        } else if self.above.is_some() || self.up_to.is_some() {
-            let limit = |text: &Option<String>, otherwise| {
-                text.as_deref().map_or(Ok(otherwise), parse_number::<T>)
-            };
-            matrix = matrix.between(
-                limit(&self.above, T::LEAST).context("--above")?,
-                limit(&self.up_to, T::GREATEST).context("--up-to")?,
+            request = request.parameter(
+                "range",
+                format!("{start}..{}", end.map(|end| end.to_string()).unwrap_or_default()),
             );
         }
-        let eigen = cl_actors_kernels::Eigen::<T>::new(&machine.device_for(T::TYPE)?).await?;
-        self.output.write(&eigen.send(matrix).await?)
+        for (name, option, text) in
+            [("above", "--above", &self.above), ("up_to", "--up-to", &self.up_to)]
+        {
+            if let Some(text) = text {
+                request = request.parameter(name, parse_number::<T>(text).context(option)?);
+            }
+        }
+        let request = request.parameter("tolerance", self.tolerance.unwrap_or_default());
+        Ok(request.input("diagonal", diagonal).input("off_diagonal", off_diagonal))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
+use anyhow::{Context, Result, anyhow, ensure};
+use cl_actors_kernels::{Float, Layout};
+use cl_actors_service::{DataType, Error, Scalar, Tensor};
 use clap::Args;
 
-use crate::array::{Scalar, Type};
+use super::float_for;
 use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -35,32 +36,30 @@ pub struct Matvec {
 
 impl Matvec {
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        input::distinct([&self.matrix, &self.vector])?;
+        input::distinct([&*self.matrix, &self.vector])?;
         let matrix = self.input.open(&self.matrix, Wanted::Table, None)?;
         let vector = self.input.open(&self.vector, Wanted::Vector(self.column.as_ref()), None)?;
-        match (matrix.element, vector.element) {
-            (Type::F32, Type::F32) => {
-                self.output.write(&self.multiply::<f32>(machine, matrix, vector, false).await?)
-            }
-            (a, b) if a.is_float() || b.is_float() => {
-                self.output.write(&self.multiply::<f64>(machine, matrix, vector, false).await?)
+        let types = [matrix.element, vector.element];
+        self.output.write(match float_for(types) {
+            DataType::F32 => self.multiply(machine, matrix, vector, add_compensated::<f32>).await?,
+            _ if types.iter().any(|own| own.is_float()) => {
+                self.multiply(machine, matrix, vector, add_compensated::<f64>).await?
             }
             _ => {
-                let product = self.multiply::<f64>(machine, matrix, vector, true).await?;
-                self.output
-                    .write(&product.into_iter().map(|whole| whole as i64).collect::<Vec<_>>())
+                self.multiply::<i64>(machine, matrix, vector, |sum, _, term| sum.checked_add(term))
+                    .await?
             }
-        }
+        })
     }
 
-    /// If `exact`, the values are integers, and no sum may be rounded.
-    async fn multiply<T: Scalar + Float>(
+    /// The file goes in blocks of whole rows, or of whole columns whose products add up.
+    async fn multiply<T: Scalar>(
         &self,
         machine: &Machine,
         mut matrix: Reader,
         vector: Reader,
-        exact: bool,
-    ) -> Result<Vec<T>> {
+        add: fn(T, &mut T, T) -> Option<T>,
+    ) -> Result<Tensor> {
         let (size, x) = (matrix.size, vector.read_all::<T>()?);
         let (rows, columns) =
             if self.transpose { (size.columns, size.rows) } else { (size.rows, size.columns) };
@@ -70,51 +69,42 @@ impl Matvec {
             "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
             x.len()
         );
-        let matvec = MatVec::<T>::new(&machine.device_for(T::TYPE)?).await?;
+        let client = machine.client_for(float_for([T::TYPE])).await?;
 
-        // The file is read in blocks of whole rows, or of whole columns whose products add up.
         let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
         let lines = (BLOCK_BYTES / size_of::<T>() / inner.max(1)).max(1);
-        let (mut y, mut excess, mut bounds) = (Vec::<T>::new(), Vec::<T>::new(), Vec::<f64>::new());
+        let (mut y, mut excess) = (Vec::<T>::new(), Vec::<T>::new());
         for first in (0..outer.max(1)).step_by(lines) {
             let count = lines.min(outer - first);
-            let values = matrix.read::<T>(count * inner)?;
-            let (x, rows, layout) = if by_rows {
-                (&x[..], count, Layout::RowMajor)
-            } else {
-                (&x[first..][..count], rows, Layout::ColumnMajor)
-            };
-            if exact {
-                bounds.resize(rows, 0.0);
-                for (index, &entry) in values.iter().enumerate() {
-                    let (row, column) = if by_rows {
-                        (index / inner, index % inner)
-                    } else {
-                        (index % inner, index / inner)
-                    };
-                    bounds[row] += (entry.into() * x[column].into()).abs();
-                }
-                ensure!(
-                    bounds.iter().all(|&bound| bound < 2f64.powi(53)),
-                    "these integers' sums could pass 2^53, where they would be rounded; pass --type f64 to allow that"
-                );
-                bounds.truncate(if by_rows { 0 } else { rows });
-            }
-            let part = matvec.send(Matrix::new(values, rows, x.len(), layout)?, x.to_vec()).await?;
+            let request = machine
+                .request("matvec")
+                .input("matrix", Tensor::new([count, inner], matrix.read::<T>(count * inner)?)?)
+                .input("vector", if by_rows { x.clone() } else { x[first..][..count].to_vec() })
+                .parameter("transpose", !by_rows);
+            let mut response = client.call(request).await.map_err(|error| match error {
+                Error::Overflow(cause) => anyhow!("{cause}; pass --type f64 to allow that"),
+                other => other.into(),
+            })?;
+            let part = response.take("product")?.into_values().into_vec::<T>()?;
             if by_rows || first == 0 {
                 y.extend(part);
-            } else {
-                // Kahan's sum, so that the error does not grow with the number of blocks.
-                excess.resize(rows, T::default());
-                for ((sum, excess), term) in y.iter_mut().zip(&mut excess).zip(part) {
-                    let (term, before) = (term - *excess, *sum);
-                    *sum = before + term;
-                    *excess = Some((*sum - before) - term)
-                        .filter(|&excess| excess.into().is_finite())
-                        .unwrap_or_default();
-                }
+                continue;
+            }
+            excess.resize(rows, T::default());
+            for ((sum, excess), term) in y.iter_mut().zip(&mut excess).zip(part) {
+                *sum =
+                    add(*sum, excess, term).context("a sum does not fit i64; pass --type f64")?;
             }
         }
-        Ok(y)
+        Ok(y.into())
     }
+}
+
+/// Kahan's sum, so that the error does not grow with the number of blocks.
+fn add_compensated<T: Float>(before: T, excess: &mut T, term: T) -> Option<T> {
+    let term = term - *excess;
+    let sum = before + term;
+    *excess =
+        Some((sum - before) - term).filter(|&excess| excess.into().is_finite()).unwrap_or_default();
+    Some(sum)
 }

@@ -1,13 +1,21 @@
-//! A file for each command.
+//! A file for each command. A job's command reads its files into requests, and a client runs those.
 
 mod devices;
 mod eigen;
 mod matvec;
+mod reduce;
+mod run;
 mod scan;
 mod search;
+mod serve;
+mod sort;
+
+use std::io;
 
 use anyhow::Result;
-use clap::Subcommand;
+use cl_actors_service::DataType;
+use clap::{Subcommand, ValueEnum};
+use tracing_subscriber::EnvFilter;
 
 use crate::machine::Machine;
 
@@ -23,9 +31,27 @@ pub enum Command {
     Eigen(eigen::Eigen),
     /// Where keys belong in a sorted array: a row a key, with its lower bound, upper bound and found
     Search(search::Search),
+    /// The sum, minimum or maximum of a column of numbers
+    Reduce(reduce::Reduce),
+    /// A column of numbers in order
+    Sort(sort::Sort),
+    /// Run a pipeline of the configuration, or of a service, by its name
+    Run(run::Run),
+    /// Serve the jobs and the configuration's pipelines over HTTP and NATS
+    Serve(serve::Serve),
 }
 
 impl Command {
+    pub fn start_logs(&self) {
+        match self {
+            Self::Serve(command) => command.start_logs(),
+            _ => tracing_subscriber::fmt()
+                .with_env_filter(EnvFilter::from_default_env())
+                .with_writer(io::stderr)
+                .init(),
+        }
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         match self {
             Self::Devices(command) => command.run(machine),
@@ -33,6 +59,33 @@ impl Command {
             Self::Matvec(command) => command.run(machine).await,
             Self::Eigen(command) => command.run(machine).await,
             Self::Search(command) => command.run(machine).await,
+            Self::Reduce(command) => command.run(machine).await,
+            Self::Sort(command) => command.run(machine).await,
+            Self::Run(command) => command.run(machine).await,
+            Self::Serve(command) => command.run(machine).await,
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Operator {
+    Sum,
+    Min,
+    Max,
+}
+
+impl Operator {
+    fn name(self) -> &'static str {
+        ["sum", "min", "max"][self as usize]
+    }
+
+    /// The type of what it makes of such values.
+    fn results_for(self, values: DataType) -> DataType {
+        if self == Self::Sum { values.of_sums() } else { values }
+    }
+}
+
+/// The type that the jobs of linear algebra work in.
+fn float_for(types: impl IntoIterator<Item = DataType>) -> DataType {
+    if types.into_iter().all(|own| own == DataType::F32) { DataType::F32 } else { DataType::F64 }
 }

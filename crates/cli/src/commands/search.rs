@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cl_actors::block_on;
-use cl_actors_kernels::Bounds;
+use cl_actors_service::{Client, DataType, Request, ResidentKind, Values};
 use clap::Args;
 
-use crate::array::{Scalar, with_type};
 use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
 use crate::output::Output;
+
+/// How many keys are in memory at a time. With more, the array is made resident.
+const CHUNK_LEN: usize = 1 << 20;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors search ids.npy wanted.csv --column id")]
@@ -31,37 +33,50 @@ pub struct Search {
 impl Search {
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let [sorted, keys] = self.input.open_two([&self.sorted, &self.keys], &self.column, true)?;
-        with_type!(sorted.element, T => self.search::<T>(machine, sorted, keys).await)
+        let (element, name) = (sorted.element, sorted.name.clone());
+        let (client, sorted) = (machine.client_for(element).await?, sorted.into_vector()?);
+        let request = machine.request("search").output("lower").output("upper");
+        if keys.len() <= CHUNK_LEN {
+            return self.search(&client, [request.input("sorted", sorted)], keys, element, &name);
+        }
+        let handle = client.upload(ResidentKind::Sorted, sorted).await.context(name.clone())?;
+        let requests = std::iter::repeat_n(
+            request.parameter("sorted", handle.as_str()),
+            keys.len().div_ceil(CHUNK_LEN),
+        );
+        let searched = self.search(&client, requests, keys, element, &name);
+        // Should this fail, the array expires.
+        let _ = client.delete(&handle).await;
+        searched
     }
 
-    async fn search<T: Scalar>(
+    /// Each request gets the next chunk of keys.
+    fn search(
         &self,
-        machine: &Machine,
-        sorted: Reader,
+        client: &Client,
+        requests: impl IntoIterator<Item = Request>,
         mut keys: Reader,
+        element: DataType,
+        name: &str,
     ) -> Result<()> {
-        let (device, name, count) = (machine.device_for(T::TYPE)?, sorted.name.clone(), keys.len());
-        let (search, sorted) =
-            (cl_actors_kernels::Search::<T>::new(&device).await?, sorted.read_all()?);
-        let chunk_len = device.chunk_bytes() / size_of::<u64>();
-        let mut next_keys =
-            || keys.read::<T>(chunk_len).context("each key must be a value of the array's type");
-        self.output.write_parts(&[count, 3], |write| {
-            if count <= chunk_len {
-                return write(&rows(block_on(search.send(sorted, next_keys()?)).context(name)?));
-            }
-            let sorted = block_on(search.load(sorted)).context(name)?;
-            (0..count.div_ceil(chunk_len))
-                .try_for_each(|_| write(&rows(block_on(sorted.send(next_keys()?))?)))
+        self.output.write_parts(DataType::I64, &[keys.len(), 3], |write| {
+            requests.into_iter().try_for_each(|request| {
+                let chunk = keys
+                    .read_as(element, CHUNK_LEN)
+                    .context("each key must be a value of the array's type")?;
+                let mut bounds =
+                    block_on(client.call(request.input("keys", chunk))).context(name.to_owned())?;
+                let mut take = |side| bounds.take(side)?.into_values().into_vec::<u64>();
+                write(rows(take("lower")?, take("upper")?))
+            })
         })
     }
 }
 
-fn rows(Bounds { lower, upper }: Bounds) -> Vec<i64> {
-    lower
+fn rows(lower: Vec<u64>, upper: Vec<u64>) -> Values {
+    let cells = lower
         .into_iter()
         .zip(upper)
-        .flat_map(|(lower, upper)| [lower, upper, (lower < upper).into()])
-        .map(u64::cast_signed)
-        .collect()
+        .flat_map(|(lower, upper)| [lower, upper, (lower < upper).into()]);
+    cells.map(u64::cast_signed).collect::<Vec<_>>().into()
 }

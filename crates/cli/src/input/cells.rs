@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail};
+use cl_actors_service::{DataType, Exact, Scalar, Values, with_type};
 use clap::ValueEnum;
 
 use super::Options;
 use super::layout::shortened;
+use super::reader::note_rounding;
 use super::rows::Separator;
-use crate::array::{Exact, Scalar, Type, Values, note_rounding, with_type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Decimal {
@@ -95,7 +96,7 @@ fn parse<T: Scalar>(text: &str) -> Result<(T, bool)> {
         }
     };
     let value = value.with_context(|| format!("{} does not fit {}", shortened(text), T::TYPE))?;
-    Ok((value, integer.is_some_and(|integer| !integer.equals(value.exact()))))
+    Ok((value, integer.is_some_and(|integer| integer != value.exact())))
 }
 
 /// Cells and their lines, stored compactly.
@@ -121,7 +122,7 @@ impl Cells {
         &self,
         name: &str,
         &Options { element, decimal, .. }: &Options,
-        like: Option<Type>,
+        like: Option<DataType>,
         separator: Separator,
     ) -> Result<Values> {
         let decimal = decimal.map_or_else(|| self.find_decimal(separator), Ok)?;
@@ -166,13 +167,13 @@ impl Cells {
         })
     }
 
-    fn find_type(&self, decimal: Decimal) -> Type {
-        let mut element = Type::I64;
+    fn find_type(&self, decimal: Decimal) -> DataType {
+        let mut element = DataType::I64;
         for plain in self.iter().filter_map(|(_, cell)| decimal.plain(cell)) {
             if !plain.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
-                return Type::F64;
+                return DataType::F64;
             } else if plain.parse::<i64>().is_err() && plain.parse::<u64>().is_ok() {
-                element = Type::U64;
+                element = DataType::U64;
             }
         }
         element

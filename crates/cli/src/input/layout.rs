@@ -1,185 +1,54 @@
-//! Tells a text's title and header from its data, and gathers the cells that a job wants.
+//! Gathers the cells of a text that a job wants, and says where its layout is in doubt.
 
 use std::ops::ControlFlow;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
+use cl_actors_service::DataType;
 
 use super::cells::{Cells, Decimal, is_numeric};
+use super::head::{Head, Row};
 use super::reader::{Size, Source};
 use super::rows::{Separator, Text};
 use super::{Column, Options, Wanted};
-use crate::array::Type;
+use crate::note;
 
-/// The data must begin within so many rows.
-const ROWS_TO_LOOK_AT: usize = 64;
-
-struct Row {
-    line: usize,
-    cells: Vec<String>,
-}
-
-impl Row {
-    /// Spreadsheets pad a short row with empty cells.
-    fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1)
-    }
-
-    fn has_number(&self) -> bool {
-        self.cells.iter().any(|cell| is_numeric(cell))
-    }
-
-    fn has_word(&self) -> bool {
-        self.cells.iter().any(|cell| is_word(cell))
-    }
-}
-
-/// Text that is neither a number, nor a slip in typing one, nor the mark of a missing one.
-fn is_word(cell: &str) -> bool {
-    const MISSING: [&str; 6] = ["na", "n/a", "null", "none", "nil", "missing"];
-    let letters = || cell.chars().filter(|c| c.is_alphabetic());
-    let has_digit = cell.contains(|c: char| c.is_ascii_digit());
-    let is_slip = has_digit
-        && (letters().all(|c| "OolI".contains(c))
-            || (!cell.starts_with(char::is_alphabetic) && letters().count() <= 3));
-    letters().count() > 0
-        && !is_numeric(cell)
-        && !is_slip
-        && !cell.starts_with('#')
-        && !MISSING.contains(&cell.to_lowercase().as_str())
-}
+/// Further headings are only counted.
+const MOST_NOTES: usize = 5;
 
 pub(super) fn read(
     whole: &str,
     name: &str,
     options: &Options,
     wanted: Wanted,
-    like: Option<Type>,
+    like: Option<DataType>,
 ) -> Result<Source> {
-    let text = Text::new(
-        whole,
-        options.skip,
-        options.separator,
-        options.decimal == Some(Decimal::Comma),
-        matches!(wanted, Wanted::Diagonals),
-    );
-    let mut head = Vec::new();
-    text.each_row(|line, cells| {
-        head.push(Row { line, cells: cells.iter().map(|&cell| cell.to_owned()).collect() });
-        Ok(if head.len() < ROWS_TO_LOOK_AT {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        })
-    })?;
-    let named = match wanted {
-        Wanted::Vector(column) => column,
-        Wanted::VectorOr(column) => Some(column),
-        Wanted::Table | Wanted::Diagonals => None,
-    };
-    let (above, data) = head.split_at(first_data_row(&head, named)?);
-    let width = data
-        .iter()
-        .take(1)
-        .chain(above.last().filter(|_| data.is_empty()))
-        .map(Row::width)
-        .max()
-        .unwrap_or(1);
-    let names = header(above, data, width, text.separator);
-    let width = width.max(names.len());
+    let (comma_is_decimal, diagonals) =
+        (options.decimal == Some(Decimal::Comma), matches!(wanted, Wanted::Diagonals));
+    let text = Text::new(whole, options.skip, options.separator, comma_is_decimal, diagonals);
+    let head = Head::of(&text, wanted.named())?;
 
-    if let ([only], None, Separator::Comma) = (data, options.separator, text.separator)
-        && names.is_empty()
-        && is_numeric(&only.cells.join(","))
-        && !whole.contains(", ")
-    {
-        bail!(
-            "line {}: {:?} could be one number or several; pass --separator comma for several, or --separator space and --decimal for one",
-            only.line,
-            only.cells.join(",")
-        );
+    let commas_may_be_marks = text.separator == Separator::Comma
+        && head.names.is_empty()
+        && head.data.iter().all(|row| is_numeric(&row.cells.join(",")));
+    if commas_may_be_marks && options.separator.is_none() {
+        doubt_commas(&head, whole, name, wanted)?;
     }
-    let has_decimal_look = width == 2
-        && text.separator == Separator::Comma
-        && names.is_empty()
-        && data.iter().all(|row| is_numeric(&row.cells.join(",")));
-    let column = wanted.column(&names, data.len(), width).map_err(|error| {
-        if has_decimal_look {
-            anyhow!("{error}. If the commas mark decimals, pass --decimal comma")
-        } else {
-            error
+    let column = wanted.column(&head.names, head.data.len(), head.width).map_err(|error| {
+        match commas_may_be_marks && head.width == 2 {
+            true => anyhow!("{error}. If the commas mark decimals, pass --decimal comma"),
+            false => error,
         }
     })?;
-    if has_decimal_look
-        && matches!(wanted, Wanted::Table | Wanted::Diagonals)
-        && options.separator.is_none()
-        && !data.is_empty()
-    {
-        crate::note(format_args!(
-            "{name}: its commas are taken to separate two columns, and not as decimal marks"
-        ));
-    }
-    if let [first, rest @ ..] = data
-        && names.is_empty()
-        && !rest.is_empty()
-        && is_pandas_header(first, rest)
-    {
-        let doubt = format!(
-            "line {0} could be the header that pandas writes; pass over it with --skip {0}, or write its cells as floats",
-            first.line
-        );
-        // A column of floats may well begin with a plain 0.
-        if width == 1 { crate::note(format_args!("{name}: {doubt}")) } else { bail!(doubt) }
-    }
-    let first_line = data.first().map_or(usize::MAX, |row| row.line);
-    let (mut cells, mut rows, mut total_line, mut open_line) = (Cells::default(), 0, None, None);
-    text.each_row(|line, row| {
-        if line >= first_line {
-            total_line = ["total", "sum"]
-                .iter()
-                .any(|word| row[0].eq_ignore_ascii_case(word))
-                .then_some(line);
-            rows += 1;
-            if let Some(line) = open_line {
-                bail!("line {line}: a cell is missing; only the last row may lack its off-diagonal value");
-            }
-            if let (Wanted::Diagonals, [diagonal, spare @ ..], 2) = (wanted, row, width) && spare.iter().all(|cell| ["", "NA"].contains(cell)) {
-                open_line = Some(line);
-                [diagonal, "0"].iter().for_each(|cell| cells.push(line, cell));
-                return Ok(ControlFlow::Continue(()));
-            }
-            if row.len() < width || row[width..].iter().any(|cell| !cell.is_empty()) {
-                bail!(
-                    "line {line} has {} cells, but the table has {width} columns: {:?}",
-                    row.len(),
-                    shortened(&row.join(" "))
-                );
-            }
-            column
-                .map_or(&row[..width], |column| &row[column..=column])
-                .iter()
-                .for_each(|cell| cells.push(line, cell));
-        }
-        Ok(ControlFlow::Continue(()))
-    })?;
-    if let Some(line) = total_line {
-        crate::note(format_args!(
-            "{name}: line {line} looks like a total, and is read like any other row"
-        ));
-    }
+    doubt_first_row(&head, name)?;
+
+    let (cells, rows) = gather(&text, &head, name, column, diagonals)?;
     let values = cells.parse(name, options, like, text.separator)?;
     // A header that the user picked a name from is no news.
-    let silent = usize::from(
-        named.is_some_and(|Column(name)| name.parse::<usize>().is_err()) && column.is_some(),
-    );
-    for row in &above[..above.len() - silent] {
-        crate::note(format_args!(
-            "{name}: line {} is taken as a heading: {:?}",
-            row.line,
-            shortened(row.cells.join(" ").trim())
-        ));
-    }
-    let columns = if rows == 0 { 0 } else { column.map_or(width, |_| 1) };
+    let is_picked_by_name = column.is_some()
+        && wanted.named().is_some_and(|Column(name)| name.parse::<usize>().is_err());
+    note_headings(&head.above[..head.above.len() - usize::from(is_picked_by_name)], name);
+    let columns = if rows == 0 { 0 } else { column.map_or(head.width, |_| 1) };
     Ok(Source::of(
         values,
         Size {
@@ -192,113 +61,95 @@ pub(super) fn read(
     ))
 }
 
-/// The integers from 0 on, above nothing but floats.
-fn is_pandas_header(first: &Row, rest: &[Row]) -> bool {
-    let is_float = |cell: &String| {
-        cell.is_empty() || !cell.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
-    };
-    first.cells.iter().enumerate().all(|(index, cell)| *cell == index.to_string())
-        && rest.iter().flat_map(|row| &row.cells).all(is_float)
+/// For rows that would also be single numbers, if their commas were marks.
+fn doubt_commas(head: &Head, whole: &str, name: &str, wanted: Wanted) -> Result<()> {
+    match &head.data[..] {
+        [only] if !whole.contains(", ") => bail!(
+            "line {}: {:?} could be one number or several; pass --separator comma for several, or --separator space and --decimal for one",
+            only.line,
+            only.cells.join(",")
+        ),
+        [_, ..] if head.width == 2 && matches!(wanted, Wanted::Table | Wanted::Diagonals) => {
+            note(format_args!(
+                "{name}: its commas are taken to separate two columns, and not as decimal marks"
+            ));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn doubt_first_row(head: &Head, name: &str) -> Result<()> {
+    if let Some(Row { line, .. }) = head.pandas_header() {
+        let doubt = format!(
+            "line {line} could be the header that pandas writes; pass over it with --skip {line}, or write its cells as floats"
+        );
+        // A column of floats may well begin with a plain 0.
+        ensure!(head.width == 1, doubt);
+        note(format_args!("{name}: {doubt}"));
+    }
+    Ok(())
+}
+
+/// The cells of one column or of all, and the number of rows.
+fn gather(
+    text: &Text,
+    head: &Head,
+    name: &str,
+    column: Option<usize>,
+    last_may_be_short: bool,
+) -> Result<(Cells, usize)> {
+    let (first_line, width) = (head.data.first().map_or(usize::MAX, |row| row.line), head.width);
+    let (mut cells, mut rows, mut total_line, mut open_line) = (Cells::default(), 0, None, None);
+    text.each_row(|line, row| {
+        if line < first_line {
+            return Ok(ControlFlow::Continue(()));
+        } else if let Some(line) = open_line {
+            bail!(
+                "line {line}: a cell is missing; only the last row may lack its off-diagonal value"
+            );
+        }
+        total_line =
+            ["total", "sum"].iter().any(|word| row[0].eq_ignore_ascii_case(word)).then_some(line);
+        rows += 1;
+        if last_may_be_short && width == 2 && row[1..].iter().all(|cell| ["", "NA"].contains(cell))
+        {
+            open_line = Some(line);
+            [row[0], "0"].iter().for_each(|cell| cells.push(line, cell));
+        } else if row.len() < width || row[width..].iter().any(|cell| !cell.is_empty()) {
+            bail!(
+                "line {line} has {} cells, but the table has {width} columns: {:?}",
+                row.len(),
+                shortened(&row.join(" "))
+            );
+        } else {
+            row[column.map_or(0..width, |column| column..column + 1)]
+                .iter()
+                .for_each(|cell| cells.push(line, cell));
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    if let Some(line) = total_line {
+        note(format_args!(
+            "{name}: line {line} looks like a total, and is read like any other row"
+        ));
+    }
+    Ok((cells, rows))
+}
+
+fn note_headings(headings: &[Row], name: &str) {
+    for row in headings.iter().take(MOST_NOTES) {
+        note(format_args!(
+            "{name}: line {} is taken as a heading: {:?}",
+            row.line,
+            shortened(row.cells.join(" ").trim())
+        ));
+    }
+    if let Some([.., last]) = headings.get(MOST_NOTES..) {
+        note(format_args!("{name}: so is all that follows, up to line {}", last.line));
+    }
 }
 
 pub(super) fn shortened(text: &str) -> String {
     text.char_indices().nth(60).map_or(text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
-}
-
-/// The names in the last row above the data, if they are one for each column.
-fn header(above: &[Row], data: &[Row], width: usize, separator: Separator) -> Vec<String> {
-    match above.last() {
-        Some(row) if width == 1 && separator == Separator::Space => vec![row.cells.join(" ")],
-        // A last column can be empty in the first row.
-        Some(row)
-            if row.width() == width
-                || data
-                    .first()
-                    .is_some_and(|first| (width..=first.cells.len()).contains(&row.width())) =>
-        {
-            row.cells[..row.width()].to_vec()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// How many rows stand above the data. The last rows with numbers show what data looks like.
-fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
-    let with_numbers: Vec<&Row> = head.iter().filter(|row| row.has_number()).collect();
-    let samples = &with_numbers[with_numbers.len().saturating_sub(1) / 2..];
-    // The last row may be cut short, so the one before it is asked, unless that could be a title.
-    let typical = match samples {
-        [.., before, _] if with_numbers.len() > 2 || !before.has_word() => Some(before),
-        _ => samples.last(),
-    };
-    let Some(width) = typical.map(|row| row.cells.len()) else {
-        return match head {
-            [] => Ok(0),
-            [only] if named.is_some() && only.has_word() => Ok(1),
-            [first, ..] => bail!(
-                "line {}: {:?} is not a number, and no row of numbers follows",
-                first.line,
-                shortened(&first.cells.join(" "))
-            ),
-        };
-    };
-    let holds_numbers = |column: usize| {
-        2 * samples
-            .iter()
-            .filter(|row| row.cells.get(column).is_some_and(|cell| is_numeric(cell)))
-            .count()
-            >= samples.len()
-    };
-    let numeric: Vec<usize> = (0..width).filter(|&column| holds_numbers(column)).collect();
-
-    // A row with the column's name in it is the header, whatever else stands in or above it.
-    if let Some(Column(name)) =
-        named.filter(|Column(name)| !name.parse().is_ok_and(|number: usize| number <= width))
-    {
-        let names_it = |row: &Row| {
-            row.cells.len() == width
-                && numeric
-                    .iter()
-                    .any(|&column| row.cells[column].to_lowercase() == name.to_lowercase())
-        };
-        let mut headings =
-            head.iter().enumerate().take_while(|(index, row)| row.has_word() || *index == 0);
-        if let Some((index, _)) = headings.find(|(index, row)| {
-            names_it(row) && (*index == 0 || !is_numeric(name) || !head[index - 1].has_number())
-        }) {
-            return Ok(index + 1);
-        }
-    }
-    let mut has_header = false;
-    for (index, row) in head.iter().enumerate() {
-        let cells = || numeric.iter().filter_map(|&column| row.cells.get(column));
-        let fits = row.cells.len() == width || row.width() == width;
-        let is_heading = if fits {
-            cells().any(|cell| is_word(cell)) && !cells().any(|cell| is_numeric(cell))
-        } else {
-            row.has_word() && !is_numeric(&row.cells[0])
-        };
-        let is_padded_title = row.width() == 1 && width > 1 && row.has_word();
-        // A spreadsheet of one column saves the empty row under a title as "".
-        let is_gap = row.cells == [""] && head.get(index + 1).is_some_and(Row::has_word);
-        if is_gap || ((is_heading || is_padded_title) && !has_header) {
-            has_header |= width > 1 && row.width() == width;
-            continue;
-        }
-        if has_header && row.has_number() {
-            return Ok(index);
-        }
-        if fits && cells().any(|cell| !cell.is_empty() && !is_numeric(cell))
-            || !row.has_number()
-            || row.cells[0].is_empty() && numeric.first() == Some(&0)
-        {
-            bail!(
-                "line {0}: {1:?} could be a header, or data with a mistyped or missing number; mend it, or pass over it with --skip {0}",
-                row.line,
-                shortened(&row.cells.join(" "))
-            );
-        }
-        return Ok(index);
-    }
-    bail!("line {}: no row of plain numbers was found from here on", head[0].line)
 }

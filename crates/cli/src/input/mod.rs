@@ -1,6 +1,7 @@
 //! Reads arrays from files as people save them. Where a file is ambiguous, it says so.
 
 mod cells;
+mod head;
 mod layout;
 mod npy;
 mod reader;
@@ -12,7 +13,9 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
+use cl_actors_service::DataType;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use cells::Decimal;
 pub use cells::parse_number;
@@ -20,14 +23,12 @@ pub use reader::Reader;
 use reader::Source;
 use rows::Separator;
 
-use crate::array::Type;
-
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Input")]
 pub struct Options {
     /// Read the values as this type [default: the file's; for text i64, or f64 unless all are integers]
-    #[arg(long = "type", value_enum, value_name = "TYPE", ignore_case = true)]
-    element: Option<Type>,
+    #[arg(long = "type", value_parser = type_names(), value_name = "TYPE", ignore_case = true)]
+    pub element: Option<DataType>,
     /// What stands between the cells of a text file [default: found from the file]
     #[arg(long, value_enum)]
     separator: Option<Separator>,
@@ -37,6 +38,18 @@ pub struct Options {
     /// Pass over the first N lines of a text file
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: usize,
+}
+
+fn type_names() -> impl TypedValueParser<Value = DataType> {
+    PossibleValuesParser::new(DataType::NUMBERS.map(DataType::name)).try_map(|name| name.parse())
+}
+
+/// A job wants one column, and the file has several. A command may know more ways out.
+#[derive(Debug, thiserror::Error)]
+#[error("it has {width} columns; choose one with --column{choices}")]
+pub struct SeveralColumns {
+    width: usize,
+    choices: String,
 }
 
 /// A column as the user named it.
@@ -99,6 +112,15 @@ pub enum Wanted<'a> {
 }
 
 impl Wanted<'_> {
+    /// The column that the user named, if any.
+    fn named(&self) -> Option<&Column> {
+        match *self {
+            Self::Vector(column) => column,
+            Self::VectorOr(column) => Some(column),
+            Self::Table | Self::Diagonals => None,
+        }
+    }
+
     /// The one column to read, or `None` for all. `rows` may be counted only up to 2.
     fn column(self, names: &[String], rows: usize, width: usize) -> Result<Option<usize>> {
         match self {
@@ -112,10 +134,10 @@ impl Wanted<'_> {
             Self::Vector(Some(column)) => column.place(names, width).map(Some),
             Self::Vector(None) if width <= 1 || (rows <= 1 && names.is_empty()) => Ok(None),
             Self::Vector(None) if names.is_empty() => {
-                bail!("it has {width} columns; choose one with --column, from 1 to {width}")
+                bail!(SeveralColumns { width, choices: format!(", from 1 to {width}") })
             }
             Self::Vector(None) => {
-                bail!("it has {width} columns; choose one with --column: {}", names.join(", "))
+                bail!(SeveralColumns { width, choices: format!(": {}", names.join(", ")) })
             }
         }
     }
@@ -127,14 +149,17 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// Standard input can be read only once.
-pub fn distinct(paths: [&Path; 2]) -> Result<()> {
-    ensure!(paths.iter().any(|path| *path != "-"), "only one of the files can be standard input");
+pub fn distinct<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    ensure!(
+        paths.into_iter().filter(|path| *path == "-").count() <= 1,
+        "only one of the files can be standard input"
+    );
     Ok(())
 }
 
 impl Options {
     /// Opens a file. Without `--type`, its text is read as `like` if that is given.
-    pub fn open(&self, path: &Path, wanted: Wanted, like: Option<Type>) -> Result<Reader> {
+    pub fn open(&self, path: &Path, wanted: Wanted, like: Option<DataType>) -> Result<Reader> {
         let name = name_of(path);
         let source = self.source(path, &name, wanted, like).context(name.clone())?;
         Ok(Reader::new(name, source, self.element))
@@ -171,7 +196,7 @@ impl Options {
         path: &Path,
         name: &str,
         wanted: Wanted,
-        like: Option<Type>,
+        like: Option<DataType>,
     ) -> Result<Source> {
         let mut reader: Box<dyn BufRead> = if path == "-" {
             Box::new(io::stdin().lock())

@@ -4,11 +4,11 @@ use std::io::{BufRead, ErrorKind, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
+use cl_actors_service::Scalar;
 use npyz::{DType, NpyHeader, Order, TypeChar, TypeRead};
 
 use super::Wanted;
 use super::reader::{Size, Source};
-use crate::array::Scalar;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 

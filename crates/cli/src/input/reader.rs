@@ -1,10 +1,9 @@
 //! An open file, whose values can be taken a chunk at a time.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use cl_actors_kernels::Layout;
+use cl_actors_service::{DataType, Scalar, Tensor, Values, with_type};
 use indicatif::ProgressBar;
-
-use crate::array::{Scalar, Type, Values, note_rounding, with_type};
 
 #[derive(Clone, Copy)]
 pub struct Size {
@@ -31,16 +30,16 @@ impl Size {
 /// A file's own values. `read` gives the next so many, or all that are left.
 pub struct Source {
     pub size: Size,
-    pub element: Type,
+    pub element: DataType,
     pub read: Box<dyn FnMut(usize) -> Result<Values>>,
 }
 
 impl Source {
     /// Values that are in memory already.
     pub fn of(values: Values, size: Size) -> Self {
-        let element = values.element();
+        let element = values.data_type();
         with_type!(element, T => {
-            let mut values = values.convert::<T>(0, None).unwrap_or_default().into_iter();
+            let mut values = values.into_vec::<T>().unwrap_or_default().into_iter();
             Self { size, element, read: Box::new(move |count| Ok(values.by_ref().take(count).collect::<Vec<T>>().into())) }
         })
     }
@@ -50,7 +49,7 @@ pub struct Reader {
     pub name: String,
     pub size: Size,
     /// The type that was asked for, else the file's.
-    pub element: Type,
+    pub element: DataType,
     source: Source,
     done: usize,
     /// How many values were rounded, if the user's choice of a type allows that.
@@ -59,7 +58,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(name: String, source: Source, element: Option<Type>) -> Self {
+    pub(super) fn new(name: String, source: Source, element: Option<DataType>) -> Self {
         let progress = crate::progress::bar(&name, source.size.rows * source.size.columns);
         Self {
             name,
@@ -82,7 +81,8 @@ impl Reader {
         self.done = if is_last { self.len() } else { first + count };
         let values = (self.source.read)(if is_last { usize::MAX } else { count }).and_then(|values| {
             // First to the type that the user chose, which alone may round.
-            with_type!(self.element, Chosen => Values::from(values.convert::<Chosen>(first, self.rounded.as_mut())?).convert(first, None))
+            let chosen = with_type!(self.element, Chosen => values.convert::<Chosen>(first, self.rounded.as_mut()).map(Values::from));
+            chosen.and_then(|values| values.convert(first, None)).map_err(|error| anyhow!("{error}; choose a type with --type"))
         });
         self.progress.set_position(self.done as u64);
         if is_last {
@@ -94,5 +94,30 @@ impl Reader {
 
     pub fn read_all<T: Scalar>(mut self) -> Result<Vec<T>> {
         self.read(usize::MAX)
+    }
+
+    /// The same as [`read`](Self::read), for a type that is known only at run time.
+    pub fn read_as(&mut self, element: DataType, count: usize) -> Result<Values> {
+        with_type!(element, T => self.read::<T>(count).map(Values::from))
+    }
+
+    /// All values, with one dimension.
+    pub fn into_vector(mut self) -> Result<Tensor> {
+        self.read_as(self.element, usize::MAX).map(Tensor::from)
+    }
+
+    /// All values, row by row, with two dimensions.
+    pub fn into_table(self) -> Result<Tensor> {
+        let size = self.size;
+        with_type!(self.element, T => {
+            let values = size.relaid(self.read_all::<T>()?, size.layout, Layout::RowMajor);
+            Ok(Tensor::new([size.rows, size.columns], values)?)
+        })
+    }
+}
+
+pub(super) fn note_rounding(name: &str, rounded: usize, element: DataType) {
+    if rounded > 0 {
+        crate::note(format_args!("{name}: rounded {rounded} of the values to {element}"));
     }
 }

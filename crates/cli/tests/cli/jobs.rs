@@ -1,4 +1,4 @@
-//! `cl-actors matvec`, `eigen` and `search`
+//! `cl-actors matvec`, `eigen`, `search`, `reduce`, `sort` and `run`
 
 use crate::Folder;
 
@@ -85,4 +85,39 @@ fn a_search_prints_a_row_a_key() {
         .run("search values key")
         .prints("1 2 1");
     folder.run("search unsorted unsorted").fails(&["unsorted", "index 2"]);
+}
+
+#[test]
+fn a_column_is_reduced_and_sorted() {
+    let folder = Folder::with("x", "3 1 4 1")
+        .and("wide", "4294967295 1")
+        .and("odd", "nan 1 -inf")
+        .and("empty", "");
+    folder.run("reduce x").prints("9");
+    folder.run("reduce x --op max").prints("4");
+    folder.run("reduce x --op min --index").prints("1");
+    folder.run("reduce wide --type u32").prints("4294967296");
+    folder.run("reduce empty").prints("0");
+    folder.run("reduce empty --op min").fails(&["empty", "no minimum"]);
+    folder.run("reduce x --op sum --index").fails(&["no index"]);
+    folder.run("sort x").prints("1 1 3 4");
+    folder.run("sort x --descending --indices").prints("2 0 1 3");
+    folder.run("sort odd --type f32").prints("-inf 1.0 NaN");
+    folder.run("sort empty").prints("");
+}
+
+#[test]
+fn a_pipeline_of_the_configuration_is_run_by_its_name() {
+    let config = concat!(env!("CARGO_MANIFEST_DIR"), "/../../config/example.toml");
+    let folder = Folder::with("x", "name,score\nann,1000\nbob,1000\n").and("ids", "1 5");
+    let run = |words: &str| crate::Run::of(folder.command(words).args(["--config", config]));
+    run("run softmax scores=x --column score").prints("0.5 0.5");
+    run("run softmax scores=ids -p temperature=0.01 -o out.csv").prints("");
+    assert_eq!(folder.text("out.csv"), "0.0\n1.0\n");
+    run("run softmax").fails(&["scores is missing"]);
+    run("run softmax values=ids").fails(&["no input", "scores"]);
+    run("run softmax scores=ids -p temperature=hot").fails(&["temperature", "f32"]);
+    run("run search sorted=ids keys=ids").fails(&["lower, upper, found", "-o OUTPUT=OUT"]);
+    run("run search sorted=ids keys=ids -o upper=-").prints("1 2");
+    folder.run("run softmax scores=ids").fails(&["no pipeline", "softmax"]);
 }

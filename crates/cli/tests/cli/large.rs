@@ -39,6 +39,9 @@ def gives(words, **arrays):
 x = random.random(2_000_000, "f4")
 np.save("x", x); run("scan x.npy -o whole.npy")
 assert (gives("scan x.npy") == np.load("whole.npy")).all()
+run("reduce x.npy -o whole.npy")
+assert gives("reduce x.npy") == np.load("whole.npy") == x.sum(dtype="f8").astype("f4")
+assert gives("reduce x.npy --op max --index") == x.argmax()
 a = random.integers(0, 100, (1500, 1000))
 for layout in [a, np.asfortranarray(a)]:
     assert (gives("matvec a.npy v.npy", a=layout, v=a[0]) == a @ a[0]).all()

@@ -5,6 +5,8 @@ mod large;
 mod npy;
 mod programs;
 mod scan;
+#[cfg(target_os = "linux")]
+mod service;
 mod text;
 
 use std::path::PathBuf;

@@ -106,6 +106,19 @@ fn no_row_is_dropped_in_silence() {
 }
 
 #[test]
+fn the_data_is_found_below_any_number_of_headings() {
+    let data = "ann,1\n".repeat(100);
+    for heading in ["About this file\n", "Sensor 12 was checked in 2024\n"] {
+        let headings = heading.repeat(200);
+        scan(format!("{headings}1\n2\n").replace(" 12 ", " ").replace(" 2024", ""), "")
+            .prints("1 3")
+            .says(&["line 1 ", "up to line 200"]);
+        let run = scan(format!("{headings}name,v\n{data}"), "--column v");
+        assert!(run.stdout.ends_with("\n99\n100\n"), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn no_value_is_rounded_or_wrapped_in_silence() {
     scan("9007199254740993\n", "").prints("9007199254740993");
     scan("0.5\n9007199254740993\n", "").fails(&["line 2", "--type f64"]);

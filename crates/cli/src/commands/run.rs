@@ -1,0 +1,126 @@
+//! `cl-actors run`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use cl_actors_service::{Metadata, Tensor, TensorMetadata};
+use clap::Args;
+
+use crate::input::{self, Column, Wanted};
+use crate::machine::Machine;
+use crate::output::Output;
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  cl-actors run softmax scores=scores.csv -p temperature=2 --config config/example.toml"
+)]
+pub struct Run {
+    /// The pipeline
+    name: String,
+    /// A .npy, CSV or text file for each of its inputs; - for standard input
+    #[arg(value_name = "INPUT=FILE", value_parser = parse_pair)]
+    inputs: Vec<(String, String)>,
+    /// Set a parameter. One that is named as an input gives that as resident data
+    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = parse_pair)]
+    parameters: Vec<(String, String)>,
+    /// Write to this file, as .npy, .csv or text by its extension. Of several outputs, give OUTPUT=OUT for each that you want, with - for standard output
+    #[arg(short = 'o', long = "output", value_name = "[OUTPUT=]OUT")]
+    outputs: Vec<String>,
+    /// The column to read where an input has one dimension. Give it once for all, or once for each
+    #[arg(long, value_name = "NAME|NUMBER")]
+    column: Vec<Column>,
+    #[command(flatten)]
+    input: input::Options,
+}
+
+fn parse_pair(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("it must be a name, = and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl Run {
+    pub async fn run(self, machine: &Machine) -> Result<()> {
+        input::distinct(self.inputs.iter().map(|(_, file)| Path::new(file)))?;
+        ensure!(
+            [0, 1, self.inputs.len()].contains(&self.column.len()),
+            "give --column once, or once for each file"
+        );
+        let client = machine.full_client(&machine.job_settings()).await?;
+        let metadata = client.describe(&self.name).await?;
+        let mut request = machine.request(&self.name);
+        for (name, value) in &self.parameters {
+            request = request.parameter(name, value.as_str());
+        }
+        for (place, (name, file)) in self.inputs.iter().enumerate() {
+            request =
+                request.input(name, self.read(declared(&metadata, name)?, file.as_ref(), place)?);
+        }
+        let mut response = client.call(request).await?;
+        if let Some(handle) = response.handle() {
+            return crate::output::to_stdout(|out| writeln!(out, "{handle}"));
+        }
+
+        let names: Vec<String> = response.outputs.iter().map(|(name, _)| name.clone()).collect();
+        let destinations = self.destinations(&names)?;
+        let tensors = destinations
+            .iter()
+            .map(|(name, _)| response.take(name))
+            .collect::<Result<Vec<_>, _>>()?;
+        destinations
+            .into_iter()
+            .zip(tensors)
+            .try_for_each(|((_, path), tensor)| Output::to(path).write(tensor))
+    }
+
+    fn read(&self, input: &TensorMetadata, file: &Path, place: usize) -> Result<Tensor> {
+        let like = Some(input.datatype).filter(|_| !input.any_datatype);
+        let has_axis = input.any_datatype && self.parameters.iter().any(|(name, _)| name == "axis");
+        let column = match &self.column[..] {
+            [all] if self.inputs.len() > 1 => Wanted::VectorOr(all),
+            each => Wanted::Vector(each.get(place)),
+        };
+        match input.shape.len() + usize::from(has_axis) {
+            0 => Ok(Tensor::new(
+                [],
+                self.input.open(file, column, like)?.into_vector()?.into_values(),
+            )
+            .context(input.name.clone())?),
+            1 => self.input.open(file, column, like)?.into_vector(),
+            2 => self.input.open(file, Wanted::Table, like)?.into_table(),
+            more => bail!(
+                "the input {} has {more} dimensions, and a file may have two; send it over HTTP",
+                input.name
+            ),
+        }
+    }
+
+    /// Each wanted output, and its file.
+    fn destinations(&self, names: &[String]) -> Result<Vec<(String, PathBuf)>> {
+        let which = || {
+            format!(
+                "{} gives {}; write -o OUTPUT=OUT for each that you want",
+                self.name,
+                names.join(", ")
+            )
+        };
+        let destination = |text: &str| match (text.split_once('='), names) {
+            (Some((name, path)), _) if names.iter().any(|known| known == name) => {
+                Ok((name.to_owned(), path.into()))
+            }
+            (None, [only]) => Ok((only.clone(), text.into())),
+            _ => bail!(which()),
+        };
+        match (&self.outputs[..], names) {
+            ([], []) => Ok(Vec::new()),
+            ([], _) => Ok(vec![destination("-")?]),
+            (outputs, _) => outputs.iter().map(|text| destination(text)).collect(),
+        }
+    }
+}
+
+fn declared<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a TensorMetadata> {
+    metadata.inputs.iter().find(|input| input.name == name).with_context(|| {
+        let names: Vec<&str> = metadata.inputs.iter().map(|input| input.name.as_str()).collect();
+        format!("{} has no input {name:?}; it has: {}", metadata.name, names.join(", "))
+    })
+}

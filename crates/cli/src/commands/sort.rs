@@ -1,0 +1,47 @@
+//! `cl-actors sort`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use crate::input::{self, Column, Wanted};
+use crate::machine::Machine;
+use crate::output::Output;
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  cl-actors sort scores.npy --descending --indices -o ranking.npy"
+)]
+pub struct Sort {
+    /// A .npy, CSV or text file; - for standard input
+    file: PathBuf,
+    /// The greatest first. NaN counts as the greatest of all
+    #[arg(long)]
+    descending: bool,
+    /// Give each sorted value's place in the input, counted from 0, as a stable numpy.argsort does
+    #[arg(long)]
+    indices: bool,
+    /// The column to read: its name in the header, or its number, counted from 1
+    #[arg(long, value_name = "NAME|NUMBER")]
+    column: Option<Column>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    input: input::Options,
+}
+
+impl Sort {
+    pub async fn run(self, machine: &Machine) -> Result<()> {
+        let values = self.input.open(&self.file, Wanted::Vector(self.column.as_ref()), None)?;
+        let (client, name) = (machine.client_for(values.element).await?, values.name.clone());
+        let wanted = if self.indices { "indices" } else { "sorted" };
+        let request = machine
+            .request("sort")
+            .input("values", values.into_vector()?)
+            .parameter("descending", self.descending)
+            .parameter("indices", self.indices)
+            .output(wanted);
+        self.output.write(client.call(request).await.context(name)?.take(wanted)?)
+    }
+}

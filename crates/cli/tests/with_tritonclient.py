@@ -1,0 +1,128 @@
+"""Checks every model of the service at HOST:PORT with NVIDIA's client, against NumPy."""
+
+import sys
+
+import numpy as np
+import tritonclient.http as triton
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+client = triton.InferenceServerClient(sys.argv[1], network_timeout=300, connection_timeout=300)
+random = np.random.default_rng(1)
+called = set()
+
+
+def infer(model, inputs, binary=True, outputs=(), version="", **parameters):
+    called.add(model)
+    tensors = [
+        triton.InferInput(
+            name, list(array.shape), np_to_triton_dtype(array.dtype)
+        ).set_data_from_numpy(array, binary)
+        for name, array in inputs.items()
+    ]
+    wanted = [triton.InferRequestedOutput(name, binary) for name in outputs]
+    return client.infer(model, tensors, version, wanted, request_id="7", parameters=parameters)
+
+
+def check(model, inputs, expected, within=0, **parameters):
+    """In JSON, in binary, and with no outputs listed."""
+    for binary, outputs in [(False, expected), (True, expected), (False, ())]:
+        result = infer(model, inputs, binary, outputs, **parameters)
+        assert result.get_response()["id"] == "7"
+        for name, want in expected.items():
+            assert ("data" in result.get_output(name)) == (not binary and bool(outputs))
+            got = result.as_numpy(name)
+            assert (got.dtype, got.shape) == (want.dtype, want.shape), (model, name, got, want)
+            if within:
+                np.testing.assert_allclose(got, want, 0, within)
+            else:
+                np.testing.assert_array_equal(got, want)
+
+
+def refused(status, cause, model, inputs, **options):
+    for binary in [False, True]:
+        try:
+            infer(model, inputs, binary, **options)
+        except InferenceServerException as error:
+            assert error.status() == str(status) and cause in error.message(), error
+        else:
+            raise AssertionError(f"{model} did not refuse with {cause}")
+
+
+assert client.is_server_live() and client.is_server_ready()
+assert client.is_model_ready("scan") and not client.is_model_ready("fft")
+assert "binary_tensor_data" in client.get_server_metadata()["extensions"]
+softmax = client.get_model_metadata("softmax")
+assert [(one["name"], one["datatype"], one["shape"]) for one in softmax["inputs"]] == [
+    ("scores", "FP32", [-1])
+]
+
+for kind in ["u4", "i8", "f4"]:
+    x = random.integers(0, 100, 1000).astype(kind)
+    values = {"values": x}
+    check("scan", values, {"scan": np.cumsum(x)}, inclusive=True)
+    check("reduce", values, {"total": x.sum(keepdims=True)})
+    check("sort", values, {"sorted": np.sort(x)})
+    keys, array = x[:50] * 2, np.sort(x)
+    bounds = {
+        side: array.searchsorted(keys, way).astype("u8")
+        for side, way in [("lower", "left"), ("upper", "right")]
+    }
+    check("search", {"sorted": array, "keys": keys}, bounds | {"found": np.isin(keys, x)})
+
+check("scan", {"values": x > 50}, {"scan": np.cumsum(x > 50, dtype="u8")}, inclusive=True)
+check("scan", values, {"scan": np.cumsum(x) - x + np.float32(0.5)}, init=0.5)
+check("scan", {"values": x[:2]}, {"scan": np.array([np.inf, x[0]], "f4")}, op="min")
+check("scan", {"values": x[:0]}, {"scan": x[:0]})
+check("reduce", values, {"index": np.array([x.argmax()], "u8")}, op="max", index=True)
+ranking = np.argsort(-x, kind="stable").astype("u8")
+check("sort", values, {"indices": ranking, "sorted": x[ranking]}, descending=True, indices=True)
+odd = np.array([np.nan, 0.1, -np.inf, 7.038531e-26, 1e-45], "f4")
+check("sort", {"values": odd}, {"sorted": np.sort(odd)})
+large = random.integers(-9, 9, 1_000_000)
+assert (infer("scan", {"values": large}, inclusive=True).as_numpy("scan") == large.cumsum()).all()
+
+for kind in ["f4", "i8"]:
+    a = random.integers(-9, 9, (30, 20)).astype(kind)
+    for axis in [0, 1]:
+        check("scan", {"values": a}, {"scan": np.cumsum(a, axis)}, inclusive=True, axis=axis)
+    check("matvec", {"matrix": a, "vector": a[0]}, {"product": a @ a[0]})
+    check("matvec", {"matrix": a, "vector": a[:, 0]}, {"product": a.T @ a[:, 0]}, transpose=True)
+
+d, e = random.random(50), random.random(49)
+spectrum = np.linalg.eigvalsh(np.diag(d) + np.diag(e, -1))
+matrix = {"diagonal": d, "off_diagonal": e}
+check("eigen", matrix, {"eigenvalues": spectrum}, 1e-13)
+check("eigen", matrix, {"eigenvalues": spectrum[spectrum > 0.5]}, 1e-13, above=0.5)
+rough = infer("eigen", matrix, range="3..9", tolerance=0.01).as_numpy("eigenvalues")
+np.testing.assert_allclose(rough, spectrum[3:9], 0, 0.01)
+
+weights = np.exp((x - x.max()) / 20)
+check("softmax", {"scores": x}, {"weights": weights / weights.sum()}, 1e-7, temperature=20)
+reply = infer("softmax", {"scores": x}, version=softmax["versions"][0]).get_response()
+assert reply["model_version"] == softmax["versions"][0]
+assert reply["parameters"]["worker"] and reply["parameters"]["device"]
+
+for binary in [False, True]:
+    handle = infer("upload", {"matrix": a.astype("f4")}, binary).get_response()["parameters"][
+        "handle"
+    ]
+    vector = {"vector": a[0].astype("f4")}
+    check("matvec", vector, {"product": (a @ a[0]).astype("f4")}, matrix=handle)
+    infer("delete", {}, handle=handle)
+    refused(404, "upload the data again", "matvec", vector, matrix=handle)
+
+refused(404, "no pipeline", "fft", values)
+refused(404, "version", "scan", values, version="0")
+refused(400, "it has: values", "scan", {"x": x})
+refused(400, "FP16", "scan", {"values": x.astype("f2")})
+refused(400, "sum, min or max", "scan", values, op="mean")
+refused(400, "overflow", "reduce", {"values": np.array([2**62, 2**62])})
+refused(400, "not of 30", "matvec", {"matrix": a, "vector": a[:, 0]})
+refused(400, "not sorted", "search", {"sorted": x, "keys": x})
+refused(400, "temperature > 0", "softmax", {"scores": x}, temperature=0)
+refused(400, "2 of the scores are not finite", "softmax", {"scores": odd})
+refused(
+    413, "limits.work", "eigen", {"diagonal": d.repeat(2000), "off_diagonal": d.repeat(2000)[1:]}
+)
+
+assert called - {"fft"} == {model["name"] for model in client.get_model_repository_index()}

@@ -1,0 +1,127 @@
+//! Native frames over HTTP.
+
+use std::time::Duration;
+
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::{StatusCode, Uri};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use serde::Deserialize;
+
+use super::Tries;
+use crate::admission::Ticket;
+use crate::error::{Error, Result, ensure, invalid, with_causes};
+use crate::model::{Request, Response};
+use crate::settings::Settings;
+use crate::tls;
+use crate::wire::{Pace, Parts, Source, frame};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Shorter than the server's, so that a request seldom meets a connection as it closes.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+
+const LONGEST_ERROR: u64 = 1 << 20;
+
+pub(super) struct Caller {
+    client: Client<HttpsConnector<HttpConnector>, Parts>,
+    uri: Uri,
+    authorization: Option<HeaderValue>,
+    attempts: u32,
+    pace: Pace,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: String,
+    kind: String,
+}
+
+impl Caller {
+    pub fn new(url: &str, settings: &Settings) -> Result<Self> {
+        ensure!(
+            !url.contains(['@', '?', '#']),
+            "an HTTP URL may have no user, query or fragment; a token goes in CL_ACTORS_TOKEN or service.token_file"
+        );
+        let uri = format!("{}{}", url.trim_end_matches('/'), frame::PATH)
+            .parse()
+            .map_err(|error| invalid!("{url}: {error}"))?;
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let tls = tls::for_client(settings, url.starts_with("https"))?;
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(tls)
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(tcp);
+        let authorization = settings.read_token()?.map(|token| {
+            let mut value = HeaderValue::try_from(format!("Bearer {}", token.0))
+                .expect("a token is visible ASCII");
+            value.set_sensitive(true);
+            value
+        });
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .build(connector);
+        Ok(Self {
+            client,
+            uri,
+            authorization,
+            attempts: settings.client.attempts,
+            pace: Pace::new(&settings.limits),
+        })
+    }
+
+    pub async fn run(&self, request: Request, ticket: &Ticket) -> Result<Response> {
+        let (body, mut tries) = (frame::write_request(request)?, Tries::new(self.attempts));
+        loop {
+            match self.post(body.clone(), ticket).await {
+                Ok(response) => return Ok(response),
+                Err(error) => tries.after(error).await?,
+            }
+        }
+    }
+
+    async fn post(&self, body: Parts, ticket: &Ticket) -> Result<Response> {
+        let mut request = hyper::Request::new(body);
+        (*request.method_mut(), *request.uri_mut()) = (hyper::Method::POST, self.uri.clone());
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(frame::CONTENT_TYPE));
+        request
+            .headers_mut()
+            .extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
+
+        let server = self.uri.authority().map_or("", |authority| authority.as_str());
+        let response =
+            self.client.request(request).await.map_err(|error| match error.is_connect() {
+                true => Error::Unreachable(format!(
+                    "cannot connect to {server}: {}",
+                    with_causes(&error)
+                )),
+                false => Error::Unavailable(format!(
+                    "the connection to {server} broke: {}",
+                    with_causes(&error)
+                )),
+            })?;
+        let status = response.status();
+        let mut source = Source::of_body(response.into_body(), self.pace, Error::Unavailable);
+        if status == StatusCode::OK {
+            return frame::read_response(source, ticket).await;
+        }
+        let body = source.read_bytes(source.len().min(LONGEST_ERROR) as usize).await?;
+        Err(match serde_json::from_slice(&body) {
+            Ok(Refusal { error, kind }) => Error::from_kind(&kind, error),
+            // A proxy in between may answer so.
+            Err(_) if matches!(status.as_u16(), 429 | 502..=504) => {
+                Error::Unavailable(format!("{server} answered {status}"))
+            }
+            Err(_) => {
+                Error::Unreachable(format!("{server} answered {status}, and not as cl-actors does"))
+            }
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! A `[pipelines.NAME]` table, as it is written.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use toml::{Table, Value};
+
+use super::expression::Expression;
+use crate::model::{DataType, Exact, Parameter, Parameters};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Table")]
+pub(crate) struct Definition {
+    /// The table as TOML, without its comments.
+    pub(super) text: String,
+    fields: Fields,
+}
+
+impl TryFrom<Table> for Definition {
+    type Error = toml::de::Error;
+
+    fn try_from(table: Table) -> Result<Self, Self::Error> {
+        Ok(Self { text: table.to_string(), fields: table.try_into()? })
+    }
+}
+
+impl std::ops::Deref for Definition {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fields {
+    pub(super) version: Option<String>,
+    #[serde(default)]
+    pub(super) inputs: Vec<Input>,
+    #[serde(default)]
+    pub(super) parameters: Vec<Number>,
+    #[serde(default)]
+    pub(super) require: Vec<Expression>,
+    pub(super) work: Option<Expression>,
+    pub(super) steps: Vec<Step>,
+    pub(super) outputs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Input {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub data_type: DataType,
+    pub shape: Vec<Expression>,
+    /// The name of a data file.
+    pub default: Option<String>,
+}
+
+/// A parameter. It is a number, so that no text of a request has a way into a step.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Number {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub data_type: DataType,
+    pub default: Option<Expression>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Table")]
+pub(super) enum Step {
+    Job(JobStep),
+    Kernel(KernelStep),
+}
+
+impl TryFrom<Table> for Step {
+    type Error = toml::de::Error;
+
+    fn try_from(table: Table) -> Result<Self, Self::Error> {
+        match (table.contains_key("job"), table.contains_key("kernel")) {
+            (true, false) => table.try_into().map(Self::Job),
+            (false, true) => table.try_into().map(Self::Kernel),
+            _ => Err(Self::Error::custom("a step names either a job or a kernel")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JobStep {
+    pub job: String,
+    /// From the job's names to the pipeline's, as are the outputs.
+    pub inputs: BTreeMap<String, String>,
+    pub outputs: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "constants")]
+    pub parameters: Parameters,
+    #[serde(default)]
+    pub computed: BTreeMap<String, Expression>,
+}
+
+fn constants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Parameters, D::Error> {
+    let convert = |(name, value)| match value {
+        Value::Boolean(flag) => Ok((name, Parameter::Bool(flag))),
+        Value::Integer(integer) => Ok((name, integer.into())),
+        Value::Float(float) => Ok((name, Parameter::Number(Exact::Float(float)))),
+        Value::String(text) => Ok((name, Parameter::Text(text))),
+        _ => Err(D::Error::custom(format_args!("{name} must be a string, a number or a boolean"))),
+    };
+    Table::deserialize(deserializer)?
+        .into_iter()
+        .map(convert)
+        .collect::<Result<_, _>>()
+        .map(Parameters)
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct KernelStep {
+    pub kernel: String,
+    pub file: PathBuf,
+    /// For the compiler.
+    #[serde(default)]
+    pub options: String,
+    pub arguments: Vec<Argument>,
+    pub range: Vec<Expression>,
+    #[serde(default)]
+    pub local: Vec<Expression>,
+    /// The work-items of one launch, along the first dimension.
+    pub slice: Option<Expression>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Argument {
+    Input {
+        name: String,
+    },
+    InOut {
+        name: String,
+    },
+    Output {
+        name: String,
+        #[serde(rename = "type")]
+        data_type: DataType,
+        shape: Vec<Expression>,
+    },
+    Scratch {
+        #[serde(rename = "type")]
+        data_type: DataType,
+        len: Expression,
+    },
+    Local {
+        #[serde(rename = "type")]
+        data_type: DataType,
+        len: Expression,
+    },
+    Scalar {
+        #[serde(rename = "type")]
+        data_type: DataType,
+        value: Expression,
+    },
+    Status {
+        message: String,
+    },
+}

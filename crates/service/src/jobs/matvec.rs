@@ -1,0 +1,123 @@
+//! `matvec`
+
+use cl_actors::{MemRef, Pipeline, SharedMemRef};
+use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
+
+use super::{Array, Context, Job, float_for, take};
+use crate::aside::aside;
+use crate::error::{Error, Result, ensure, invalid};
+use crate::model::{DataType, Parameters, Scalar};
+
+pub(super) const JOB: Job = Job {
+    name: "matvec",
+    inputs: &[("matrix", 2), ("vector", 1)],
+    parameters: &["transpose"],
+    outputs: |types, parameters| {
+        parameters.flag("transpose").map(|_| vec![("product", product_of(types))])
+    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
+};
+
+fn product_of(types: &[DataType]) -> DataType {
+    if types.iter().any(|own| own.is_float()) { float_for(types) } else { DataType::I64 }
+}
+
+/// The matrix as it multiplies.
+#[derive(Clone, Copy)]
+struct Size {
+    rows: usize,
+    columns: usize,
+    layout: Layout,
+}
+
+async fn run(
+    context: Context<'_>,
+    [matrix, vector]: [Array; 2],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
+    let size = match (&matrix.shape[..], parameters.flag("transpose")?) {
+        (&[rows, columns], false) => Size { rows, columns, layout: Layout::RowMajor },
+        (&[columns, rows], true) => Size { rows, columns, layout: Layout::ColumnMajor },
+        (shape, _) => {
+            return Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}"));
+        }
+    };
+    let Size { rows, columns, .. } = size;
+    vector.must_be_vector("vector")?;
+    ensure!(
+        vector.len() == columns,
+        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
+        vector.len()
+    );
+    let product = product_of(&[matrix.data_type, vector.data_type]);
+    context.ticket.reserve_each(rows, product.size())?;
+    Ok(vec![match product {
+        DataType::F32 => multiply::<f32>(context, matrix, vector, size).await?,
+        DataType::F64 => multiply::<f64>(context, matrix, vector, size).await?,
+        _ => multiply_integers(context, matrix, vector, size).await?,
+    }])
+}
+
+type Routes<T> = (MatVec<T>, Pipeline<(Matrix<SharedMemRef<T>>, SharedMemRef<T>), MemRef<T>>);
+
+async fn multiply<T: Scalar + Float>(
+    context: Context<'_>,
+    matrix: Array,
+    vector: Array,
+    size: Size,
+) -> Result<Array> {
+    let (Size { rows, columns, layout }, actors) = (size, context.actors);
+    let spawn = async {
+        MatVec::new(&actors.device).await.map(|matvec| (matvec.clone(), matvec.pipeline()))
+    };
+    let (on_host, on_device) = &*actors.get::<Routes<T>>((0, None), || Box::pin(spawn)).await?;
+    if let Some(memory) = matrix.memory() {
+        let both = (
+            Matrix::new(memory, rows, columns, layout)?,
+            vector.into_device(context, "vector").await?,
+        );
+        return Ok(Array::on_device::<T>(vec![rows], on_device.send(both).await?));
+    }
+    // Fetching a resident matrix to widen it would undo what it is resident for.
+    ensure!(
+        matrix.share.is_none(),
+        "the resident matrix is {}, so the vector must be too, not {}",
+        matrix.data_type,
+        vector.data_type
+    );
+    let matrix = Matrix::new(matrix.into_host(context, "matrix").await?, rows, columns, layout)?;
+    Ok(Array::on_host(
+        vec![rows],
+        on_host.send(matrix, vector.into_host(context, "vector").await?).await?,
+    ))
+}
+
+/// In `f64`, where no sum is rounded as long as the magnitudes add up to less than 2^53.
+async fn multiply_integers(
+    context: Context<'_>,
+    matrix: Array,
+    vector: Array,
+    size: Size,
+) -> Result<Array> {
+    let Size { rows, columns, layout } = size;
+    let a = matrix.into_host::<f64>(context, "matrix").await?;
+    let x = vector.into_host::<f64>(context, "vector").await?;
+    context.ticket.reserve_each(rows, size_of::<f64>())?;
+    let [a, x] = aside(a.len(), move || {
+        let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
+        for (index, entry) in a.iter().enumerate() {
+            let (row, column) = match layout {
+                Layout::RowMajor => (index / columns, index % columns),
+                Layout::ColumnMajor => (index % rows, index / rows),
+            };
+            bounds[row] += (entry * x[column]).abs();
+        }
+        if bounds.iter().any(|&bound| bound >= 2f64.powi(53)) {
+            return Err(Error::Overflow("these integers' sums could pass 2^53, where they would be rounded; only floats may be".into()));
+        }
+        Ok([a, x].map(|values| Array::on_host(vec![values.len()], values)))
+    })
+    .await?;
+    let product = multiply::<f64>(context, a, x, size).await?;
+    Ok(Array::on_host(vec![rows], product.into_host::<i64>(context, "product").await?))
+}

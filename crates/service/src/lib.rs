@@ -1,0 +1,61 @@
+//! The pipelines of [`cl_actors`] as a service: over HTTP, behind NATS, or in your own process.
+//!
+//! | Type | What it is |
+//! |---|---|
+//! | [`Request`], [`Response`] | A pipeline's name, parameters and tensors, and what comes back |
+//! | [`Worker`] | The ready-made jobs, an operator's pipelines and resident data, on one device |
+//! | [`Client`] | Sends requests to a worker: in this process, at an HTTP address, or in a NATS group |
+//! | [`Server`] | Takes requests from the network, within [`Limits`], and hands them to a client |
+//!
+//! ```
+//! use cl_actors_service::{Client, Request, Server, Settings, Worker};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let settings = Settings::from_toml("service = { listen = '127.0.0.1:0', warm = [] }")?;
+//! let device = cl_actors::ComputeSystem::start()?.best_device()?;
+//! let server = Server::bind(Worker::new(&device, &settings)?.into(), &settings).await?;
+//! let url = server.url();
+//! tokio::spawn(server.run(std::future::pending()));
+//!
+//! let client = Client::connect(&url, &Settings::default()).await?;
+//! let cumsum = Request::new("scan").parameter("inclusive", true);
+//! let remote = client.pipeline::<Vec<i64>, Vec<i64>>(cumsum).await?;
+//! let last = remote.map(|sums| sums.last().copied());
+//! assert_eq!(last.send(vec![3, 1, 4]).await?, Some(8));
+//! # Ok(()) }
+//! ```
+//!
+//! The feature `nats` adds `nats://` URLs and `Server::join`.
+
+#[cfg(target_endian = "big")]
+compile_error!(
+    "tensors go to and from the network as they lie in memory, which must be little-endian"
+);
+
+mod admission;
+mod aside;
+mod client;
+mod custom;
+mod error;
+mod jobs;
+mod model;
+#[cfg(feature = "nats")]
+mod nats;
+mod server;
+mod settings;
+mod tls;
+mod wire;
+mod worker;
+
+pub use client::{Client, Tensors};
+pub use error::{Error, Result};
+pub use jobs::Chunks;
+pub use model::{
+    DataType, Exact, Metadata, Origin, Parameter, Request, Response, Scalar, Tensor,
+    TensorMetadata, Values,
+};
+pub use server::Server;
+pub use settings::{
+    ClientSettings, DataFile, Limits, NatsSettings, ServiceSettings, Settings, Token,
+};
+pub use worker::{ResidentKind, Worker};

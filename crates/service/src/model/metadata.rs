@@ -1,0 +1,66 @@
+//! What a pipeline takes and gives. Its JSON is the protocol's model metadata, with a few more fields.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::DataType;
+
+/// A pipeline's description.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// Its name.
+    pub name: String,
+    /// The one version that is served.
+    pub versions: [String; 1],
+    /// `cl-actors`.
+    pub platform: String,
+    /// Its inputs.
+    pub inputs: Vec<TensorMetadata>,
+    /// Its outputs, when no parameter is given.
+    pub outputs: Vec<TensorMetadata>,
+    /// The names of its parameters.
+    pub parameter_names: Vec<String>,
+}
+
+impl Metadata {
+    pub(crate) fn new(
+        name: &str,
+        version: &str,
+        [inputs, outputs]: [Vec<TensorMetadata>; 2],
+        parameter_names: Vec<String>,
+    ) -> Self {
+        let platform = "cl-actors".to_owned();
+        Self {
+            name: name.to_owned(),
+            versions: [version.to_owned()],
+            platform,
+            inputs,
+            outputs,
+            parameter_names,
+        }
+    }
+}
+
+/// An input or an output of a pipeline.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TensorMetadata {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    #[serde(serialize_with = "write_type", deserialize_with = "read_type")]
+    pub datatype: DataType,
+    /// Whether the type is only an example, since the job takes any.
+    pub any_datatype: bool,
+    /// Its sizes, with -1 for one that varies.
+    pub shape: Vec<i64>,
+}
+
+fn write_type<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(data_type.protocol_name())
+}
+
+fn read_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+    DataType::from_protocol_name(&String::deserialize(deserializer)?)
+        .map_err(serde::de::Error::custom)
+}

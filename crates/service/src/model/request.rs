@@ -1,0 +1,108 @@
+//! Requests and responses.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Parameter, Parameters, Tensor};
+use crate::error::{Result, invalid, listed};
+
+/// The most inputs, and the most outputs.
+pub(crate) const MOST_TENSORS: usize = 64;
+
+/// Answers with every pipeline's metadata, as JSON in a parameter of this name. No pipeline can be named so.
+pub(crate) const DESCRIBE: &str = "$metadata";
+
+/// A call of a pipeline.
+///
+/// ```
+/// use cl_actors_service::Request;
+///
+/// let request = Request::new("scan").input("values", vec![3, 1, 4]).parameter("op", "max");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Request {
+    pub(crate) pipeline: String,
+    pub(crate) version: Option<String>,
+    pub(crate) parameters: Parameters,
+    pub(crate) inputs: Vec<(String, Tensor)>,
+    /// None stands for all.
+    pub(crate) outputs: Vec<String>,
+    pub(crate) timeout: Option<Duration>,
+}
+
+impl Request {
+    /// A request for the pipeline of this name.
+    pub fn new(pipeline: impl Into<String>) -> Self {
+        Self { pipeline: pipeline.into(), ..Self::default() }
+    }
+
+    /// Adds an input.
+    pub fn input(mut self, name: impl Into<String>, tensor: impl Into<Tensor>) -> Self {
+        self.inputs.push((name.into(), tensor.into()));
+        self
+    }
+
+    /// Sets a parameter. One that is named as an input gives that as resident data, by its handle or name.
+    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<Parameter>) -> Self {
+        self.parameters.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Asks for an output. Without this, all come back.
+    pub fn output(mut self, name: impl Into<String>) -> Self {
+        self.outputs.push(name.into());
+        self
+    }
+
+    /// Fails the request unless the pipeline has this version.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    /// A deadline other than `service.timeout_s`, counted from when it is sent.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+}
+
+/// Who answered.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The worker's id, which is new at each start.
+    pub worker: String,
+    /// The name of its device.
+    pub device: String,
+    /// The pipeline's version.
+    pub version: String,
+}
+
+/// A pipeline's answer.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Response {
+    /// The outputs by name, in the order asked for, else in the pipeline's.
+    pub outputs: Vec<(String, Tensor)>,
+    /// Who answered.
+    pub origin: Arc<Origin>,
+    pub(crate) parameters: Parameters,
+}
+
+impl Response {
+    /// The handle, if this answers an `upload`.
+    pub fn handle(&self) -> Option<&str> {
+        self.parameters.text("handle", "text", Some).ok().flatten()
+    }
+
+    /// Takes an output out.
+    pub fn take(&mut self, name: &str) -> Result<Tensor> {
+        let names = || self.outputs.iter().map(|(name, _)| name);
+        let place = names().position(|known| known == name).ok_or_else(|| {
+            invalid!("the answer has no output {name:?}; it has: {}", listed(names()))
+        })?;
+        Ok(self.outputs.remove(place).1)
+    }
+}

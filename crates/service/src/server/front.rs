@@ -1,0 +1,138 @@
+//! What HTTP and NATS share: admission, the deadline, metrics and logs, and the way out.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::metrics::Metrics;
+use crate::admission::{Admission, Ticket};
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::model::{Request, Response};
+use crate::settings::Settings;
+use crate::wire::{Pace, Parts, Source, frame};
+
+/// How long the answers to requests that were cut off get to leave.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub(crate) struct Front {
+    pub backend: Client,
+    pub admission: Arc<Admission>,
+    pub pace: Pace,
+    /// Connections, and requests from NATS.
+    pub tasks: TaskTracker,
+    /// No new request is taken.
+    pub closing: CancellationToken,
+    pub(super) metrics: Metrics,
+    timeout: Duration,
+    is_open: AtomicBool,
+    cut_off: CancellationToken,
+    reason: OnceLock<Error>,
+}
+
+impl Front {
+    pub fn new(backend: Client, settings: &Settings) -> Self {
+        let admission = Admission::new(&settings.limits);
+        Self {
+            metrics: Metrics::new(backend.worker(), &admission),
+            backend,
+            admission,
+            pace: Pace::new(&settings.limits),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            timeout: settings.service.timeout_s,
+            is_open: AtomicBool::new(false),
+            cut_off: CancellationToken::new(),
+            reason: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn open(&self) {
+        self.is_open.store(true, Ordering::Release);
+    }
+
+    pub(super) fn close(&self) {
+        self.closing.cancel();
+        self.is_open.store(false, Ordering::Release);
+        self.tasks.close();
+    }
+
+    /// Fails the requests that are still under way.
+    pub(super) async fn cut_off(&self, reason: Error) {
+        self.reason.get_or_init(|| reason);
+        self.cut_off.cancel();
+        let _ = tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await;
+    }
+
+    /// A signal of a task's own, so that its requests do not contend for a shared one.
+    pub fn cut_off_signal(&self) -> CancellationToken {
+        self.cut_off.child_token()
+    }
+
+    pub async fn unless_cut_off<T>(
+        &self,
+        signal: &CancellationToken,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        signal.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.reason.wait().clone()))
+    }
+
+    pub fn must_be_open(&self) -> Result<()> {
+        if self.is_open.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let state = if self.closing.is_cancelled() { "stopping" } else { "warming up its kernels" };
+        Err(Error::Unavailable(format!("the service is {state}; try again")))
+    }
+
+    /// Claims room for a request's bytes. If the sender gave no length, they are read here.
+    pub async fn admit(&self, source: &mut Source) -> Result<Ticket> {
+        self.must_be_open()?;
+        let ticket = self.admission.admit(source.len())?;
+        // Twice, since the tensors are then copied out of them.
+        source
+            .measure(|bytes, total| {
+                self.admission.check_size(total).and_then(|()| ticket.reserve(2 * bytes))
+            })
+            .await?;
+        Ok(ticket)
+    }
+
+    pub async fn answer_frame(&self, source: &mut Source) -> Result<Parts> {
+        let read = async {
+            let ticket = self.admit(source).await?;
+            Ok((frame::read_request(source).await?, ticket))
+        };
+        let (request, ticket) = read.await.inspect_err(|error| self.note_failure("", error))?;
+        frame::write_response(self.run(request, &ticket).await?, &ticket)
+    }
+
+    pub async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Response> {
+        request.timeout.get_or_insert(self.timeout);
+        let (pipeline, start) = (request.pipeline.clone(), Instant::now());
+        let response = self
+            .backend
+            .run(request, ticket)
+            .await
+            .inspect_err(|error| self.note_failure(&pipeline, error))?;
+        let seconds = start.elapsed().as_secs_f64();
+        self.metrics.count_answer(&pipeline, seconds);
+        tracing::debug!(pipeline, seconds, worker = response.origin.worker, "answered");
+        Ok(response)
+    }
+
+    pub fn note_failure(&self, pipeline: &str, error: &Error) {
+        let (pipeline, kind) = (self.metrics.count_failure(pipeline, error), error.kind());
+        match error {
+            // Under overload a line for each would add to it.
+            Error::Busy(_) => tracing::debug!(pipeline, kind, %error, "refused"),
+            Error::Device(_) | Error::Internal(_) => {
+                tracing::error!(pipeline, kind, %error, "failed")
+            }
+            _ => tracing::info!(pipeline, kind, %error, "failed"),
+        }
+    }
+}

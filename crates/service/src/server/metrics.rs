@@ -1,0 +1,169 @@
+//! Prometheus metrics. No label holds a caller's text: a name counts once it is known to be a pipeline's.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::admission::Admission;
+use crate::error::Error;
+use crate::settings::check_name;
+use crate::worker::Worker;
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<Labels<2>, Counter>,
+    seconds: Family<Labels<1>, Histogram>,
+    /// Each known pipeline's share of those two, for its answers.
+    answers: RwLock<HashMap<String, (Counter, Histogram)>>,
+}
+
+impl Metrics {
+    pub fn new(worker: Option<&Worker>, admission: &Arc<Admission>) -> Self {
+        let requests = Family::default();
+        let seconds: Family<_, _> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 12)));
+        let mut registry = Registry::default();
+        registry.register("cl_actors_requests", "Requests, by how they ended", requests.clone());
+        registry.register(
+            "cl_actors_request_seconds",
+            "From the end of a request's bytes to its answer",
+            seconds.clone(),
+        );
+        registry.register_collector(Box::new(Levels {
+            worker: worker.cloned(),
+            admission: admission.clone(),
+        }));
+        let metrics = Self { registry, requests, seconds, answers: RwLock::default() };
+        worker
+            .iter()
+            .flat_map(|worker| worker.metadata())
+            .for_each(|known| metrics.learn(&known.name));
+        metrics
+    }
+
+    fn learn(&self, pipeline: &str) {
+        let label = || ("pipeline", pipeline.to_owned());
+        let answered = self.requests.get_or_create_owned(&[label(), ("outcome", "ok".to_owned())]);
+        self.answers
+            .write()
+            .insert(pipeline.to_owned(), (answered, self.seconds.get_or_create_owned(&[label()])));
+    }
+
+    pub fn count_answer(&self, pipeline: &str, seconds: f64) {
+        if let Some((answered, histogram)) = self.answers.read().get(pipeline) {
+            answered.inc();
+            return histogram.observe(seconds);
+        }
+        if check_name(pipeline).is_ok() {
+            self.learn(pipeline);
+            self.count_answer(pipeline, seconds);
+        }
+    }
+
+    /// Gives the name that it was counted under, which is empty for an unknown one.
+    pub fn count_failure<'a>(&self, pipeline: &'a str, error: &Error) -> &'a str {
+        let pipeline = if self.answers.read().contains_key(pipeline) { pipeline } else { "" };
+        self.requests
+            .get_or_create(&[
+                ("pipeline", pipeline.to_owned()),
+                ("outcome", error.kind().to_owned()),
+            ])
+            .inc();
+        pipeline
+    }
+
+    pub fn text(&self) -> String {
+        let mut out = String::new();
+        text::encode(&mut out, &self.registry).expect("a string can be written to");
+        out
+    }
+}
+
+/// What is read off at each scrape.
+#[derive(Debug)]
+struct Levels {
+    worker: Option<Worker>,
+    admission: Arc<Admission>,
+}
+
+fn put(
+    encoder: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    metric: impl EncodeMetric,
+) -> fmt::Result {
+    metric.encode(encoder.encode_descriptor(
+        &format!("cl_actors_{name}"),
+        help,
+        None,
+        metric.metric_type(),
+    )?)
+}
+
+impl Collector for Levels {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let (out, level) = (&mut encoder, |value: u64| ConstGauge::new(value as i64));
+        put(
+            out,
+            "queue_requests",
+            "Requests that are admitted and not yet answered",
+            level(self.admission.requests.used()),
+        )?;
+        put(
+            out,
+            "queue_bytes",
+            "What their inputs and results may take",
+            level(self.admission.bytes.used()),
+        )?;
+        let Some(worker) = &self.worker else { return Ok(()) };
+        let stats = worker.device().stats();
+        put(
+            out,
+            "batches",
+            "Round trips to the device, each with a batch of one or more requests",
+            ConstCounter::new(stats.waits),
+        )?;
+        put(
+            out,
+            "batched_requests",
+            "Requests that the device has served, those to warm up included",
+            ConstCounter::new(worker.computed()),
+        )?;
+        put(out, "device_launches", "Kernel launches", ConstCounter::new(stats.launches))?;
+        put(
+            out,
+            "device_busy_seconds",
+            "The time for which the device had work",
+            ConstCounter::new(stats.busy.as_secs_f64()),
+        )?;
+        put(
+            out,
+            "device_memory_used_bytes",
+            "The device memory of live arrays",
+            level(stats.bytes_in_use),
+        )?;
+        put(
+            out,
+            "device_memory_reserved_bytes",
+            "That, and what the pool keeps",
+            level(stats.bytes_reserved),
+        )?;
+        put(
+            out,
+            "resident_bytes",
+            "What uploads take of their quota",
+            level(worker.residents().quota.used()),
+        )
+    }
+}

@@ -1,0 +1,178 @@
+//! The HTTP endpoints.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request, State};
+use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Front;
+use crate::error::{Error, Result, ensure, invalid, quoted};
+use crate::model::Metadata;
+use crate::wire::{Parts, Source, frame, oip_request, oip_response};
+
+const JSON_LENGTH: HeaderName = HeaderName::from_static("inference-header-content-length");
+
+/// A front is ready if the service behind it answers within this time.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Shared = State<Arc<Front>>;
+
+/// A model's name, and perhaps its version.
+#[derive(Deserialize)]
+struct Model {
+    name: String,
+    version: Option<String>,
+}
+
+type Named = Result<Path<Model>, PathRejection>;
+
+fn model_in(path: Named) -> Result<Model> {
+    path.map(|Path(model)| model).map_err(|rejection| invalid!("{rejection}"))
+}
+
+pub(super) fn all(front: Arc<Front>) -> Router {
+    let mut router = Router::new()
+        .route("/v2", get(about))
+        .route("/v2/health/live", get(async || Json(json!({"live": true}))))
+        .route("/v2/health/ready", get(ready))
+        .route("/v2/repository/index", post(index))
+        .route("/metrics", get(metrics))
+        .route(frame::PATH, post(native));
+    for model in ["/v2/models/{name}", "/v2/models/{name}/versions/{version}"] {
+        router = router
+            .route(
+                model,
+                get(async |State(front): Shared, path| describe(&front, path).await.map(Json)),
+            )
+            .route(&format!("{model}/ready"), get(model_ready))
+            .route(&format!("{model}/infer"), post(infer));
+    }
+    let unknown = async |method: Method, uri: Uri| {
+        Error::NotFound(format!("there is no endpoint {method:.20} {}", quoted(uri.path())))
+    };
+    router
+        .fallback(unknown)
+        .method_not_allowed_fallback(async move |method, uri| {
+            (StatusCode::METHOD_NOT_ALLOWED, unknown(method, uri).await)
+        })
+        .with_state(front)
+}
+
+pub(super) fn error_json(error: &Error) -> String {
+    json!({"error": error.to_string(), "kind": error.kind()}).to_string()
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status =
+            StatusCode::from_u16(self.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let advice = match self {
+            Self::Busy(_) | Self::Unavailable(_) => Some([(RETRY_AFTER, "1")]),
+            Self::Unauthorized(_) => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            _ => None,
+        };
+        (status, advice, [(CONTENT_TYPE, "application/json")], error_json(&self)).into_response()
+    }
+}
+
+async fn about() -> Json<Value> {
+    Json(
+        json!({"name": "cl-actors", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data"]}),
+    )
+}
+
+async fn ready(State(front): Shared) -> impl IntoResponse {
+    let answers = async || {
+        matches!(tokio::time::timeout(PROBE_TIMEOUT, front.backend.pipelines()).await, Ok(Ok(_)))
+    };
+    let is_ready = front.must_be_open().is_ok() && answers().await;
+    let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(json!({"live": true, "ready": is_ready})))
+}
+
+async fn describe(front: &Front, path: Named) -> Result<Metadata> {
+    let Model { name, version } = model_in(path)?;
+    let metadata = front.backend.describe(&name).await?;
+    metadata.must_have(version.as_deref()).map(|()| metadata)
+}
+
+async fn model_ready(State(front): Shared, path: Named) -> Result<impl IntoResponse> {
+    let (metadata, is_ready) = (describe(&front, path).await?, front.must_be_open().is_ok());
+    let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    Ok((status, Json(json!({"name": metadata.name, "ready": is_ready}))))
+}
+
+async fn index(State(front): Shared) -> Result<Json<Value>> {
+    let state = if front.must_be_open().is_ok() { "READY" } else { "UNAVAILABLE" };
+    let entry =
+        |model: Metadata| json!({"name": model.name, "version": model.versions[0], "state": state});
+    Ok(Json(front.backend.pipelines().await?.into_iter().map(entry).collect()))
+}
+
+async fn metrics(State(front): Shared) -> impl IntoResponse {
+    (
+        [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        front.metrics.text(),
+    )
+}
+
+fn respond(content_type: &'static str, parts: Parts) -> Response {
+    let mut response = Response::new(Body::new(parts));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+async fn native(State(front): Shared, body: Body) -> Result<Response> {
+    let mut source = Source::of_request(body, front.pace);
+    let answer = front.answer_frame(&mut source).await;
+    source.discard();
+    Ok(respond(frame::CONTENT_TYPE, answer?))
+}
+
+fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
+    let is_plain = headers.get(CONTENT_ENCODING).is_none_or(|encoding| encoding == "identity");
+    ensure!(is_plain, "a compressed request is not supported; send it without Content-Encoding");
+    let parse = |value: &HeaderValue| value.to_str().ok().and_then(|text| text.parse().ok());
+    let length = headers.get(JSON_LENGTH).map(parse);
+    length
+        .map(|length| {
+            length.ok_or_else(|| {
+                invalid!("Inference-Header-Content-Length must be a number of bytes")
+            })
+        })
+        .transpose()
+}
+
+async fn infer(State(front): Shared, path: Named, request: Request) -> Result<Response> {
+    let Model { name, version } = model_in(path)?;
+    let json_length = json_length(request.headers());
+    let mut source = Source::of_request(request.into_body(), front.pace);
+    let read = async {
+        let (json_length, ticket) = (json_length?, front.admit(&mut source).await?);
+        Ok((oip_request::read(&mut source, json_length, &ticket).await?, ticket))
+    };
+    let read = read.await;
+    source.discard();
+    let ((mut request, wishes), ticket) =
+        read.inspect_err(|error| front.note_failure(&name, error))?;
+    (request.pipeline, request.version) = (name.clone(), version);
+
+    let response = front.run(request, &ticket).await?;
+    Ok(match oip_response::write(name, response, wishes, ticket).await? {
+        (parts, None) => respond("application/json", parts),
+        (parts, Some(json_length)) => {
+            let mut response = respond("application/octet-stream", parts);
+            response.headers_mut().insert(JSON_LENGTH, json_length.into());
+            response
+        }
+    })
+}

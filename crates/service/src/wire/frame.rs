@@ -1,0 +1,154 @@
+//! The native frame, for requests and responses alike. No other module knows bincode.
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 4 | `CLAC` |
+//! | 4 | The frame's version, little-endian |
+//! | 4 | The header's length, little-endian |
+//! | | The header, in bincode |
+//! | | Each tensor's values, little-endian, with nothing between or after them |
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bincode::config::{self, Config};
+use bytes::{Buf, Bytes};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{LARGEST_HEADER, Parts, Source};
+use crate::admission::Ticket;
+use crate::error::{Error, Result, ensure, invalid};
+use crate::model::{DataType, MOST_TENSORS, Origin, Parameters, Request, Response, Tensor};
+
+pub const PATH: &str = "/frame";
+pub const CONTENT_TYPE: &str = "application/x-cl-actors-frame";
+
+const MAGIC: &[u8; 4] = b"CLAC";
+const VERSION: u32 = 1;
+const PREFIX: usize = 12;
+
+/// Without a limit, a few bytes that claim a huge string would abort the process. It counts decoded
+/// sizes, in which a number of one byte takes up to sixteen.
+fn encoding() -> impl Config {
+    config::standard().with_limit::<{ 16 * LARGEST_HEADER }>()
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header<Fields> {
+    fields: Fields,
+    parameters: Parameters,
+    tensors: Vec<(String, DataType, Vec<usize>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RequestFields {
+    pipeline: String,
+    version: Option<String>,
+    outputs: Vec<String>,
+    timeout: Option<Duration>,
+}
+
+type Named = Vec<(String, Tensor)>;
+
+fn write(
+    fields: impl Serialize,
+    parameters: Parameters,
+    named: Named,
+    ticket: &Ticket,
+) -> Result<Parts> {
+    let (tensors, values) = named
+        .into_iter()
+        .map(|(name, Tensor { shape, values })| ((name, values.data_type(), shape), values))
+        .unzip();
+    let mut bytes = Vec::with_capacity(512);
+    bytes.extend(MAGIC.iter().copied().chain(VERSION.to_le_bytes()).chain([0; 4]));
+    let len = bincode::serde::encode_into_std_write(
+        Header { fields, parameters, tensors },
+        &mut bytes,
+        encoding(),
+    )
+    .map_err(|error| invalid!("the frame's header cannot be written: {error}"))?;
+    check_header(len)?;
+    bytes[PREFIX - 4..PREFIX].copy_from_slice(&(len as u32).to_le_bytes());
+    Ok(Parts::new(bytes, values, ticket))
+}
+
+fn check_header(len: usize) -> Result<()> {
+    if len > LARGEST_HEADER {
+        return Err(Error::TooLarge(format!(
+            "the frame's header has {len} bytes, and the most is {LARGEST_HEADER}"
+        )));
+    }
+    Ok(())
+}
+
+async fn read<Fields: DeserializeOwned>(
+    source: &mut Source,
+) -> Result<(Fields, Parameters, Named)> {
+    let mut prefix = source.read_bytes(PREFIX).await?;
+    ensure!(
+        prefix.split_to(4) == MAGIC[..],
+        "it is no frame of cl-actors: it does not begin with CLAC"
+    );
+    let (version, len) = (prefix.get_u32_le(), prefix.get_u32_le() as usize);
+    ensure!(
+        version == VERSION,
+        "the frame has version {version}, and this end knows only {VERSION}"
+    );
+    check_header(len)?;
+    let (Header { fields, parameters, tensors }, used) =
+        bincode::serde::decode_from_slice(&source.read_bytes(len).await?, encoding())
+            .map_err(|error| invalid!("the frame's header cannot be read: {error}"))?;
+    ensure!(used == len, "the frame's header has {} bytes too many", len - used);
+    ensure!(
+        tensors.len() <= MOST_TENSORS,
+        "the frame has {} tensors, and the most is {MOST_TENSORS}",
+        tensors.len()
+    );
+    source.must_hold(tensors.iter().map(|(_, data_type, shape)| (*data_type, &shape[..])))?;
+    let mut named = Vec::with_capacity(tensors.len());
+    for (name, data_type, shape) in tensors {
+        named.push((name, source.read_tensor(data_type, shape).await?));
+    }
+    Ok((fields, parameters, named))
+}
+
+pub fn write_request(
+    Request { pipeline, version, parameters, inputs, outputs, timeout }: Request,
+) -> Result<Parts> {
+    write(
+        RequestFields { pipeline, version, outputs, timeout },
+        parameters,
+        inputs,
+        &Ticket::default(),
+    )
+}
+
+pub async fn read_request(source: &mut Source) -> Result<Request> {
+    let (RequestFields { pipeline, version, outputs, timeout }, parameters, inputs) =
+        read(source).await?;
+    Ok(Request { pipeline, version, parameters, inputs, outputs, timeout })
+}
+
+pub fn write_response(
+    Response { outputs, origin, parameters }: Response,
+    ticket: &Ticket,
+) -> Result<Parts> {
+    write(origin, parameters, outputs, ticket)
+}
+
+pub async fn read_response(mut source: Source, ticket: &Ticket) -> Result<Response> {
+    ticket.reserve(source.len())?;
+    source.measure(|bytes, _| ticket.reserve(bytes)).await?;
+    let (origin, parameters, outputs) =
+        read::<Arc<Origin>>(&mut source).await.map_err(|error| error.within("the answer"))?;
+    Ok(Response { outputs, origin, parameters })
+}
+
+impl Request {
+    /// The request as a native frame, for a transport of your own: the body of a `POST /frame`, or a NATS message.
+    pub fn into_frame(self) -> Result<Bytes> {
+        Ok(write_request(self)?.joined())
+    }
+}

@@ -1,0 +1,245 @@
+//! Reads an inference request of the Open Inference Protocol, with the binary tensor extension.
+//!
+//! Each field is first only found in the text, and parsed once its size is known to be harmless.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::{Error as _, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::oip_response::Wishes;
+use super::{LARGEST_HEADER, Source, json_data};
+use crate::admission::Ticket;
+use crate::aside::aside;
+use crate::error::{Error, Result, ensure, invalid, quoted};
+use crate::model::{
+    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values, count_of,
+};
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    parameters: Option<&'a RawValue>,
+    #[serde(borrow, deserialize_with = "few")]
+    inputs: Vec<&'a RawValue>,
+    #[serde(borrow)]
+    outputs: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Input<'a> {
+    #[serde(borrow)]
+    name: &'a RawValue,
+    #[serde(borrow)]
+    shape: &'a RawValue,
+    #[serde(borrow)]
+    datatype: &'a RawValue,
+    #[serde(borrow)]
+    parameters: Option<&'a RawValue>,
+    #[serde(borrow)]
+    data: Option<&'a RawValue>,
+}
+
+/// Other parameters, as for shared memory or classes, would change what is meant.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InputParameters {
+    binary_data_size: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    name: String,
+    parameters: Option<OutputParameters>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OutputParameters {
+    binary_data: Option<bool>,
+}
+
+fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a RawValue>, D::Error> {
+    struct Few;
+
+    impl<'de> Visitor<'de> for Few {
+        type Value = Vec<&'de RawValue>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an array of inputs")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            let mut inputs = Vec::new();
+            while let Some(input) = items.next_element()? {
+                if inputs.len() == MOST_TENSORS {
+                    return Err(A::Error::custom(format_args!(
+                        "there are more than {MOST_TENSORS} inputs"
+                    )));
+                }
+                inputs.push(input);
+            }
+            Ok(inputs)
+        }
+
+        // The usual message would repeat the string, however long.
+        fn visit_str<E: serde::de::Error>(self, _: &str) -> Result<Self::Value, E> {
+            Err(E::custom("inputs must be an array"))
+        }
+    }
+    deserializer.deserialize_any(Few)
+}
+
+/// What is left of the bytes that all fields but `data` may take.
+struct Room(usize);
+
+impl Room {
+    fn parse<'a, T: Deserialize<'a>>(&mut self, field: &str, raw: &'a RawValue) -> Result<T> {
+        self.0 = self.0.checked_sub(raw.get().len()).ok_or_else(|| {
+            Error::TooLarge(format!(
+                "{field}: names, shapes and parameters may take {LARGEST_HEADER} bytes in all"
+            ))
+        })?;
+        serde_json::from_str(raw.get()).map_err(|error| {
+            // Its place counts from the field's start, and would mislead.
+            let text = error.to_string();
+            invalid!(
+                "{field}: {:.300}",
+                text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause)
+            )
+        })
+    }
+
+    fn optional<'a, T: Deserialize<'a> + Default>(
+        &mut self,
+        field: &str,
+        raw: Option<&'a RawValue>,
+    ) -> Result<T> {
+        raw.map_or_else(|| Ok(T::default()), |raw| self.parse(field, raw))
+    }
+}
+
+/// An input whose values, if they are binary, are yet to come.
+type Announced = (String, DataType, Vec<usize>, Option<Values>);
+
+/// `json_len` is the header `Inference-Header-Content-Length`. The request gets no pipeline's name.
+pub async fn read(
+    source: &mut Source,
+    json_len: Option<u64>,
+    ticket: &Ticket,
+) -> Result<(Request, Wishes)> {
+    let json_len = json_len.unwrap_or(source.len());
+    ensure!(
+        json_len <= source.len(),
+        "Inference-Header-Content-Length is {json_len}, but the body has {} bytes",
+        source.len()
+    );
+    let (json, own) = (source.read_bytes(json_len as usize).await?, ticket.clone());
+    let (mut request, wishes, inputs) = aside(json.len(), move || parse(&json, &own)).await?;
+
+    let binary = inputs.iter().filter(|(.., values)| values.is_none());
+    source.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
+    for (name, data_type, shape, values) in inputs {
+        let tensor = match values {
+            Some(values) => Tensor { shape, values },
+            None => source.read_tensor(data_type, shape).await?,
+        };
+        request.inputs.push((name, tensor));
+    }
+    Ok((request, wishes))
+}
+
+fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced>)> {
+    ensure!(json.trim_ascii_start().starts_with(b"{"), "the request must be a JSON object");
+    let body: Body = match serde_json::from_slice(json) {
+        Ok(body) => body,
+        Err(error) => {
+            return match json_data::with_quoted_floats(json, ticket)? {
+                Some(mended) => parse(&mended, ticket),
+                None => Err(invalid!("the request's JSON cannot be read: {error}")),
+            };
+        }
+    };
+    let mut room = Room(LARGEST_HEADER);
+    let mut parameters = parse_parameters(room.optional("parameters", body.parameters)?)?;
+    let outputs: Vec<Output> = room.optional("outputs", body.outputs)?;
+    let all_binary = parameters.flag("binary_data_output")?;
+    let timeout = parameters
+        .number::<u64>("timeout")?
+        .filter(|&micros| micros > 0)
+        .map(Duration::from_micros);
+    parameters
+        .0
+        .retain(|name, _| !["binary_data_output", "timeout", "priority"].contains(&name.as_str()));
+
+    let is_binary = |output: &Output| {
+        output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
+    };
+    let wishes = Wishes {
+        id: room.optional("id", body.id)?,
+        all_binary,
+        binary: outputs.iter().map(is_binary).collect(),
+    };
+    let outputs = outputs.into_iter().map(|output| output.name).collect();
+    let inputs = body
+        .inputs
+        .into_iter()
+        .map(|input| parse_input(input, &mut room, ticket))
+        .collect::<Result<_>>()?;
+    Ok((Request { parameters, outputs, timeout, ..Request::default() }, wishes, inputs))
+}
+
+fn parse_parameters(raw: BTreeMap<String, &RawValue>) -> Result<Parameters> {
+    let parse = |(name, raw): (String, &RawValue)| {
+        let text = raw.get();
+        let value = (text.parse().map(Parameter::Bool).ok())
+            .or_else(|| {
+                Exact::parse(text)
+                    .filter(|number| number.float().is_finite())
+                    .map(Parameter::Number)
+            })
+            .or_else(|| serde_json::from_str(text).map(Parameter::Text).ok())
+            .ok_or_else(|| {
+                invalid!("the parameter {} must be a string, a number or a boolean", quoted(&name))
+            })?;
+        Ok((name, value))
+    };
+    raw.into_iter().map(parse).collect::<Result<_>>().map(Parameters)
+}
+
+fn parse_input(raw: &RawValue, room: &mut Room, ticket: &Ticket) -> Result<Announced> {
+    ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
+    let input: Input =
+        serde_json::from_str(raw.get()).map_err(|error| invalid!("an input: {error}"))?;
+    let name: String = room.parse("an input's name", input.name)?;
+    let mut rest = || {
+        let data_type =
+            DataType::from_protocol_name(&room.parse::<Cow<str>>("datatype", input.datatype)?)?;
+        let shape: Vec<usize> = room.parse("shape", input.shape)?;
+        let InputParameters { binary_data_size } = room.optional("parameters", input.parameters)?;
+        let values = match (input.data, binary_data_size) {
+            (Some(data), None) => Some(json_data::read(data.get(), data_type, &shape, ticket)?),
+            (None, Some(size)) => {
+                let needed = count_of(&shape)? * data_type.size();
+                ensure!(
+                    size == needed as u64,
+                    "the shape {shape:?} needs {needed} bytes, but binary_data_size is {size}"
+                );
+                None
+            }
+            _ => {
+                return Err(invalid!("it must have either data or the parameter binary_data_size"));
+            }
+        };
+        Ok((data_type, shape, values))
+    };
+    let (data_type, shape, values) =
+        rest().map_err(|error| error.within(format_args!("input {}", quoted(&name))))?;
+    Ok((name, data_type, shape, values))
+}

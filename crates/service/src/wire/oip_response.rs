@@ -1,0 +1,92 @@
+//! Writes an inference response of the Open Inference Protocol, with the binary tensor extension.
+
+use serde::Serialize;
+
+use super::{Parts, json_data};
+use crate::admission::Ticket;
+use crate::aside::aside;
+use crate::error::Result;
+use crate::model::{Parameter, Response, Tensor};
+
+/// What a request says about its response.
+pub struct Wishes {
+    pub id: Option<String>,
+    pub all_binary: bool,
+    /// For each output that it lists.
+    pub binary: Vec<bool>,
+}
+
+impl Wishes {
+    fn is_binary(&self, place: usize) -> bool {
+        self.binary.get(place).copied().unwrap_or(self.all_binary)
+    }
+}
+
+/// The body, and the length of its JSON if binary data follows.
+pub async fn write(
+    model: String,
+    response: Response,
+    wishes: Wishes,
+    ticket: Ticket,
+) -> Result<(Parts, Option<usize>)> {
+    let in_json =
+        response.outputs.iter().enumerate().filter(|(place, _)| !wishes.is_binary(*place));
+    let count = in_json.map(|(_, (_, tensor))| tensor.values.len()).sum();
+    ticket
+        .reserve_each(count, json_data::LONGEST_VALUE)
+        .map_err(|error| error.within("as JSON, and not binary"))?;
+    aside(count, move || Ok(assemble(&model, response, &wishes, count, &ticket))).await
+}
+
+/// Writes JSON's own marks, and then a value.
+fn put(json: &mut Vec<u8>, marks: &str, value: &(impl Serialize + ?Sized)) {
+    json.extend_from_slice(marks.as_bytes());
+    serde_json::to_writer(json, value).expect("strings and numbers can be written to a vector");
+}
+
+fn assemble(
+    model: &str,
+    response: Response,
+    wishes: &Wishes,
+    count: usize,
+    ticket: &Ticket,
+) -> (Parts, Option<usize>) {
+    let Response { outputs, origin, parameters } = response;
+    let (mut text, mut binary) =
+        (Vec::with_capacity(768 + count * json_data::LONGEST_VALUE), Vec::new());
+    let json = &mut text;
+    put(json, r#"{"model_name":"#, model);
+    put(json, r#","model_version":"#, &origin.version);
+    if let Some(id) = &wishes.id {
+        put(json, r#","id":"#, id);
+    }
+    put(json, r#","parameters":{"worker":"#, &origin.worker);
+    put(json, r#","device":"#, &origin.device);
+    for (name, value) in &parameters.0 {
+        put(json, ",", name);
+        json.push(b':');
+        match value {
+            Parameter::Bool(flag) => put(json, "", flag),
+            Parameter::Number(number) => json_data::write_number(json, *number),
+            Parameter::Text(text) => put(json, "", text),
+        }
+    }
+    json.extend_from_slice(br#"},"outputs":["#);
+    for (place, (name, Tensor { shape, values })) in outputs.into_iter().enumerate() {
+        put(json, if place == 0 { r#"{"name":"# } else { r#",{"name":"# }, &name);
+        put(json, r#","datatype":"#, values.data_type().protocol_name());
+        put(json, r#","shape":"#, &shape);
+        if wishes.is_binary(place) {
+            put(json, r#","parameters":{"binary_data_size":"#, &values.bytes().len());
+            json.push(b'}');
+            binary.push(values);
+        } else {
+            json.extend_from_slice(br#","data":"#);
+            json_data::write(json, &values);
+        }
+        json.push(b'}');
+    }
+    json.extend_from_slice(b"]}");
+    let json_len = (!binary.is_empty()).then_some(text.len());
+    (Parts::new(text, binary, ticket), json_len)
+}

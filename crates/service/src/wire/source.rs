@@ -1,0 +1,172 @@
+//! A request's or a response's bytes as they arrive.
+
+use std::time::{Duration, Instant};
+
+use bytes::{Buf, Bytes};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use hyper::body::Body;
+
+use super::Pace;
+use crate::admission::Ticket;
+use crate::error::{Error, Result, ensure, invalid, with_causes};
+use crate::model::{DataType, Tensor, Values, count_of};
+
+pub struct Source {
+    chunks: Option<BoxStream<'static, Result<Bytes>>>,
+    current: Bytes,
+    /// How many bytes are still to be read, if the sender has said.
+    left: Option<u64>,
+    pace: Pace,
+}
+
+impl Source {
+    pub fn new(chunks: BoxStream<'static, Result<Bytes>>, len: Option<u64>, pace: Pace) -> Self {
+        Self { chunks: Some(chunks), current: Bytes::new(), left: len, pace }
+    }
+
+    #[cfg(feature = "nats")]
+    pub fn of_bytes(bytes: Bytes, pace: Pace) -> Self {
+        Self { chunks: None, left: Some(bytes.len() as u64), current: bytes, pace }
+    }
+
+    /// A request that breaks off is at fault.
+    pub fn of_request(
+        body: impl Body<Data = Bytes, Error: std::error::Error + 'static> + Send + 'static,
+        pace: Pace,
+    ) -> Self {
+        Self::of_body(body, pace, Error::Invalid)
+    }
+
+    pub fn of_body<B>(body: B, pace: Pace, kind: fn(String) -> Error) -> Self
+    where
+        B: Body<Data = Bytes, Error: std::error::Error + 'static> + Send + 'static,
+    {
+        let len = body.size_hint().exact();
+        let broken =
+            move |error: B::Error| kind(format!("the body broke off: {}", with_causes(&error)));
+        Self::new(body.into_data_stream().map_err(broken).boxed(), len, pace)
+    }
+
+    /// The bytes that are left; 0 while that is not known.
+    pub fn len(&self) -> u64 {
+        self.left.unwrap_or(0)
+    }
+
+    /// If the sender gave no length, reads to the end to learn it. `grow` gets each chunk's size and the total.
+    pub async fn measure(&mut self, grow: impl Fn(u64, u64) -> Result<()>) -> Result<()> {
+        if self.left.is_none() {
+            // Copied, since a chunk of one byte can keep a whole buffer alive.
+            let mut all = Vec::new();
+            while let Some(chunk) = self.next_chunk().await? {
+                grow(chunk.len() as u64, (all.len() + chunk.len()) as u64)?;
+                all.extend_from_slice(&chunk);
+            }
+            (self.left, self.current) = (Some(all.len() as u64), all.into());
+        }
+        Ok(())
+    }
+
+    async fn next_chunk(&mut self) -> Result<Option<Bytes>> {
+        let Some(chunks) = &mut self.chunks else { return Ok(None) };
+        let (next, waited) = match chunks.next().now_or_never() {
+            Some(next) => (next, Duration::ZERO),
+            None => {
+                let (start, Pace { left, most, kib_per_s }) = (Instant::now(), self.pace);
+                let next = tokio::time::timeout(left, chunks.next()).await.map_err(|_| {
+                    Error::Slow(format!(
+                        "the sender fell {most:?} behind {kib_per_s} KiB/s (limits.slow_s)"
+                    ))
+                });
+                (next.unwrap_or_else(|slow| Some(Err(slow))), start.elapsed())
+            }
+        };
+        match &next {
+            Some(Ok(chunk)) => self.pace.note(waited, chunk.len()),
+            _ => self.chunks = None,
+        }
+        next.transpose()
+    }
+
+    /// Counts bytes as read, if so many are left.
+    fn claim(&mut self, count: usize) -> Result<()> {
+        ensure!(
+            count as u64 <= self.len(),
+            "it is cut short: {count} more bytes are needed, and {} are left",
+            self.len()
+        );
+        self.left = Some(self.len() - count as u64);
+        Ok(())
+    }
+
+    async fn refill(&mut self) -> Result<()> {
+        while self.current.is_empty() {
+            self.current = self
+                .next_chunk()
+                .await?
+                .ok_or_else(|| invalid!("it ends before the length that it gave"))?;
+        }
+        Ok(())
+    }
+
+    async fn read_values(&mut self, data_type: DataType, count: usize) -> Result<Values> {
+        self.claim(count * data_type.size())?;
+        let mut values = Values::zeros(data_type, count)?;
+        let mut target = values.bytes_mut();
+        while !target.is_empty() {
+            self.refill().await?;
+            let (now, later) = target.split_at_mut(self.current.len().min(target.len()));
+            self.current.copy_to_slice(now);
+            target = later;
+        }
+        Ok(values)
+    }
+
+    pub async fn read_bytes(&mut self, count: usize) -> Result<Bytes> {
+        if count > 0 && count as u64 <= self.len() {
+            self.refill().await?;
+        }
+        if count <= self.current.len() {
+            self.claim(count)?;
+            return Ok(self.current.split_to(count));
+        }
+        Ok(super::parts::into_bytes(
+            self.read_values(DataType::Bool, count).await?,
+            &Ticket::default(),
+        ))
+    }
+
+    /// An error unless all that is left is the values of these tensors.
+    pub fn must_hold<'a>(
+        &self,
+        tensors: impl Iterator<Item = (DataType, &'a [usize])>,
+    ) -> Result<()> {
+        let mut needed = 0u128;
+        for (data_type, shape) in tensors {
+            needed += (count_of(shape)? * data_type.size()) as u128;
+        }
+        ensure!(
+            needed == self.len().into(),
+            "the shapes need {needed} bytes of tensor data, but {} follow the header",
+            self.len()
+        );
+        Ok(())
+    }
+
+    /// Reads straight into the vector that the job will get.
+    pub async fn read_tensor(&mut self, data_type: DataType, shape: Vec<usize>) -> Result<Tensor> {
+        Ok(Tensor { values: self.read_values(data_type, count_of(&shape)?).await?, shape })
+    }
+
+    /// Throws the rest away for a while. Many clients read no answer until they have sent all, and
+    /// would see a broken connection instead of the refusal.
+    pub fn discard(self) {
+        if let Some(chunks) =
+            self.chunks.filter(|_| self.left.is_none_or(|left| left > self.current.len() as u64))
+        {
+            let rest = chunks.try_for_each(|_| async { Ok(()) });
+            tokio::spawn(tokio::time::timeout(self.pace.most, rest));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Data that stays on the device between requests.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use crate::admission::{Budget, mib};
+use crate::error::{Error, Result, ensure, invalid, quoted};
+use crate::jobs::{Array, Context, keep_sorted};
+use crate::model::{DataType, Parameters, Request};
+use crate::settings::Limits;
+
+/// What an upload counts as at the least, so that the quota bounds their number too.
+const SMALLEST_SHARE: u64 = 64 << 10;
+
+/// What resident data is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ResidentKind {
+    /// A matrix. Integers are kept as `f64`.
+    Matrix,
+    /// An ascending array, which is checked and gets an index.
+    Sorted,
+}
+
+impl ResidentKind {
+    /// The input of `upload` that takes it.
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Matrix { "matrix" } else { "sorted" }
+    }
+
+    fn type_for(self, array: &Array) -> DataType {
+        if self == Self::Matrix && !array.data_type.is_float() {
+            DataType::F64
+        } else {
+            array.data_type.as_number()
+        }
+    }
+
+    /// An index takes at most a sixth of its array's memory.
+    fn bytes_for(self, array: &Array) -> u64 {
+        let bytes = (array.len() * self.type_for(array).size()) as u64;
+        (bytes + if self == Self::Sorted { bytes / 6 } else { 0 }).max(SMALLEST_SHARE)
+    }
+
+    async fn load(self, context: Context<'_>, array: Array, share: Share) -> Result<Array> {
+        let mut array = if self == Self::Sorted {
+            keep_sorted(context, array).await?
+        } else {
+            ensure!(
+                array.shape.len() == 2,
+                "matrix must have two dimensions, but has the shape {:?}",
+                array.shape
+            );
+            let data_type = self.type_for(&array);
+            array.uploaded(context, "matrix", data_type).await?
+        };
+        array.share = Some(Arc::new(share));
+        Ok(array)
+    }
+}
+
+struct Share(Arc<Budget>, u64);
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.0.give_back(self.1);
+    }
+}
+
+pub(crate) struct Residents {
+    worker: String,
+    pub quota: Arc<Budget>,
+    expiry: Duration,
+    /// By handle, with when each expires; or by name, for good.
+    all: Mutex<HashMap<String, (Array, Option<Instant>)>>,
+}
+
+/// The id of the worker that made a handle. A handle is that, a dot, and 128 random bits.
+pub(crate) fn worker_of(handle: &str) -> Option<&str> {
+    let is_hex =
+        |text: &str, len| text.len() == len && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    handle
+        .split_once('.')
+        .filter(|(worker, secret)| is_hex(worker, 16) && is_hex(secret, 32))
+        .map(|(worker, _)| worker)
+}
+
+impl Residents {
+    pub fn new(worker: &str, limits: &Limits) -> Self {
+        let quota = Arc::new(Budget::new(mib(limits.resident_mib)));
+        Self {
+            worker: worker.to_owned(),
+            quota,
+            expiry: limits.resident_expiry_s,
+            all: Mutex::default(),
+        }
+    }
+
+    pub async fn keep(
+        &self,
+        context: Context<'_>,
+        name: &str,
+        kind: ResidentKind,
+        array: Array,
+    ) -> Result<()> {
+        let array = kind.load(context, array, Share(self.quota.clone(), 0)).await?;
+        self.all.lock().insert(name.to_owned(), (array, None));
+        Ok(())
+    }
+
+    /// The pipeline `upload`. Gives the response's parameters.
+    pub async fn upload(&self, context: Context<'_>, mut request: Request) -> Result<Parameters> {
+        let only = request
+            .inputs
+            .pop()
+            .filter(|_| request.inputs.is_empty() && request.parameters.0.is_empty());
+        let (kind, array) = match only {
+            Some((name, tensor)) if name == "matrix" => (ResidentKind::Matrix, Array::from(tensor)),
+            Some((name, tensor)) if name == "sorted" => (ResidentKind::Sorted, Array::from(tensor)),
+            _ => {
+                return Err(invalid!("upload takes one input, matrix or sorted, and no parameter"));
+            }
+        };
+        self.expire();
+        let (bytes, limit) = (kind.bytes_for(&array), self.quota.limit);
+        if !self.quota.take(bytes) {
+            return Err(match bytes > limit {
+                true => Error::TooLarge(format!(
+                    "the upload needs {bytes} bytes, above the quota of {limit} (limits.resident_mib)"
+                )),
+                false => Error::Busy(format!(
+                    "the upload needs {bytes} bytes, but {} of the quota of {limit} are in use (limits.resident_mib); delete some",
+                    self.quota.used()
+                )),
+            });
+        }
+        let array = kind.load(context, array, Share(self.quota.clone(), bytes)).await?;
+        let handle = format!("{}.{:032x}", self.worker, rand::random::<u128>());
+        self.all.lock().insert(handle.clone(), (array, Some(Instant::now() + self.expiry)));
+        Ok(Parameters(
+            [
+                ("handle".to_owned(), handle.into()),
+                ("expiry_s".to_owned(), self.expiry.as_secs_f64().into()),
+            ]
+            .into(),
+        ))
+    }
+
+    /// The pipeline `delete`. Requests that are using the data still finish.
+    pub fn delete(&self, request: &Request) -> Result<()> {
+        ensure!(request.inputs.is_empty(), "delete takes no inputs");
+        let handle = request
+            .parameters
+            .text("handle", "a handle that upload gave", |text| worker_of(text).map(|_| text))?;
+        let handle = handle.ok_or_else(|| invalid!("the parameter handle is missing"))?;
+        let removed = self.all.lock().remove(handle);
+        removed.map(drop).ok_or_else(|| self.unknown(handle))
+    }
+
+    /// Each use puts the expiry off.
+    pub fn get(&self, handle: &str) -> Result<Array> {
+        let now = Instant::now();
+        let mut all = self.all.lock();
+        let live =
+            all.get_mut(handle).filter(|(_, expires)| expires.is_none_or(|expires| now < expires));
+        let (array, expires) = live.ok_or_else(|| self.unknown(handle))?;
+        *expires = expires.map(|_| now + self.expiry);
+        Ok(array.clone())
+    }
+
+    pub fn expire(&self) {
+        let now = Instant::now();
+        self.all.lock().retain(|_, (_, expires)| expires.is_none_or(|expires| now < expires));
+    }
+
+    /// A handle is a secret, and errors are logged.
+    fn unknown(&self, handle: &str) -> Error {
+        Error::NotFound(match worker_of(handle) {
+            Some(own) if own == self.worker => {
+                "the handle has expired or was deleted; upload the data again".to_owned()
+            }
+            Some(other) => format!(
+                "the handle belongs to the worker {other}, and this is {}; upload the data again",
+                self.worker
+            ),
+            None => {
+                format!("{} is no handle, and no name of the configuration's data", quoted(handle))
+            }
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Builds kernels and runs them once, since some drivers compile again at the first launch.
+
+use futures::{StreamExt, TryStreamExt, future, stream};
+
+use super::Worker;
+use super::registry::Kind;
+use crate::admission::Ticket;
+use crate::error::{Error, Result};
+use crate::model::{DataType, Request, Tensor, Values};
+
+/// Longer than any tile, so that it takes the kernels for long input.
+const LONG: usize = 1 << 17;
+
+impl Worker {
+    /// Builds and runs the configuration's pipelines, and the jobs for the types in `service.warm`.
+    /// An error names what does not build or does not match its declaration.
+    pub async fn warm(&self) -> Result<()> {
+        for (name, entry) in &self.0.registry.0 {
+            if let Kind::Custom(custom) = &entry.kind {
+                let within = |error: Error| error.within(format_args!("the pipeline {name}"));
+                custom.build(&self.0.actors).await.map_err(within)?;
+                if let Some(sample) =
+                    custom.sample(name, |data| self.0.residents.get(data)).map_err(within)?
+                {
+                    match self.try_out(sample).await {
+                        // Zeros need not be what it accepts.
+                        Err(Error::Invalid(_) | Error::Overflow(_)) => {}
+                        other => other.map_err(within)?,
+                    }
+                }
+            }
+        }
+        let has =
+            |data_type: &DataType| *data_type != DataType::F64 || self.device().info().has_f64;
+        let samples = self
+            .0
+            .warm_types
+            .iter()
+            .copied()
+            .filter(has)
+            .map(samples)
+            .collect::<Result<Vec<_>>>()?;
+        let at_once = std::thread::available_parallelism().map_or(1, usize::from);
+        let tries: Vec<_> =
+            samples.into_iter().flatten().map(|sample| self.try_out(sample)).collect();
+        stream::iter(tries).buffer_unordered(at_once).try_collect().await
+    }
+
+    /// Several at once, so that some go as a batch. A small device or a tight limit may refuse them.
+    async fn try_out(&self, sample: Request) -> Result<()> {
+        let ticket = Ticket::default();
+        match future::try_join_all([(); 3].map(|()| self.run(sample.clone(), &ticket))).await {
+            Ok(_) | Err(Error::TooLarge(_) | Error::Busy(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn samples(data_type: DataType) -> Result<Vec<Request>> {
+    let zeros =
+        |shape: &[usize]| Tensor::new(shape, Values::zeros(data_type, shape.iter().product())?);
+    let mut samples = Vec::new();
+    for len in [16, LONG] {
+        for job in ["scan", "reduce", "sort"] {
+            samples.push(Request::new(job).input("values", zeros(&[len])?));
+        }
+        samples.push(
+            Request::new("search").input("sorted", zeros(&[len])?).input("keys", zeros(&[len])?),
+        );
+    }
+    if data_type.is_float() {
+        for (rows, columns) in [(16, 16), (256, 256)] {
+            let request = Request::new("matvec")
+                .input("matrix", zeros(&[rows, columns])?)
+                .input("vector", zeros(&[columns])?);
+            samples.extend([request.clone(), request.parameter("transpose", true)]);
+        }
+        samples.push(
+            Request::new("eigen")
+                .input("diagonal", zeros(&[16])?)
+                .input("off_diagonal", zeros(&[15])?),
+        );
+    }
+    Ok(samples)
+}
