@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     host_vectors: "docs/host-vectors.md",
+    composing_jobs: "docs/reduce-select-sort.md",
     jobs: "docs/jobs.md",
     kernel_actors: "docs/kernel-actors.md",
     pipelines: "docs/pipelines.md",

@@ -16,7 +16,8 @@ typedef struct {
 #define PADDING(first) 0
 #define placed(partial, first) (partial)
 
-ACC combine(ACC a, ACC b) { return (ulong2)(a.x + b.x, a.y + b.y + (a.x + b.x < a.x)); }
+// A comparison would give the carry too, but Oclgrind widens that wrongly once it is vectorised.
+ACC combine(ACC a, ACC b) { return a + b + (ulong2)(0, hadd(a.x, b.x) >> 63); }
 
 // The high word of x as a 128-bit number.
 ulong sign_word(WORD x) { return x >> 32 >> 32; }

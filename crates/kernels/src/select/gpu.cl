@@ -111,10 +111,8 @@ GROUP_KERNEL void select_one_pass(global const void* values, global const void* 
   Row row;
   mark_row(&row, values, flags, tile, len, rows);
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
-  // The later tiles wait for this one's look-back, so the work-items that make it close up last.
-  if (!looks_back()) close_up(&row, scan, rows);
+  // This comes first, so that the row's registers are free during the look-back.
+  close_up(&row, scan, rows);
   const ulong base = look_back(states, tile, generation, 0, scan.total, scratch, &answer);
-  if (looks_back()) close_up(&row, scan, rows);
-  barrier(CLK_LOCAL_MEM_FENCE);
   store_kept(kept, count, tile, len, base, (uint)scan.total, rows);
 }
