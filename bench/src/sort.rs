@@ -1,18 +1,13 @@
 //! The sort with its data on the device, and the column index of the examples from host to host.
 
-#[expect(dead_code, reason = "only building the index is timed")]
-#[path = "../../examples/column_index.rs"]
-mod column_index;
-
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use cl_actors::{MemRef, SharedMemRef};
-use cl_actors_kernels::Sort;
+use cl_actors::{Device, MemRef, Pipeline, SharedMemRef};
+use cl_actors_kernels::{Scanner, Search, Select, Sort, Sorted};
 use rand::RngExt;
 
 use crate::harness::{Bench, ROUNDS, back_to_back, median, random, size};
-use column_index::ColumnIndex;
 
 /// The standard library takes seconds for these, so it gets fewer rounds.
 const HOST_ROUNDS: usize = 3;
@@ -53,7 +48,7 @@ fn on_host<T>(rounds: usize, input: &[u32], work: impl Fn(Vec<u32>) -> T) -> (f6
 }
 
 /// Each value once, where its rows begin, and the rows.
-type Index = (Vec<u32>, Vec<u64>, Vec<u32>);
+type Index = ((Vec<u32>, Vec<u64>), Vec<u32>);
 
 /// A value and its row as one number sort faster than pairs do, and need no stable sort.
 fn index_on_host(column: Vec<u32>) -> Index {
@@ -66,24 +61,32 @@ fn index_on_host(column: Vec<u32>) -> Index {
         offsets.push(offset);
         offset += run.len() as u64;
     }
-    (values, offsets, pairs.into_iter().map(|pair| pair as u32).collect())
+    ((values, offsets), pairs.into_iter().map(|pair| pair as u32).collect())
+}
+
+/// The stages of `examples/07_column_index.rs`, with all that they make read back.
+async fn index_on_device(device: &Device) -> Result<Pipeline<Vec<u32>, Index>> {
+    let sort = Sort::<u32>::ascending().with_indices::<u32>(device).await?;
+    let count = Select::<u32>::new().run_lengths(device).await?;
+    let (search, scan) = (Search::new(device).await?, Scanner::exclusive(device).await?);
+    let values = device.transfer()
+        * Pipeline::inline("values", |sorted: Sorted<u32>| Ok(sorted.values().clone()))
+        * search.loader();
+    let locate =
+        values.beside(&scan.pipeline()) * count.pipeline::<MemRef<_>, (MemRef<_>, MemRef<_>)>();
+    Ok(locate.beside(&device.transfer()) * sort.pipeline::<_, (_, MemRef<_>)>())
 }
 
 async fn index(bench: &Bench) -> Result<()> {
     let column = random(20_000_000, |generator| generator.random_range(0..1_000_000u32));
     let (host_seconds, expected) = on_host(HOST_ROUNDS, &column, index_on_host);
-    let device = &bench.device;
-    let read_back = device.transfer().beside(&device.transfer()).beside(&device.transfer())
-        * cl_actors::Pipeline::inline("parts", |index: ColumnIndex| {
-            Ok(((index.values.values().clone(), index.offsets), index.rows))
-        });
-    let build = read_back * ColumnIndex::builder(device).await?;
+    let build = index_on_device(&bench.device).await?;
     let mut seconds = Vec::new();
     for _ in 0..=ROUNDS {
         let (copy, start) = (column.clone(), Instant::now());
-        let ((values, offsets), rows) = build.send(copy).await?;
+        let index = build.send(copy).await?;
         seconds.push(start.elapsed().as_secs_f64());
-        ensure!((values, offsets, rows) == expected, "the index is wrong");
+        ensure!(index == expected, "the index is wrong");
     }
     let case = "index of 20000000, host to host";
     bench.row("sort", case, median(seconds.split_off(1)), "sort_unstable", host_seconds)

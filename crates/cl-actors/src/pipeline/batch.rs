@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::request::{Progress, Tokens};
 use super::{Next, Pipeline, Request, Visit, fresh_id, spawn};
-use crate::error::{Error, Result, guarded};
+use crate::error::{Error, Result};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
 const MAX_REQUESTS: usize = 1024;
@@ -63,7 +63,7 @@ impl<In: Send + 'static, Out: Send + 'static> Drop for Turn<In, Out> {
 
 impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
     fn arrive(self: Arc<Self>, input: In, next: Next<Out>) {
-        let bytes = guarded(|| Ok((self.alone.0.weigh)(&input))).unwrap_or(0);
+        let bytes = self.alone.weight_of(&input).unwrap_or(0);
         let mut guard = self.waiting.lock();
         if let Some(waiting) = &mut *guard {
             return waiting.push_back((input, bytes, next));

@@ -167,9 +167,11 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         if !nested && homes.iter().any(|home| home.requests.is_closed()) {
             return Err(Error::ShutDown.at(&self.0.name));
         }
-        let bytes =
-            guarded(|| Ok((self.0.weigh)(input))).map_err(|error| error.at(&self.0.name))?;
-        Ok((tokens, bytes))
+        Ok((tokens, self.weight_of(input)?))
+    }
+
+    fn weight_of(&self, input: &In) -> Result<usize> {
+        guarded(|| Ok((self.0.weigh)(input))).map_err(|error| error.at(&self.0.name))
     }
 
     fn start(

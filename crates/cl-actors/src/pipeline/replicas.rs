@@ -40,7 +40,7 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
 impl<In: Clone + Send + 'static, Out: Send + 'static> Replicas<In, Out> {
     /// `tried` are the replicas that this request has failed on, and how.
     fn dispatch(self: Arc<Self>, input: In, mut tried: Vec<(usize, ErrorKind)>, next: Next<Out>) {
-        let bytes = guarded(|| Ok((self.pipelines[0].0.weigh)(&input))).unwrap_or(0);
+        let bytes = self.pipelines[0].weight_of(&input).unwrap_or(0);
         let (index, has_others) = self.choose(bytes + SMALL, &tried);
         let send = move || {
             let spare = has_others.then(|| guarded(|| Ok(input.clone())).ok()).flatten();
