@@ -1,5 +1,7 @@
 //! The runtime under load. Each test has a process to itself, since it measures the whole process.
 
+mod jobs;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicIsize, Ordering};
 use std::time::Duration;
