@@ -9,6 +9,7 @@ mod reduce;
 mod scan;
 mod search;
 mod select;
+mod service;
 mod sort;
 mod transfers;
 
@@ -48,6 +49,7 @@ enum Job {
     Reduce,
     Select,
     Sort,
+    Service,
 }
 
 #[tokio::main]
@@ -72,6 +74,7 @@ async fn main() -> Result<()> {
                 Job::Reduce => reduce::run(&bench).await?,
                 Job::Select => select::run(&bench).await?,
                 Job::Sort => sort::run(&bench).await?,
+                Job::Service => service::run(&bench).await?,
             }
             bench.device.trim();
         }

@@ -52,23 +52,39 @@ async fn compare(bench: &Bench, servers: &Runtime) -> Result<()> {
     let empty = servers.spawn(peer(post(async || ()))).await??;
     let echo = servers.spawn(peer(post(async |body: Bytes| body))).await??;
 
-    let small = [(Encoding::Frame, "frame"), (Encoding::Binary, "binary"), (Encoding::Json, "JSON")];
-    let cases = small.map(|(encoding, name)| (encoding, name, 23, CONNECTIONS, 100, empty, "empty axum"));
-    let large = small[..2].iter().map(|&(encoding, name)| (encoding, name, 1 << 25, 1, 1, echo, "axum echo"));
-    for (encoding, name, len, connections, calls, peer, peer_name) in cases.into_iter().chain(large) {
+    let small =
+        [(Encoding::Frame, "frame"), (Encoding::Binary, "binary"), (Encoding::Json, "JSON")];
+    let cases =
+        small.map(|(encoding, name)| (encoding, name, 23, CONNECTIONS, 100, empty, "empty axum"));
+    let large = small[..2]
+        .iter()
+        .map(|&(encoding, name)| (encoding, name, 1 << 25, 1, 1, echo, "axum echo"));
+    for (encoding, name, len, connections, calls, peer, peer_name) in cases.into_iter().chain(large)
+    {
         let values = random(len, |generator| generator.random_range(0..1024u64));
         let (request, expected) = encode(encoding, values)?;
-        let mut sides = [Callers::new(ours, connections).await?, Callers::new(peer, connections).await?];
+        let mut sides =
+            [Callers::new(ours, connections).await?, Callers::new(peer, connections).await?];
         let mut seconds = [Vec::new(), Vec::new()];
         for _ in 0..=ROUNDS {
             for (side, seconds) in sides.iter_mut().zip(&mut seconds) {
                 seconds.push(side.round(&request, calls).await?);
             }
-            ensure!(sides[0].0.iter().all(|caller| caller.body.ends_with(&expected)), "the service's scan is wrong");
+            ensure!(
+                sides[0].0.iter().all(|caller| caller.body.ends_with(&expected)),
+                "the service's scan is wrong"
+            );
         }
         let [ours_s, peer_s] = seconds.map(|mut seconds| median(seconds.split_off(1)));
-        let crowd = if connections > 1 { format!(", {connections} connections") } else { String::new() };
-        bench.row("service", &format!("u64 {} {name}{crowd}", size(len)), ours_s, peer_name, peer_s)?;
+        let crowd =
+            if connections > 1 { format!(", {connections} connections") } else { String::new() };
+        bench.row(
+            "service",
+            &format!("u64 {} {name}{crowd}", size(len)),
+            ours_s,
+            peer_name,
+            peer_s,
+        )?;
     }
     Ok(())
 }
@@ -76,7 +92,8 @@ async fn compare(bench: &Bench, servers: &Runtime) -> Result<()> {
 async fn peer(handler: axum::routing::MethodRouter) -> Result<SocketAddr> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
-    let routes = Router::new().route("/frame", handler.clone()).route("/v2/models/{name}/infer", handler);
+    let routes =
+        Router::new().route("/frame", handler.clone()).route("/v2/models/{name}/infer", handler);
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, routes.layer(DefaultBodyLimit::disable())).into_future());
     Ok(address)
@@ -84,8 +101,12 @@ async fn peer(handler: axum::routing::MethodRouter) -> Result<SocketAddr> {
 
 /// A whole HTTP request for a scan, and how its answer must end.
 fn encode(encoding: Encoding, values: Vec<u64>) -> Result<(Arc<[u8]>, Vec<u8>)> {
-    let sums: Vec<u64> = values.iter().scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value))).collect();
-    let (infer, mut input) = ("/v2/models/scan/infer", json!({"name": "values", "datatype": "UINT64", "shape": [values.len()]}));
+    let sums: Vec<u64> =
+        values.iter().scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value))).collect();
+    let (infer, mut input) = (
+        "/v2/models/scan/infer",
+        json!({"name": "values", "datatype": "UINT64", "shape": [values.len()]}),
+    );
     let (path, headers, body, ending) = match encoding {
         Encoding::Frame => {
             let frame = Request::new("scan").input("values", values).into_frame()?;
@@ -93,17 +114,31 @@ fn encode(encoding: Encoding, values: Vec<u64>) -> Result<(Arc<[u8]>, Vec<u8>)> 
         }
         Encoding::Binary => {
             input["parameters"] = json!({"binary_data_size": size_of_val(&values[..])});
-            let json = json!({"inputs": [input], "parameters": {"binary_data_output": true}}).to_string();
+            let json =
+                json!({"inputs": [input], "parameters": {"binary_data_output": true}}).to_string();
             let header = format!("Inference-Header-Content-Length: {}\r\n", json.len());
-            (infer, header, [json.as_bytes(), cast_slice(&values)].concat(), cast_slice(&sums).to_vec())
+            (
+                infer,
+                header,
+                [json.as_bytes(), cast_slice(&values)].concat(),
+                cast_slice(&sums).to_vec(),
+            )
         }
         Encoding::Json => {
             input["data"] = json!(values);
-            (infer, String::new(), json!({"inputs": [input]}).to_string().into(), format!("{}}}]}}", json!(sums)).into())
+            (
+                infer,
+                String::new(),
+                json!({"inputs": [input]}).to_string().into(),
+                format!("{}}}]}}", json!(sums)).into(),
+            )
         }
     };
     let body: Vec<u8> = body;
-    let head = format!("POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}Content-Length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}Content-Length: {}\r\n\r\n",
+        body.len()
+    );
     Ok(([head.as_bytes(), &body].concat().into(), ending))
 }
 
@@ -122,7 +157,10 @@ impl Caller {
             self.line.clear();
             ensure!(self.stream.read_line(&mut self.line).await? > 0, "the server hung up");
             is_ok |= self.line.starts_with("HTTP/1.1 200");
-            len = len.or(self.line.strip_prefix("content-length:").and_then(|len| len.trim().parse().ok()));
+            len = len.or(self
+                .line
+                .strip_prefix("content-length:")
+                .and_then(|len| len.trim().parse().ok()));
         }
         self.line.clear();
         self.body.resize(len.context("the answer has no length")?, 0);
@@ -140,7 +178,8 @@ impl Callers {
         for _ in 0..count {
             let stream = TcpStream::connect(address).await?;
             stream.set_nodelay(true)?;
-            let mut caller = Caller { stream: BufReader::new(stream), line: String::new(), body: Vec::new() };
+            let mut caller =
+                Caller { stream: BufReader::new(stream), line: String::new(), body: Vec::new() };
             caller.call(b"GET /v2/health/live HTTP/1.1\r\nHost: localhost\r\n\r\n").await?;
             callers.push(caller);
         }
@@ -154,7 +193,11 @@ impl Callers {
             let request = request.clone();
             tokio::spawn(async move {
                 for _ in 0..calls {
-                    ensure!(caller.call(&request).await?, "refused: {}", String::from_utf8_lossy(&caller.body));
+                    ensure!(
+                        caller.call(&request).await?,
+                        "refused: {}",
+                        String::from_utf8_lossy(&caller.body)
+                    );
                 }
                 Ok(caller)
             })

@@ -32,6 +32,9 @@ compile_error!(
     "tensors go to and from the network as they lie in memory, which must be little-endian"
 );
 
+// An `async fn` is compiled again in each crate that awaits it, with all that it calls. So the
+// functions behind the public ones return a `BoxFuture`, which keeps the jobs' code in this crate.
+
 mod admission;
 mod aside;
 mod client;
@@ -46,6 +49,10 @@ mod settings;
 mod tls;
 mod wire;
 mod worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/calling.md")]
+mod calling {}
 
 pub use client::{Client, Tensors};
 pub use error::{Error, Result};

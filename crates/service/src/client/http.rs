@@ -10,6 +10,8 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::Deserialize;
 
+use futures::future::BoxFuture;
+
 use super::Tries;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, with_causes};
@@ -77,14 +79,20 @@ impl Caller {
         })
     }
 
-    pub async fn run(&self, request: Request, ticket: &Ticket) -> Result<Response> {
-        let (body, mut tries) = (frame::write_request(request)?, Tries::new(self.attempts));
-        loop {
-            match self.post(body.clone(), ticket).await {
-                Ok(response) => return Ok(response),
-                Err(error) => tries.after(error).await?,
+    pub fn run<'a>(
+        &'a self,
+        request: Request,
+        ticket: &'a Ticket,
+    ) -> BoxFuture<'a, Result<Response>> {
+        Box::pin(async move {
+            let (body, mut tries) = (frame::write_request(request)?, Tries::new(self.attempts));
+            loop {
+                match self.post(body.clone(), ticket).await {
+                    Ok(response) => return Ok(response),
+                    Err(error) => tries.after(error).await?,
+                }
             }
-        }
+        })
     }
 
     async fn post(&self, body: Parts, ticket: &Ticket) -> Result<Response> {

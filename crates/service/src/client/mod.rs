@@ -112,9 +112,9 @@ impl Client {
         let answer = async {
             match &*self.transport {
                 Transport::Local(worker) => worker.run(request, ticket).await,
-                Transport::Http(caller) => Box::pin(caller.run(request, ticket)).await,
+                Transport::Http(caller) => caller.run(request, ticket).await,
                 #[cfg(feature = "nats")]
-                Transport::Nats(caller) => Box::pin(caller.run(request, ticket)).await,
+                Transport::Nats(caller) => caller.run(request, ticket).await,
             }
         };
         let late = |_| {

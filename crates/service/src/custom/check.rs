@@ -147,7 +147,7 @@ impl<'a> Known<'a> {
             for leaf in expression.leaves() {
                 match leaf {
                     Leaf::Len(name) => {
-                        drop(self.array(name).map_err(|error| error.within(expression))?)
+                        self.array(name).map_err(|error| error.within(expression))?;
                     }
                     Leaf::Name(name) => ensure!(
                         self.numbers.contains(name.as_str()),

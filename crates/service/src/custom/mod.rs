@@ -16,6 +16,8 @@ use definition::{JobStep, Step};
 use kernel::Kernel;
 use scope::Scope;
 
+use futures::future::BoxFuture;
+
 use crate::error::{Result, invalid};
 use crate::jobs::{Actors, Array, Context, Job};
 use crate::model::{Metadata, Parameter, Parameters, Request, Tensor, Values};
@@ -40,17 +42,19 @@ impl Custom {
     }
 
     /// Builds the kernels, and checks their arguments.
-    pub async fn build(&self, actors: &Actors) -> Result<&[Kernel]> {
-        let build = async || {
-            let mut kernels = Vec::new();
-            for (step, planned) in self.definition.steps.iter().zip(&self.steps) {
-                if let (Step::Kernel(step), Planned::Kernel { file, types }) = (step, planned) {
-                    kernels.push(Kernel::spawn(&actors.device, step, file, types).await?);
+    pub fn build<'a>(&'a self, actors: &'a Actors) -> BoxFuture<'a, Result<&'a [Kernel]>> {
+        Box::pin(async move {
+            let build = async || {
+                let mut kernels = Vec::new();
+                for (step, planned) in self.definition.steps.iter().zip(&self.steps) {
+                    if let (Step::Kernel(step), Planned::Kernel { file, types }) = (step, planned) {
+                        kernels.push(Kernel::spawn(&actors.device, step, file, types).await?);
+                    }
                 }
-            }
-            Ok(kernels)
-        };
-        self.kernels.get_or_try_init(build).await.map(Vec::as_slice)
+                Ok(kernels)
+            };
+            self.kernels.get_or_try_init(build).await.map(Vec::as_slice)
+        })
     }
 
     /// The resident data that stands for an input which a request leaves out.

@@ -37,25 +37,29 @@ impl Chunks {
     }
 
     /// The job has accepted the request's parameters.
-    pub(crate) async fn begin(
-        actors: &Actors,
-        request: &Request,
+    pub(crate) fn begin<'a>(
+        actors: &'a Actors,
+        request: &'a Request,
         values: DataType,
         len: usize,
-    ) -> Result<Self> {
-        let (parameters, op) = (&request.parameters, operator(&request.parameters)?);
-        Ok(Self(match request.pipeline.as_str() {
-            "scan" if !parameters.0.contains_key("axis") => with_accumulator!(values, op, T, S => {
-                Box::new(super::scan::scanner::<T, S>(actors, parameters).await?.in_chunks(len))
-            }),
-            "reduce" if parameters.flag("index")? => with_type!(values, T => {
-                Box::new(Reduction { chunks: Some(finder::<T>(actors, op).await?.reducer.in_chunks()), left: len })
-            }),
-            "reduce" => with_accumulator!(values, op, T, S => {
-                Box::new(Reduction { chunks: Some(reducer::<T, S>(actors, op).await?.reducer.in_chunks()), left: len })
-            }),
-            _ => return Err(invalid!("only reduce, and scan without an axis, go in chunks")),
-        }))
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let (parameters, op) = (&request.parameters, operator(&request.parameters)?);
+            Ok(Self(match request.pipeline.as_str() {
+                "scan" if !parameters.0.contains_key("axis") => {
+                    with_accumulator!(values, op, T, S => {
+                        Box::new(super::scan::scanner::<T, S>(actors, parameters).await?.in_chunks(len))
+                    })
+                }
+                "reduce" if parameters.flag("index")? => with_type!(values, T => {
+                    Box::new(Reduction { chunks: Some(finder::<T>(actors, op).await?.reducer.in_chunks()), left: len })
+                }),
+                "reduce" => with_accumulator!(values, op, T, S => {
+                    Box::new(Reduction { chunks: Some(reducer::<T, S>(actors, op).await?.reducer.in_chunks()), left: len })
+                }),
+                _ => return Err(invalid!("only reduce, and scan without an axis, go in chunks")),
+            }))
+        })
     }
 }
 

@@ -11,6 +11,8 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
+use futures::future::BoxFuture;
+
 use super::connect::connect;
 use super::roll::Roll;
 use super::store::{Payload, Store};
@@ -54,29 +56,41 @@ impl From<Error> for Miss {
 }
 
 impl Caller {
-    pub async fn connect(url: &str, settings: &Settings) -> Result<Self> {
-        let client = connect(url, "cl-actors client", settings, Arc::default()).await?;
-        let (group, silence) = (settings.nats.group.clone(), settings.client.silence_s);
-        Ok(Self {
-            store: Store::new(&client, &settings.nats),
-            roll: Roll::new(&client, &group, silence),
-            connections: Mutex::new((client.statistics().connects.load(Ordering::Relaxed), None)),
-            client,
-            group,
-            attempts: settings.client.attempts,
-            silence,
-            pace: Pace::new(&settings.limits),
+    pub fn connect<'a>(url: &'a str, settings: &'a Settings) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let client = connect(url, "cl-actors client", settings, Arc::default()).await?;
+            let (group, silence) = (settings.nats.group.clone(), settings.client.silence_s);
+            Ok(Self {
+                store: Store::new(&client, &settings.nats),
+                roll: Roll::new(&client, &group, silence),
+                connections: Mutex::new((
+                    client.statistics().connects.load(Ordering::Relaxed),
+                    None,
+                )),
+                client,
+                group,
+                attempts: settings.client.attempts,
+                silence,
+                pace: Pace::new(&settings.limits),
+            })
         })
     }
 
-    pub async fn run(&self, request: Request, ticket: &Ticket) -> Result<Response> {
-        let home = home_of(&request)?;
-        let (frame, mut payload) = (frame::write_request(request)?, Sent(self.store.clone(), None));
-        let answer = self.keep_trying(&frame, &mut payload.1, home, ticket).await;
-        if let Some(payload) = payload.1.take() {
-            self.store.delete(&payload).await;
-        }
-        answer
+    pub fn run<'a>(
+        &'a self,
+        request: Request,
+        ticket: &'a Ticket,
+    ) -> BoxFuture<'a, Result<Response>> {
+        Box::pin(async move {
+            let home = home_of(&request)?;
+            let (frame, mut payload) =
+                (frame::write_request(request)?, Sent(self.store.clone(), None));
+            let answer = self.keep_trying(&frame, &mut payload.1, home, ticket).await;
+            if let Some(payload) = payload.1.take() {
+                self.store.delete(&payload).await;
+            }
+            answer
+        })
     }
 
     async fn keep_trying(

@@ -11,6 +11,8 @@ use futures::{StreamExt, stream};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval_at, timeout};
 
+use futures::future::BoxFuture;
+
 use super::connect::connect;
 use super::store::{Payload, Store};
 use super::{KIND, PULSE, WORKER, WORKER_KEY, subject, with_header};
@@ -37,58 +39,72 @@ struct Inner {
 }
 
 impl Member {
-    pub async fn connect(url: &str, front: Arc<Front>, settings: &Settings) -> Result<Self> {
-        let worker = front
-            .backend
-            .worker()
-            .ok_or_else(|| invalid!("only a server with a worker of its own can join a group"))?;
-        let (id, device, connected) =
-            (worker.id().to_owned(), worker.device().name().to_owned(), Arc::<Notify>::default());
-        let client =
-            connect(url, &format!("cl-actors worker {id}"), settings, connected.clone()).await?;
-        let (store, group) = (Store::new(&client, &settings.nats), settings.nats.group.clone());
-        Ok(Self(Arc::new(Inner { client, connected, store, front, group, id, device })))
+    pub fn connect<'a>(
+        url: &'a str,
+        front: Arc<Front>,
+        settings: &'a Settings,
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let worker = front.backend.worker().ok_or_else(|| {
+                invalid!("only a server with a worker of its own can join a group")
+            })?;
+            let (id, device, connected) = (
+                worker.id().to_owned(),
+                worker.device().name().to_owned(),
+                Arc::<Notify>::default(),
+            );
+            let client =
+                connect(url, &format!("cl-actors worker {id}"), settings, connected.clone())
+                    .await?;
+            let (store, group) = (Store::new(&client, &settings.nats), settings.nats.group.clone());
+            Ok(Self(Arc::new(Inner { client, connected, store, front, group, id, device })))
+        })
     }
 
     /// Takes requests from now on, until the front closes.
-    pub async fn join(&self) -> Result<()> {
-        let Inner { client, group, id, device, front, .. } = &*self.0;
-        self.make_store().await;
-        let joining = async {
-            let service = client
-                .service_builder()
-                .description("OpenCL pipelines")
-                .queue_group(group)
-                .metadata(
-                    [(WORKER_KEY.to_owned(), id.clone()), ("device".to_owned(), device.clone())]
+    pub fn join(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let Inner { client, group, id, device, front, .. } = &*self.0;
+            self.make_store().await;
+            let joining = async {
+                let service = client
+                    .service_builder()
+                    .description("OpenCL pipelines")
+                    .queue_group(group)
+                    .metadata(
+                        [
+                            (WORKER_KEY.to_owned(), id.clone()),
+                            ("device".to_owned(), device.clone()),
+                        ]
                         .into(),
-                )
-                .start(group, &env!("CARGO_PKG_VERSION").to_owned())
-                .await?;
-            let any = service.endpoint_builder().name("run").add(subject(group, None)).await?;
-            let own =
-                service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
-            // An answer from the server shows that it knows the subscriptions, which a flush does not.
-            client
-                .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
-                .await?;
-            Ok::<_, async_nats::Error>((service, [any, own]))
-        };
-        let (service, endpoints) = joining.await.map_err(|error| {
-            Error::Unreachable(format!("cannot join the group {group}: {error}"))
-        })?;
-        front.tasks.spawn(self.clone().listen(service, endpoints));
+                    )
+                    .start(group, &env!("CARGO_PKG_VERSION").to_owned())
+                    .await?;
+                let any = service.endpoint_builder().name("run").add(subject(group, None)).await?;
+                let own =
+                    service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
+                // An answer from the server shows that it knows the subscriptions, which a flush does not.
+                client
+                    .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
+                    .await?;
+                Ok::<_, async_nats::Error>((service, [any, own]))
+            };
+            let (service, endpoints) = joining.await.map_err(|error| {
+                Error::Unreachable(format!("cannot join the group {group}: {error}"))
+            })?;
+            front.tasks.spawn(self.clone().listen(service, endpoints));
 
-        // A server that restarts may have lost the store.
-        let (this, closing) = (self.clone(), front.closing.clone());
-        tokio::spawn(closing.run_until_cancelled_owned(async move {
-            loop {
-                this.0.connected.notified().await;
-                tracing::info!("connected to NATS");
-                this.make_store().await;
-            }
-        }));
-        Ok(())
+            // A server that restarts may have lost the store.
+            let (this, closing) = (self.clone(), front.closing.clone());
+            tokio::spawn(closing.run_until_cancelled_owned(async move {
+                loop {
+                    this.0.connected.notified().await;
+                    tracing::info!("connected to NATS");
+                    this.make_store().await;
+                }
+            }));
+            Ok(())
+        })
     }
 
     async fn make_store(&self) {

@@ -16,6 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::guard::Guard;
 use super::paced::Paced;
@@ -50,7 +51,12 @@ impl Acceptor {
         }
     }
 
-    pub async fn run(self, listener: TcpListener) {
+    /// Accepts connections until the handle is dropped.
+    pub fn start(self, listener: TcpListener) -> AbortOnDropHandle<()> {
+        AbortOnDropHandle::new(tokio::spawn(self.run(listener)))
+    }
+
+    async fn run(self, listener: TcpListener) {
         let this = Arc::new(self);
         loop {
             match (listener.accept().await, this.connections.clone().try_acquire_owned()) {

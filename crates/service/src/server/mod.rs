@@ -11,7 +11,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use tokio::net::{TcpListener, TcpSocket};
-use tokio_util::task::AbortOnDropHandle;
 
 use connection::Acceptor;
 pub(crate) use front::Front;
@@ -102,7 +101,7 @@ impl Server {
             device = worker.as_ref().map(|worker| worker.device().name()),
             "listening"
         );
-        let accepting = AbortOnDropHandle::new(tokio::spawn(self.acceptor.run(self.listener)));
+        let accepting = self.acceptor.start(self.listener);
 
         let start_and_serve = async {
             if let Some(worker) = &worker {

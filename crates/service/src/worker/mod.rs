@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use cl_actors::Device;
 
+use futures::future::BoxFuture;
+
 use registry::{Entry, Kind, Registry};
 pub use resident::ResidentKind;
 pub(crate) use resident::Residents;
@@ -122,30 +124,36 @@ impl Worker {
         Context { actors: &self.0.actors, ticket, most_work: self.0.most_work }
     }
 
-    pub(crate) async fn run(&self, request: Request, ticket: &Ticket) -> Result<Response> {
-        self.0.watchdog.check()?;
-        if request.pipeline == DESCRIBE {
-            return Ok(self.0.registry.describe());
-        }
-        let entry = self.0.registry.find(&request)?;
-        let mut response = Response {
-            outputs: Vec::new(),
-            origin: entry.origin.clone(),
-            parameters: Parameters::default(),
-        };
-        let (context, residents) = (self.context(ticket), &self.0.residents);
-        match entry.kind {
-            Kind::Upload => Box::pin(residents.upload(context, request))
-                .await
-                .map(|own| response.parameters = own),
-            Kind::Delete => residents.delete(&request),
-            _ => self
-                .compute(entry, context, request)
-                .await
-                .map(|outputs| response.outputs = outputs),
-        }
-        .inspect_err(|error| self.0.watchdog.notice(error))?;
-        Ok(response)
+    pub(crate) fn run<'a>(
+        &'a self,
+        request: Request,
+        ticket: &'a Ticket,
+    ) -> BoxFuture<'a, Result<Response>> {
+        Box::pin(async move {
+            self.0.watchdog.check()?;
+            if request.pipeline == DESCRIBE {
+                return Ok(self.0.registry.describe());
+            }
+            let entry = self.0.registry.find(&request)?;
+            let mut response = Response {
+                outputs: Vec::new(),
+                origin: entry.origin.clone(),
+                parameters: Parameters::default(),
+            };
+            let (context, residents) = (self.context(ticket), &self.0.residents);
+            match entry.kind {
+                Kind::Upload => Box::pin(residents.upload(context, request))
+                    .await
+                    .map(|own| response.parameters = own),
+                Kind::Delete => residents.delete(&request),
+                _ => self
+                    .compute(entry, context, request)
+                    .await
+                    .map(|outputs| response.outputs = outputs),
+            }
+            .inspect_err(|error| self.0.watchdog.notice(error))?;
+            Ok(response)
+        })
     }
 
     async fn compute(

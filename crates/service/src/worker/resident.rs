@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use futures::future::BoxFuture;
+
 use crate::admission::{Budget, mib};
 use crate::error::{Error, Result, ensure, invalid, quoted};
 use crate::jobs::{Array, Context, keep_sorted};
@@ -100,16 +102,18 @@ impl Residents {
         }
     }
 
-    pub async fn keep(
-        &self,
-        context: Context<'_>,
-        name: &str,
+    pub fn keep<'a>(
+        &'a self,
+        context: Context<'a>,
+        name: &'a str,
         kind: ResidentKind,
         array: Array,
-    ) -> Result<()> {
-        let array = kind.load(context, array, Share(self.quota.clone(), 0)).await?;
-        self.all.lock().insert(name.to_owned(), (array, None));
-        Ok(())
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let array = kind.load(context, array, Share(self.quota.clone(), 0)).await?;
+            self.all.lock().insert(name.to_owned(), (array, None));
+            Ok(())
+        })
     }
 
     /// The pipeline `upload`. Gives the response's parameters.

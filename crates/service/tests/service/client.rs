@@ -18,9 +18,9 @@ async fn a_remote_pipeline_composes_with_local_ones() {
         .unwrap();
     assert_eq!((&local * &remote * &local).send(vec![1, 2, -5]).await.unwrap(), [3, 4, 2]);
 
-    let search: Pipeline<(Vec<i64>, Vec<i64>), (Vec<u64>, Vec<u32>)> =
+    let search: Pipeline<_, (Vec<u64>, Vec<u32>)> =
         client.pipeline(Request::new("search").output("upper").output("found")).await.unwrap();
-    assert_eq!(search.send((vec![1, 5, 5], vec![5, 6])).await.unwrap(), (vec![3, 3], vec![1, 0]));
+    assert_eq!(search.send((vec![1i64, 5, 5], vec![5i64, 6])).await.unwrap(), (vec![3, 3], vec![1, 0]));
     let error = search.send((vec![2, 1], vec![5])).await.unwrap_err();
     assert_eq!((error.kind(), error.stage()), (ErrorKind::Invalid, Some("search")));
 

@@ -158,6 +158,40 @@ async fn a_mistake_in_a_definition_is_found_at_the_start() {
 }
 
 #[tokio::test]
+async fn arithmetic_follows_c_and_stays_exact() {
+    let holds = async |requirement: &str| {
+        let (_folder, settings) = try_configured(&FILL.replace("count <= n", requirement))?;
+        Client::from(Worker::new(&device(), &settings)?).call(fill(10, 7)).await
+    };
+    for (text, value) in [
+        ("n - 2 - 3 * 2", "2"),
+        ("(n - 2) * -count", "-56"),
+        ("n / 4 + n % 4", "4"),
+        ("n / 4.0 + 5e-1", "3"),
+        ("ceil_div(n, 4) + ceil_div(-n, 4)", "1"),
+        ("round_up(n, 8) + round_up(16, 8)", "32"),
+        ("min(n, 3) + 2 * max(n, 3)", "23"),
+        ("(n + 1 <= 11) + (n < 10) + (n >= 11)", "1"),
+        ("(9007199254740993 > 9007199254740992)", "1"),
+    ] {
+        holds(&format!("{text} == {value}")).await.expect(text);
+        fails(holds(&format!("{text} != {value}")).await, "invalid", "must hold");
+    }
+    for (text, cause) in [
+        ("n n", "an operator"),
+        ("(n", "is wanted"),
+        ("sqrt(n)", "not one of"),
+        ("1 < n < 5", "chain"),
+        ("1x", "no number"),
+        ("né", "an operator"),
+        ("n / (n - 10)", "divides by zero"),
+        ("99999999999999999999 * 99999999999999999999", "overflows"),
+    ] {
+        fails(holds(text).await, "invalid", cause);
+    }
+}
+
+#[tokio::test]
 async fn the_version_follows_the_definition_and_its_source() {
     let version = async |toml: &str, more_source: &str| {
         let (folder, settings) = configured(toml);
