@@ -93,10 +93,7 @@ impl Options {
             && tokio::time::timeout(WINDING_DOWN, system.shutdown()).await.is_err()
         {
             // A kernel cannot be stopped, and the runtime's end would wait for whoever waits for it.
-            if let Err(error) = &outcome {
-                eprintln!("error: {error:#}");
-            }
-            std::process::exit(outcome.is_err().into());
+            std::process::exit(crate::conclude(outcome).into());
         }
         let Some((trace, file)) = trace else { return outcome };
         outcome.and(trace.write_chrome(file).await.context("cannot write the trace"))

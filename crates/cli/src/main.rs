@@ -26,15 +26,16 @@ fn note(text: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "note: {text}");
 }
 
+/// Says what went wrong, and gives the exit status.
+fn conclude(outcome: anyhow::Result<()>) -> u8 {
+    let Err(error) = outcome else { return 0 };
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    1
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let Arguments { command, machine } = Arguments::parse();
     command.start_logs();
-    match machine.with_machine(async |machine| command.run(machine).await).await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    conclude(machine.with_machine(async |machine| command.run(machine).await).await).into()
 }

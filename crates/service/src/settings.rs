@@ -66,6 +66,7 @@ tables! {
         tls_certificate: Option<PathBuf>,
         tls_key: Option<PathBuf>,
         warm: Vec<DataType>,
+        warm_options: bool,
         #[serde(deserialize_with = "seconds")] timeout_s: Duration,
         #[serde(deserialize_with = "seconds")] drain_s: Duration,
         #[serde(deserialize_with = "seconds")] hang_s: Duration,

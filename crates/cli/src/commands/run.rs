@@ -21,7 +21,7 @@ pub struct Run {
     #[arg(value_name = "INPUT=FILE", value_parser = parse_pair)]
     inputs: Vec<(String, String)>,
     /// Set a parameter. One that is named as an input gives that as resident data
-    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = parse_pair)]
+    #[arg(short, long = "parameter", alias = "param", value_name = "NAME=VALUE", value_parser = parse_pair)]
     parameters: Vec<(String, String)>,
     /// Write to this file, as .npy, .csv or text by its extension. Of several outputs, give OUTPUT=OUT for each that you want, with - for standard output
     #[arg(short = 'o', long = "output", value_name = "[OUTPUT=]OUT")]

@@ -120,7 +120,6 @@ fn exit_after_failure(worker: Worker) {
     std::thread::spawn(move || {
         let error = block_on(worker.failure());
         std::thread::sleep(LAST_RESORT);
-        eprintln!("error: {error}");
-        std::process::exit(1);
+        std::process::exit(crate::conclude(Err(error.into())).into());
     });
 }

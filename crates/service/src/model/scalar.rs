@@ -142,9 +142,13 @@ impl Exact {
         }
     }
 
-    /// An integer if the text is one, else a float.
+    /// An integer if the text is one, else a float. Digits never stand for an infinity.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        text.parse().map(Self::Integer).ok().or_else(|| text.parse().map(Self::Float).ok())
+        let fits = |float: &f64| float.is_finite() || !text.contains(|c: char| c.is_ascii_digit());
+        text.parse()
+            .map(Self::Integer)
+            .ok()
+            .or_else(|| text.parse().ok().filter(fits).map(Self::Float))
     }
 
     /// As a `T`. Only a float may be rounded, and only to a float.

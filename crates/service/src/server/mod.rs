@@ -37,9 +37,17 @@ pub struct Server {
 }
 
 impl Server {
-    /// Checks the address, the token and the TLS files as [`bind`](Self::bind) does, without listening.
+    /// Checks the address, the token and the TLS files as [`bind`](Self::bind) does, without listening,
+    /// and that the files for NATS can be read.
     pub fn check(settings: &Settings) -> Result<()> {
         Guard::new(settings, settings.service.listen.unwrap_or(DEFAULT_ADDRESS))?;
+        let nats = &settings.nats;
+        for file in [&nats.credentials_file, &nats.nkey_file, &nats.tls_certificate, &nats.tls_key]
+            .into_iter()
+            .flatten()
+        {
+            crate::settings::read(&settings.path(file))?;
+        }
         tls::for_server(settings).map(drop)
     }
 

@@ -199,11 +199,7 @@ fn parse_parameters(raw: BTreeMap<String, &RawValue>) -> Result<Parameters> {
     let parse = |(name, raw): (String, &RawValue)| {
         let text = raw.get();
         let value = (text.parse().map(Parameter::Bool).ok())
-            .or_else(|| {
-                Exact::parse(text)
-                    .filter(|number| number.float().is_finite())
-                    .map(Parameter::Number)
-            })
+            .or_else(|| Exact::parse(text).map(Parameter::Number))
             .or_else(|| serde_json::from_str(text).map(Parameter::Text).ok())
             .ok_or_else(|| {
                 invalid!("the parameter {} must be a string, a number or a boolean", quoted(&name))

@@ -38,7 +38,7 @@ impl Worker {
             .iter()
             .copied()
             .filter(has)
-            .map(samples)
+            .map(|data_type| samples(data_type, self.0.warm_options))
             .collect::<Result<Vec<_>>>()?;
         let at_once = std::thread::available_parallelism().map_or(1, usize::from);
         let tries: Vec<_> =
@@ -56,14 +56,33 @@ impl Worker {
     }
 }
 
-fn samples(data_type: DataType) -> Result<Vec<Request>> {
+fn samples(data_type: DataType, with_options: bool) -> Result<Vec<Request>> {
     let zeros =
         |shape: &[usize]| Tensor::new(shape, Values::zeros(data_type, shape.iter().product())?);
     let mut samples = Vec::new();
     for len in [16, LONG] {
-        for job in ["scan", "reduce", "sort"] {
-            samples.push(Request::new(job).input("values", zeros(&[len])?));
+        let values = zeros(&[len])?;
+        let [scan, reduce, sort] =
+            ["scan", "reduce", "sort"].map(|job| Request::new(job).input("values", values.clone()));
+        if with_options {
+            let table =
+                Request::new("scan").input("values", zeros(&[4, len / 4])?).parameter("axis", 1);
+            for op in ["min", "max"] {
+                let all = [
+                    scan.clone(),
+                    table.clone(),
+                    reduce.clone(),
+                    reduce.clone().parameter("index", true),
+                ];
+                samples.extend(all.map(|request| request.parameter("op", op)));
+            }
+            let descending = sort.clone().parameter("descending", true);
+            samples.extend(
+                [&sort, &descending].map(|request| request.clone().parameter("indices", true)),
+            );
+            samples.extend([table, descending]);
         }
+        samples.extend([scan, reduce, sort]);
         samples.push(
             Request::new("search").input("sorted", zeros(&[len])?).input("keys", zeros(&[len])?),
         );

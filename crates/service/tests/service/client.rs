@@ -20,7 +20,10 @@ async fn a_remote_pipeline_composes_with_local_ones() {
 
     let search: Pipeline<_, (Vec<u64>, Vec<u32>)> =
         client.pipeline(Request::new("search").output("upper").output("found")).await.unwrap();
-    assert_eq!(search.send((vec![1i64, 5, 5], vec![5i64, 6])).await.unwrap(), (vec![3, 3], vec![1, 0]));
+    assert_eq!(
+        search.send((vec![1i64, 5, 5], vec![5i64, 6])).await.unwrap(),
+        (vec![3, 3], vec![1, 0])
+    );
     let error = search.send((vec![2, 1], vec![5])).await.unwrap_err();
     assert_eq!((error.kind(), error.stage()), (ErrorKind::Invalid, Some("search")));
 

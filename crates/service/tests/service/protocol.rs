@@ -90,6 +90,7 @@ async fn a_bad_request_is_told_its_cause() {
         ("parameters", json!({"op": "mean"}), "sum, min or max"),
         ("parameters", json!({"inclusiv": true}), "inclusive, op"),
         ("parameters", json!({"init": 0.5}), "i64"),
+        ("parameters", json!({"axis": "1e999"}), "i32"),
         ("parameters", json!({"init": [1]}), "a string, a number or a boolean"),
         ("parameters", json!({"values": "x"}), "twice"),
         ("outputs", json!([{"name": "sums"}]), "it gives: scan"),

@@ -64,7 +64,8 @@ fn it_is_live_but_not_ready_until_its_kernels_are_warm() {
 
 #[test]
 fn warm_jobs_have_run_before_the_first_request() {
-    let folder = Folder::with("service.toml", super::RELAXED.replace("[]", "['f32']"));
+    let folder =
+        Folder::with("service.toml", super::RELAXED.replace("[]", "['f32']\nwarm_options = true"));
     let served = folder.serve("");
     assert!(
         !served.has_metric("cl_actors_device_launches_total 0")

@@ -122,7 +122,7 @@ async fn a_handle_finds_its_worker_or_is_a_clear_error() {
     let (folder, nats) = (configured("[nats]\nstore_mib = 4"), Nats::start(""));
     nats.until_nobody_answers().await;
     let mut workers = vec![nats.worker(&folder), nats.worker(&folder)];
-    let client = client(&nats.url, "").await;
+    let client = client(&nats.url, "[client]\nsilence_s = 300").await;
     let handle = client.upload(ResidentKind::Sorted, vec![1i64, 5, 9]).await.unwrap();
     let search =
         Request::new("search").parameter("sorted", handle.as_str()).input("keys", vec![9i64]);
