@@ -4,18 +4,26 @@ use std::any::Any;
 use std::sync::Arc;
 
 use actix::{Actor, Addr, Context, Handler};
+use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::NdRange;
 use super::argument::{Argument, Of, Role, Value};
 use super::declaration::Declared;
 use super::launch::{Launch, Launched, Launcher};
-use super::message::{Assemble, Message, Part, typed};
 use super::signature;
 use crate::device::Device;
 use crate::error::{Error, Result, guarded};
 use crate::memory::{Data, Form, SMALL_TRANSFER, Wanted, read_back, upload_large};
-use crate::pipeline::{Next, Pipeline, Visit, off_thread};
+use crate::pipeline::{Next, Parcel, Stage, Visit, off_thread};
+
+/// How a declaration's message is taken apart, and its reply put together.
+#[derive(Clone, Copy)]
+pub(super) struct Ends {
+    pub part: fn(&dyn Any, usize) -> &dyn Any,
+    pub into_parts: fn(Parcel) -> Vec<Parcel>,
+    pub assemble: fn(Vec<Parcel>) -> Parcel,
+}
 
 /// What the pipelines that use an actor share. The actor holds no address of its own, so it stops
 /// once they, and the messages that carry this, are gone.
@@ -25,6 +33,7 @@ struct Handle {
     direct: Option<Arc<Mutex<Worker>>>,
     device: Device,
     stage: Arc<str>,
+    ends: Ends,
 }
 
 impl Handle {
@@ -52,19 +61,18 @@ struct Worker {
     launcher: Launcher,
 }
 
-/// A request for the kernel. Its types are erased, so one actor type serves every declaration.
+/// A request for the kernel. One actor type serves every declaration.
 struct Request {
     handle: Arc<Handle>,
-    message: Part,
-    into_parts: fn(Part) -> Vec<Part>,
-    next: Next<Vec<Part>>,
+    message: Parcel,
+    next: Next,
 }
 
 /// A request that comes back once its large inputs are on the device.
 struct Uploaded {
     handle: Arc<Handle>,
     launch: Launch,
-    visit: Visit<Vec<Part>>,
+    visit: Visit,
 }
 
 impl actix::Message for Request {
@@ -97,7 +105,7 @@ impl Handler<Uploaded> for KernelActor {
 
 fn resume(worker: MutexGuard<Worker>, Uploaded { handle, launch, visit }: Uploaded) {
     let launch = visit.request.still_wanted().map(|()| launch);
-    visit.proceed(launch, |visit, launch| launch_and_answer(worker, &handle.device, launch, visit));
+    visit.proceed(launch, |visit, launch| launch_and_answer(worker, &handle, launch, visit));
 }
 
 impl Worker {
@@ -105,8 +113,8 @@ impl Worker {
     fn configure(
         &self,
         device: &Device,
-        message: Part,
-        into_parts: fn(Part) -> Vec<Part>,
+        message: Parcel,
+        into_parts: fn(Parcel) -> Vec<Parcel>,
     ) -> Result<Launch> {
         let arguments = &self.launcher.arguments;
         let whole: &dyn Any = &*message;
@@ -130,11 +138,11 @@ impl Worker {
 }
 
 /// The worker is unlocked before the request moves on, since the next stage may be a user's.
-fn serve(worker: MutexGuard<Worker>, Request { handle, message, into_parts, next }: Request) {
+fn serve(worker: MutexGuard<Worker>, Request { handle, message, next }: Request) {
     let Some(visit) = next.visit(&handle.stage) else { return };
     let mut launch = match visit
         .span
-        .in_scope(|| guarded(|| worker.configure(&handle.device, message, into_parts)))
+        .in_scope(|| guarded(|| worker.configure(&handle.device, message, handle.ends.into_parts)))
     {
         Ok(launch) => launch,
         Err(error) => return visit.answer(Err(error)),
@@ -143,7 +151,7 @@ fn serve(worker: MutexGuard<Worker>, Request { handle, message, into_parts, next
     if launch.values.iter().filter(|value| on_host(value)).map(Value::array_bytes).sum::<usize>()
         <= SMALL_TRANSFER
     {
-        return launch_and_answer(worker, &handle.device, launch, visit);
+        return launch_and_answer(worker, &handle, launch, visit);
     }
     let (mut places, mut vectors) = (Vec::new(), Vec::new());
     for (place, value) in launch.values.iter_mut().enumerate().filter(|(_, value)| on_host(value)) {
@@ -167,10 +175,11 @@ fn serve(worker: MutexGuard<Worker>, Request { handle, message, into_parts, next
 /// Enqueues the kernel and passes the reply on: at once if it stays on the device.
 fn launch_and_answer(
     mut worker: MutexGuard<Worker>,
-    device: &Device,
+    handle: &Handle,
     launch: Launch,
-    visit: Visit<Vec<Part>>,
+    visit: Visit,
 ) {
+    let (device, assemble) = (&handle.device, handle.ends.assemble);
     let Launched { values, checks, end } = match worker.launcher.launch(device, &visit, launch) {
         Ok(launched) => launched,
         Err(error) => return visit.answer(Err(error)),
@@ -193,7 +202,7 @@ fn launch_and_answer(
                 Form::Owned | Form::Shared => {
                     stays_on_device = true;
                     region.checks = checks.clone();
-                    parts.push((given.part)(Data::Device(region)));
+                    parts.push((given.from_data)(Data::Device(region)));
                 }
             },
             _ => {}
@@ -202,19 +211,17 @@ fn launch_and_answer(
     drop(worker);
     if stays_on_device && wanted.is_empty() {
         drop(checks);
-        return visit.answer(Ok(parts));
+        return visit.answer(Ok(assemble(parts)));
     }
     read_back(device, visit, &[end], checks, wanted, move |visit, vectors| {
         for ((place, given), vector) in fetched.into_iter().zip(vectors) {
-            parts.insert(place, (given.part)(Data::Host(vector)));
+            parts.insert(place, (given.from_data)(Data::Host(vector)));
         }
-        visit.answer(Ok(parts));
+        visit.answer(Ok(assemble(parts)));
     });
 }
 
-pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(
-    declared: Declared,
-) -> Result<Pipeline<M, Out::Reply>> {
+pub(super) fn spawn(declared: Box<Declared>, ends: Ends) -> BoxFuture<'static, Result<Stage>> {
     let weighed = |(part, argument): (usize, &Argument)| match argument.role {
         Role::Input(taken) | Role::InOut(taken) => Some((part, taken.host_bytes)),
         _ => None,
@@ -226,24 +233,19 @@ pub(super) async fn spawn<M: Message, Out: Assemble + 'static>(
         .enumerate()
         .filter_map(weighed)
         .collect();
-    let weigh = move |message: &M| {
-        arrays.iter().map(|(part, host_bytes)| host_bytes(message.part(*part))).sum()
+    let weigh = move |message: &dyn Any| {
+        arrays.iter().map(|(part, host_bytes)| host_bytes((ends.part)(message, *part))).sum()
     };
-
-    let handle = Arc::new(off_thread(move || start(declared)).await?);
-    let (name, setting) = (handle.stage.clone(), handle.device.core().setting.clone());
-    let run = move |message: M, next: Next<Out::Reply>| {
-        handle.send(Request {
-            handle: handle.clone(),
-            message: Box::new(message),
-            into_parts: |message| typed::<M>(Some(message)).into_parts(),
-            next: next.after(|parts, next| next.answer(Ok(Out::assemble(parts)))),
-        });
-    };
-    Ok(Pipeline::new(name, Arc::new(run), Arc::new(weigh), setting))
+    Box::pin(async move {
+        let handle = Arc::new(off_thread(move || start(*declared, ends)).await?);
+        let (name, setting) = (handle.stage.clone(), handle.device.core().setting.clone());
+        let run =
+            move |message, next| handle.send(Request { handle: handle.clone(), message, next });
+        Ok(Stage::new(name, Arc::new(run), Arc::new(weigh), setting))
+    })
 }
 
-fn start(declared: Declared) -> Result<Handle> {
+fn start(declared: Declared, ends: Ends) -> Result<Handle> {
     let kernel = declared.program.create_kernel(&declared.kernel)?;
     let parameters = signature::check(&declared, &kernel)?;
     let Declared { program, kernel: name, stage, arguments, range, direct } = declared;
@@ -257,5 +259,5 @@ fn start(declared: Declared) -> Result<Handle> {
     }));
     let (device, direct) = (program.device, direct.then(|| worker.clone()));
     let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(worker));
-    Ok(Handle { actor, direct, device, stage })
+    Ok(Handle { actor, direct, device, stage, ends })
 }

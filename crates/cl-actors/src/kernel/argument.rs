@@ -4,44 +4,15 @@ use std::any::Any;
 
 use smallvec::SmallVec;
 
-use super::message::{Part, typed};
 use crate::device::Device;
 use crate::error::Result;
-use crate::memory::{Data, Element, Explain, Form, Memory};
+use crate::memory::{ArrayType, Data, Element, Explain};
+use crate::pipeline::Parcel;
 
 /// A function of the message.
 pub(super) type Of<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
 
 pub(super) type Bytes = SmallVec<[u8; 16]>;
-
-/// An array part of the message.
-#[derive(Clone, Copy)]
-pub(super) struct Taken {
-    pub data: fn(Part) -> Data,
-    pub host_bytes: fn(&dyn Any) -> usize,
-}
-
-impl Taken {
-    pub fn of<M: Memory>() -> Self {
-        Self {
-            data: |part| typed::<M>(Some(part)).into_data(),
-            host_bytes: |part| part.downcast_ref::<M>().map_or(0, M::host_bytes),
-        }
-    }
-}
-
-/// An array part of the reply.
-#[derive(Clone, Copy)]
-pub(super) struct Given {
-    pub form: Form,
-    pub part: fn(Data) -> Part,
-}
-
-impl Given {
-    pub fn of<M: Memory>() -> Self {
-        Self { form: M::FORM, part: |data| Box::new(M::from_data(data)) }
-    }
-}
 
 /// What a new buffer holds when the kernel starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,13 +25,13 @@ pub(super) enum Start {
 }
 
 pub(super) enum Role {
-    Input(Taken),
-    InOut(Taken),
+    Input(ArrayType),
+    InOut(ArrayType),
     New(Of<usize>, Start),
     Persistent(Of<usize>),
     Local(Of<usize>),
     Scalar(Of<Bytes>),
-    Sent(fn(Part) -> Bytes),
+    Sent(fn(Parcel) -> Bytes),
     Generation,
     Status(Explain),
     /// These two take a part of the message, and are no parameter of the kernel.
@@ -68,9 +39,17 @@ pub(super) enum Role {
     Skip,
 }
 
+impl Role {
+    /// A scalar that is the same for every message.
+    pub fn constant(value: &[u8]) -> Self {
+        let bytes = Bytes::from_slice(value);
+        Self::Scalar(Box::new(move |_| bytes.clone()))
+    }
+}
+
 pub(super) struct Argument {
     pub role: Role,
-    pub given: Option<Given>,
+    pub given: Option<ArrayType>,
     pub type_name: &'static str,
     pub element_size: usize,
 }
@@ -81,12 +60,12 @@ pub(super) enum Value {
     /// The size of a buffer that is yet to be made.
     Size(usize),
     Bytes(Bytes),
-    Carried(Part),
+    Carried(Parcel),
     None,
 }
 
 impl Argument {
-    pub fn new<T: Element>(role: Role, given: Option<Given>) -> Self {
+    pub fn new<T: Element>(role: Role, given: Option<ArrayType>) -> Self {
         Self { role, given, type_name: T::NAME, element_size: size_of::<T>() }
     }
 
@@ -114,10 +93,10 @@ impl Argument {
     }
 
     /// The value, if it is a part of the message.
-    pub fn take(&self, part: Part, device: &Device) -> Result<Value> {
+    pub fn take(&self, part: Parcel, device: &Device) -> Result<Value> {
         Ok(match &self.role {
             Role::Input(taken) | Role::InOut(taken) => {
-                let data = (taken.data)(part);
+                let data = (taken.into_data)(part);
                 match &data {
                     Data::Host(vector) => drop(device.bytes_for(vector.bytes().len(), 1)?),
                     Data::Device(region) => region.must_be_on(device)?,

@@ -1,15 +1,14 @@
 //! How a user describes a kernel's arguments and range.
 
-use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::argument::{Argument, Bytes, Given, Of, Role, Start, Taken};
-use super::message::{AllUsed, Append, Assemble, Message, Remaining, typed};
+use super::argument::{Argument, Bytes, Of, Role, Start};
+use super::message::{AllUsed, Append, Assemble, Message, Remaining};
 use super::{NdRange, Program, actor};
 use crate::error::{Error, Result};
-use crate::memory::{Element, Memory, SharedMemRef, Status, Writable};
-use crate::pipeline::Pipeline;
+use crate::memory::{ArrayType, Element, Memory, SharedMemRef, Status, Writable};
+use crate::pipeline::{Pipeline, pack, peek, unpack};
 
 /// A declaration without its types.
 pub(super) struct Declared {
@@ -19,6 +18,29 @@ pub(super) struct Declared {
     pub arguments: Vec<Argument>,
     pub range: Option<Of<Result<NdRange>>>,
     pub direct: bool,
+}
+
+impl Declared {
+    fn new(program: Program, kernel: &str) -> Box<Self> {
+        Box::new(Self {
+            program,
+            kernel: kernel.to_owned(),
+            stage: kernel.into(),
+            arguments: Vec::new(),
+            range: None,
+            direct: false,
+        })
+    }
+
+    fn add(&mut self, argument: Argument) {
+        self.arguments.push(argument);
+    }
+
+    /// Where among the arguments one of the kernel's parameters stands.
+    fn place_of(&self, parameter: usize) -> usize {
+        let mut places = (0..self.arguments.len()).filter(|&at| self.arguments[at].is_parameter());
+        places.nth(parameter).unwrap_or(usize::MAX)
+    }
 }
 
 /// A kernel on its way to being an actor that takes messages of type `M`.
@@ -44,7 +66,7 @@ pub(super) struct Declared {
 /// Closures get the whole message, and run on the device's thread for each one: keep them short.
 #[must_use = "a declaration does nothing until it is spawned"]
 pub struct Declaration<M, Rest, Out> {
-    declared: Declared,
+    declared: Box<Declared>,
     types: PhantomData<fn(M, Rest, Out)>,
 }
 
@@ -53,23 +75,15 @@ type ElementOf<Rest> = <<Rest as Remaining>::First as Memory>::Element;
 
 impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     pub(super) fn new(program: Program, kernel: &str) -> Self {
-        let declared = Declared {
-            program,
-            kernel: kernel.to_owned(),
-            stage: kernel.into(),
-            arguments: Vec::new(),
-            range: None,
-            direct: false,
-        };
-        Self { declared, types: PhantomData }
+        Self { declared: Declared::new(program, kernel), types: PhantomData }
     }
 
     fn with<T: Element, NewRest, NewOut>(
         mut self,
         role: Role,
-        given: Option<Given>,
+        given: Option<ArrayType>,
     ) -> Declaration<M, NewRest, NewOut> {
-        self.declared.arguments.push(Argument::new::<T>(role, given));
+        self.declared.add(Argument::new::<T>(role, given));
         self.retyped()
     }
 
@@ -78,9 +92,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     fn of<T>(function: impl Fn(&M) -> T + Send + Sync + 'static) -> Of<T> {
-        Box::new(move |message: &dyn Any| {
-            function(message.downcast_ref().expect("an actor gets only its own type of message"))
-        })
+        Box::new(move |message| function(peek(message)))
     }
 
     /// An array that the kernel only reads.
@@ -88,7 +100,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     where
         Rest: Remaining<First: Memory>,
     {
-        self.with::<ElementOf<Rest>, _, _>(Role::Input(Taken::of::<Rest::First>()), None)
+        self.with::<ElementOf<Rest>, _, _>(Role::Input(ArrayType::of::<Rest::First>()), None)
     }
 
     /// An array that the kernel only reads, and that goes on in the reply, on the device.
@@ -99,8 +111,8 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         Rest: Remaining<First: Memory>,
         Out: Append<SharedMemRef<ElementOf<Rest>>>,
     {
-        let given = Given::of::<SharedMemRef<ElementOf<Rest>>>();
-        self.with::<ElementOf<Rest>, _, _>(Role::Input(Taken::of::<Rest::First>()), Some(given))
+        let given = ArrayType::of::<SharedMemRef<ElementOf<Rest>>>();
+        self.with::<ElementOf<Rest>, _, _>(Role::Input(ArrayType::of::<Rest::First>()), Some(given))
     }
 
     /// An array that the kernel changes in place, and that the reply holds as an `R`.
@@ -111,8 +123,8 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         R: Memory<Element = ElementOf<Rest>>,
     {
         self.with::<R::Element, _, _>(
-            Role::InOut(Taken::of::<Rest::First>()),
-            Some(Given::of::<R>()),
+            Role::InOut(ArrayType::of::<Rest::First>()),
+            Some(ArrayType::of::<R>()),
         )
     }
 
@@ -126,7 +138,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     {
         self.with::<R::Element, _, _>(
             Role::New(Self::of(len), Start::Zeros),
-            Some(Given::of::<R>()),
+            Some(ArrayType::of::<R>()),
         )
     }
 
@@ -141,7 +153,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     {
         self.with::<R::Element, _, _>(
             Role::New(Self::of(len), Start::Anything),
-            Some(Given::of::<R>()),
+            Some(ArrayType::of::<R>()),
         )
     }
 
@@ -156,16 +168,10 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     where
         Out: Append<R>,
     {
-        let mut places = self
-            .declared
-            .arguments
-            .iter()
-            .enumerate()
-            .filter(|(_, argument)| argument.is_parameter());
-        let place = places.nth(parameter).map_or(usize::MAX, |(place, _)| place);
+        let place = self.declared.place_of(parameter);
         self.with::<R::Element, _, _>(
             Role::New(Self::of(len), Start::InputAt(place)),
-            Some(Given::of::<R>()),
+            Some(ArrayType::of::<R>()),
         )
     }
 
@@ -194,7 +200,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
 
     /// A value that is the same for every message.
     pub fn scalar<T: Element>(self, value: T) -> Self {
-        self.scalar_with(move |_| value)
+        self.with::<T, _, _>(Role::constant(bytemuck::bytes_of(&value)), None)
     }
 
     /// A value that is computed from the message.
@@ -212,7 +218,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     where
         Rest: Remaining<First: Element>,
     {
-        let bytes = |part| Bytes::from_slice(bytemuck::bytes_of(&typed::<Rest::First>(Some(part))));
+        let bytes = |part| Bytes::from_slice(bytemuck::bytes_of(&unpack::<Rest::First>(part)));
         self.with::<Rest::First, _, _>(Role::Sent(bytes), None)
     }
 
@@ -286,6 +292,12 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         Rest: AllUsed,
         Out: Assemble + 'static,
     {
-        actor::spawn::<M, Out>(self.declared)
+        let ends = actor::Ends {
+            part: |message, index| peek::<M>(message).part(index),
+            into_parts: |message| unpack::<M>(message).into_parts(),
+            assemble: |parts| pack(Out::assemble(parts)),
+        };
+        let stage = actor::spawn(self.declared, ends);
+        async { stage.await.map(Pipeline::new) }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::any::Any;
 
-use super::message::{Append, Assemble, Part};
+use super::message::{Append, Assemble};
 use super::{Declaration, Message, Program};
+use crate::pipeline::Parcel;
 
 /// The message of a [`Program::dynamic_kernel`]. A wrong number or type of parts fails the request.
 #[derive(Debug)]
@@ -17,7 +18,7 @@ pub struct Dynamic<C> {
 impl<C: Send + 'static> Message for Dynamic<C> {
     type Parts = ();
 
-    fn into_parts(self) -> Vec<Part> {
+    fn into_parts(self) -> Vec<Parcel> {
         self.parts
     }
 
@@ -34,9 +35,9 @@ impl<T> Append<T> for Listed {
 }
 
 impl Assemble for Listed {
-    type Reply = Vec<Part>;
+    type Reply = Vec<Parcel>;
 
-    fn assemble(parts: Vec<Part>) -> Vec<Part> {
+    fn assemble(parts: Vec<Parcel>) -> Vec<Parcel> {
         parts
     }
 }

@@ -3,8 +3,7 @@
 use std::any::Any;
 
 use crate::memory::{Element, MemRef, PinnedVec, SharedMemRef};
-
-pub type Part = Box<dyn Any + Send>;
+use crate::pipeline::{Parcel, unpack};
 
 /// What a kernel actor takes: one array, one number, or a tuple of up to eight parts of any types.
 #[diagnostic::on_unimplemented(
@@ -16,7 +15,7 @@ pub trait Message: Send + 'static {
     type Parts;
 
     #[doc(hidden)]
-    fn into_parts(self) -> Vec<Part>;
+    fn into_parts(self) -> Vec<Parcel>;
 
     #[doc(hidden)]
     fn part(&self, index: usize) -> &dyn Any;
@@ -27,7 +26,7 @@ macro_rules! single {
         impl<$($generics)*> Message for $type {
             type Parts = (Self,);
 
-            fn into_parts(self) -> Vec<Part> {
+            fn into_parts(self) -> Vec<Parcel> {
                 vec![Box::new(self)]
             }
 
@@ -71,13 +70,7 @@ pub trait Append<T> {
 pub trait Assemble {
     type Reply: Send + 'static;
 
-    fn assemble(parts: Vec<Part>) -> Self::Reply;
-}
-
-pub fn typed<T: 'static>(part: Option<Part>) -> T {
-    *part
-        .and_then(|part| part.downcast().ok())
-        .expect("the declaration's types say what each part is")
+    fn assemble(parts: Vec<Parcel>) -> Self::Reply;
 }
 
 macro_rules! tuples {
@@ -87,7 +80,7 @@ macro_rules! tuples {
             impl<$($name: Send + 'static),*> Message for ($($name,)*) {
                 type Parts = Self;
 
-                fn into_parts(self) -> Vec<Part> {
+                fn into_parts(self) -> Vec<Parcel> {
                     vec![$(Box::new(self.$index)),*]
                 }
 
@@ -100,9 +93,9 @@ macro_rules! tuples {
             impl<$($name: Send + 'static),*> Assemble for ($($name,)*) {
                 type Reply = ($($name),*);
 
-                fn assemble(parts: Vec<Part>) -> Self::Reply {
+                fn assemble(parts: Vec<Parcel>) -> Self::Reply {
                     let mut parts = parts.into_iter();
-                    ($(typed::<$name>(parts.next())),*)
+                    ($(unpack::<$name>(parts.next().expect("the declaration has made each part"))),*)
                 }
             }
         };

@@ -1,17 +1,24 @@
 //! Takes a host array through the device in chunks.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, mpsc};
 
-use super::{Data, Element, Form, MemRef, Memory, bulk, read_back};
+use parking_lot::Mutex;
+
+use super::{Data, Element, Form, MemRef, Memory, Region, bulk, read_back};
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{Next, Pipeline, Place, spawn_blocking};
+use crate::pipeline::{Next, Parcel, Pipeline, Place, Stage, pack, spawn_blocking, unpack};
 
 /// Long enough that the gaps between chunks cost little, and short enough that the first upload and
 /// the last download, which overlap nothing, do too.
 const CHUNK_BYTES: u64 = 32 << 20;
 
-type Wait<T> = Box<dyn FnOnce() -> Result<T> + Send>;
+type Wait = Box<dyn FnOnce() -> Result<Parcel> + Send>;
+type Work = Arc<dyn Fn(Parcel, &Conveyor) -> Result<Parcel> + Send + Sync>;
+
+/// Arrays on the device, and where they belong on the host.
+type Downloads<'t> = Vec<(Region, &'t mut [u8])>;
 
 /// The tools of a stage that works chunk by chunk; see [`Device::conveyor`]. Its methods block.
 pub struct Conveyor<'a> {
@@ -47,16 +54,19 @@ impl Device {
         In: Send + 'static,
         Out: Send + 'static,
     {
-        let (shared, stage) = (Arc::new((self.clone(), work)), Arc::<str>::from(name));
-        let run = move |input, next: Next<Out>| {
-            let (Some(visit), shared) = (next.visit(&stage), shared.clone()) else { return };
+        let work = move |input, conveyor: &Conveyor| work(unpack(input), conveyor).map(pack);
+        Pipeline::new(self.conveyor_stage(name, Arc::new(work)))
+    }
+
+    fn conveyor_stage(&self, name: &str, work: Work) -> Stage {
+        let device = self.clone();
+        Stage::visited(name, self.core().setting.clone(), move |input, visit| {
+            let (device, work) = (device.clone(), work.clone());
             spawn_blocking(move || {
-                let (device, work) = &*shared;
-                let result = guarded(|| work(input, &Conveyor { device, place: &visit }));
+                let result = guarded(|| work(input, &Conveyor { device: &device, place: &visit }));
                 visit.answer(result);
             });
-        };
-        Pipeline::new(name, Arc::new(run), Arc::new(|_| 0), self.core().setting.clone())
+        })
     }
 
     /// A good size for a chunk, in bytes. The device has room for many of them.
@@ -73,12 +83,12 @@ impl Device {
 impl Conveyor<'_> {
     /// Copies a chunk to the device.
     pub fn upload<T: Element>(&self, chunk: &[T]) -> Result<MemRef<T>> {
-        self.device.check_len::<T>(chunk.len())?;
-        Ok(MemRef::from_data(Data::Device(bulk::upload(
-            self.device,
-            self.place,
-            bytemuck::cast_slice(chunk),
-        )?)))
+        Ok(MemRef::from_data(Data::Device(self.upload_bytes(bytemuck::cast_slice(chunk))?)))
+    }
+
+    fn upload_bytes(&self, chunk: &[u8]) -> Result<Region> {
+        self.device.check_len::<u8>(chunk.len())?;
+        bulk::upload(self.device, self.place, chunk)
     }
 
     /// Sends a message through a pipeline, past its admission, and waits for the answer.
@@ -87,7 +97,11 @@ impl Conveyor<'_> {
         pipeline: &Pipeline<In, Out>,
         input: In,
     ) -> Result<Out> {
-        self.start(|next| pipeline.run(input, next))()
+        self.run_stage(&pipeline.stage, pack(input)).map(unpack)
+    }
+
+    fn run_stage(&self, stage: &Stage, input: Parcel) -> Result<Parcel> {
+        self.start(|next| stage.run(input, next))()
     }
 
     /// Makes a host vector of the kind `M`, with `len` elements, to collect results in.
@@ -107,29 +121,46 @@ impl Conveyor<'_> {
         input: impl Fn(&Chunk) -> &[U] + Send,
         mut step: impl FnMut(MemRef<U>, Chunk) -> Result<[(MemRef<T>, &'t mut [T]); N]>,
     ) -> Result<()> {
+        let uploaded = &Mutex::new(VecDeque::new());
+        let mut upload_next = move || {
+            let chunk = chunks.next()?;
+            let region = self.upload_bytes(bytemuck::cast_slice(input(&chunk)));
+            uploaded.lock().push_back(chunk);
+            Some(region)
+        };
+        self.overlap(N, &mut upload_next, &mut |region| {
+            let chunk = uploaded.lock().pop_front().expect("each upload leaves its chunk");
+            let mut downloads = Vec::new();
+            for (array, target) in step(MemRef::from_data(Data::Device(region)), chunk)? {
+                fits(array.len(), target.len())?;
+                downloads.push((array.into_data().into_region(), bytemuck::cast_slice_mut(target)));
+            }
+            Ok(downloads)
+        })
+    }
+
+    /// [`each`](Self::each) without its types. A step gives so many `arrays`.
+    fn overlap<'t>(
+        &self,
+        arrays: usize,
+        upload_next: &mut (dyn FnMut() -> Option<Result<Region>> + Send),
+        step: &mut dyn FnMut(Region) -> Result<Downloads<'t>>,
+    ) -> Result<()> {
         std::thread::scope(|scope| {
             let (to_steps, uploads) = mpsc::sync_channel(0);
             scope.spawn(move || {
-                chunks.all(|chunk| to_steps.send((self.upload(input(&chunk)), chunk)).is_ok())
+                std::iter::from_fn(upload_next).all(|region| to_steps.send(region).is_ok())
             });
-            let (sender, receiver) = mpsc::sync_channel::<(Wait<()>, _, &mut [T])>(N);
+            let (sender, receiver) = mpsc::sync_channel::<(Wait, _, &mut [u8])>(arrays);
             let downloads = scope.spawn(move || {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
                     ready()?;
                     count(&self.device.core().counters.downloads);
-                    bulk::download(self.place, &region, 0, bytemuck::cast_slice_mut(target))
+                    bulk::download(self.place, &region, 0, target)
                 })
             });
-            let stepped = uploads.into_iter().try_for_each(|(uploaded, chunk)| {
-                step(uploaded?, chunk)?.into_iter().try_for_each(|(array, target)| {
-                    if array.len() != target.len() {
-                        return Err(Error::invalid(format!(
-                            "{} results do not fit a place for {}",
-                            array.len(),
-                            target.len()
-                        )));
-                    }
-                    let region = array.into_data().into_region();
+            let stepped = uploads.into_iter().try_for_each(|uploaded| {
+                step(uploaded?)?.into_iter().try_for_each(|(region, target)| {
                     region.must_be_on(self.device)?;
                     let ready = self.start(|next| {
                         if let Some(visit) = next.visit(&self.place.stage) {
@@ -140,7 +171,7 @@ impl Conveyor<'_> {
                                 writer.as_slice(),
                                 region.checks.clone(),
                                 Vec::new(),
-                                |visit, _| visit.answer(Ok(())),
+                                |visit, _| visit.answer(Ok(pack(()))),
                             );
                         }
                     });
@@ -154,7 +185,7 @@ impl Conveyor<'_> {
     }
 
     /// Starts a branch of the request, and gives a function that waits for its answer.
-    fn start<T: Send + 'static>(&self, branch: impl FnOnce(Next<T>)) -> Wait<T> {
+    fn start(&self, branch: impl FnOnce(Next)) -> Wait {
         let (sender, receiver) = mpsc::channel();
         branch(Next::new(self.place.request.clone(), move |result, request| {
             drop(request);
@@ -162,4 +193,11 @@ impl Conveyor<'_> {
         }));
         Box::new(move || receiver.recv().unwrap_or_else(|_| Err(Error::unanswered())))
     }
+}
+
+fn fits(results: usize, places: usize) -> Result<()> {
+    if results != places {
+        return Err(Error::invalid(format!("{results} results do not fit a place for {places}")));
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::any::{Any, TypeId};
 use super::{Element, MemRef, Region, SharedMemRef};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::pipeline::Request;
+use crate::pipeline::{Parcel, Request, pack, unpack};
 
 /// An array in a message: a `Vec<T>`, a [`PinnedVec<T>`](crate::PinnedVec), a [`MemRef<T>`] or a [`SharedMemRef<T>`].
 #[diagnostic::on_unimplemented(
@@ -79,6 +79,26 @@ pub enum Form {
     Host(NewHostVec, fn() -> TypeId),
     Owned,
     Shared,
+}
+
+/// What the runtime needs to know of a type of array.
+#[derive(Clone, Copy)]
+pub(crate) struct ArrayType {
+    pub form: Form,
+    pub into_data: fn(Parcel) -> Data,
+    pub from_data: fn(Data) -> Parcel,
+    pub host_bytes: fn(&dyn Any) -> usize,
+}
+
+impl ArrayType {
+    pub fn of<M: Memory>() -> Self {
+        Self {
+            form: M::FORM,
+            into_data: |array| unpack::<M>(array).into_data(),
+            from_data: |data| pack(M::from_data(data)),
+            host_bytes: |array| array.downcast_ref().map_or(0, M::host_bytes),
+        }
+    }
 }
 
 /// An array without its element type.

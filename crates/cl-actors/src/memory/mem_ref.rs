@@ -3,12 +3,9 @@
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
-use std::sync::Arc;
+use std::ops::{Bound, Range, RangeBounds};
 
-use super::forms::new_host_vec;
-use super::transfer::{convert, download, in_turn};
-use super::{Checks, Element, Form, Memory, Region, read_back};
+use super::{ArrayType, Checks, Data, Element, Memory, Region, operations};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::pipeline::Reply;
@@ -53,23 +50,7 @@ macro_rules! reading {
 
             /// Waits until its content is complete. Fails if a kernel that it came from did.
             pub async fn ready(&self) -> Result<()> {
-                let region = self.region().clone();
-                let ready = self.device().operation("ready", |device, visit| {
-                    device.on_thread(move |device| {
-                        // The only holder may go on to write through the raw handle.
-                        let only_holder = Arc::strong_count(&region.block) == 2;
-                        let after: Vec<_> = if only_holder {
-                            region.block.users().collect()
-                        } else {
-                            region.block.writer().into_iter().collect()
-                        };
-                        drop(region.block);
-                        read_back(device, visit, &after, region.checks, Vec::new(), |visit, _| {
-                            visit.answer(Ok(()))
-                        });
-                    });
-                });
-                ready.await
+                operations::ready(self.region().clone()).await.map(drop)
             }
 
             /// All of its elements.
@@ -79,7 +60,13 @@ macro_rules! reading {
 
             /// Some of its elements.
             pub async fn read_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
-                read(self.region(), range).await
+                let bytes = bytes_of_range(range, self.len(), size_of::<T>());
+                Reply::new(operations::read(
+                    self.region().clone(),
+                    bytes,
+                    ArrayType::of::<Vec<T>>(),
+                ))
+                .await
             }
 
             /// A copy on the same device.
@@ -89,7 +76,8 @@ macro_rules! reading {
 
             /// A copy on any device. Drop the original to make it a move.
             pub async fn to_device(&self, device: &Device) -> Result<MemRef<T>> {
-                device.bring("copy", SharedMemRef::<T>::new(self.region().clone())).await
+                let data = Data::Device(self.region().clone());
+                Reply::new(device.bring("copy", data, ArrayType::of::<MemRef<T>>())).await
             }
 
             /// The `cl_mem`, which belongs to [`Device::raw_context`] and may be longer than the array.
@@ -120,8 +108,7 @@ macro_rules! reading {
 reading!(MemRef, this => &this.0.region);
 reading!(SharedMemRef, this => &this.region);
 
-fn read<T: Element>(region: &Region, range: impl RangeBounds<usize>) -> Reply<Vec<T>> {
-    let len = region.bytes / size_of::<T>();
+fn bytes_of_range(range: impl RangeBounds<usize>, len: usize, size: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&before) => before.saturating_add(1),
@@ -132,15 +119,7 @@ fn read<T: Element>(region: &Region, range: impl RangeBounds<usize>) -> Reply<Ve
         Bound::Excluded(&end) => end,
         Bound::Unbounded => len,
     };
-    let owned = region.clone();
-    region.device().operation("read", move |_, visit| {
-        visit.proceed(within(start, end, len), |visit, ()| {
-            let bytes = start * size_of::<T>()..end * size_of::<T>();
-            download(visit, owned, bytes, (new_host_vec::<T>, None), |visit, data| {
-                visit.answer(Ok(Vec::from_data(data)))
-            });
-        });
-    })
+    within(start, end, len).map(|()| start * size..end * size)
 }
 
 fn within(start: usize, end: usize, len: usize) -> Result<()> {
@@ -163,16 +142,8 @@ impl<T: Element> MemRef<T> {
     pub async fn write(&mut self, start: usize, values: Vec<T>) -> Result<()> {
         let count = values.len();
         within(start, start.saturating_add(count), self.len())?;
-        let target = self.region().clone();
-        let written = self.device().operation("write", move |device, visit| {
-            convert(device, visit, values.into_data(), Form::Shared, move |visit, data| {
-                let source = data.into_region();
-                in_turn(&source.device().clone(), visit, target.block.writer(), move |turn| {
-                    source.copy_to(turn, &target, start * size_of::<T>(), source.bytes)
-                });
-            });
-        });
-        written.await?;
+        operations::write(self.region().clone(), start * size_of::<T>(), values.into_data())
+            .await?;
         if count == self.len() {
             self.0.region.checks = Checks::default();
         }
@@ -181,13 +152,7 @@ impl<T: Element> MemRef<T> {
 
     /// Sets every element to `value`.
     pub async fn fill(&mut self, value: T) -> Result<()> {
-        let target = self.region().clone();
-        let filled = self.device().operation("fill", move |device, visit| {
-            in_turn(device, visit, target.block.writer(), move |turn| {
-                target.fill(turn, bytemuck::bytes_of(&value))
-            });
-        });
-        filled.await?;
+        operations::fill(self.region().clone(), bytemuck::bytes_of(&value).to_vec()).await?;
         self.0.region.checks = Checks::default();
         Ok(())
     }

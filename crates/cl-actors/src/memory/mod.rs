@@ -6,6 +6,7 @@ mod crew;
 mod element;
 mod forms;
 mod mem_ref;
+mod operations;
 mod pinned;
 mod read_back;
 mod region;
@@ -15,7 +16,7 @@ mod upload;
 
 pub use conveyor::Conveyor;
 pub use element::Element;
-pub(crate) use forms::{Data, Form, HostVec, NewHostVec};
+pub(crate) use forms::{ArrayType, Data, Form, HostVec, NewHostVec};
 pub use forms::{Memory, Writable};
 pub use mem_ref::{MemRef, SharedMemRef};
 pub use pinned::PinnedVec;

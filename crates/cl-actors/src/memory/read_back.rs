@@ -21,13 +21,13 @@ pub(crate) struct Wanted {
 
 /// Waits for `after`, for the wanted regions and for `checks`, all at once. If no check has failed,
 /// goes on with the vectors.
-pub(crate) fn read_back<T: 'static>(
+pub(crate) fn read_back(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     after: &[Point],
     checks: Checks,
     wanted: Vec<Wanted>,
-    then: impl FnOnce(Visit<T>, Vec<Box<dyn HostVec>>) + Send + 'static,
+    then: impl FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send + 'static,
 ) {
     let total: usize = wanted.iter().map(|wanted| wanted.bytes.len()).sum();
     let staged = if total <= SMALL_TRANSFER { total } else { 0 };

@@ -6,28 +6,32 @@ use std::sync::Arc;
 
 use super::forms::new_host_vec;
 use super::{
-    Data, Element, Form, HostVec, MemRef, Memory, NewHostVec, Region, SMALL_TRANSFER, SharedMemRef,
-    Wanted,
+    ArrayType, Data, Element, Form, HostVec, MemRef, Memory, NewHostVec, Region, SMALL_TRANSFER,
+    SharedMemRef, Wanted,
 };
 use super::{crew, read_back, upload_large, upload_small};
 use crate::device::{Device, Point, Turn};
 use crate::error::Result;
-use crate::pipeline::{Next, Pipeline, Reply, Visit, spawn_blocking};
+use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
 
 impl Device {
     /// Copies a vector to this device.
     pub fn upload<T: Element>(&self, values: Vec<T>) -> Reply<MemRef<T>> {
-        self.bring("upload", values)
+        Reply::new(self.bring("upload", values.into_data(), ArrayType::of::<MemRef<T>>()))
     }
 
     /// `len` zeroed elements on this device.
     pub fn zeros<T: Element>(&self, len: usize) -> Reply<MemRef<T>> {
+        Reply::new(self.zeroed(len, size_of::<T>(), ArrayType::of::<MemRef<T>>()))
+    }
+
+    fn zeroed(&self, len: usize, element_size: usize, to: ArrayType) -> Pending {
         self.operation("zeros", move |device, visit| {
             in_turn(device, visit, None, move |turn| {
-                let bytes = turn.device.bytes_for(len, size_of::<T>())?;
+                let bytes = turn.device.bytes_for(len, element_size)?;
                 let block = turn.allocate(bytes)?;
                 turn.zero(&block, bytes)?;
-                Ok(MemRef::from_data(Data::Device(Region::new(block, bytes))))
+                Ok((to.from_data)(Data::Device(Region::new(block, bytes))))
             });
         })
     }
@@ -47,7 +51,7 @@ impl Device {
     pub fn transfer<From: Memory, To: Memory<Element = From::Element>>(
         &self,
     ) -> Pipeline<From, To> {
-        self.transfer_with(false)
+        Pipeline::new(self.transfer_with(ArrayType::of::<From>(), ArrayType::of::<To>(), false))
     }
 
     /// A [`transfer`](Self::transfer) to this device that copies nothing where the device shares the
@@ -57,86 +61,73 @@ impl Device {
     /// # Safety
     /// Such an array is aligned to 16 bytes only. No kernel that gets it may assume more.
     pub unsafe fn lend<From: Memory>(&self) -> Pipeline<From, SharedMemRef<From::Element>> {
-        self.transfer_with(self.info().shares_host_memory)
+        let (from, to) = (ArrayType::of::<From>(), ArrayType::of::<SharedMemRef<From::Element>>());
+        Pipeline::new(self.transfer_with(from, to, self.info().shares_host_memory))
     }
 
-    fn transfer_with<From: Memory, To: Memory<Element = From::Element>>(
-        &self,
-        lends: bool,
-    ) -> Pipeline<From, To> {
-        let name: Arc<str> = match (From::FORM, To::FORM) {
+    fn transfer_with(&self, from: ArrayType, to: ArrayType, lends: bool) -> Stage {
+        let name = match (from.form, to.form) {
             (Form::Host(..), Form::Owned | Form::Shared) => "upload",
             (Form::Owned | Form::Shared, Form::Host(..)) => "read-back",
             _ => "transfer",
-        }
-        .into();
-        let (device, stage) = (self.clone(), name.clone());
-        let run = move |from: From, next: Next<To>| {
-            let Some(visit) = next.visit(&stage) else { return };
-            let data = match from.into_data() {
+        };
+        let device = self.clone();
+        let transfer = Stage::visited(name, self.core().setting.clone(), move |array, visit| {
+            let data = match (from.into_data)(array) {
                 Data::Host(vector)
                     if lends
                         && vector.bytes().len() > SMALL_TRANSFER
                         && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
                 {
-                    return visit.answer(
-                        lend(&device, vector).map(|region| To::from_data(Data::Device(region))),
-                    );
+                    return visit.answer(lend(&device, vector).map(Data::Device).map(to.from_data));
                 }
                 data => data,
             };
             let is_here =
                 if let Data::Device(region) = &data { region.must_be_on(&device) } else { Ok(()) };
-            visit.proceed(is_here.map(|()| data), |visit, data| {
-                convert(&device, visit, data, To::FORM, |visit, data| {
-                    visit.answer(Ok(To::from_data(data)))
-                });
-            });
-        };
-        Pipeline::new(name, Arc::new(run), Arc::new(From::host_bytes), self.core().setting.clone())
+            visit.proceed(is_here, |visit, ()| answer_as(&device, visit, data, to));
+        });
+        transfer.weighed(Arc::new(from.host_bytes))
     }
 
-    pub(super) fn bring<From: Memory, To: Memory<Element = From::Element>>(
-        &self,
-        name: &str,
-        from: From,
-    ) -> Reply<To> {
-        self.operation(name, |device, visit| {
-            convert(device, visit, from.into_data(), To::FORM, |visit, data| {
-                visit.answer(Ok(To::from_data(data)))
-            });
-        })
+    pub(super) fn bring(&self, name: &str, data: Data, to: ArrayType) -> Pending {
+        self.operation(name, move |device, visit| answer_as(device, visit, data, to))
     }
 
     /// A request of its own for an operation on memory.
-    pub(super) fn operation<T: Send + 'static>(
+    pub(super) fn operation(
         &self,
         name: &str,
-        start: impl FnOnce(&Device, Visit<T>) + Send + 'static,
-    ) -> Reply<T> {
+        start: impl FnOnce(&Device, Visit) + Send + 'static,
+    ) -> Pending {
         let device = self.clone();
-        Reply::alone(name, &self.core().setting, &self.core().callers, move |visit| {
-            start(&device, visit)
-        })
+        let start = Box::new(move |visit| start(&device, visit));
+        Pending::alone(name, &self.core().setting, &self.core().callers, start)
     }
 }
 
+fn answer_as(device: &Device, visit: Visit, data: Data, to: ArrayType) {
+    convert(device, visit, data, to.form, move |visit, data| {
+        visit.answer(Ok((to.from_data)(data)))
+    });
+}
+
 /// Answers with what `work` makes in a turn at the device.
-pub(super) fn in_turn<T: 'static>(
+pub(super) fn in_turn(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     after: Option<Point>,
-    work: impl FnOnce(&mut Turn) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&mut Turn) -> Result<Parcel> + Send + 'static,
 ) {
     enqueue(device, visit, after, work, |visit, value| visit.answer(Ok(value)));
 }
 
-fn enqueue<T: 'static, U>(
+fn enqueue<U>(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     after: Option<Point>,
     work: impl FnOnce(&mut Turn) -> Result<U> + Send + 'static,
-    then: impl FnOnce(Visit<T>, U) + Send + 'static,
+    then: impl FnOnce(Visit, U) + Send + 'static,
 ) {
     device.on_thread(move |device| {
         // A caller that has given up may already be using the memory for something else.
@@ -148,12 +139,12 @@ fn enqueue<T: 'static, U>(
 }
 
 /// Goes on with `bytes` of a region as a vector, once they are ready and no check has failed.
-pub(super) fn download<T: 'static>(
-    visit: Visit<T>,
+pub(super) fn download(
+    visit: Visit,
     region: Region,
     bytes: Range<usize>,
     (new_vector, vector_type): (NewHostVec, Option<TypeId>),
-    then: impl FnOnce(Visit<T>, Data) + Send + 'static,
+    then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     region.device().clone().on_thread(move |device| {
         let checks = region.checks.clone();
@@ -171,12 +162,12 @@ pub(super) fn download<T: 'static>(
 }
 
 /// Goes on with `data` in the given form, on `device` unless the form is the host's.
-pub(super) fn convert<T: 'static>(
+pub(super) fn convert(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     data: Data,
     form: Form,
-    then: impl FnOnce(Visit<T>, Data) + Send + 'static,
+    then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     match (data, form) {
         (Data::Host(vector), Form::Host(_, wanted))
@@ -220,11 +211,11 @@ pub(super) fn convert<T: 'static>(
     }
 }
 
-fn upload<T: 'static>(
+fn upload(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     vector: Box<dyn HostVec>,
-    then: impl FnOnce(Visit<T>, Data) + Send + 'static,
+    then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     visit.proceed(device.bytes_for(vector.bytes().len(), 1), |visit, bytes| {
         if bytes <= SMALL_TRANSFER {

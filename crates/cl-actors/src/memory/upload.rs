@@ -24,11 +24,11 @@ pub(crate) fn upload_small(turn: &mut Turn, from: &[u8]) -> Result<Region> {
 }
 
 /// Uploads on a host thread, and goes on there. The vectors stay with the request, for its answer.
-pub(crate) fn upload_large<T: 'static>(
+pub(crate) fn upload_large(
     device: &Device,
-    visit: Visit<T>,
+    visit: Visit,
     vectors: Vec<Box<dyn HostVec>>,
-    then: impl FnOnce(Visit<T>, Vec<Region>) + Send + 'static,
+    then: impl FnOnce(Visit, Vec<Region>) + Send + 'static,
 ) {
     let device = device.clone();
     spawn_blocking(move || {

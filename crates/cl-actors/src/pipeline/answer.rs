@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
+use super::Parcel;
 use super::request::{Next, Request};
 use crate::error::{Error, Result};
 
@@ -29,8 +30,8 @@ pub(crate) struct Callers {
     streak: AtomicU32,
 }
 
-pub(super) struct Answer<Out> {
-    receiver: oneshot::Receiver<Result<Out>>,
+pub(super) struct Answer {
+    receiver: oneshot::Receiver<Result<Parcel>>,
     callers: Arc<Callers>,
     quick_until: Instant,
     was_alone: bool,
@@ -38,9 +39,9 @@ pub(super) struct Answer<Out> {
     yields_first: bool,
 }
 
-impl<Out: Send + 'static> Answer<Out> {
+impl Answer {
     /// An answer within `poll` counts as quick.
-    pub fn to(request: Request, poll: Duration, callers: &Arc<Callers>) -> (Next<Out>, Self) {
+    pub fn to(request: Request, poll: Duration, callers: &Arc<Callers>) -> (Next, Self) {
         let (sender, receiver) = oneshot::channel();
         let next = Next::new(Arc::new(request), |result, request| {
             // Whoever has the answer finds the permit free.
@@ -64,10 +65,10 @@ impl<Out: Send + 'static> Answer<Out> {
     }
 }
 
-impl<Out> Future for Answer<Out> {
-    type Output = Result<Out>;
+impl Future for Answer {
+    type Output = Result<Parcel>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Parcel>> {
         let slice_end = Instant::now()
             + if std::mem::take(&mut self.yields_first) { Duration::ZERO } else { SLICE };
         while self.polls && self.receiver.is_empty() && self.callers.waiting.load(Relaxed) == 1 {
@@ -86,7 +87,7 @@ impl<Out> Future for Answer<Out> {
     }
 }
 
-impl<Out> Drop for Answer<Out> {
+impl Drop for Answer {
     fn drop(&mut self) {
         let alone = self.callers.waiting.fetch_sub(1, Relaxed) == 1 && self.was_alone;
         if alone && Instant::now() < self.quick_until {

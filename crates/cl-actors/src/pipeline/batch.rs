@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::request::{Progress, Tokens};
-use super::{Next, Pipeline, Request, Visit, fresh_id, spawn};
+use super::threads::spawn;
+use super::{Next, Parcel, Pipeline, Request, Stage, Visit, fresh_id, pack, unpack};
 use crate::error::{Error, Result};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
@@ -17,15 +18,21 @@ const MAX_BYTES: usize = 4 << 20;
 const ANSWERS_PER_TASK: usize = 64;
 
 /// Requests, with the host memory that each holds.
-type Waiting<In, Out> = VecDeque<(In, usize, Next<Out>)>;
+type Waiting = VecDeque<(Parcel, usize, Next)>;
 
-struct Batcher<In, Out> {
-    alone: Pipeline<In, Out>,
-    together: Pipeline<Vec<In>, Vec<Result<Out>>>,
+type Gather = fn(Vec<Parcel>) -> Parcel;
+type Scatter = fn(Parcel) -> Vec<Result<Parcel>>;
+
+struct Batcher {
+    alone: Stage,
+    together: Stage,
+    /// Make the input of `together`, and take its answer apart.
+    gather: Gather,
+    scatter: Scatter,
     name: Arc<str>,
     id: u64,
     /// `None` while nothing is under way.
-    waiting: Mutex<Option<Waiting<In, Out>>>,
+    waiting: Mutex<Option<Waiting>>,
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
@@ -34,24 +41,32 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     ///
     /// A batch is a request of its own, so cancelling one of its members touches no other.
     pub fn batched(&self, name: &str, together: &Pipeline<Vec<In>, Vec<Result<Out>>>) -> Self {
-        let (alone, together) = (self.clone(), together.clone());
-        let setting = self.0.setting.with(&together.0.setting);
-        let batcher = Arc::new(Batcher {
-            alone,
-            together,
-            name: name.into(),
-            id: fresh_id(),
-            waiting: Mutex::new(None),
-        });
-        let run = move |input, next| batcher.clone().arrive(input, next);
-        Self::new(name, Arc::new(run), self.0.weigh.clone(), setting)
+        let gather: Gather = |inputs| pack(inputs.into_iter().map(unpack).collect::<Vec<In>>());
+        let scatter: Scatter = |answers| {
+            unpack::<Vec<Result<Out>>>(answers).into_iter().map(|answer| answer.map(pack)).collect()
+        };
+        Self::new(batched(name, [&self.stage, &together.stage], gather, scatter))
     }
 }
 
-/// Sends the next batch off when dropped, whatever became of the work before it.
-struct Turn<In: Send + 'static, Out: Send + 'static>(Arc<Batcher<In, Out>>);
+fn batched(name: &str, [alone, together]: [&Stage; 2], gather: Gather, scatter: Scatter) -> Stage {
+    let batcher = Arc::new(Batcher {
+        alone: alone.clone(),
+        together: together.clone(),
+        gather,
+        scatter,
+        name: name.into(),
+        id: fresh_id(),
+        waiting: Mutex::new(None),
+    });
+    let setting = alone.setting().with(together.setting());
+    alone.wrapped(name, setting, move |input, next| batcher.clone().arrive(input, next))
+}
 
-impl<In: Send + 'static, Out: Send + 'static> Drop for Turn<In, Out> {
+/// Sends the next batch off when dropped, whatever became of the work before it.
+struct Turn(Arc<Batcher>);
+
+impl Drop for Turn {
     fn drop(&mut self) {
         let mut waiting = self.0.waiting.lock();
         if waiting.take_if(|waiting| waiting.is_empty()).is_none() {
@@ -61,9 +76,9 @@ impl<In: Send + 'static, Out: Send + 'static> Drop for Turn<In, Out> {
     }
 }
 
-impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
-    fn arrive(self: Arc<Self>, input: In, next: Next<Out>) {
-        let bytes = self.alone.weight_of(&input).unwrap_or(0);
+impl Batcher {
+    fn arrive(self: Arc<Self>, input: Parcel, next: Next) {
+        let bytes = self.alone.weight_of(&*input).unwrap_or(0);
         let mut guard = self.waiting.lock();
         if let Some(waiting) = &mut *guard {
             return waiting.push_back((input, bytes, next));
@@ -86,7 +101,7 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
             let count = totals.take_while(|&before| before < MAX_BYTES).count();
             waiting.drain(..count).collect()
         };
-        let (inputs, visits): (Vec<In>, Vec<Visit<Out>>) = members
+        let (inputs, visits): (Vec<Parcel>, Vec<Visit>) = members
             .into_iter()
             .filter_map(|(input, _, next)| Some((input, next.visit(&self.name)?)))
             .unzip();
@@ -95,18 +110,19 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
         }
         let progress = Arc::new(Progress::new(self.name.clone()));
         let request =
-            Request::new(self.id, progress, &self.together.0.setting.homes, None, Tokens::new());
+            Request::new(self.id, progress, &self.together.setting().homes, None, Tokens::new());
+        let scatter = self.scatter;
         self.together.run(
-            inputs,
+            (self.gather)(inputs),
             Next::new(Arc::new(request), move |answers, _| {
                 drop(turn);
-                answer_all(visits, answers);
+                answer_all(visits, answers.map(scatter));
             }),
         );
     }
 }
 
-fn answer_all<Out: Send + 'static>(visits: Vec<Visit<Out>>, answers: Result<Vec<Result<Out>>>) {
+fn answer_all(visits: Vec<Visit>, answers: Result<Vec<Result<Parcel>>>) {
     let count = visits.len();
     let fits = |answers: Vec<_>| {
         if answers.len() == count {

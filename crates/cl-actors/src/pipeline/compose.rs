@@ -3,31 +3,13 @@
 use std::ops::Mul;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::{Next, Pipeline, Request, Setting};
-use crate::error::{Error, Result, guarded};
+use super::parcel::Pairs;
+use super::{Pipeline, peek};
 
 impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
-    /// A pipeline with this one's input, which `run` serves.
-    fn wrapped<New: Send + 'static>(
-        &self,
-        name: String,
-        setting: Setting,
-        run: impl Fn(In, Next<New>) + Send + Sync + 'static,
-    ) -> Pipeline<In, New> {
-        Pipeline::new(name, Arc::new(run), self.0.weigh.clone(), setting)
-    }
-
     /// This pipeline, and then `second` on its answer: `second * self`.
     pub fn then<New: Send + 'static>(&self, second: &Pipeline<Out, New>) -> Pipeline<In, New> {
-        let name = [second.name(), " * ", self.name()].concat();
-        let setting = self.0.setting.with(&second.0.setting);
-        let (first, second) = (self.clone(), second.clone());
-        self.wrapped(name, setting, move |input, next| {
-            let second = second.clone();
-            first.run(input, next.after(move |middle, next| second.run(middle, next)));
-        })
+        Pipeline::new(self.stage.then(&second.stage))
     }
 
     /// Turns the answer into a type of your own, in a host stage.
@@ -54,28 +36,12 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         condition: impl Fn(&In) -> bool + Send + Sync + 'static,
         other: &Self,
     ) -> Self {
-        let name = format!("({} | {})", self.name(), other.name());
-        let setting = self.0.setting.with(&other.0.setting);
-        let (this, other, stage) = (self.clone(), other.clone(), Arc::from("when"));
-        self.wrapped(name, setting, move |input, next| match guarded(|| Ok(condition(&input))) {
-            Ok(true) => this.run(input, next),
-            Ok(false) => other.run(input, next),
-            Err(error) => next.answer(Err(error.at(&stage))),
-        })
+        Self::new(self.stage.when(Arc::new(move |input| condition(peek(input))), &other.stage))
     }
 
     /// Carries a value past this pipeline, beside its input and its answer.
     pub fn carrying<Value: Send + 'static>(&self) -> Pipeline<(In, Value), (Out, Value)> {
-        let (this, weigh) = (self.clone(), self.0.weigh.clone());
-        let run = move |(input, value): (In, Value), next: Next<(Out, Value)>| {
-            this.run(input, next.after(|answer, next| next.answer(Ok((answer, value)))));
-        };
-        Pipeline::new(
-            self.name(),
-            Arc::new(run),
-            Arc::new(move |(input, _)| weigh(input)),
-            self.0.setting.clone(),
-        )
+        Pipeline::new(self.stage.carrying(Pairs::of::<In, Value, Out, Value>()))
     }
 
     /// Gives the halves of a pair to this pipeline and `other`, and joins their answers.
@@ -83,19 +49,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         &self,
         other: &Pipeline<In2, Out2>,
     ) -> Pipeline<(In, In2), (Out, Out2)> {
-        let (left, right) = (self.clone(), other.clone());
-        let run = move |(first, second): (In, In2), next: Next<(Out, Out2)>| {
-            let (to_left, to_right) = Join::split(next);
-            left.run(first, to_left);
-            right.run(second, to_right);
-        };
-        let weighs = (self.0.weigh.clone(), other.0.weigh.clone());
-        Pipeline::new(
-            format!("({}, {})", self.name(), other.name()),
-            Arc::new(run),
-            Arc::new(move |(first, second)| weighs.0(first) + weighs.1(second)),
-            self.0.setting.with(&other.0.setting),
-        )
+        Pipeline::new(self.stage.beside(&other.stage, Pairs::of::<In, In2, Out, Out2>()))
     }
 
     /// Gives the input to both this pipeline and `other`, and joins their answers. The input is
@@ -107,10 +61,8 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     where
         In: Clone,
     {
-        let weigh = self.0.weigh.clone();
-        Pipeline::inline("fan_out", |input: In| Ok((input.clone(), input)))
-            .weighed(move |input| weigh(input))
-            .then(&self.beside(other))
+        let twice = Pipeline::inline("fan_out", |input: In| Ok((input.clone(), input)));
+        Pipeline::new(twice.stage.weighed(self.stage.weigh()).then(&self.beside(other).stage))
     }
 }
 
@@ -125,74 +77,7 @@ impl<T: Send + 'static> Pipeline<T, T> {
         max_rounds: usize,
         done: impl Fn(&T) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let round =
-            self.then(&Pipeline::from_fn("repeat_until", move |state| Ok((done(&state), state))));
-        self.wrapped(
-            format!("repeat({})", self.name()),
-            self.0.setting.clone(),
-            move |state, next| {
-                repeat(round.clone(), (1, max_rounds), state, next);
-            },
-        )
-    }
-}
-
-fn repeat<T: Send + 'static>(
-    round: Pipeline<T, (bool, T)>,
-    (count, max): (usize, usize),
-    state: T,
-    next: Next<T>,
-) {
-    round.clone().run(
-        state,
-        next.after(move |(done, state), next| {
-            if done {
-                next.answer(Ok(state));
-            } else if count < max {
-                repeat(round, (count + 1, max), state, next);
-            } else {
-                drop(state);
-                let error =
-                    Error::invalid(format!("the condition did not hold after {count} rounds"));
-                next.answer(Err(error.at(&"repeat_until".into())));
-            }
-        }),
-    );
-}
-
-/// Two branches of one request. Whichever ends last answers; if both fail, the left error wins.
-struct Join<A, B> {
-    left: Option<Result<A>>,
-    right: Option<Result<B>>,
-    next: Option<Next<(A, B)>>,
-}
-
-impl<A: Send + 'static, B: Send + 'static> Join<A, B> {
-    fn split(next: Next<(A, B)>) -> (Next<A>, Next<B>) {
-        let request = next.request().clone();
-        let join = Arc::new(Mutex::new(Self { left: None, right: None, next: Some(next) }));
-        let left = Self::branch(join.clone(), request.clone(), |join| &mut join.left);
-        (left, Self::branch(join, request, |join| &mut join.right))
-    }
-
-    fn branch<T: 'static>(
-        join: Arc<Mutex<Self>>,
-        request: Arc<Request>,
-        slot: fn(&mut Self) -> &mut Option<Result<T>>,
-    ) -> Next<T> {
-        Next::new(request, move |result, request| {
-            drop(request);
-            let mut join = join.lock();
-            *slot(&mut join) = Some(result);
-            if join.left.is_some()
-                && join.right.is_some()
-                && let (Some(left), Some(right), Some(next)) =
-                    (join.left.take(), join.right.take(), join.next.take())
-            {
-                drop(join);
-                next.answer(left.and_then(|left| Ok((left, right?))));
-            }
-        })
+        Self::new(self.stage.repeat_until(max_rounds, Arc::new(move |state| done(peek(state)))))
     }
 }
 

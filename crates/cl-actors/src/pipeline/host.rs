@@ -5,23 +5,17 @@ use std::sync::Arc;
 
 use actix::{Message, Recipient};
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use tracing::Instrument;
 
 use super::threads::{INSIDE_STAGE, spawn, spawn_blocking};
-use super::{Next, Pipeline, Setting, Visit};
+use super::{Parcel, Pipeline, Setting, Stage, pack, unpack};
 use crate::error::{Error, Result, guarded};
 
-impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
-    fn on_host(name: &str, work: impl Fn(In, Visit<Out>) + Send + Sync + 'static) -> Self {
-        let stage = Arc::<str>::from(name);
-        let run = move |input, next: Next<Out>| {
-            if let Some(visit) = next.visit(&stage) {
-                work(input, visit);
-            }
-        };
-        Self::new(name, Arc::new(run), Arc::new(|_| 0), Setting::default())
-    }
+type Function = Arc<dyn Fn(Parcel) -> Result<Parcel> + Send + Sync>;
+type Work = BoxFuture<'static, Result<Parcel>>;
 
+impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// A function as a stage. It runs on a thread where it may block or take long.
     ///
     /// ```
@@ -32,16 +26,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         name: &str,
         function: impl Fn(In) -> Result<Out> + Send + Sync + 'static,
     ) -> Self {
-        let function = Arc::new(function);
-        Self::on_host(name, move |input, visit| {
-            let function = function.clone();
-            spawn_blocking(move || {
-                let result = visit
-                    .span
-                    .in_scope(|| guarded(|| INSIDE_STAGE.sync_scope((), || function(input))));
-                visit.answer(result);
-            });
-        })
+        Self::new(blocking(name, erased(function)))
     }
 
     /// An async function as a stage. It runs on the library's own tokio runtime, and its future is
@@ -50,20 +35,11 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     where
         F: Future<Output = Result<Out>> + Send + 'static,
     {
-        let function = Arc::new(function);
-        Self::on_host(name, move |input, visit| {
-            let function = function.clone();
-            let work = INSIDE_STAGE
-                .scope((), async move { function(input).await })
-                .instrument(visit.span.clone());
-            spawn(async move {
-                let result = tokio::select! {
-                    result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|payload| Err(Error::from_panic(payload))),
-                    () = visit.request.abandoned() => Err(Error::Deadline),
-                };
-                visit.answer(result);
-            });
-        })
+        let start = move |input| -> Work {
+            let work = function(unpack(input));
+            Box::pin(async { work.await.map(pack) })
+        };
+        Self::new(asynchronous(name, Arc::new(start)))
     }
 
     /// A function as a stage that costs no change of thread: for taking tuples apart and the like.
@@ -72,7 +48,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         name: &str,
         function: impl Fn(In) -> Result<Out> + Send + Sync + 'static,
     ) -> Self {
-        Self::on_host(name, move |input, visit| visit.answer(guarded(|| function(input))))
+        Self::new(inline(name, erased(function)))
     }
 
     /// An actix actor of your own as a stage, by its recipient for the message `In`.
@@ -86,4 +62,43 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
             async { reply.await.map_err(Error::custom)?.map_err(Error::custom) }
         })
     }
+}
+
+fn erased<In: 'static, Out: Send + 'static>(
+    function: impl Fn(In) -> Result<Out> + Send + Sync + 'static,
+) -> Function {
+    Arc::new(move |input| function(unpack(input)).map(pack))
+}
+
+pub(super) fn blocking(name: &str, function: Function) -> Stage {
+    Stage::visited(name, Setting::default(), move |input, visit| {
+        let function = function.clone();
+        spawn_blocking(move || {
+            let result =
+                visit.span.in_scope(|| guarded(|| INSIDE_STAGE.sync_scope((), || function(input))));
+            visit.answer(result);
+        });
+    })
+}
+
+fn asynchronous(name: &str, start: Arc<dyn Fn(Parcel) -> Work + Send + Sync>) -> Stage {
+    Stage::visited(name, Setting::default(), move |input, visit| {
+        let start = start.clone();
+        let work = INSIDE_STAGE
+            .scope((), async move { start(input).await })
+            .instrument(visit.span.clone());
+        spawn(async move {
+            let result = tokio::select! {
+                result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|payload| Err(Error::from_panic(payload))),
+                () = visit.request.abandoned() => Err(Error::Deadline),
+            };
+            visit.answer(result);
+        });
+    })
+}
+
+fn inline(name: &str, function: Function) -> Stage {
+    Stage::visited(name, Setting::default(), move |input, visit| {
+        visit.answer(guarded(|| function(input)))
+    })
 }

@@ -2,40 +2,37 @@
 
 mod answer;
 mod batch;
+mod combinators;
 mod compose;
 mod door;
 mod host;
+mod parcel;
 mod recipient;
 mod replicas;
 mod reply;
 mod request;
+mod stage;
 mod threads;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
-use tokio::sync::oneshot;
-use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
-use answer::Answer;
 pub(crate) use answer::Callers;
 pub use door::Limits;
-use door::{Door, Permit};
 pub(crate) use door::{Home, Setting};
+pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
+pub(crate) use reply::Pending;
 pub use reply::{Refused, Reply};
-pub(crate) use request::{Next, Place, Request, Stage, Visit, fresh_id};
-use request::{Progress, Tokens};
+pub(crate) use request::{Next, Place, Request, Visit, fresh_id};
+pub(crate) use stage::Stage;
 pub use threads::block_on;
 pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};
-use threads::{INSIDE_STAGE, spawn};
 
-use crate::error::{Error, Result, guarded};
-
-/// The host memory that an input holds.
-type Weigh<In> = Arc<dyn Fn(&In) -> usize + Send + Sync>;
+use crate::error::Result;
 
 /// A handle to a stage from `In` to `Out`: a kernel actor, a host function, an actix actor of your
 /// own, or any composition of them.
@@ -44,42 +41,34 @@ type Weigh<In> = Arc<dyn Fn(&In) -> usize + Send + Sync>;
 /// next, and only the last answers the caller. A stage can be part of several pipelines.
 ///
 /// Clones share their [`Limits`]. A composition counts its own requests.
-pub struct Pipeline<In, Out>(Arc<Parts<In, Out>>);
+pub struct Pipeline<In, Out> {
+    pub(crate) stage: Stage,
+    ends: PhantomData<fn(In) -> Out>,
+}
 
-struct Parts<In, Out> {
-    name: Arc<str>,
-    stage: Arc<dyn Stage<In, Out>>,
-    weigh: Weigh<In>,
-    setting: Setting,
-    door: Arc<Door>,
+impl<In, Out> Pipeline<In, Out> {
+    /// The stage takes parcels of `In`, and answers with parcels of `Out`.
+    pub(crate) fn new(stage: Stage) -> Self {
+        Self { stage, ends: PhantomData }
+    }
 }
 
 impl<In, Out> Clone for Pipeline<In, Out> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self::new(self.stage.clone())
     }
 }
 
 impl<In, Out> fmt::Debug for Pipeline<In, Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Pipeline").field(&self.0.name).finish()
+        f.debug_tuple("Pipeline").field(&self.stage.name()).finish()
     }
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
-    pub(crate) fn new(
-        name: impl Into<Arc<str>>,
-        stage: Arc<dyn Stage<In, Out>>,
-        weigh: Weigh<In>,
-        setting: Setting,
-    ) -> Self {
-        let door = Arc::new(Door::new(setting.limits()));
-        Self(Arc::new(Parts { name: name.into(), stage, weigh, setting, door }))
-    }
-
     /// The stage's name, or the formula of a composition.
     pub fn name(&self) -> &str {
-        &self.0.name
+        self.stage.name()
     }
 
     /// Sends a request once the reply is awaited, waiting while the pipeline is at its limits.
@@ -87,38 +76,13 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// Device memory in the answer may come before the device has filled it. Whoever uses that
     /// memory waits for it, and meets any failure of the kernels that made it.
     pub fn send(&self, input: In) -> Reply<Out> {
-        let this = self.clone();
-        let nested = INSIDE_STAGE.try_with(|()| ()).is_ok();
-        Reply::new(&self.0.name, |progress| {
-            async move {
-                let (tokens, bytes) = this.register(&input, nested)?;
-                let permit = if nested { None } else { this.0.door.try_enter(bytes) };
-                if nested || permit.is_some() {
-                    return this.start(input, progress, permit, tokens).await;
-                }
-                // A reply that is not being polled must not sit on a permit, so a task waits instead.
-                let (sender, receiver) = oneshot::channel();
-                let enter = async move {
-                    let permit = this.0.door.enter(bytes).await;
-                    drop(sender.send(this.start(input, progress, permit, tokens)));
-                };
-                let _waiting = AbortOnDropHandle::new(spawn(enter.in_current_span()));
-                receiver.await.map_err(|_| Error::unanswered())?.await
-            }
-            .in_current_span()
-        })
+        Reply::new(self.stage.send(pack(input)))
     }
 
     /// Sends a request at once, or gives the input back if the pipeline is at its limits.
     pub fn try_send(&self, input: In) -> Result<Reply<Out>, Refused<In>> {
-        let admitted = self.register(&input, false).and_then(|(tokens, bytes)| {
-            Ok((tokens, self.0.door.try_enter(bytes).ok_or_else(|| Error::Busy.at(&self.0.name))?))
-        });
-        match admitted {
-            Ok((tokens, permit)) => Ok(Reply::new(&self.0.name, |progress| {
-                self.start(input, progress, Some(permit), tokens)
-            })
-            .already_started()),
+        match self.stage.try_admit(&input) {
+            Ok(admitted) => Ok(Reply::new(self.stage.send_now(pack(input), admitted))),
             Err(error) => Err(Refused { input, error }),
         }
     }
@@ -140,56 +104,12 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
 
     /// The same stages under other limits. A composition takes the lowest that its parts were given.
     pub fn with_limits(&self, limits: Limits) -> Self {
-        let Parts { name, stage, weigh, setting, .. } = &*self.0;
-        Self::new(
-            name.clone(),
-            stage.clone(),
-            weigh.clone(),
-            Setting { limits: Some(limits), ..setting.clone() },
-        )
+        Self::new(self.stage.with_limits(limits))
     }
 
     /// Says how many bytes of host memory an input holds, for [`Limits::input_bytes`]. Kernel actors
     /// know this of their vectors; for a type of your own it is 0 unless you say.
     pub fn weighed(&self, bytes: impl Fn(&In) -> usize + Send + Sync + 'static) -> Self {
-        Self::new(
-            self.0.name.clone(),
-            self.0.stage.clone(),
-            Arc::new(bytes),
-            self.0.setting.clone(),
-        )
-    }
-
-    /// Makes a request known to every system that a shutdown must drain, and weighs it.
-    fn register(&self, input: &In, nested: bool) -> Result<(Tokens, usize)> {
-        let homes = &self.0.setting.homes;
-        let tokens = homes.iter().map(|home| home.requests.token()).collect();
-        if !nested && homes.iter().any(|home| home.requests.is_closed()) {
-            return Err(Error::ShutDown.at(&self.0.name));
-        }
-        Ok((tokens, self.weight_of(input)?))
-    }
-
-    fn weight_of(&self, input: &In) -> Result<usize> {
-        guarded(|| Ok((self.0.weigh)(input))).map_err(|error| error.at(&self.0.name))
-    }
-
-    fn start(
-        &self,
-        input: In,
-        progress: Arc<Progress>,
-        permit: Option<Permit>,
-        tokens: Tokens,
-    ) -> Answer<Out> {
-        let Parts { setting, door, .. } = &*self.0;
-        let request = Request::new(door.id, progress, &setting.homes, permit, tokens);
-        let (next, answer) = Answer::to(request, setting.poll, &door.callers);
-        self.run(input, next);
-        answer
-    }
-
-    /// Hands a request that is already admitted to the first stage.
-    pub(crate) fn run(&self, input: In, next: Next<Out>) {
-        self.0.stage.clone().run(input, next);
+        Self::new(self.stage.weighed(Arc::new(move |input| bytes(peek(input)))))
     }
 }

@@ -1,18 +1,20 @@
 //! One handle over the same pipeline on several devices.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Next, Pipeline, Setting, spawn_blocking};
+use super::{Next, Parcel, Pipeline, Setting, Stage, pack, peek, spawn_blocking};
 use crate::error::{Error, ErrorKind, Result, guarded};
 
 /// A request's load is its bytes and this much for its fixed costs. An input of at most this size is
 /// also cloned with no change of thread.
 const SMALL: usize = 64 << 10;
 
-struct Replicas<In, Out> {
-    pipelines: Vec<Pipeline<In, Out>>,
+struct Replicas {
+    pipelines: Vec<Stage>,
+    copy: fn(&dyn Any) -> Parcel,
     /// Each one's load; `None` once it is out of service.
     loads: Mutex<Vec<Option<usize>>>,
 }
@@ -24,38 +26,43 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// serves it, the failed one is not used again. For this, each input is cloned for as long as
     /// another replica is left to try.
     pub fn replicated(replicas: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let pipelines: Vec<Self> = replicas.into_iter().collect();
-        let first =
-            pipelines.first().ok_or_else(|| Error::invalid("there are no replicas"))?.clone();
-        let setting = pipelines
-            .iter()
-            .fold(Setting::default(), |setting, replica| setting.with(&replica.0.setting));
-        let replicas =
-            Arc::new(Replicas { loads: Mutex::new(vec![Some(0); pipelines.len()]), pipelines });
-        let run = move |input, next| replicas.clone().dispatch(input, Vec::new(), next);
-        Ok(Self::new(first.name(), Arc::new(run), first.0.weigh.clone(), setting))
+        let stages = replicas.into_iter().map(|replica| replica.stage).collect();
+        replicated(stages, |input| pack(peek::<In>(input).clone())).map(Self::new)
     }
 }
 
-impl<In: Clone + Send + 'static, Out: Send + 'static> Replicas<In, Out> {
+fn replicated(pipelines: Vec<Stage>, copy: fn(&dyn Any) -> Parcel) -> Result<Stage> {
+    let first = pipelines.first().ok_or_else(|| Error::invalid("there are no replicas"))?.clone();
+    let setting = pipelines
+        .iter()
+        .fold(Setting::default(), |setting, replica| setting.with(replica.setting()));
+    let loads = Mutex::new(vec![Some(0); pipelines.len()]);
+    let replicas = Arc::new(Replicas { pipelines, copy, loads });
+    Ok(first.wrapped(first.name(), setting, move |input, next| {
+        replicas.clone().dispatch(input, Vec::new(), next)
+    }))
+}
+
+impl Replicas {
     /// `tried` are the replicas that this request has failed on, and how.
-    fn dispatch(self: Arc<Self>, input: In, mut tried: Vec<(usize, ErrorKind)>, next: Next<Out>) {
-        let bytes = self.pipelines[0].weight_of(&input).unwrap_or(0);
+    fn dispatch(self: Arc<Self>, input: Parcel, mut tried: Vec<(usize, ErrorKind)>, next: Next) {
+        let bytes = self.pipelines[0].weight_of(&*input).unwrap_or(0);
         let (index, has_others) = self.choose(bytes + SMALL, &tried);
         let send = move || {
-            let spare = has_others.then(|| guarded(|| Ok(input.clone())).ok()).flatten();
+            let spare = has_others.then(|| guarded(|| Ok((self.copy)(&*input))).ok()).flatten();
             let replica = self.pipelines[index].clone();
-            let branch = Next::new(next.request().clone(), move |result: Result<Out>, request| {
-                drop(request);
-                self.release(index, bytes + SMALL, if result.is_ok() { &tried } else { &[] });
-                match (spare, result.as_ref().map_err(Error::kind)) {
-                    (Some(input), Err(kind @ (ErrorKind::Device | ErrorKind::OutOfMemory))) => {
-                        tried.push((index, kind));
-                        self.dispatch(input, tried, next);
+            let branch =
+                Next::new(next.request().clone(), move |result: Result<Parcel>, request| {
+                    drop(request);
+                    self.release(index, bytes + SMALL, if result.is_ok() { &tried } else { &[] });
+                    match (spare, result.as_ref().map_err(Error::kind)) {
+                        (Some(input), Err(kind @ (ErrorKind::Device | ErrorKind::OutOfMemory))) => {
+                            tried.push((index, kind));
+                            self.dispatch(input, tried, next);
+                        }
+                        _ => next.answer(result),
                     }
-                    _ => next.answer(result),
-                }
-            });
+                });
             replica.run(input, branch);
         };
         if bytes > SMALL && has_others { spawn_blocking(send) } else { send() }

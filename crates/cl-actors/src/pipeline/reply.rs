@@ -1,6 +1,7 @@
 //! The caller's end of a request.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -11,24 +12,61 @@ use tokio::time::Sleep;
 
 use super::answer::{Answer, Callers};
 use super::door::Setting;
-use super::request::{Progress, Request, fresh_id};
+use super::request::{Progress, Request, Visit, fresh_id};
 use super::threads::timers;
+use super::{Parcel, unpack};
 use crate::error::{Error, Result};
 
 /// The answer to a request, as a future. Dropping it cancels the request: no further stage runs,
 /// and its memory is freed once the device is done with it.
 #[must_use = "a request is cancelled when its reply is dropped"]
 pub struct Reply<Out> {
-    answer: BoxFuture<'static, Result<Out>>,
+    pending: Pending,
+    answer: PhantomData<fn() -> Out>,
+}
+
+impl<Out: Send + 'static> Reply<Out> {
+    /// The answer is a parcel of `Out`.
+    pub(crate) fn new(pending: Pending) -> Self {
+        Self { pending, answer: PhantomData }
+    }
+
+    /// Fails the request with [`Error::Deadline`] if it has no answer by then. Time spent waiting
+    /// for admission counts. A kernel that has been launched runs to its end.
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        self.pending.set_deadline(deadline);
+        self
+    }
+
+    /// A [`deadline`](Self::deadline) this long from now.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        match Instant::now().checked_add(timeout) {
+            Some(deadline) => self.deadline(deadline),
+            None => self,
+        }
+    }
+}
+
+impl<Out: 'static> Future for Reply<Out> {
+    type Output = Result<Out>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
+        Pin::new(&mut self.pending).poll(context).map_ok(unpack)
+    }
+}
+
+/// A [`Reply`] without its type.
+pub(crate) struct Pending {
+    answer: BoxFuture<'static, Result<Parcel>>,
     progress: Arc<Progress>,
     deadline: Option<(Instant, Pin<Box<Sleep>>)>,
     started: bool,
 }
 
-impl<Out: Send + 'static> Reply<Out> {
+impl Pending {
     pub(super) fn new<F>(name: &Arc<str>, answer: impl FnOnce(Arc<Progress>) -> F) -> Self
     where
-        F: Future<Output = Result<Out>> + Send + 'static,
+        F: Future<Output = Result<Parcel>> + Send + 'static,
     {
         let progress = Arc::new(Progress::new(name.clone()));
         Self {
@@ -46,11 +84,11 @@ impl<Out: Send + 'static> Reply<Out> {
 
     /// A request that is no pipeline's: an operation on memory. It passes no door, and is served
     /// after a shutdown too, so that results can still be read.
-    pub(crate) fn alone(
+    pub fn alone(
         name: &str,
         setting: &Setting,
         callers: &Arc<Callers>,
-        start: impl FnOnce(super::Visit<Out>) + Send + 'static,
+        start: Box<dyn FnOnce(Visit) + Send>,
     ) -> Self {
         let (name, setting, callers) = (Arc::<str>::from(name), setting.clone(), callers.clone());
         Self::new(&name.clone(), |progress| async move {
@@ -65,27 +103,16 @@ impl<Out: Send + 'static> Reply<Out> {
         })
     }
 
-    /// Fails the request with [`Error::Deadline`] if it has no answer by then. Time spent waiting
-    /// for admission counts. A kernel that has been launched runs to its end.
-    pub fn deadline(mut self, deadline: Instant) -> Self {
+    fn set_deadline(&mut self, deadline: Instant) {
         let _timers = timers().enter();
         self.deadline = Some((deadline, Box::pin(tokio::time::sleep_until(deadline.into()))));
-        self
-    }
-
-    /// A [`deadline`](Self::deadline) this long from now.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        match Instant::now().checked_add(timeout) {
-            Some(deadline) => self.deadline(deadline),
-            None => self,
-        }
     }
 }
 
-impl<Out: 'static> Future for Reply<Out> {
-    type Output = Result<Out>;
+impl Future for Pending {
+    type Output = Result<Parcel>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Parcel>> {
         let this = &mut *self;
         let first = !std::mem::replace(&mut this.started, true);
         let Some((deadline, timer)) = &mut this.deadline else {
@@ -104,7 +131,7 @@ impl<Out: 'static> Future for Reply<Out> {
     }
 }
 
-impl<Out> Drop for Reply<Out> {
+impl Drop for Pending {
     fn drop(&mut self) {
         self.progress.abandon();
     }
@@ -112,7 +139,9 @@ impl<Out> Drop for Reply<Out> {
 
 impl<Out> fmt::Debug for Reply<Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Reply").field("stage", &self.progress.stage.lock()).finish_non_exhaustive()
+        f.debug_struct("Reply")
+            .field("stage", &self.pending.progress.stage.lock())
+            .finish_non_exhaustive()
     }
 }
 

@@ -11,21 +11,11 @@ use smallvec::SmallVec;
 use tokio::sync::Notify;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::Parcel;
 use super::door::{Home, Permit};
 use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
-
-/// A step from `In` to `Out`. It hands its result to `next`, now or later, and never blocks.
-pub(crate) trait Stage<In, Out>: Send + Sync + 'static {
-    fn run(self: Arc<Self>, input: In, next: Next<Out>);
-}
-
-impl<In, Out, F: Fn(In, Next<Out>) + Send + Sync + 'static> Stage<In, Out> for F {
-    fn run(self: Arc<Self>, input: In, next: Next<Out>) {
-        self(input, next);
-    }
-}
 
 /// What a request and its caller tell each other.
 #[derive(Debug)]
@@ -132,16 +122,18 @@ impl Drop for Request {
     }
 }
 
+type Then = Box<dyn FnOnce(Result<Parcel>, Arc<Request>) + Send>;
+
 /// The rest of a request's way.
-pub(crate) struct Next<T> {
+pub(crate) struct Next {
     request: Arc<Request>,
-    then: Box<dyn FnOnce(Result<T>, Arc<Request>) + Send>,
+    then: Then,
 }
 
-impl<T: 'static> Next<T> {
+impl Next {
     pub fn new(
         request: Arc<Request>,
-        then: impl FnOnce(Result<T>, Arc<Request>) + Send + 'static,
+        then: impl FnOnce(Result<Parcel>, Arc<Request>) + Send + 'static,
     ) -> Self {
         Self { request, then: Box::new(then) }
     }
@@ -150,7 +142,7 @@ impl<T: 'static> Next<T> {
         &self.request
     }
 
-    pub fn answer(self, result: Result<T>) {
+    pub fn answer(self, result: Result<Parcel>) {
         (self.then)(result, self.request);
     }
 
@@ -164,7 +156,7 @@ impl<T: 'static> Next<T> {
     }
 
     /// Puts a step in front. An error skips it.
-    pub fn after<U: 'static>(self, step: impl FnOnce(U, Next<T>) + Send + 'static) -> Next<U> {
+    pub fn after(self, step: impl FnOnce(Parcel, Self) + Send + 'static) -> Self {
         let Self { request, then } = self;
         Next::new(request, move |result, request| match result {
             Ok(value) => step(value, Self { request, then }),
@@ -173,7 +165,7 @@ impl<T: 'static> Next<T> {
     }
 
     /// Arrives at a named stage. A request that nobody waits for ends here.
-    pub fn visit(self, stage: &Arc<str>) -> Option<Visit<T>> {
+    pub fn visit(self, stage: &Arc<str>) -> Option<Visit> {
         let Self { request, then } = self;
         if let Err(error) = request.still_wanted() {
             then(Err(error), request);
@@ -218,13 +210,13 @@ impl Place {
 }
 
 /// A request at a stage, which owes it an answer.
-pub(crate) struct Visit<T> {
+pub(crate) struct Visit {
     place: Place,
     arrived: Option<Instant>,
-    then: Box<dyn FnOnce(Result<T>, Arc<Request>) + Send>,
+    then: Then,
 }
 
-impl<T> Deref for Visit<T> {
+impl Deref for Visit {
     type Target = Place;
 
     fn deref(&self) -> &Place {
@@ -232,9 +224,9 @@ impl<T> Deref for Visit<T> {
     }
 }
 
-impl<T: 'static> Visit<T> {
+impl Visit {
     /// Leaves the stage. An error gets the stage's name.
-    pub fn answer(self, result: Result<T>) {
+    pub fn answer(self, result: Result<Parcel>) {
         if let Some(arrived) = self.arrived {
             self.record(Activity::Host, None, arrived, arrived.elapsed());
         }

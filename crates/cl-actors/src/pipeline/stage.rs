@@ -1,0 +1,148 @@
+//! A pipeline without its types, and a request's way in.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use super::Parcel;
+use super::answer::Answer;
+use super::door::{Door, Limits, Permit, Setting};
+use super::reply::Pending;
+use super::request::{Next, Progress, Request, Tokens, Visit};
+use super::threads::{INSIDE_STAGE, spawn};
+use crate::error::{Error, Result, guarded};
+
+/// A step that hands its result to the [`Next`], now or later, and never blocks.
+type Run = Arc<dyn Fn(Parcel, Next) + Send + Sync>;
+
+/// The host memory that an input holds.
+pub(crate) type Weigh = Arc<dyn Fn(&dyn Any) -> usize + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Stage(Arc<Parts>);
+
+struct Parts {
+    name: Arc<str>,
+    run: Run,
+    weigh: Weigh,
+    setting: Setting,
+    door: Door,
+}
+
+/// A request that has been let in, but not started.
+pub(super) struct Admitted(Permit, Tokens);
+
+impl Stage {
+    pub fn new(name: Arc<str>, run: Run, weigh: Weigh, setting: Setting) -> Self {
+        let door = Door::new(setting.limits());
+        Self(Arc::new(Parts { name, run, weigh, setting, door }))
+    }
+
+    /// A stage that shows under its name in errors and traces, and whose inputs weigh nothing.
+    pub fn visited(
+        name: &str,
+        setting: Setting,
+        work: impl Fn(Parcel, Visit) + Send + Sync + 'static,
+    ) -> Self {
+        let stage = Arc::<str>::from(name);
+        let run = move |input, next: Next| {
+            if let Some(visit) = next.visit(&stage) {
+                work(input, visit);
+            }
+        };
+        Self::new(name.into(), Arc::new(run), Arc::new(|_| 0), setting)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(super) fn setting(&self) -> &Setting {
+        &self.0.setting
+    }
+
+    pub(super) fn weigh(&self) -> Weigh {
+        self.0.weigh.clone()
+    }
+
+    pub(super) fn with_limits(&self, limits: Limits) -> Self {
+        let Parts { name, run, weigh, setting, .. } = &*self.0;
+        let setting = Setting { limits: Some(limits), ..setting.clone() };
+        Self::new(name.clone(), run.clone(), weigh.clone(), setting)
+    }
+
+    pub fn weighed(&self, weigh: Weigh) -> Self {
+        let Parts { name, run, setting, .. } = &*self.0;
+        Self::new(name.clone(), run.clone(), weigh, setting.clone())
+    }
+
+    pub(super) fn weight_of(&self, input: &dyn Any) -> Result<usize> {
+        guarded(|| Ok((self.0.weigh)(input))).map_err(|error| error.at(&self.0.name))
+    }
+
+    /// Hands a request that is already admitted to the first step.
+    pub fn run(&self, input: Parcel, next: Next) {
+        (self.0.run)(input, next);
+    }
+
+    pub(super) fn send(&self, input: Parcel) -> Pending {
+        let this = self.clone();
+        let nested = INSIDE_STAGE.try_with(|()| ()).is_ok();
+        Pending::new(&self.0.name, |progress| {
+            async move {
+                let (tokens, bytes) = this.register(&*input, nested)?;
+                let permit = if nested { None } else { this.0.door.try_enter(bytes) };
+                if nested || permit.is_some() {
+                    return this.start(input, progress, permit, tokens).await;
+                }
+                // A reply that is not being polled must not sit on a permit, so a task waits instead.
+                let (sender, receiver) = oneshot::channel();
+                let enter = async move {
+                    let permit = this.0.door.enter(bytes).await;
+                    drop(sender.send(this.start(input, progress, permit, tokens)));
+                };
+                let _waiting = AbortOnDropHandle::new(spawn(enter.in_current_span()));
+                receiver.await.map_err(|_| Error::unanswered())?.await
+            }
+            .in_current_span()
+        })
+    }
+
+    pub(super) fn try_admit(&self, input: &dyn Any) -> Result<Admitted> {
+        let (tokens, bytes) = self.register(input, false)?;
+        let permit = self.0.door.try_enter(bytes).ok_or_else(|| Error::Busy.at(&self.0.name))?;
+        Ok(Admitted(permit, tokens))
+    }
+
+    pub(super) fn send_now(&self, input: Parcel, Admitted(permit, tokens): Admitted) -> Pending {
+        Pending::new(&self.0.name, |progress| self.start(input, progress, Some(permit), tokens))
+            .already_started()
+    }
+
+    /// Makes a request known to every system that a shutdown must drain, and weighs it.
+    fn register(&self, input: &dyn Any, nested: bool) -> Result<(Tokens, usize)> {
+        let homes = &self.0.setting.homes;
+        let tokens = homes.iter().map(|home| home.requests.token()).collect();
+        if !nested && homes.iter().any(|home| home.requests.is_closed()) {
+            return Err(Error::ShutDown.at(&self.0.name));
+        }
+        Ok((tokens, self.weight_of(input)?))
+    }
+
+    fn start(
+        &self,
+        input: Parcel,
+        progress: Arc<Progress>,
+        permit: Option<Permit>,
+        tokens: Tokens,
+    ) -> Answer {
+        let Parts { setting, door, .. } = &*self.0;
+        let request = Request::new(door.id, progress, &setting.homes, permit, tokens);
+        let (next, answer) = Answer::to(request, setting.poll, &door.callers);
+        self.run(input, next);
+        answer
+    }
+}
