@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cl_actors::{ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
-use cl_actors_tests::{device, eventually, fails, in_own_process, system_with, wait};
+use cl_actors::{Device, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
+use cl_actors_tests::{device, eventually, fails, in_own_process, on_pocl, system_with, wait};
 
 use crate::{program, slow, spawn, twice};
 
@@ -47,6 +47,36 @@ fn short_requests_pass_a_long_job(traced: bool) {
     assert_eq!(wait(state.read())[0], 8);
     // One launch is an eighth of the job, and two would be a quarter.
     assert!(waited < start.elapsed() / 4, "{waited:?} of {:?}", start.elapsed());
+}
+
+#[test]
+fn one_kernel_runs_in_several_pipelines_and_kinds_of_range_at_once() {
+    on_pocl(&[("POCL_DEVICES", "pthread pthread"), ("POCL_MAX_PTHREAD_COUNT", "6")], || {
+        let source = "kernel void spin(global uint* x) {
+          if (get_global_id(0) != get_global_offset(0)) return;
+          for (uint round = 0; round < 100000000; round++) x[1] = (x[1] ^ x[1] >> 7) * 2654435761u + 1;
+          x[0]++;
+        }";
+        let devices =
+            system_with(|_| {}).find_devices(|info| info.platform.contains("Portable")).unwrap();
+        let (narrow, wide) = (NdRange::groups(1, 1), NdRange::groups(2, 1));
+        let cases = [(0, narrow.offset(1)), (0, wide), (1, narrow.offset(1))];
+        for (case, (second, range)) in cases.into_iter().enumerate() {
+            // A source of its own, so that the driver has loaded no variant of it yet.
+            let source = &format!("{source}\nconstant int number = {case};");
+            let spin = |device: &Device, range: NdRange| {
+                let declared = wait(device.build(source)).kernel::<Vec<u32>>("spin");
+                spawn!(declared.in_out::<Vec<u32>>().range(move |_| range))
+            };
+            let (usual, other) =
+                ([(); 3].map(|()| spin(&devices[0], narrow)), spin(&devices[second], range));
+            let replies = usual.each_ref().map(|spin| spin.try_send(vec![0, 0]).unwrap());
+            // Lets those start. If they have not, the test is only weaker.
+            std::thread::sleep(Duration::from_millis(100));
+            assert_eq!(wait(other.send(vec![0, 0]))[0], 1);
+            assert_eq!(replies.map(|reply| wait(reply)[0]), [1; 3]);
+        }
+    });
 }
 
 #[test]

@@ -10,7 +10,7 @@ use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
-use super::{Handle, Program, failed, serial};
+use super::{DeviceInfo, Handle, Program, failed, serial, variants};
 use crate::error::Result;
 
 /// How many programs stay built. Only code that generates its sources meets this.
@@ -24,11 +24,12 @@ pub(crate) struct Context {
     pub(super) device: Device,
     /// Sub-buffers start at multiples of this many bytes.
     pub alignment: usize,
+    pub(super) keeps_variants_apart: bool,
     programs: Mutex<HashMap<(String, String), (Build, Instant)>>,
 }
 
 impl Context {
-    pub(super) fn new(device: Device) -> Result<Self> {
+    pub(super) fn new(device: Device, info: &DeviceInfo) -> Result<Self> {
         let _serial = serial();
         let bits =
             device.mem_base_addr_align().map_err(|error| failed("clGetDeviceInfo")(error.0))?;
@@ -38,6 +39,7 @@ impl Context {
             handle: Handle { raw, release: release_context },
             device,
             alignment: bits as usize / 8,
+            keeps_variants_apart: variants::must_be_kept_apart(info),
             programs: Mutex::default(),
         })
     }

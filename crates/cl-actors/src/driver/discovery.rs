@@ -118,7 +118,7 @@ impl Found {
         serial::prepare_for(&self.info.platform);
         match &*slot {
             Some(context) => Ok(context.clone()),
-            None => Ok(slot.insert(Arc::new(Context::new(self.id)?)).clone()),
+            None => Ok(slot.insert(Arc::new(Context::new(self.id, &self.info)?)).clone()),
         }
     }
 }

@@ -18,6 +18,14 @@ impl Event {
         Self { handle: Handle { raw, release: e::release_event } }
     }
 
+    /// Another reference to the same event.
+    pub(super) fn retain(&self) -> Result<Self> {
+        let _serial = serial();
+        // SAFETY: the event is live, and the new handle owns the new reference.
+        unsafe { e::retain_event(self.handle.raw) }.map_err(failed("clRetainEvent"))?;
+        Ok(Self::adopt(self.handle.raw))
+    }
+
     /// An error means that the command was aborted.
     pub fn is_complete(&self) -> Result<bool> {
         let _serial = serial();

@@ -12,6 +12,7 @@ mod loan;
 mod program;
 mod queue;
 mod serial;
+mod variants;
 
 use std::ffi::c_void;
 

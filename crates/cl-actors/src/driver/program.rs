@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::sync::Arc;
 
 use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
@@ -9,6 +10,7 @@ use opencl3::error_codes::{
 use opencl3::kernel as k;
 use opencl3::program as p;
 
+use super::variants::Launches;
 use super::{Buffer, Context, Handle, failed, serial};
 use crate::error::{Error, Result};
 
@@ -16,6 +18,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Program {
     handle: Handle,
     pub kernel_names: Vec<String>,
+    launches: Option<Arc<Launches>>,
 }
 
 fn c_string(text: &str) -> Result<CString> {
@@ -58,7 +61,8 @@ impl Program {
         let names = p::get_program_info(raw, p::CL_PROGRAM_KERNEL_NAMES)
             .map_err(failed("clGetProgramInfo"))?;
         let kernel_names = String::from(names).split_terminator(';').map(str::to_owned).collect();
-        Ok(Self { handle, kernel_names })
+        let launches = context.keeps_variants_apart.then(|| Launches::of(&source));
+        Ok(Self { handle, kernel_names, launches })
     }
 }
 
@@ -91,6 +95,8 @@ pub(crate) struct Kernel {
     pub required_group: Option<[usize; 3]>,
     /// The local memory that the kernel declares itself.
     pub local_memory: u64,
+    /// Its name and its program's launches, if the driver needs those in order.
+    pub(super) launches: Option<(String, Arc<Launches>)>,
     /// The values that are set. Most stay the same from launch to launch.
     values: Vec<Vec<u8>>,
 }
@@ -111,6 +117,7 @@ impl Kernel {
         let required = Vec::<usize>::from(group(k::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
         Ok(Self {
             handle,
+            launches: program.launches.clone().map(|launches| (name.to_owned(), launches)),
             parameter_count: count,
             values: vec![Vec::new(); count],
             max_group_size: group(k::CL_KERNEL_WORK_GROUP_SIZE)?.into(),

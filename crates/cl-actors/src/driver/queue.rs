@@ -5,6 +5,7 @@ use std::ptr;
 use opencl3::command_queue::{self as q, CL_NON_BLOCKING};
 use opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
 
+use super::variants::Site;
 use super::{Buffer, Context, Event, Handle, Kernel, failed, serial};
 use crate::error::Result;
 
@@ -45,6 +46,7 @@ pub(crate) struct Grid {
 #[derive(Debug)]
 pub(crate) struct Queue {
     pub(super) handle: Handle,
+    site: Site,
 }
 
 impl Queue {
@@ -55,7 +57,8 @@ impl Queue {
         let raw =
             unsafe { q::create_command_queue(context.handle.raw, context.device.id(), properties) }
                 .map_err(failed("clCreateCommandQueue"))?;
-        Ok(Self { handle: Handle { raw, release: q::release_command_queue } })
+        let site = Site { context: context.handle.raw.addr(), queue: raw.addr() };
+        Ok(Self { handle: Handle { raw, release: q::release_command_queue }, site })
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -160,6 +163,24 @@ impl Queue {
     /// # Safety
     /// With its present arguments and this grid, the kernel stays inside its buffers.
     pub unsafe fn launch(&self, kernel: &Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
+        let Some((name, launches)) = &kernel.launches else {
+            // SAFETY: see above.
+            return unsafe { self.launch_at_once(kernel, grid, slot) };
+        };
+        launches.in_order(name, grid, self.site, |after| {
+            after.iter().try_for_each(|event| self.wait_for(event, None))?;
+            let mut event = None;
+            // SAFETY: see above.
+            unsafe { self.launch_at_once(kernel, grid, Some(&mut event))? };
+            let event = event.expect("a command that is enqueued leaves its event");
+            if let Some(slot) = slot {
+                *slot = Some(event.retain()?);
+            }
+            Ok(event)
+        })
+    }
+
+    unsafe fn launch_at_once(&self, kernel: &Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
         let local = grid.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
         let (dimensions, offset, global) =
             (grid.dimensions as u32, grid.offset.as_ptr(), grid.global.as_ptr());

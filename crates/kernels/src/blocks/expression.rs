@@ -7,7 +7,8 @@ use super::Source;
 /// An expression in OpenCL C, for a [`Map`](crate::Map), a [`Select`](crate::Select) or an
 /// [`Operator`](crate::Operator). Each says which variables it can use.
 ///
-/// Its arithmetic is C's: integers wrap and floats reach infinity without an error.
+/// Its arithmetic is C's, with no checks: unsigned integers wrap and floats reach infinity, while a
+/// signed overflow or an integer division by zero gives any value.
 #[derive(Clone, Debug)]
 pub struct Expression {
     declarations: String,

@@ -10,7 +10,7 @@ use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
 /// Turns each value of type `T` into a result of type `U`, by an expression in the value `x` and
-/// its index `i`, a `ulong`.
+/// its index `i`, a `long`.
 ///
 /// ```
 /// use cl_actors_kernels::{Expression, Map};
@@ -44,7 +44,7 @@ impl<T: Element, U: Element> Map<T, U> {
 
     /// Builds the kernel and starts the actor.
     pub async fn spawn(&self, device: &Device) -> Result<Job<Vec<T>, Vec<U>>> {
-        let head = "cl_actors_out cl_actors_expression(cl_actors_in x, ulong i)";
+        let head = "cl_actors_out cl_actors_expression(cl_actors_in x, long i)";
         let source = Source::new(device).expression::<T, U>(&self.expression, head);
         let tuning = Tuning::or_best(self.tuning, device.info())?;
         Ok(Job::new(device, spawn(source, tuning, size_of::<T>(), size_of::<U>()).await?))

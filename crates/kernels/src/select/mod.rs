@@ -47,13 +47,13 @@ impl<T: Number> Select<T> {
         Self { tuning: Some(tuning), ..self }
     }
 
-    /// Keeps the values for which `predicate` holds. It can use the value `x` and its index `i`, a `ulong`.
+    /// Keeps the values for which `predicate` holds. It can use the value `x` and its index `i`, a `long`.
     pub async fn keep_if(
         self,
         predicate: &Expression,
         device: &Device,
     ) -> Result<Job<Vec<T>, Vec<T>>> {
-        let head = "bool cl_actors_expression(cl_actors_in x, ulong i)";
+        let head = "bool cl_actors_expression(cl_actors_in x, long i)";
         let source = Source::new(device).expression::<T, T>(predicate, head);
         Ok(Job::new(device, self.with(device, source, Test::Predicate)?.values().await?))
     }
