@@ -53,7 +53,11 @@ macro_rules! tables {
         #[serde(deny_unknown_fields)]
         #[non_exhaustive]
         pub struct $name {
-            $(#[doc = concat!("The key `", stringify!($field), "`; see [`Settings`].")] $(#[$attribute])* pub $field: $type,)*
+            $(
+                #[doc = concat!("The key `", stringify!($field), "`; see [`Settings`].")]
+                $(#[$attribute])*
+                pub $field: $type,
+            )*
         }
     )*};
 }

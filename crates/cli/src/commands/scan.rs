@@ -103,5 +103,8 @@ async fn scan_table(
     let request = request.input("values", values).parameter("axis", u32::from(axis));
     let results = client.call(request).await.context(name)?.take("scan")?.into_values();
     let shape = &[size.rows, size.columns][..if size.is_flat { 1 } else { 2 }];
-    with_type!(results.data_type(), S => Ok(Tensor::new(shape, size.relaid(results.into_vec::<S>()?, size.layout, Layout::RowMajor))?))
+    with_type!(results.data_type(), S => {
+        let by_rows = size.relaid(results.into_vec::<S>()?, size.layout, Layout::RowMajor);
+        Ok(Tensor::new(shape, by_rows)?)
+    })
 }

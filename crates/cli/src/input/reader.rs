@@ -79,17 +79,28 @@ impl Reader {
     pub fn read<T: Scalar>(&mut self, count: usize) -> Result<Vec<T>> {
         let (first, is_last) = (self.done, count >= self.len() - self.done);
         self.done = if is_last { self.len() } else { first + count };
-        let values = (self.source.read)(if is_last { usize::MAX } else { count }).and_then(|values| {
-            // First to the type that the user chose, which alone may round.
-            let chosen = with_type!(self.element, Chosen => values.convert::<Chosen>(first, self.rounded.as_mut()).map(Values::from));
-            chosen.and_then(|values| values.convert(first, None)).map_err(|error| anyhow!("{error}; choose a type with --type"))
-        });
+        let values =
+            (self.source.read)(if is_last { usize::MAX } else { count }).and_then(|values| {
+                self.convert(values, first)
+                    .map_err(|error| anyhow!("{error}; choose a type with --type"))
+            });
         self.progress.set_position(self.done as u64);
         if is_last {
             self.progress.finish_and_clear();
             note_rounding(&self.name, self.rounded.take().unwrap_or(0), self.element);
         }
         values.with_context(|| self.name.clone())
+    }
+
+    /// First to the type that the user chose, which alone may round.
+    fn convert<T: Scalar>(
+        &mut self,
+        values: Values,
+        first: usize,
+    ) -> cl_actors_service::Result<Vec<T>> {
+        let rounded = self.rounded.as_mut();
+        with_type!(self.element, Chosen => Values::from(values.convert::<Chosen>(first, rounded)?))
+            .convert(first, None)
     }
 
     pub fn read_all<T: Scalar>(mut self) -> Result<Vec<T>> {

@@ -84,7 +84,9 @@ impl Kernel {
                         changed.push((parts.len(), name, data_type));
                         results.push((name, array.shape.clone(), data_type));
                     }
-                    parts.push(with_type!(data_type, T => Box::new(array.memory::<T>().expect("the scope's arrays are on the device"))));
+                    parts.push(with_type!(data_type, T => {
+                        Box::new(array.memory::<T>().expect("the scope's arrays are on the device"))
+                    }));
                 }
                 Argument::Output { name, shape, .. } => {
                     let shape = scope.sizes(shape)?;

@@ -25,14 +25,25 @@ pub(super) const JOB: Job = Job {
     },
     run: |context, inputs, parameters| {
         let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
-        let actors = context.actors;
         if parameters.flag("index") == Ok(true) {
-            with_type!(values.data_type, T => Box::pin(async move { finder::<T>(actors, op).await?.run(context, values).await }))
+            with_type!(values.data_type, T => Box::pin(index::<T>(context, values, op)))
         } else {
-            with_accumulator!(values.data_type, op, T, S => Box::pin(async move { reducer::<T, S>(actors, op).await?.run(context, values).await }))
+            with_accumulator!(values.data_type, op, T, S => Box::pin(total::<T, S>(context, values, op)))
         }
     },
 };
+
+async fn index<T: Scalar>(context: Context<'_>, values: Array, op: Op) -> Result<Vec<Array>> {
+    finder::<T>(context.actors, op).await?.run(context, values).await
+}
+
+async fn total<T: Scalar, S: Scalar + Holds<T>>(
+    context: Context<'_>,
+    values: Array,
+    op: Op,
+) -> Result<Vec<Array>> {
+    reducer::<T, S>(context.actors, op).await?.run(context, values).await
+}
 
 pub(super) struct Routes<T, S> {
     pub reducer: Reducer<T, S>,

@@ -7,7 +7,7 @@ use async_nats::Client;
 use async_nats::service::endpoint::Endpoint;
 use async_nats::service::{Request, Service, ServiceExt, error};
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval_at, timeout};
 
@@ -65,6 +65,7 @@ impl Member {
     pub fn join(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
             let Inner { client, group, id, device, front, .. } = &*self.0;
+            let _first = self.0.connected.notified().now_or_never();
             self.make_store().await;
             let joining = async {
                 let service = client
@@ -109,7 +110,10 @@ impl Member {
 
     async fn make_store(&self) {
         if let Err(error) = self.0.store.create().await {
-            tracing::warn!(%error, "payloads above NATS's message limit will be refused; nats-server needs -js, and room for nats.store_mib");
+            tracing::warn!(
+                %error,
+                "large payloads will be refused; nats-server needs -js, and room for nats.store_mib"
+            );
         }
     }
 

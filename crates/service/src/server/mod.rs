@@ -143,7 +143,9 @@ impl Server {
             tracing::info!(requests = front.admission.requests.used(), "draining");
             tokio::select! {
                 () = front.tasks.wait() => {}
-                () = tokio::time::sleep(limit) => tracing::warn!(requests = front.admission.requests.used(), "the time to drain is over"),
+                () = tokio::time::sleep(limit) => {
+                    tracing::warn!(requests = front.admission.requests.used(), "the time to drain is over");
+                }
                 error = failure => outcome = Err(error),
             }
         }
