@@ -2,7 +2,7 @@
 
 use cl_actors::bytemuck::{Pod, Zeroable};
 use cl_actors::{Device, Element, ErrorKind, MemRef};
-use cl_actors_kernels::{Expression, Map, Operator, Shape, Tuning};
+use cl_actors_kernels::{Expression, Map, Operator, Select, Shape, Tuning};
 use cl_actors_tests::{
     device, device_with, fails, on_oclgrind, on_pocl, seeded, small_tunings, tunings, wait,
 };
@@ -167,6 +167,31 @@ fn a_map_works_in_place_unless_the_values_are_shared() {
 }
 
 #[test]
+fn a_user_s_names_may_be_those_of_our_kernels() {
+    let declarations = "#define count 3
+        #define UNROLL 1
+        typedef struct { int key_of; } Row;
+        constant int START = count;
+        int ballot(int x) { return ((Row){x}).key_of; }
+        int map_tiles(int Vector) { return ballot(Vector) + START - count * UNROLL; }";
+    // SAFETY: the functions touch only their arguments and a constant.
+    let with = |text| unsafe { Expression::with_declarations(declarations, text) };
+    let device = device();
+    for shape in Shape::all(device.info()) {
+        let tuning = Tuning::of_shape(shape, device.info());
+        let map =
+            wait(Map::<i32, f32>::new(with("map_tiles(x) + i")).tuning(tuning).spawn(&device));
+        assert_eq!(wait(map.send(vec![-1, -3])), [-1.0, -2.0]);
+        let select =
+            wait(Select::<i32>::new().tuning(tuning).keep_if(&with("ballot(x) < i"), &device));
+        assert_eq!(wait(select.send(vec![-1, 1, 1])), [-1, 1]);
+        let sum =
+            wait(Operator::<i32>::new(with("a + map_tiles(b)")).tuning(tuning).reduce(&device));
+        assert_eq!(wait(sum.send(vec![1, 2, 3])), 6);
+    }
+}
+
+#[test]
 fn what_does_not_build_or_fit_is_named() {
     let device = device();
     let invalid = ErrorKind::Invalid;
@@ -176,6 +201,8 @@ fn what_does_not_build_or_fit_is_named() {
     let short = unsafe { Expression::with_declarations("typedef uint2 Affine;", "x") };
     fails(Map::<Affine>::new(short).spawn(&device), invalid, &["12_bytes_of_its_Rust_type"]);
     fails(Operator::<u32>::new(expression("a + b")).exclusive_scan(&device), invalid, &["start"]);
+    let masked = device_with(|config| config.use_f64 = false);
+    fails(Map::<f32, f64>::new(expression("x")).spawn(&masked), ErrorKind::Device, &["no f64"]);
 }
 
 #[test]

@@ -161,7 +161,9 @@ fn the_portable_kernels_are_clean_under_oclgrind() {
         let device = device();
         indices_agree::<f32>(&device, true, &small_tunings(&device), &SHORT_LENS[..2]);
         values_agree::<u32, u16>(&device, &small_tunings(&device), &[1600]);
+        // It has the least local memory that OpenCL allows.
         keys_agree::<i64>(&device, false, &[Tuning::best(device.info())], &[40]);
+        values_agree::<u32, Record<64>>(&device, &[Tuning::best(device.info())], &[9]);
     });
 }
 

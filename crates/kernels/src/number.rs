@@ -80,9 +80,9 @@ impl Holds<u32> for u64 {}
 impl Holds<i32> for i64 {}
 impl Holds<f32> for f64 {}
 
-/// Refuses `f64` on a device without it.
-pub(crate) fn require<T: Number>(device: &Device) -> Result<()> {
-    if T::FLOAT && size_of::<T>() == 8 && !device.info().has_f64 {
+/// Refuses `f64`, and vectors of it, on a device without it.
+pub(crate) fn require<T: Element>(device: &Device) -> Result<()> {
+    if T::NAME.trim_end_matches(char::is_numeric) == f64::NAME && !device.info().has_f64 {
         return Err(Error::Unsupported(format!(
             "{} has no f64; use f32, or another device",
             device.name()

@@ -1,8 +1,11 @@
 //! A user's line of OpenCL C, and how it enters a program.
 
-use cl_actors::Element;
+use std::collections::BTreeSet;
+
+use cl_actors::{Element, Result};
 
 use super::Source;
+use crate::number::require;
 
 /// An expression in OpenCL C, for a [`Map`](crate::Map), a [`Select`](crate::Select) or an
 /// [`Operator`](crate::Operator). Each says which variables it can use.
@@ -37,23 +40,52 @@ impl Expression {
 
 impl Source {
     /// The user's declarations, and `cl_actors_expression`, whose `head` may name `cl_actors_in` for
-    /// `In` and `cl_actors_out` for `Out`. It comes before any other block, whose macros could change it.
+    /// `In` and `cl_actors_out` for `Out`.
     pub fn expression<In: Element, Out: Element>(
-        self,
+        mut self,
         expression: &Expression,
         head: &str,
-    ) -> Self {
+    ) -> Result<Self> {
+        require::<In>(&self.device).and(require::<Out>(&self.device))?;
         let Expression { declarations, text } = expression;
         let types = [alias::<In>("cl_actors_in"), alias::<Out>("cl_actors_out")].concat();
         // Without contraction, the expression rounds alike wherever it is inlined.
-        self.file("rounding", "#pragma OPENCL FP_CONTRACT OFF")
-            .file("declarations", declarations)
-            .file("element types", &format!("{types}{head} {{ return ("))
-            .file("expression", &format!("{text}\n); }}"))
-            // The names of ours that the declarations are likely to have too.
-            .define("combine", "cl_actors_combine")
-            .define("Vector", "cl_actors_vector")
+        self.users = format!(
+            "#pragma OPENCL FP_CONTRACT OFF\n\
+             #line 1 \"declarations\"\n{declarations}\n\
+             #line 1 \"element types\"\n{types}{head} {{ return (\n\
+             #line 1 \"expression\"\n{text}\n); }}\n"
+        );
+        Ok(self)
     }
+}
+
+/// The user's code, in a form that our blocks can follow. Which names those declare depends on the
+/// device, so the user's get others where they are the same, and the user's macros end with the code.
+pub(super) fn kept_apart(users: &str, ours: &str) -> String {
+    if users.is_empty() {
+        return String::new();
+    }
+    let taken: BTreeSet<&str> = ours.lines().filter_map(name_declared_in).collect();
+    let renamed: BTreeSet<&str> = words(users).filter(|word| taken.contains(word)).collect();
+    let macros = users.lines().filter_map(|line| {
+        let mut directive = words(line.trim_start().strip_prefix('#')?);
+        directive.next().filter(|word| *word == "define").and(directive.next())
+    });
+    let before = renamed.iter().map(|name| format!("#define {name} users_{name}\n"));
+    let after = renamed.iter().copied().chain(macros).map(|name| format!("#undef {name}\n"));
+    before.chain([users.to_owned()]).chain(after).collect()
+}
+
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Our files are formatted, so a function, type or constant is named in a line that is not indented.
+fn name_declared_in(line: &str) -> Option<&str> {
+    let head = line.split(['(', '{', '=', ';']).next()?;
+    let name = words(head).next_back().filter(|name| !["struct", "union"].contains(name));
+    name.filter(|_| !line.starts_with([' ', '#', '/']))
 }
 
 /// The compiler's log is the only way to speak here, so the check's name is its message.

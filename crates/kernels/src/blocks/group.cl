@@ -18,7 +18,9 @@ ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0
 #if PTX
 #define UNROLL_ON_PTX UNROLL
 #define PARTLY_UNROLL_ON_PTX _Pragma("unroll 4")
+#define INLINE_ON_PTX __attribute__((always_inline))
 #else
 #define UNROLL_ON_PTX
 #define PARTLY_UNROLL_ON_PTX
+#define INLINE_ON_PTX
 #endif

@@ -41,6 +41,8 @@ impl Op {
 /// A program's text, put together from macros and files.
 pub(crate) struct Source {
     device: Device,
+    /// A user's code, which comes first.
+    users: String,
     text: String,
 }
 
@@ -54,13 +56,8 @@ pub(crate) use with_file;
 
 impl Source {
     pub fn new(device: &Device) -> Self {
-        let doubles = if device.info().has_f64 {
-            "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
-        } else {
-            // Where f64 is only masked, this shows that the kernels do without it.
-            "#define double no_double_on_this_device\n"
-        };
-        with_file!(Self { device: device.clone(), text: doubles.to_owned() }, "prelude.cl")
+        let source = Self { device: device.clone(), users: String::new(), text: String::new() };
+        with_file!(source, "prelude.cl")
     }
 
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
@@ -162,8 +159,15 @@ impl Source {
     }
 
     pub async fn build(self) -> Result<Program> {
+        let doubles = if self.device.info().has_f64 {
+            "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        } else {
+            // Where f64 is only masked, this shows that the kernels do without it.
+            "#define double no_double_on_this_device\n"
+        };
+        let text = [doubles, &expression::kept_apart(&self.users, &self.text), &self.text].concat();
         // PoCL counts its warnings about calling conventions aloud, on standard error.
-        self.device.build_with(&self.text, "-w").await
+        self.device.build_with(&text, "-w").await
     }
 }
 

@@ -45,7 +45,7 @@ impl<T: Element, U: Element> Map<T, U> {
     /// Builds the kernel and starts the actor.
     pub async fn spawn(&self, device: &Device) -> Result<Job<Vec<T>, Vec<U>>> {
         let head = "cl_actors_out cl_actors_expression(cl_actors_in x, long i)";
-        let source = Source::new(device).expression::<T, U>(&self.expression, head);
+        let source = Source::new(device).expression::<T, U>(&self.expression, head)?;
         let tuning = Tuning::or_best(self.tuning, device.info())?;
         Ok(Job::new(device, spawn(source, tuning, size_of::<T>(), size_of::<U>()).await?))
     }

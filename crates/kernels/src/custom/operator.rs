@@ -72,7 +72,7 @@ impl<T: Element> Operator<T> {
 
     async fn build(&self, device: &Device) -> Result<Kernels> {
         let head = "cl_actors_in cl_actors_expression(cl_actors_in a, cl_actors_in b)";
-        let source = Source::new(device).expression::<T, T>(&self.expression, head);
+        let source = Source::new(device).expression::<T, T>(&self.expression, head)?;
         let tuning = Tuning::or_best(self.tuning, device.info())?;
         let start = self.start.as_ref().map(bytes_of);
         Kernels::build(device, source, tuning, size_of::<T>(), start).await

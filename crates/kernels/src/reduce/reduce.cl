@@ -1,6 +1,6 @@
 // The two kernels of a reduction, for every shape: on a CPU a group is one work-item.
 //
-// Which values meet in which order depends only on their places, so zeros at the end change no bit.
+// Which values meet in which order depends only on their places, so zeros at the end change no sum.
 // The host defines TILE_LEN, WIDTH and CHECKED.
 
 WIDE(VALUE) load_values(global const VALUE* values) {

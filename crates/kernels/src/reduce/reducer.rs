@@ -153,7 +153,7 @@ impl<T: Element, S: Element> Chunks<T, S> {
         let (len, wanted) = (values.len(), self.chunk_len);
         if len > wanted || self.has_ended {
             return Err(Error::invalid(format!(
-                "each chunk must have {wanted} values, and only the last may have fewer"
+                "each chunk must have {wanted} values, and only the last may have fewer; this one has {len}"
             )));
         }
         self.partials.extend(self.tiles.send(values).await?);

@@ -1,11 +1,11 @@
-//! The kernel actors of a selection: one pass with look-back, or count, scan and write.
+//! A selection without its element type: its program, and the stages around its kernels.
 
-use cl_actors::{Device, Error, MemRef, Pipeline, Program, Result};
+use cl_actors::Result;
 
-use crate::blocks::{Source, look_back_words, with_file};
+use super::kernels::{Kernels, Sizes};
+use crate::blocks::{Source, with_file};
 use crate::glue::arrange;
 use crate::job::{Actors, Bytes, NewBytes};
-use crate::scan::Scan;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
@@ -17,11 +17,7 @@ pub(super) enum Test {
     NewRun,
 }
 
-/// The values and their flags. Where no flags are read, the values stand in for them.
-type Flagged = (Bytes, Bytes);
-
 pub(super) struct Selection {
-    pub device: Device,
     /// With the order of the values, and the predicate if there is one.
     pub source: Source,
     pub test: Test,
@@ -32,7 +28,7 @@ pub(super) struct Selection {
 impl Selection {
     /// From the values, and their flags if they have any, to those that are kept.
     pub async fn values(self) -> Result<Actors> {
-        let (.., select) = self.spawn(false).await?;
+        let select = self.build(false).await?.spawn().await?;
         Ok(arrange("select", |kept| vec![kept])
             * select
             * arrange("select", |arrays: Vec<Bytes>| {
@@ -42,10 +38,12 @@ impl Selection {
 
     /// From the values to the first of each run, and its length.
     pub async fn runs(self) -> Result<Actors> {
-        let value_bytes = self.value_bytes;
-        let (program, tiling, find_starts) = self.spawn(true).await?;
+        let kernels = self.build(true).await?;
+        let (Sizes { tiling, value_bytes, .. }, find_starts) =
+            (kernels.sizes, kernels.spawn().await?);
         let runs = |starts: &NewBytes| starts.len() / size_of::<u64>();
-        let measure = program
+        let measure = kernels
+            .program
             .kernel::<(NewBytes, Bytes)>("measure_runs")
             .input()
             .input()
@@ -64,9 +62,9 @@ impl Selection {
             }))
     }
 
-    /// A stage to the values that are kept, or to their places.
-    async fn spawn(self, places: bool) -> Result<(Program, Tiling, Pipeline<Flagged, NewBytes>)> {
-        let Self { device, source, test, value_bytes, tuning } = self;
+    /// Kernels that give the values which are kept, or their places.
+    async fn build(self, places: bool) -> Result<Kernels> {
+        let Self { source, test, value_bytes, tuning } = self;
         // On a GPU a row's marks are the bits of one word, and its flags whole words.
         let vectors = match tuning.shape {
             Shape::Cpu => tuning.vectors,
@@ -96,62 +94,8 @@ impl Selection {
                 with_file!(with_file!(source, "keep.cl"), "gpu.cl")
             }
         };
-        let program = source.build().await?;
-
         let kept_bytes = if places { size_of::<u64>() } else { value_bytes };
-        let len = move |values: &Bytes| values.len() / value_bytes;
-        let each_tile = move |(values, flags): &Flagged| match (len(values), flags.len()) {
-            (values, flags) if test == Test::Flag && values != flags => {
-                Err(Error::invalid(format!("there are {values} values, but {flags} flags")))
-            }
-            (values, _) => Ok(tiling.each_tile(values)),
-        };
-        // Both forms end in a kernel that has room to keep everything, and tells how much it kept.
-        macro_rules! keeping {
-            ($declared:expr) => {
-                $declared
-                    .whole_output::<NewBytes>(move |(values, ..)| len(values) * kept_bytes)
-                    .whole_output::<Vec<u64>>(|_| 1)
-                    .scalar_with(move |(values, ..)| len(values) as u64)
-                    .named("select")
-                    .direct()
-            };
-        }
-        let select = if tuning.look_back {
-            let one_pass = program
-                .kernel::<Flagged>("select_one_pass")
-                .input()
-                .input()
-                .persistent::<u32>(move |(values, _)| look_back_words(tiling.tiles(len(values))))
-                .generation();
-            // SAFETY: there is a flag for each value and a state for each tile. The kernel keeps at
-            // most every value, and what it leaves unwritten is cut off below.
-            unsafe { keeping!(one_pass).try_range(each_tile).spawn() }.await?
-        } else {
-            let count = program
-                .kernel::<Flagged>("count_kept")
-                .named("select")
-                .input_kept()
-                .input_kept()
-                .output::<MemRef<u64>>(move |(values, _)| tiling.tiles(len(values)) + 1)
-                .scalar_with(move |(values, _)| len(values) as u64)
-                .try_range(each_tile);
-            let scan = Scan::<u64>::exclusive().wrapping().tuning(tuning).fastest(&device).await?;
-            let write = program.kernel::<(Bytes, Bytes, MemRef<u64>)>("write_kept");
-            let write = keeping!(write.input().input().input())
-                .range(move |(values, ..)| tiling.each_tile(len(values)));
-            // SAFETY: as above; and no tile's base is above the number of values before it.
-            let (count, write) = unsafe { (count.direct().spawn(), write.spawn()) };
-            write.await?
-                * arrange("select", |(bases, (values, flags))| (values, flags, bases))
-                * scan.carrying::<Flagged>()
-                * arrange("select", |(values, flags, counts)| (counts, (values, flags)))
-                * count.await?
-        };
-        let cut = arrange("select", move |(mut kept, count): (NewBytes, Vec<u64>)| {
-            kept.truncate(count[0] as usize * kept_bytes);
-            kept
-        });
-        Ok((program, tiling, cut * select))
+        let sizes = Sizes { tiling, value_bytes, kept_bytes, has_flags: test == Test::Flag };
+        Ok(Kernels { program: source.build().await?, sizes })
     }
 }

@@ -7,6 +7,7 @@
 #define STAGED VALUE
 #endif
 
+// It stays in registers only if the functions that take it are inlined.
 typedef struct {
   Vector vectors[VECTORS];
   uint marks;
@@ -30,8 +31,8 @@ uint marks_of_flags(global const uchar* flags, uint count) {
 }
 
 // Loads a tile, and takes this work-item's row out of it.
-void mark_row(Row* row, global const VALUE* values, global const uchar* flags, ulong tile,
-              ulong len, local uint4* rows) {
+INLINE_ON_PTX void mark_row(Row* row, global const VALUE* values, global const uchar* flags,
+                            ulong tile, ulong len, local uint4* rows) {
   const ulong first = tile * TILE_LEN + item_id() * ROW_LEN;
   const uint count = (uint)min(sub_sat(len, first), (ulong)ROW_LEN);
   const uint flagged = BY_FLAG ? marks_of_flags(flags + first, count) : 0;
@@ -51,7 +52,7 @@ void mark_row(Row* row, global const VALUE* values, global const uchar* flags, u
 
 // Puts the row's marked values, or their places in the tile, after those of the earlier rows. The
 // group's scan lies between this and the last read of the tile.
-void close_up(const Row* row, GroupScan scan, local uint4* rows) {
+INLINE_ON_PTX void close_up(const Row* row, GroupScan scan, local uint4* rows) {
   local STAGED* next = (local STAGED*)rows + (uint)(scan.warps + scan.lanes);
   UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
 #if PLACES

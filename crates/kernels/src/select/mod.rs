@@ -1,6 +1,7 @@
 //! Stable compaction: the values that a flag or a predicate picks, or the first of each run.
 
 mod actors;
+mod kernels;
 
 use std::marker::PhantomData;
 
@@ -54,7 +55,7 @@ impl<T: Number> Select<T> {
         device: &Device,
     ) -> Result<Job<Vec<T>, Vec<T>>> {
         let head = "bool cl_actors_expression(cl_actors_in x, long i)";
-        let source = Source::new(device).expression::<T, T>(predicate, head);
+        let source = Source::new(device).expression::<T, T>(predicate, head)?;
         Ok(Job::new(device, self.with(device, source, Test::Predicate)?.values().await?))
     }
 
@@ -75,7 +76,6 @@ impl<T: Number> Select<T> {
 
     fn with(self, device: &Device, source: Source, test: Test) -> Result<Selection> {
         Ok(Selection {
-            device: device.clone(),
             source: source.order::<T>()?,
             test,
             value_bytes: size_of::<T>(),

@@ -5,14 +5,13 @@
 
 use cl_actors::{Device, Error, MemRef, NdRange, Pipeline, Program, Result, SharedMemRef};
 
+use super::sizes::{DIGITS, Sizes};
 use crate::blocks::{Source, with_file};
 use crate::glue::arrange;
 use crate::job::{Actors, Bytes, NewBytes};
 use crate::scan::Scan;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
-
-const DIGITS: usize = 256;
 
 /// Places and counts are 32 bits wide, and look-back needs some of their range for itself.
 const MOST_KEYS: usize = 4_000_000_000;
@@ -40,29 +39,6 @@ pub(super) struct Sorting {
     pub key_bytes: usize,
     pub company: Company,
     pub tuning: Tuning,
-}
-
-/// The sizes that the actors work with.
-#[derive(Clone, Copy)]
-struct Sizes {
-    tiling: Tiling,
-    key_bytes: usize,
-    value_bytes: usize,
-}
-
-impl Sizes {
-    fn len(self, keys: &Bytes) -> usize {
-        keys.len() / self.key_bytes
-    }
-
-    fn each_tile(self, keys: &Bytes) -> NdRange {
-        self.tiling.each_tile(self.len(keys))
-    }
-
-    /// One for each digit of each tile.
-    fn counts(self, keys: &Bytes) -> usize {
-        DIGITS * self.tiling.tiles(self.len(keys))
-    }
 }
 
 impl Sorting {
@@ -95,7 +71,7 @@ impl Sorting {
     }
 
     async fn build(self) -> Result<(Program, Sizes)> {
-        let Self { device, source, key_bytes, company, mut tuning } = self;
+        let Self { device, source, key_bytes, company, tuning } = self;
         let value_bytes = match company {
             Company::None => 0,
             Company::Values(bytes) | Company::Indices(bytes) => bytes,
@@ -105,25 +81,14 @@ impl Sorting {
                 "a sort moves values of at most {LARGEST_VALUE} bytes, not of {value_bytes}; sort their indices instead"
             )));
         }
-        let widest = key_bytes.max(value_bytes);
-        let row_len = if tuning.shape == Shape::Cpu {
-            // A tile leaves a part of a cache line at both ends of each digit's share, so it is long.
-            tuning.vectors * 64 / key_bytes
-        } else {
-            // Local memory holds the tile beside two words a digit and warp, and a few more; see gpu.cl.
-            tuning.group_size = tuning.group_size.min(DIGITS);
-            let tallies = tuning.group_size.div_ceil(32) * DIGITS * 8 + (4 << 10);
-            let room = (device.info().local_memory as usize).saturating_sub(tallies);
-            let wanted = tuning.vectors * 16 * (DIGITS / tuning.group_size).min(4);
-            (wanted.min(room / tuning.group_size) / widest).clamp(1, 128)
-        };
-        let tiling = Tiling { tuning, tile_len: tuning.group_size * row_len };
+        let sizes = Sizes::new(tuning, key_bytes, value_bytes, device.info());
+        let Tiling { tuning, tile_len } = sizes.tiling;
         // A value moves as the widest words that it is a whole number of.
         let word = value_bytes.trailing_zeros().min(3) as usize;
         let source = source
             .groups(tuning.shape, tuning.group_size)?
             .define("KEY_BYTES", key_bytes)
-            .define("ROW_LEN", row_len)
+            .define("ROW_LEN", tile_len / tuning.group_size)
             .define("PAYLOAD_WORD", ["uchar", "ushort", "uint", "ulong"][word])
             .define("PAYLOAD_WORDS", value_bytes >> word)
             .flag("NUMBERED", matches!(company, Company::Indices(_)))
@@ -133,7 +98,7 @@ impl Sorting {
             Shape::Cpu => with_file!(source, "cpu.cl"),
             _ => with_file!(source.counting().scans().look_back_counts(), "gpu.cl"),
         };
-        Ok((source.build().await?, Sizes { tiling, key_bytes, value_bytes }))
+        Ok((source.build().await?, sizes))
     }
 }
 

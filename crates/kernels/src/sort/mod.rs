@@ -1,6 +1,7 @@
 //! A stable radix sort. The order is NumPy's: NaN above all, and -0 equal to +0.
 
 mod actors;
+mod sizes;
 
 use std::marker::PhantomData;
 
