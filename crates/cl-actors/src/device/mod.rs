@@ -106,6 +106,7 @@ impl Device {
             }
             None => None,
         };
+        let counters = Counters::default();
         let core = Arc::new(Core {
             id: fresh_id(),
             name: info.name.as_str().into(),
@@ -114,9 +115,10 @@ impl Device {
                 limits: None,
                 device_limits: Some(limits),
                 poll,
+                batches: Some(counters.batches.clone()),
             },
             callers: Arc::default(),
-            counters: Counters::default(),
+            counters,
             upload_queue,
             download_queue: Queue::new(&context, true)?,
             poll,

@@ -1,9 +1,11 @@
 //! Counts of a device's work.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::pool::Pool;
+use crate::pipeline::{BatchCounts, SIZE_CLASSES};
 
 /// What a device has done since it was opened, and the memory that it holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,6 +24,10 @@ pub struct Stats {
     /// The time for which it had kernels or short transfers to do, by the host's clock. A stretch
     /// of work counts as it progresses.
     pub busy: Duration,
+    /// The [batches](crate::Pipeline::batched) of 1 request, of 2, of up to 4, and so on to 1,024.
+    pub batches: [u64; SIZE_CLASSES],
+    /// The requests in all of those.
+    pub batched_requests: u64,
     /// The memory of live buffers.
     pub bytes_in_use: u64,
     /// That, and what the pool keeps for reuse.
@@ -36,6 +42,7 @@ pub(crate) struct Counters {
     pub waits: AtomicU64,
     pub allocations: AtomicU64,
     pub busy_ns: AtomicU64,
+    pub batches: Arc<BatchCounts>,
 }
 
 pub(crate) fn count(counter: &AtomicU64) {
@@ -52,6 +59,8 @@ impl Counters {
             waits: read(&self.waits),
             allocations: read(&self.allocations),
             busy: Duration::from_nanos(read(&self.busy_ns)),
+            batches: self.batches.by_size.each_ref().map(read),
+            batched_requests: read(&self.batches.requests),
             bytes_in_use: pool.in_use,
             bytes_reserved: pool.reserved,
         }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -16,6 +17,16 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// Waking a caller takes longer than its share of a batch, so several threads answer so many each.
 const ANSWERS_PER_TASK: usize = 64;
+
+/// Batches are counted by the power of two at or above their size.
+pub(crate) const SIZE_CLASSES: usize = MAX_REQUESTS.ilog2() as usize + 1;
+
+/// The batches that have gone to a device, and the requests in them.
+#[derive(Debug, Default)]
+pub(crate) struct BatchCounts {
+    pub by_size: [AtomicU64; SIZE_CLASSES],
+    pub requests: AtomicU64,
+}
 
 /// Requests, with the host memory that each holds.
 type Waiting = VecDeque<(Parcel, usize, Next)>;
@@ -77,6 +88,13 @@ impl Drop for Turn {
 }
 
 impl Batcher {
+    fn count(&self, requests: usize) {
+        if let Some(counts) = &self.together.setting().batches {
+            counts.by_size[requests.next_power_of_two().ilog2() as usize].fetch_add(1, Relaxed);
+            counts.requests.fetch_add(requests as u64, Relaxed);
+        }
+    }
+
     fn arrive(self: Arc<Self>, input: Parcel, next: Next) {
         let bytes = self.alone.weight_of(&*input).unwrap_or(0);
         let mut guard = self.waiting.lock();
@@ -85,6 +103,7 @@ impl Batcher {
         }
         *guard = Some(VecDeque::new());
         drop(guard);
+        self.count(1);
         let (alone, turn) = (self.alone.clone(), Turn(self));
         alone.run(input, next.inspect(move || drop(turn)));
     }
@@ -108,6 +127,7 @@ impl Batcher {
         if inputs.is_empty() {
             return;
         }
+        self.count(inputs.len());
         let progress = Arc::new(Progress::new(self.name.clone()));
         let request =
             Request::new(self.id, progress, &self.together.setting().homes, None, Tokens::new());

@@ -8,6 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::TaskTracker;
 
 use super::answer::Callers;
+use super::batch::BatchCounts;
 use super::request::fresh_id;
 use crate::config::Config;
 use crate::trace::Recording;
@@ -53,6 +54,8 @@ pub(crate) struct Setting {
     pub device_limits: Option<Limits>,
     /// How long a lone caller polls for its answer before it sleeps.
     pub poll: Duration,
+    /// Those of its first device.
+    pub batches: Option<Arc<BatchCounts>>,
 }
 
 impl Setting {
@@ -76,6 +79,7 @@ impl Setting {
             limits: lower(self.limits, other.limits),
             device_limits: lower(self.device_limits, other.device_limits),
             poll: self.poll.max(other.poll),
+            batches: self.batches.clone().or_else(|| other.batches.clone()),
         }
     }
 

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use futures::{Stream, StreamExt};
 
 pub(crate) use answer::Callers;
+pub(crate) use batch::{BatchCounts, SIZE_CLASSES};
 pub use door::Limits;
 pub(crate) use door::{Home, Setting};
 pub(crate) use parcel::{Parcel, pack, peek, unpack};

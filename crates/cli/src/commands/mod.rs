@@ -1,5 +1,7 @@
 //! A file for each command. A job's command reads its files into requests, and a client runs those.
 
+mod check;
+mod completions;
 mod devices;
 mod eigen;
 mod matvec;
@@ -21,7 +23,7 @@ use crate::machine::Machine;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List the OpenCL devices
+    /// List the OpenCL devices, or test one
     Devices(devices::Devices),
     /// Running sums, minima or maxima of a column of numbers
     Scan(scan::Scan),
@@ -39,6 +41,8 @@ pub enum Command {
     Run(run::Run),
     /// Serve the jobs and the configuration's pipelines over HTTP and NATS
     Serve(serve::Serve),
+    /// Print a script that completes commands and options in your shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -54,7 +58,7 @@ impl Command {
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
         match self {
-            Self::Devices(command) => command.run(machine),
+            Self::Devices(command) => command.run(machine).await,
             Self::Scan(command) => command.run(machine).await,
             Self::Matvec(command) => command.run(machine).await,
             Self::Eigen(command) => command.run(machine).await,
@@ -63,6 +67,7 @@ impl Command {
             Self::Sort(command) => command.run(machine).await,
             Self::Run(command) => command.run(machine).await,
             Self::Serve(command) => command.run(machine).await,
+            Self::Completions(command) => command.run(),
         }
     }
 }

@@ -21,6 +21,43 @@ fn devices_are_listed_as_text_and_as_json() {
 }
 
 #[test]
+fn the_default_device_comes_with_its_reason() {
+    let reason = |options| {
+        let folder = Folder::new();
+        let run = Run::of(folder.command(options).env_remove("CL_ACTORS_DEVICE"));
+        run.stdout.split_once("the default: ").unwrap().1.lines().next().unwrap().to_owned()
+    };
+    assert!(reason("devices").contains("GPU"));
+    assert!(reason("devices --device 0").ends_with("asks for \"0\""));
+}
+
+#[test]
+fn a_device_s_check_runs_every_job_and_names_those_that_fail() {
+    let folder = Folder::with("small.toml", "memory_limit_mib = 1");
+    let run = folder.run("devices --check");
+    assert!(run.code == Some(0) && run.stdout.contains("\nPASSED on "), "{}", run.stdout);
+    for job in ["scan", "reduce", "select", "sort", "search", "matvec", "eigen", "map", "operator"]
+    {
+        assert!(run.stdout.lines().any(|line| line.starts_with(job) && line.ends_with(" ok")));
+    }
+    let run = folder.run("devices --check --config small.toml");
+    assert!(run.code == Some(1) && run.stdout.contains("sort     i32 FAILED: "), "{}", run.stdout);
+    run.says(&["of the checks failed"]);
+}
+
+#[test]
+fn every_command_has_an_example_and_is_completed() {
+    let folder = Folder::new();
+    let script = folder.run("completions bash").stdout;
+    for command in "devices scan matvec eigen search reduce sort run serve completions".split(' ') {
+        let help = folder.run(&format!("{command} --help")).stdout;
+        assert!(help.split_once("Example").unwrap().1.contains(&format!("cl-actors {command}")));
+        assert!(script.contains(command));
+    }
+    assert!(script.contains("--inclusive"));
+}
+
+#[test]
 fn a_missing_device_or_driver_says_what_to_do() {
     let folder = Folder::with("x", "1\n");
     folder.run("scan x --device abacus").fails(&["abacus", "The devices are:\n  0: "]);

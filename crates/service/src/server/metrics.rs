@@ -4,9 +4,13 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use cl_actors::Stats;
 use parking_lot::RwLock;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeMetric, MetricEncoder, NoLabelSet, text,
+};
+use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -97,6 +101,32 @@ struct Levels {
     admission: Arc<Admission>,
 }
 
+struct BatchSizes(Stats);
+
+impl EncodeMetric for BatchSizes {
+    fn encode(&self, mut encoder: MetricEncoder) -> fmt::Result {
+        let Stats { batches, batched_requests, .. } = self.0;
+        let sizes = (0..).map(|power| f64::from(1 << power));
+        // To the encoder, the greatest float is the last bucket's infinity.
+        let buckets: Vec<_> = batches
+            .into_iter()
+            .zip(sizes)
+            .map(|(count, size)| (size, count))
+            .chain([(f64::MAX, 0)])
+            .collect();
+        encoder.encode_histogram::<NoLabelSet>(
+            batched_requests as f64,
+            batches.iter().sum(),
+            &buckets,
+            None,
+        )
+    }
+
+    fn metric_type(&self) -> MetricType {
+        MetricType::Histogram
+    }
+}
+
 fn put(
     encoder: &mut DescriptorEncoder,
     name: &str,
@@ -130,15 +160,9 @@ impl Collector for Levels {
         let stats = worker.device().stats();
         put(
             out,
-            "batches",
-            "Round trips to the device, each with a batch of one or more requests",
-            ConstCounter::new(stats.waits),
-        )?;
-        put(
-            out,
-            "batched_requests",
-            "Requests that the device has served, those to warm up included",
-            ConstCounter::new(worker.computed()),
+            "batch_size",
+            "The short scans or searches that went to the device together",
+            BatchSizes(stats),
         )?;
         put(out, "device_launches", "Kernel launches", ConstCounter::new(stats.launches))?;
         put(

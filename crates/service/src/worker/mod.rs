@@ -7,7 +7,6 @@ mod watchdog;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use cl_actors::Device;
@@ -44,7 +43,6 @@ struct Inner {
     warm_options: bool,
     most_work: u64,
     timeout: Duration,
-    computed: AtomicU64,
 }
 
 impl Worker {
@@ -66,7 +64,6 @@ impl Worker {
             warm_options: settings.service.warm_options,
             most_work: settings.limits.work,
             timeout: settings.service.timeout_s,
-            computed: AtomicU64::new(0),
         });
         rounds.start(Arc::downgrade(&inner))?;
         Ok(Self(inner))
@@ -111,11 +108,6 @@ impl Worker {
 
     pub(crate) fn residents(&self) -> &Residents {
         &self.0.residents
-    }
-
-    /// How many requests the device has served.
-    pub(crate) fn computed(&self) -> u64 {
-        self.0.computed.load(Ordering::Relaxed)
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -181,7 +173,6 @@ impl Worker {
                 outputs.push((name.to_owned(), array.into_tensor(context).await?));
             }
         }
-        self.0.computed.fetch_add(1, Ordering::Relaxed);
         outputs.sort_by_key(|(name, _)| place(name));
         Ok(outputs)
     }
