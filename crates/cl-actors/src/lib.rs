@@ -42,6 +42,6 @@ pub use driver::{DeviceInfo, DeviceKind};
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::{Declaration, Dynamic, DynamicDeclaration, Message, NdRange, Program};
 pub use memory::{Conveyor, Element, MemRef, Memory, PinnedVec, SharedMemRef, Status, Writable};
-pub use pipeline::{Call, Limits, Pipeline, Refused, Reply, block_on};
+pub use pipeline::{Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;
 pub use trace::{Activity, Span, Trace};

@@ -90,6 +90,14 @@ struct Claim {
 }
 
 impl Ticket {
+    /// Runs `work` so that the share lasts as long as its work on the device, even if it is given up.
+    pub async fn cover<T>(&self, work: impl Future<Output = T>) -> T {
+        match &self.0 {
+            Some(claim) => cl_actors::keeping(claim.clone(), work).await,
+            None => work.await,
+        }
+    }
+
     /// Claims memory that is about to be allocated.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };

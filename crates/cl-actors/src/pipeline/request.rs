@@ -13,6 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Parcel;
 use super::door::{Home, Permit};
+use super::keeping::{Kept, kept};
 use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
@@ -23,6 +24,7 @@ pub(super) struct Progress {
     abandoned: AtomicBool,
     pub stage: Mutex<Arc<str>>,
     on_abandon: Notify,
+    _kept: Option<Kept>,
 }
 
 impl Progress {
@@ -31,6 +33,7 @@ impl Progress {
             abandoned: AtomicBool::new(false),
             stage: Mutex::new(stage),
             on_abandon: Notify::new(),
+            _kept: kept(),
         }
     }
 

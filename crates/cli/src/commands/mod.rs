@@ -15,7 +15,7 @@ mod sort;
 use std::io;
 
 use anyhow::Result;
-use cl_actors_service::DataType;
+use cl_actors_service::{DataType, Error};
 use clap::{Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
@@ -93,4 +93,14 @@ impl Operator {
 /// The type that the jobs of linear algebra work in.
 fn float_for(types: impl IntoIterator<Item = DataType>) -> DataType {
     if types.into_iter().all(|own| own == DataType::F32) { DataType::F32 } else { DataType::F64 }
+}
+
+/// Names the file in an error that its values may have caused.
+fn about(file: &str) -> impl FnOnce(Error) -> anyhow::Error {
+    move |error| match error {
+        Error::Invalid(_) | Error::Overflow(_) | Error::TooLarge(_) => {
+            anyhow::Error::new(error).context(file.to_owned())
+        }
+        other => other.into(),
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
-use super::Operator;
+use super::{Operator, about};
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -43,14 +43,16 @@ impl Reduce {
             .worker()
             .filter(|worker| values.len() * size_of::<u64>() > worker.device().chunk_bytes())
         else {
-            let mut response =
-                client.call(request.input("values", values.into_vector()?)).await.context(name)?;
+            let mut response = client
+                .call(request.input("values", values.into_vector()?))
+                .await
+                .map_err(about(&name))?;
             return self.output.write(response.take(if self.index { "index" } else { "total" })?);
         };
         let mut chunks = worker.in_chunks(&request, element, values.len()).await?;
         loop {
             let chunk = values.read_as(element, chunks.next_len().unwrap_or(0))?;
-            let total = chunks.send(chunk).await.context(name.clone())?;
+            let total = chunks.send(chunk).await.map_err(about(&name))?;
             if !total.is_empty() {
                 return self.output.write(total.into());
             }

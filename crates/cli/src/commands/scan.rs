@@ -8,7 +8,7 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{Client, Parameter, Request, Tensor, with_type};
 use clap::Args;
 
-use super::Operator;
+use super::{Operator, about};
 use crate::input::{self, Column, Reader, SeveralColumns, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -72,7 +72,7 @@ impl Scan {
                     while let Some(len) = chunks.next_len() {
                         write(
                             block_on(chunks.send(values.read_as(element, len)?))
-                                .context(name.clone())?,
+                                .map_err(about(&name))?,
                         )?;
                     }
                     Ok(())
@@ -80,7 +80,7 @@ impl Scan {
             }
             (None, _) => {
                 let request = request.input("values", values.into_vector()?);
-                self.output.write(client.call(request).await.context(name)?.take("scan")?)
+                self.output.write(client.call(request).await.map_err(about(&name))?.take("scan")?)
             }
         }
     }
@@ -101,7 +101,7 @@ async fn scan_table(
     };
     let values = Tensor::new(stored, table.read_as(table.element, usize::MAX)?)?;
     let request = request.input("values", values).parameter("axis", u32::from(axis));
-    let results = client.call(request).await.context(name)?.take("scan")?.into_values();
+    let results = client.call(request).await.map_err(about(&name))?.take("scan")?.into_values();
     let shape = &[size.rows, size.columns][..if size.is_flat { 1 } else { 2 }];
     with_type!(results.data_type(), S => {
         let by_rows = size.relaid(results.into_vec::<S>()?, size.layout, Layout::RowMajor);

@@ -7,6 +7,7 @@ use cl_actors::block_on;
 use cl_actors_service::{Client, DataType, Request, ResidentKind, Values};
 use clap::Args;
 
+use super::about;
 use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -39,7 +40,7 @@ impl Search {
         if keys.len() <= CHUNK_LEN {
             return self.search(&client, [request.input("sorted", sorted)], keys, element, &name);
         }
-        let handle = client.upload(ResidentKind::Sorted, sorted).await.context(name.clone())?;
+        let handle = client.upload(ResidentKind::Sorted, sorted).await.map_err(about(&name))?;
         let requests = std::iter::repeat_n(
             request.parameter("sorted", handle.as_str()),
             keys.len().div_ceil(CHUNK_LEN),
@@ -65,7 +66,7 @@ impl Search {
                     .read_as(element, CHUNK_LEN)
                     .context("each key must be a value of the array's type")?;
                 let mut bounds =
-                    block_on(client.call(request.input("keys", chunk))).context(name.to_owned())?;
+                    block_on(client.call(request.input("keys", chunk))).map_err(about(name))?;
                 let mut take = |side| bounds.take(side)?.into_values().into_vec::<u64>();
                 write(rows(take("lower")?, take("upper")?))
             })

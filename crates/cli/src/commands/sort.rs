@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
+use super::about;
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -42,6 +43,6 @@ impl Sort {
             .parameter("descending", self.descending)
             .parameter("indices", self.indices)
             .output(wanted);
-        self.output.write(client.call(request).await.context(name)?.take(wanted)?)
+        self.output.write(client.call(request).await.map_err(about(&name))?.take(wanted)?)
     }
 }

@@ -124,11 +124,16 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
         return match head {
             [] => Ok(0),
             [only] if named.is_some() && only.has_word() => Ok(1),
-            [first, ..] => bail!(
-                "line {}: {:?} is not a number, and no row of numbers follows",
-                first.line,
-                shortened(&first.cells.join(" "))
-            ),
+            [first, ..] => {
+                let has_digit =
+                    |row: &&Row| row.cells.concat().contains(|c: char| c.is_ascii_digit());
+                let row = head.iter().skip(1).find(has_digit).unwrap_or(first);
+                bail!(
+                    "line {}: {:?} holds no plain number, and nor does any other row; numbers must be without units",
+                    row.line,
+                    shortened(&row.cells.join(" "))
+                )
+            }
         };
     };
     let holds_numbers = |column: usize| {

@@ -10,7 +10,7 @@ use super::cells::{Cells, Decimal, is_numeric};
 use super::head::{Head, Row};
 use super::reader::{Size, Source};
 use super::rows::{Separator, Text};
-use super::{Column, Options, Wanted};
+use super::{Column, Options, Wanted, totals};
 use crate::note;
 
 /// Further headings are only counted.
@@ -42,12 +42,15 @@ pub(super) fn read(
     })?;
     doubt_first_row(&head, name)?;
 
-    let (cells, rows) = gather(&text, &head, name, column, diagonals)?;
+    let (cells, rows) = gather(&text, &head, options, column, diagonals)?;
     let values = cells.parse(name, options, like, text.separator)?;
     // A header that the user picked a name from is no news.
     let is_picked_by_name = column.is_some()
         && wanted.named().is_some_and(|Column(name)| name.parse::<usize>().is_err());
     note_headings(&head.above[..head.above.len() - usize::from(is_picked_by_name)], name);
+    if rows == 0 {
+        note(format_args!("{name} holds no values"));
+    }
     let columns = if rows == 0 { 0 } else { column.map_or(head.width, |_| 1) };
     Ok(Source::of(
         values,
@@ -95,22 +98,20 @@ fn doubt_first_row(head: &Head, name: &str) -> Result<()> {
 fn gather(
     text: &Text,
     head: &Head,
-    name: &str,
+    options: &Options,
     column: Option<usize>,
     last_may_be_short: bool,
 ) -> Result<(Cells, usize)> {
     let (first_line, width) = (head.data.first().map_or(usize::MAX, |row| row.line), head.width);
-    let (mut cells, mut rows, mut total_line, mut open_line) = (Cells::default(), 0, None, None);
+    let (mut cells, mut rows, mut open_line) = (Cells::default(), 0, None);
     text.each_row(|line, row| {
-        if line < first_line {
+        if line < first_line || totals::is_skipped(row, line, options.totals)? {
             return Ok(ControlFlow::Continue(()));
         } else if let Some(line) = open_line {
             bail!(
                 "line {line}: a cell is missing; only the last row may lack its off-diagonal value"
             );
         }
-        total_line =
-            ["total", "sum"].iter().any(|word| row[0].eq_ignore_ascii_case(word)).then_some(line);
         rows += 1;
         if last_may_be_short && width == 2 && row[1..].iter().all(|cell| ["", "NA"].contains(cell))
         {
@@ -129,11 +130,6 @@ fn gather(
         }
         Ok(ControlFlow::Continue(()))
     })?;
-    if let Some(line) = total_line {
-        note(format_args!(
-            "{name}: line {line} looks like a total, and is read like any other row"
-        ));
-    }
     Ok((cells, rows))
 }
 

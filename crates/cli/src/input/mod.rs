@@ -6,6 +6,7 @@ mod layout;
 mod npy;
 mod reader;
 mod rows;
+mod totals;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -22,6 +23,7 @@ pub use cells::parse_number;
 pub use reader::Reader;
 use reader::Source;
 use rows::Separator;
+use totals::Totals;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Input")]
@@ -38,6 +40,9 @@ pub struct Options {
     /// Pass over the first N lines of a text file
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: usize,
+    /// What to do with the rows of a text file that are labelled as a total or sum [default: ask]
+    #[arg(long, value_enum)]
+    totals: Option<Totals>,
 }
 
 fn type_names() -> impl TypedValueParser<Value = DataType> {

@@ -106,6 +106,26 @@ fn no_row_is_dropped_in_silence() {
 }
 
 #[test]
+fn a_total_is_not_counted_twice_or_dropped_unasked() {
+    for table in [
+        "name,v\nann,1\nbob,2\nTotal,3\n",
+        "name,v\nann,1\nSubtotal,1\nbob,2\nGRAND TOTAL:,3\n",
+        "id,name,v\n1,ann,1\n2,bob,2\n,sum,3\n",
+    ] {
+        scan(table, "--column v").fails(&["line ", "--totals skip"]);
+        scan(table, "--column v --totals skip").prints("1 3");
+    }
+    scan("name,v\nann,1\nTotal,2\n", "--column v --totals read").prints("1 3");
+    scan("total,v\n5,1\n6,2\n", "--column total").prints("5 11");
+}
+
+#[test]
+fn numbers_with_units_and_a_file_without_values_are_named() {
+    scan("name,v\nann,$1.5\nbob,$2\n", "--column v").fails(&["line 2", "$1.5", "units"]);
+    Folder::with("in.csv", "").run("reduce in.csv").prints("0").says(&["in.csv holds no values"]);
+}
+
+#[test]
 fn the_data_is_found_below_any_number_of_headings() {
     let data = "ann,1\n".repeat(100);
     for heading in ["About this file\n", "Sensor 12 was checked in 2024\n"] {

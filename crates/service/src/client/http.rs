@@ -104,17 +104,21 @@ impl Caller {
             .extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
 
         let server = self.uri.authority().map_or("", |authority| authority.as_str());
-        let response =
-            self.client.request(request).await.map_err(|error| match error.is_connect() {
-                true => Error::Unreachable(format!(
-                    "cannot connect to {server}: {}",
-                    with_causes(&error)
-                )),
-                false => Error::Unavailable(format!(
-                    "the connection to {server} broke: {}",
-                    with_causes(&error)
-                )),
-            })?;
+        let response = self.client.request(request).await.map_err(|error| {
+            let (causes, cause) = (with_causes(&error), std::error::Error::source(&error));
+            if error.is_connect() {
+                Error::Unreachable(format!("cannot connect to {server}: {causes}"))
+            } else if cause
+                .and_then(|cause| cause.downcast_ref())
+                .is_some_and(hyper::Error::is_parse)
+            {
+                Error::Unreachable(format!(
+                    "{server} does not answer in HTTP; if it has a certificate, use https://"
+                ))
+            } else {
+                Error::Unavailable(format!("the connection to {server} broke: {causes}"))
+            }
+        })?;
         let status = response.status();
         let mut source = Source::of_body(response.into_body(), self.pace, Error::Unavailable);
         if status == StatusCode::OK {

@@ -111,7 +111,7 @@ impl Client {
         let timeout = request.timeout.unwrap_or(self.timeout).min(LONGEST);
         let answer = async {
             match &*self.transport {
-                Transport::Local(worker) => worker.run(request, ticket).await,
+                Transport::Local(worker) => ticket.cover(worker.run(request, ticket)).await,
                 Transport::Http(caller) => caller.run(request, ticket).await,
                 #[cfg(feature = "nats")]
                 Transport::Nats(caller) => caller.run(request, ticket).await,

@@ -11,17 +11,26 @@ pub(crate) struct Tries {
     most: u32,
     failed: u32,
     last: Option<Error>,
+    has_met_lost_device: bool,
 }
 
 impl Tries {
     pub fn new(most: u32) -> Self {
-        Self { most, failed: 0, last: None }
+        Self { most, failed: 0, last: None, has_met_lost_device: false }
     }
 
     /// Pauses before the next try, or gives the error to end with. The pauses are random, so that
     /// callers who were refused together do not come back together.
     pub async fn after(&mut self, error: Error) -> Result<()> {
         self.failed += 1;
+        // It must not take down a whole group, nor be tried again by a caller behind this one.
+        if matches!(error, Error::Device(_))
+            && std::mem::replace(&mut self.has_met_lost_device, true)
+        {
+            return Err(Error::Internal(format!(
+                "a device failed under this request twice, so it may be the cause, and is given up: {error}"
+            )));
+        }
         if error.may_pass() && self.failed < self.most {
             let pause =
                 FIRST_PAUSE.saturating_mul(1 << (self.failed - 1).min(16)).min(LONGEST_PAUSE);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
 use super::expression::Expression;
+use crate::error::listed;
 use crate::model::{DataType, Exact, Parameter, Parameters};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -84,7 +85,10 @@ impl TryFrom<Table> for Step {
         match (table.contains_key("job"), table.contains_key("kernel")) {
             (true, false) => table.try_into().map(Self::Job),
             (false, true) => table.try_into().map(Self::Kernel),
-            _ => Err(Self::Error::custom("a step names either a job or a kernel")),
+            _ => Err(Self::Error::custom(format_args!(
+                "a step has either the key job or the key kernel, but this one has: {}",
+                listed(table.keys())
+            ))),
         }
     }
 }
@@ -131,6 +135,20 @@ pub(super) struct KernelStep {
     pub local: Vec<Expression>,
     /// The work-items of one launch, along the first dimension.
     pub slice: Option<Expression>,
+}
+
+impl KernelStep {
+    pub fn has_status(&self) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument, Argument::Status { .. }))
+    }
+
+    /// An array that it writes, and that therefore carries its status.
+    pub fn first_result(&self) -> Option<&str> {
+        self.arguments.iter().find_map(|argument| match argument {
+            Argument::InOut { name } | Argument::Output { name, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

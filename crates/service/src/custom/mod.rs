@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use check::{Checked, Planned};
 pub(crate) use definition::Definition;
-use definition::{JobStep, Step};
+use definition::{JobStep, KernelStep, Step};
 use kernel::Kernel;
 use scope::Scope;
 
@@ -57,6 +57,18 @@ impl Custom {
         })
     }
 
+    fn steps_with_status(&self) -> impl Iterator<Item = &KernelStep> {
+        self.definition.steps.iter().filter_map(|step| match step {
+            Step::Kernel(step) if step.has_status() => Some(step),
+            _ => None,
+        })
+    }
+
+    /// Whether a kernel of it can refuse values.
+    pub fn has_status(&self) -> bool {
+        self.steps_with_status().next().is_some()
+    }
+
     /// The resident data that stands for an input which a request leaves out.
     pub fn default_for(&self, input: &str) -> Option<&str> {
         self.definition.inputs.iter().find(|known| known.name == input)?.default.as_deref()
@@ -95,16 +107,20 @@ impl Custom {
                 _ => unreachable!("each step is planned as its kind"),
             }
         }
+        // A status counts whichever outputs are asked for. A kernel without results has been waited for.
+        for name in self.steps_with_status().filter_map(KernelStep::first_result) {
+            scope.arrays[name].check().await?;
+        }
         Ok(definition.outputs.iter().map(|name| scope.arrays[name.as_str()].clone()).collect())
     }
 
-    /// A small request of zeros that the pipeline accepts, if one is easily found. `resident` finds
+    /// Requests of zeros, of a few sizes that the definition accepts. `resident` finds
     /// default data; it is an error if that does not suit its input.
-    pub fn sample(
+    pub fn samples(
         &self,
         name: &str,
         resident: impl Fn(&str) -> Result<Array>,
-    ) -> Result<Option<Request>> {
+    ) -> Result<Vec<Request>> {
         let mut defaults = Vec::new();
         for input in &self.definition.inputs {
             let data = input.default.as_deref().map(&resident).transpose()?;
@@ -148,7 +164,9 @@ impl Custom {
             }
             Some(request)
         };
-        Ok([16, 1, 256, 4096].into_iter().find_map(sample))
+        let mut samples: Vec<_> = [16, 1, 256, 4096].into_iter().filter_map(sample).collect();
+        samples.dedup();
+        Ok(samples)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cl_actors::{Element, SharedMemRef};
 
 use super::Context;
+use super::matvec::Widened;
 use crate::aside::aside;
 use crate::error::{Result, ensure};
 use crate::model::{DataType, Scalar, Tensor, Values};
@@ -21,6 +22,8 @@ pub(crate) struct Array {
     place: Place,
     /// The `Sorted` of a resident sorted array.
     pub index: Option<Kept>,
+    /// A resident matrix of integers once more, as it is multiplied.
+    pub widened: Option<Arc<Widened>>,
     /// Its share of the quota.
     pub share: Option<Kept>,
 }
@@ -38,6 +41,7 @@ impl From<Tensor> for Array {
             data_type: values.data_type(),
             place: Place::Host(values),
             index: None,
+            widened: None,
             share: None,
         }
     }
@@ -58,6 +62,7 @@ impl Array {
             data_type: T::TYPE,
             place: Place::Device(cast(memory.into())),
             index: None,
+            widened: None,
             share: None,
         }
     }
@@ -75,6 +80,14 @@ impl Array {
         match &self.place {
             Place::Device(memory) if self.data_type == T::TYPE => Some(cast(memory.clone())),
             _ => None,
+        }
+    }
+
+    /// An error if a kernel that it came from has failed.
+    pub async fn check(&self) -> Result<()> {
+        match &self.place {
+            Place::Device(memory) => Ok(memory.ready().await?),
+            Place::Host(_) => Ok(()),
         }
     }
 

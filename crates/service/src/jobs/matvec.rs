@@ -1,5 +1,7 @@
 //! `matvec`
 
+use std::sync::Arc;
+
 use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 
@@ -20,6 +22,31 @@ pub(super) const JOB: Job = Job {
 
 fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { float_for(types) } else { DataType::I64 }
+}
+
+/// Below this, `f64` holds every integer.
+const EXACT: f64 = (1u64 << 53) as f64;
+
+/// A matrix of integers on the device as `f64`, and the greatest magnitude in it.
+pub(crate) struct Widened(Array, f64);
+
+/// Keeps a matrix on the device. Integers stay integers, so that every job treats them as if they
+/// had been sent, and get a copy to multiply.
+pub(crate) async fn keep_matrix(context: Context<'_>, matrix: Array) -> Result<Array> {
+    let shape = matrix.shape.clone();
+    ensure!(shape.len() == 2, "matrix must have two dimensions, but has the shape {shape:?}");
+    let data_type = matrix.data_type.as_number();
+    let mut kept = matrix.uploaded(context, "matrix", data_type).await?;
+    if !data_type.is_float() {
+        let wide = kept.clone().into_host::<f64>(context, "matrix").await?;
+        let (greatest, wide) = aside(wide.len(), move || {
+            Ok((wide.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest)), wide))
+        })
+        .await?;
+        let wide = Array::on_host(shape, wide).uploaded(context, "matrix", DataType::F64).await?;
+        kept.widened = Some(Arc::new(Widened(wide, greatest)));
+    }
+    Ok(kept)
 }
 
 /// The matrix as it multiplies.
@@ -53,7 +80,10 @@ async fn run(
     context.ticket.reserve_each(rows, product.size())?;
     Ok(vec![match product {
         DataType::F32 => multiply::<f32>(context, matrix, vector, size).await?,
-        DataType::F64 => multiply::<f64>(context, matrix, vector, size).await?,
+        DataType::F64 => {
+            let wide = matrix.widened.as_ref().map(|widened| widened.0.clone());
+            multiply::<f64>(context, wide.unwrap_or(matrix), vector, size).await?
+        }
         _ => multiply_integers(context, matrix, vector, size).await?,
     }])
 }
@@ -100,9 +130,19 @@ async fn multiply_integers(
     size: Size,
 ) -> Result<Array> {
     let Size { rows, columns, layout } = size;
-    let a = matrix.into_host::<f64>(context, "matrix").await?;
     let x = vector.into_host::<f64>(context, "vector").await?;
     context.ticket.reserve_each(rows, size_of::<f64>())?;
+    let whole_product = async |a, x| {
+        let product = multiply::<f64>(context, a, x, size).await?;
+        Ok(Array::on_host(vec![rows], product.into_host::<i64>(context, "product").await?))
+    };
+    // A resident matrix is fetched for the check below only if this rough bound leaves a doubt.
+    if let Some(Widened(wide, greatest)) = matrix.widened.as_deref()
+        && greatest * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT
+    {
+        return whole_product(wide.clone(), Array::on_host(vec![columns], x)).await;
+    }
+    let a = matrix.into_host::<f64>(context, "matrix").await?;
     let [a, x] = aside(a.len(), move || {
         let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
         for (index, entry) in a.iter().enumerate() {
@@ -112,12 +152,11 @@ async fn multiply_integers(
             };
             bounds[row] += (entry * x[column]).abs();
         }
-        if bounds.iter().any(|&bound| bound >= 2f64.powi(53)) {
+        if bounds.iter().any(|&bound| bound >= EXACT) {
             return Err(Error::Overflow("these integers' sums could pass 2^53, where they would be rounded; only floats may be".into()));
         }
         Ok([a, x].map(|values| Array::on_host(vec![values.len()], values)))
     })
     .await?;
-    let product = multiply::<f64>(context, a, x, size).await?;
-    Ok(Array::on_host(vec![rows], product.into_host::<i64>(context, "product").await?))
+    whole_product(a, x).await
 }

@@ -16,6 +16,7 @@ use futures::future::BoxFuture;
 pub(crate) use actors::Actors;
 pub(crate) use array::Array;
 pub use chunks::Chunks;
+pub(crate) use matvec::keep_matrix;
 pub(crate) use search::keep_sorted;
 
 use crate::admission::Ticket;

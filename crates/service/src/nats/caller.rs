@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 
 use super::connect::connect;
 use super::roll::Roll;
-use super::store::{Payload, Store};
+use super::store::{Payload, Role, Store};
 use super::{KIND, WORKER, header, subject, unavailable};
 use crate::admission::Ticket;
 use crate::client::Tries;
@@ -83,10 +83,9 @@ impl Caller {
     ) -> BoxFuture<'a, Result<Response>> {
         Box::pin(async move {
             let home = home_of(&request)?;
-            let (frame, mut payload) =
-                (frame::write_request(request)?, Sent(self.store.clone(), None));
-            let answer = self.keep_trying(&frame, &mut payload.1, home, ticket).await;
-            if let Some(payload) = payload.1.take() {
+            let (frame, mut payload) = (frame::write_request(request)?, self.store.guard(None));
+            let answer = self.keep_trying(&frame, &mut payload.payload, home, ticket).await;
+            if let Some(payload) = payload.payload.take() {
                 self.store.delete(&payload).await;
             }
             answer
@@ -184,14 +183,16 @@ impl Caller {
                     )
                     .await?;
                 }
-                payload.insert(self.store.put(frame.clone()).await?)
+                payload.insert(self.store.put(frame.clone(), Role::Request).await?)
             }
         };
         let answer = self.exchange(subject, payload.clone()).await?;
+        let mut unread = self.store.guard(Some(answer.clone()));
         let response =
             async { frame::read_response(self.store.get(&answer, self.pace).await?, ticket).await }
                 .await;
         self.store.delete(&answer).await;
+        unread.payload = None;
         Ok(response?)
     }
 
@@ -223,20 +224,6 @@ impl Caller {
     }
 }
 
-/// Deletes the stored frame of a request that is given up.
-struct Sent(Store, Option<Payload>);
-
-impl Drop for Sent {
-    fn drop(&mut self) {
-        if let (Some(payload @ Payload::Stored(_)), Ok(runtime)) =
-            (self.1.take(), tokio::runtime::Handle::try_current())
-        {
-            let store = self.0.clone();
-            runtime.spawn(async move { store.delete(&payload).await });
-        }
-    }
-}
-
 /// The worker that holds the request's resident data.
 fn home_of(request: &Request) -> Result<Option<String>> {
     let mut homes =
@@ -246,7 +233,7 @@ fn home_of(request: &Request) -> Result<Option<String>> {
     let home = homes.next();
     ensure!(
         homes.all(|other| Some(other) == home),
-        "the request's handles belong to different workers"
+        "the request's handles belong to different workers; upload one with the other as the parameter beside"
     );
     Ok(home.map(str::to_owned))
 }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, interval_at, timeout};
 use futures::future::BoxFuture;
 
 use super::connect::connect;
-use super::store::{Payload, Store};
+use super::store::{Payload, Role, Store};
 use super::{KIND, PULSE, WORKER, WORKER_KEY, subject, with_header};
 use crate::error::{Error, Result, invalid};
 use crate::server::Front;
@@ -172,6 +172,6 @@ impl Member {
     async fn answer(&self, request: &Request) -> Result<Payload> {
         let Inner { store, front, .. } = &*self.0;
         let mut source = store.get(&Payload::of(&request.message)?, front.pace).await?;
-        store.put(front.answer_frame(&mut source).await?).await
+        store.put(front.answer_frame(&mut source).await?, Role::Answer).await
     }
 }

@@ -7,6 +7,7 @@
 mod caller;
 mod connect;
 mod member;
+mod object;
 mod roll;
 mod store;
 

@@ -1,23 +1,26 @@
 //! Frames above the message limit, in JetStream's object store.
 
-use std::io;
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{Config, ObjectMetadata, ObjectStore};
+use async_nats::jetstream::object_store::{Config, ObjectStore};
+use async_nats::jetstream::stream::Stream;
 use async_nats::{Client, HeaderMap, Message, jetstream};
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
-use tokio_util::io::{ReaderStream, StreamReader};
+use futures::{StreamExt, TryStreamExt};
+use tokio_util::io::ReaderStream;
 
+use super::object::Object;
 use super::{OBJECT, header, is_hex, unavailable, with_header};
 use crate::admission::mib;
-use crate::error::{Error, Result, ensure, with_causes};
+use crate::error::{Error, Result, ensure};
 use crate::settings::NatsSettings;
 use crate::wire::{Pace, Parts, Source};
 
 /// What a message leaves free for its headers.
 const HEADROOM: usize = 512;
 const CHUNK: usize = 512 << 10;
+
+const NO_STORE: &str = "a payload above NATS's message limit needs the object store that workers make on `nats-server -js`";
 
 #[derive(Clone)]
 pub(super) struct Store {
@@ -52,6 +55,30 @@ impl Payload {
     }
 }
 
+/// Requests may fill only half of the store, so that there is room for their answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Request,
+    Answer,
+}
+
+/// Deletes a stored frame that is given up.
+pub(super) struct Guard {
+    store: Store,
+    pub payload: Option<Payload>,
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        if let (Some(payload @ Payload::Stored(_)), Ok(runtime)) =
+            (self.payload.take(), tokio::runtime::Handle::try_current())
+        {
+            let store = self.store.clone();
+            runtime.spawn(async move { store.delete(&payload).await });
+        }
+    }
+}
+
 impl Store {
     pub fn new(client: &Client, settings: &NatsSettings) -> Self {
         Self {
@@ -82,11 +109,10 @@ impl Store {
     }
 
     async fn open(&self) -> Result<ObjectStore> {
-        let what = "a payload above NATS's message limit needs the object store that workers make on `nats-server -js`";
         self.jetstream
             .get_object_store(&self.bucket)
             .await
-            .map_err(|error| unavailable(what, &error))
+            .map_err(|error| unavailable(NO_STORE, &error))
     }
 
     fn largest_message(&self) -> usize {
@@ -97,42 +123,55 @@ impl Store {
         frame.len() > self.largest_message()
     }
 
-    pub async fn put(&self, frame: Parts) -> Result<Payload> {
-        let (len, largest) = (frame.len(), self.largest_message());
+    async fn stream(&self) -> Result<Stream> {
+        let stream = self.jetstream.get_stream(format!("OBJ_{}", self.bucket)).await;
+        stream.map_err(|error| unavailable(NO_STORE, &error))
+    }
+
+    pub fn guard(&self, payload: Option<Payload>) -> Guard {
+        Guard { store: self.clone(), payload }
+    }
+
+    pub async fn put(&self, frame: Parts, role: Role) -> Result<Payload> {
         if !self.is_needed_for(&frame) {
             return Ok(Payload::Inline(frame.joined()));
         }
-        let store = self.open().await?;
-        let stream = self
-            .jetstream
-            .get_stream(format!("OBJ_{}", self.bucket))
-            .await
-            .map_err(|error| unavailable("the object store", &error))?;
-        let info = stream.cached_info();
-        // Chunks that do not add up to an object would lie there until they expire.
-        if let Ok(most) = u64::try_from(info.config.max_bytes) {
-            let needed = len as u64 + len as u64 / 256;
-            let words = format!(
-                "a payload of {len} bytes does not fit the object store, of {most} bytes (nats.store_mib)"
-            );
-            if needed > most {
-                return Err(Error::TooLarge(words));
-            } else if needed + info.state.bytes > most {
-                return Err(Error::Busy(format!("{words}, at present")));
-            }
+        self.check_room(frame.len() as u64, role).await?;
+        let chunk_len = CHUNK.min(self.largest_message());
+        let chunks = frame
+            .0
+            .iter()
+            .flat_map(|part| part.chunks(chunk_len).map(|chunk| part.slice_ref(chunk)));
+        let (chunks, name) = (chunks.collect(), format!("{:032x}", rand::random::<u128>()));
+        let payload = Payload::Stored(name.clone());
+        let mut unfinished = self.guard(Some(payload.clone()));
+        let written =
+            Object { bucket: &self.bucket, name: &name }.write(&self.jetstream, chunks).await;
+        if written.is_err() {
+            self.delete(&payload).await;
         }
-        let name = format!("{:032x}", rand::random::<u128>());
-        let metadata = ObjectMetadata {
-            name: name.clone(),
-            chunk_size: Some(CHUNK.min(largest)),
-            ..ObjectMetadata::default()
-        };
-        let mut reader = StreamReader::new(stream::iter(frame.0).map(Ok::<_, io::Error>));
-        store
-            .put(metadata, &mut reader)
-            .await
-            .map_err(|error| unavailable("cannot write to the object store", &error))?;
-        Ok(Payload::Stored(name))
+        unfinished.payload = None;
+        // Writers that found room at the same time can still meet a full store.
+        written
+            .map(|()| payload)
+            .map_err(|error| unavailable("cannot write to the object store", &*error))
+    }
+
+    async fn check_room(&self, len: u64, role: Role) -> Result<()> {
+        let stream = self.stream().await?;
+        let info = stream.cached_info();
+        let Ok(whole) = u64::try_from(info.config.max_bytes) else { return Ok(()) };
+        let (needed, most) =
+            (len + len / 256, if role == Role::Request { whole / 2 } else { whole });
+        let words = format!(
+            "a payload of {len} bytes does not fit the object store, of {whole} bytes (nats.store_mib), half of which is kept for answers"
+        );
+        if needed > most {
+            return Err(Error::TooLarge(words));
+        } else if needed + info.state.bytes > most {
+            return Err(Error::Busy(format!("{words}; it is full at present")));
+        }
+        Ok(())
     }
 
     /// No stored byte is fetched until the source is read.
@@ -153,10 +192,10 @@ impl Store {
     /// What this misses expires.
     pub async fn delete(&self, payload: &Payload) {
         if let Payload::Stored(name) = payload
-            && let Ok(store) = self.open().await
-            && let Err(error) = store.delete(name).await
+            && let Ok(stream) = self.stream().await
+            && let Err(error) = (Object { bucket: &self.bucket, name }).purge(&stream).await
         {
-            tracing::debug!(error = with_causes(&error), "cannot delete from the object store");
+            tracing::debug!(%error, "cannot delete from the object store");
         }
     }
 }

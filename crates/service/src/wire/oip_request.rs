@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use serde::de::{Error as _, SeqAccess, Visitor};
+use serde::de::{Error as _, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -20,8 +20,15 @@ use crate::model::{
     DataType, Exact, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values, count_of,
 };
 
+/// A mistyped key must not leave a parameter at its default in silence.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Body<'a> {
+    /// KServe's own client repeats these from the URL.
+    #[serde(default, rename = "model_name")]
+    _model_name: IgnoredAny,
+    #[serde(default, rename = "model_version")]
+    _model_version: IgnoredAny,
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -162,7 +169,9 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         Err(error) => {
             return match json_data::with_quoted_floats(json, ticket)? {
                 Some(mended) => parse(&mended, ticket),
-                None => Err(invalid!("the request's JSON cannot be read: {error}")),
+                None => {
+                    Err(invalid!("the request's JSON cannot be read: {:.300}", error.to_string()))
+                }
             };
         }
     };

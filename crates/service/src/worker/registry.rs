@@ -54,7 +54,12 @@ impl Registry {
         let mut all = vec![
             (
                 Kind::Upload,
-                Metadata::new("upload", VERSION, [uploads.into(), Vec::new()], Vec::new()),
+                Metadata::new(
+                    "upload",
+                    VERSION,
+                    [uploads.into(), Vec::new()],
+                    vec!["beside".to_owned()],
+                ),
             ),
             (
                 Kind::Delete,

@@ -11,8 +11,8 @@ use futures::future::BoxFuture;
 
 use crate::admission::{Budget, mib};
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::jobs::{Array, Context, keep_sorted};
-use crate::model::{DataType, Parameters, Request};
+use crate::jobs::{Array, Context, keep_matrix, keep_sorted};
+use crate::model::{Parameters, Request};
 use crate::settings::Limits;
 
 /// What an upload counts as at the least, so that the quota bounds their number too.
@@ -22,7 +22,7 @@ const SMALLEST_SHARE: u64 = 64 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ResidentKind {
-    /// A matrix. Integers are kept as `f64`.
+    /// A matrix. One of integers is kept as `f64` too.
     Matrix,
     /// An ascending array, which is checked and gets an index.
     Sorted,
@@ -34,31 +34,21 @@ impl ResidentKind {
         if self == Self::Matrix { "matrix" } else { "sorted" }
     }
 
-    fn type_for(self, array: &Array) -> DataType {
-        if self == Self::Matrix && !array.data_type.is_float() {
-            DataType::F64
-        } else {
-            array.data_type.as_number()
-        }
-    }
-
-    /// An index takes at most a sixth of its array's memory.
     fn bytes_for(self, array: &Array) -> u64 {
-        let bytes = (array.len() * self.type_for(array).size()) as u64;
-        (bytes + if self == Self::Sorted { bytes / 6 } else { 0 }).max(SMALLEST_SHARE)
+        let bytes = (array.len() * array.data_type.as_number().size()) as u64;
+        let beside = match self {
+            // The index.
+            Self::Sorted => bytes / 6,
+            Self::Matrix if array.data_type.is_float() => 0,
+            Self::Matrix => (array.len() * size_of::<f64>()) as u64,
+        };
+        (bytes + beside).max(SMALLEST_SHARE)
     }
 
     async fn load(self, context: Context<'_>, array: Array, share: Share) -> Result<Array> {
-        let mut array = if self == Self::Sorted {
-            keep_sorted(context, array).await?
-        } else {
-            ensure!(
-                array.shape.len() == 2,
-                "matrix must have two dimensions, but has the shape {:?}",
-                array.shape
-            );
-            let data_type = self.type_for(&array);
-            array.uploaded(context, "matrix", data_type).await?
+        let mut array = match self {
+            Self::Sorted => keep_sorted(context, array).await?,
+            Self::Matrix => keep_matrix(context, array).await?,
         };
         array.share = Some(Arc::new(share));
         Ok(array)
@@ -118,15 +108,16 @@ impl Residents {
 
     /// The pipeline `upload`. Gives the response's parameters.
     pub async fn upload(&self, context: Context<'_>, mut request: Request) -> Result<Parameters> {
-        let only = request
-            .inputs
-            .pop()
-            .filter(|_| request.inputs.is_empty() && request.parameters.0.is_empty());
+        // It only brings the request to this worker.
+        if let Some(handle) = request.parameters.text("beside", "a handle", Some)? {
+            self.get(handle)?;
+        }
+        let only = request.inputs.pop().filter(|_| request.inputs.is_empty());
         let (kind, array) = match only {
             Some((name, tensor)) if name == "matrix" => (ResidentKind::Matrix, Array::from(tensor)),
             Some((name, tensor)) if name == "sorted" => (ResidentKind::Sorted, Array::from(tensor)),
             _ => {
-                return Err(invalid!("upload takes one input, matrix or sorted, and no parameter"));
+                return Err(invalid!("upload takes one input, matrix or sorted"));
             }
         };
         self.expire();

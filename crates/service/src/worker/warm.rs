@@ -5,7 +5,8 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 use super::Worker;
 use super::registry::Kind;
 use crate::admission::Ticket;
-use crate::error::{Error, Result};
+use crate::custom::Custom;
+use crate::error::{Error, Result, invalid};
 use crate::model::{DataType, Request, Tensor, Values};
 
 /// Longer than any tile, so that it takes the kernels for long input.
@@ -17,17 +18,8 @@ impl Worker {
     pub async fn warm(&self) -> Result<()> {
         for (name, entry) in &self.0.registry.0 {
             if let Kind::Custom(custom) = &entry.kind {
-                let within = |error: Error| error.within(format_args!("the pipeline {name}"));
-                custom.build(&self.0.actors).await.map_err(within)?;
-                if let Some(sample) =
-                    custom.sample(name, |data| self.0.residents.get(data)).map_err(within)?
-                {
-                    match self.try_out(sample).await {
-                        // Zeros need not be what it accepts.
-                        Err(Error::Invalid(_) | Error::Overflow(_)) => {}
-                        other => other.map_err(within)?,
-                    }
-                }
+                let warmed = self.warm_own(name, custom).await;
+                warmed.map_err(|error| error.within(format_args!("the pipeline {name}")))?;
             }
         }
         let has =
@@ -44,6 +36,35 @@ impl Worker {
         let tries: Vec<_> =
             samples.into_iter().flatten().map(|sample| self.try_out(sample)).collect();
         stream::iter(tries).buffer_unordered(at_once).try_collect().await
+    }
+
+    async fn warm_own(&self, name: &str, custom: &Custom) -> Result<()> {
+        custom.build(&self.0.actors).await?;
+        let samples = custom.samples(name, |data| self.0.residents.get(data))?;
+        let (count, mut refusals) = (samples.len(), Vec::new());
+        for sample in samples {
+            match self.try_out(sample).await {
+                Err(error @ (Error::Invalid(_) | Error::Overflow(_))) => refusals.push(error),
+                other => other?,
+            }
+        }
+        match refusals.first() {
+            // A status may well refuse zeros. Anything else lies in the sizes or the definition.
+            Some(Error::Invalid(cause)) if refusals.len() == count && !custom.has_status() => {
+                return Err(invalid!(
+                    "it failed for each of the sizes tried; mend it, or say in `require` what it needs: {cause}"
+                ));
+            }
+            Some(error) => {
+                tracing::warn!(pipeline = name, %error, "it failed on zeros that its definition accepts")
+            }
+            None if count == 0 => tracing::warn!(
+                pipeline = name,
+                "it is built but has not run, since it accepts none of the sizes tried"
+            ),
+            None => {}
+        }
+        Ok(())
     }
 
     /// Several at once, so that some go as a batch. A small device or a tight limit may refuse them.

@@ -12,3 +12,11 @@ kernel void add_first(global float* table, local float* first) {
   barrier(CLK_LOCAL_MEM_FENCE);
   *own += *first * FACTOR;
 }
+
+kernel void refuse_negative(global const float* x, global float* unused, global uint* status) {
+  if (x[get_global_id(0)] < 0) *status = get_global_id(0) + 1;
+}
+
+kernel void spin(ulong rounds, volatile global ulong* count) {
+  while (*count < rounds) ++*count;
+}

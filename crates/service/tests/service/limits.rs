@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use cl_actors::DeviceKind;
 use cl_actors_service::{Request, Settings, Tensor};
+use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
@@ -99,6 +101,37 @@ async fn a_full_server_refuses_at_once() {
 }
 
 #[tokio::test]
+async fn a_request_that_is_given_up_counts_until_the_device_is_done_with_it() {
+    let (_folder, settings) = crate::pipelines::configured(
+        r#"
+        limits.in_flight_requests = 2
+        [pipelines.spin]
+        parameters = [{ name = "rounds", type = "u64", default = 0 }]
+        outputs = ["count"]
+        [[pipelines.spin.steps]]
+        file = "kernels.cl"
+        kernel = "spin"
+        options = "-D FACTOR=1"
+        range = [1]
+        arguments = [
+          { role = "scalar", type = "u64", value = "rounds" },
+          { role = "output", name = "count", type = "u64", shape = [] },
+        ]"#,
+    );
+    let served = Served::start(&settings).await;
+    let rounds =
+        if crate::device().info().kind == DeviceKind::Gpu { 2_000_000 } else { 1_000_000_000 };
+    let hurried = json!({"inputs": [], "parameters": {"rounds": rounds, "timeout": 5000}});
+    // One caller, one request at a time, each of which takes far longer than it waits.
+    let mut given_up = 0;
+    while served.infer("spin", &hurried).await.status != 429 {
+        given_up += 1;
+        assert!(given_up < 30, "the work piles up");
+    }
+    served.still_works().await;
+}
+
+#[tokio::test]
 async fn a_connection_too_many_is_told_so() {
     // The client keeps the first.
     let served = Served::with("limits.connections = 2").await;
@@ -140,12 +173,14 @@ async fn a_slow_sender_and_a_slow_reader_are_cut_off() {
 async fn a_deadline_ends_the_wait() {
     let served = Served::with("").await;
     // However fast the device, each of its rounds goes down the whole diagonal.
-    let column = |name, len| serde_json::json!({"name": name, "shape": [len], "datatype": "FP32", "data": vec![1; len]});
+    let column =
+        |name, len| json!({"name": name, "shape": [len], "datatype": "FP32", "data": vec![1; len]});
     let inputs = [column("diagonal", 100_000), column("off_diagonal", 99_999)];
-    let mut body =
-        serde_json::json!({"inputs": inputs, "parameters": {"timeout": 1, "range": "..64"}});
+    let mut body = json!({"inputs": inputs, "parameters": {"timeout": 1, "range": "..64"}});
     // A server that is held up for long enough finds the answer there before it sees the clock.
     until(async || served.infer("eigen", &body).await.status == 504).await;
+    let mistyped = json!({"inputs": [], "paramters": {}});
+    served.infer("eigen", mistyped).await.refuses(400, "paramters");
     body["parameters"]["timeout"] = u64::MAX.into();
     assert_eq!(served.infer("eigen", &body).await.json()["outputs"][0]["shape"][0], 64);
 }

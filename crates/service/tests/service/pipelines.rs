@@ -125,6 +125,26 @@ async fn kernels_chain_with_every_job_and_leave_resident_data_as_it_is() {
 }
 
 #[tokio::test]
+async fn a_status_fails_the_request_whichever_outputs_are_asked_for() {
+    let guard = r#"
+        [[pipelines.own.steps]]
+        file = "kernels.cl"
+        kernel = "refuse_negative"
+        options = "-D FACTOR=1"
+        range = ["n"]
+        arguments = [
+          { role = "input", name = "x" },
+          { role = "output", name = "unused", type = "f32", shape = [1] },
+          { role = "status", message = "value {} is negative" },
+        ]"#;
+    let (_folder, settings) = configured(&[FILL, guard].concat());
+    let client = Client::from(Worker::new(&device(), &settings).unwrap());
+    let with_x = |x: Vec<f32>| Request::new("own").input("x", x).parameter("count", 2).output("y");
+    assert_eq!(output::<f32>(client.call(with_x(vec![4.0, 1.0])).await, "y"), [5.0, 2.0]);
+    fails(client.call(with_x(vec![4.0, -1.0])).await, "invalid", "value 2 is negative");
+}
+
+#[tokio::test]
 async fn a_mistake_in_a_definition_is_found_at_the_start() {
     let start = async |toml: &str| {
         let (_folder, settings) = try_configured(toml)?;
@@ -142,6 +162,8 @@ async fn a_mistake_in_a_definition_is_found_at_the_start() {
         (FILL, "range =", "rang =", "rang"),
         (FILL, "\"scratch\"", "\"scrap\"", "scrap"),
         (FILL, "local = [1]", "local = [1, 1]", "as many sizes"),
+        (FILL, "local = [1]", "local = [0]", "each of the sizes tried"),
+        (FILL, "kernel =", "kernal =", "kernal"),
         (FILL, "kernels.cl", "missing.cl", "missing.cl"),
         (FILL, "-D FACTOR=1", "", "FACTOR"),
         (FILL, "type = \"u32\", value", "type = \"u64\", value", "argument 1"),

@@ -45,6 +45,27 @@ async fn an_upload_is_used_by_its_handle_until_it_is_deleted() {
     fails(client.delete(&handle).await, "not_found", "deleted");
 }
 
+#[tokio::test]
+async fn resident_integers_give_what_they_give_when_they_are_sent() {
+    let Served { client, .. } = Served::with("").await;
+    let matrix = Tensor::new([2, 2], vec![(1i64 << 40) + 1, 1, 3, 4]).unwrap();
+    let handle = client.upload(ResidentKind::Matrix, matrix.clone()).await.unwrap();
+    let times = |x: Tensor| ("matrix", Request::new("matvec").input("vector", x));
+    for (input, request) in [
+        times(vec![2i64, 1].into()),
+        times(vec![1i64, 1 << 20].into()),
+        times(vec![(1i64 << 20) + 1, 1].into()),
+        times(vec![0.5f32, 1.0].into()),
+        ("values", Request::new("reduce")),
+    ] {
+        let outputs = async |request| client.call(request).await.map(|response| response.outputs);
+        let sent = outputs(request.clone().input(input, matrix.clone())).await;
+        assert_eq!(outputs(request.parameter(input, handle.as_str())).await, sent);
+    }
+    let too_large = times(vec![(1i64 << 20) + 1, 1].into()).1.parameter("matrix", handle);
+    fails(client.call(too_large).await, "overflow", "2^53");
+}
+
 fn matrix(kib: usize) -> Tensor {
     Tensor::new([kib, 256], vec![0f32; kib * 256]).unwrap()
 }

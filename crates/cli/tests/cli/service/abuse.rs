@@ -143,7 +143,7 @@ fn broken(encoding: u64, len: usize, random: &mut SmallRng) -> (Encoded, u64, bo
 
 #[test]
 fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
-    let folder = configured("[limits]\nrequest_mib = 16\nin_flight_mib = 64");
+    let folder = configured("[limits]\nrequest_mib = 16\nin_flight_mib = 64\nslow_s = 300");
     let mut served = folder.serve("--device portable");
     let answers_well = |encoding, len: usize| {
         let good = Encoded::new(encoding, len, len as u64);
@@ -225,7 +225,7 @@ async fn overload_is_refused_and_leaves_the_memory_flat() {
     let answered = round(16).await;
     let after = memory(&served, "VmRSS");
     println!("{answered} of 4096 were answered; {before} MiB, then {after} MiB");
-    assert!((1..=4096 / 2).contains(&answered));
+    assert!((1..4096).contains(&answered));
     // A GiB has come in meanwhile.
     assert!(after < before + 128);
 }

@@ -143,6 +143,21 @@ async fn a_worker_whose_device_hangs_fails_its_requests_and_exits() {
     assert_eq!(served.process.exit_code(), Some(1));
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn one_request_takes_down_at_most_two_workers() {
+    let (folder, nats) = (configured(""), Nats::start(""));
+    let mut command = folder.serve_command(&format!("--nats {}", nats.url));
+    with_failing_driver(&folder, &mut command).env("FAILS_WITH", folder.path("lost"));
+    let workers = [(); 3].map(|()| Served::start(&mut command));
+    let client = client(&nats.url, "[client]\nsilence_s = 300").await;
+
+    std::fs::write(folder.path("lost"), "").unwrap();
+    let error = client.call(scan(vec![1])).await.unwrap_err();
+    assert!(error.kind() == "internal" && error.to_string().contains("twice"), "{error:?}");
+    let has_failed = |served: &&Served| served.process.log().contains("CL_OUT_OF_RESOURCES");
+    assert!(workers.iter().filter(has_failed).count() <= 2);
+}
+
 /// Puts `failing_driver.c` in front of the real OpenCL library.
 fn with_failing_driver<'a>(folder: &Folder, command: &'a mut Command) -> &'a mut Command {
     std::fs::write(folder.path("driver.c"), include_str!("failing_driver.c")).unwrap();

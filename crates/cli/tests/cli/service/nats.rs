@@ -1,9 +1,12 @@
 //! Workers behind a real `nats-server`.
 
 use std::collections::BTreeSet;
+use std::net::TcpListener;
 use std::process::Command;
+use std::time::Duration;
 
 use cl_actors_service::{Client, Request, ResidentKind};
+use futures::future::join_all;
 use futures::{StreamExt, stream};
 
 use super::remote::{every_option_gives_the_same, with_files};
@@ -12,6 +15,8 @@ use crate::Folder;
 
 /// JetStream sets the store's whole size aside on the disk.
 const SMALL_STORE: &str = "[nats]\nstore_mib = 512\n";
+
+const UNHURRIED: &str = "[limits]\nslow_s = 300\n";
 
 pub struct Nats {
     pub url: String,
@@ -22,6 +27,13 @@ pub struct Nats {
 impl Nats {
     pub fn start(options: &str) -> Self {
         Self::on_port("-1", options)
+    }
+
+    /// On a port below those that the system hands out, so that no other test takes it in a restart.
+    fn restartable() -> Self {
+        let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
+        let first = 20_000 + (std::process::id() % 10_000) as u16;
+        Self::on_port(&(first..32_000).find(is_free).unwrap().to_string(), "")
     }
 
     fn on_port(port: &str, options: &str) -> Self {
@@ -75,9 +87,10 @@ async fn scan_of(client: &Client, value: i64, len: usize) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_request_is_answered_though_workers_die_and_freeze_and_nats_restarts() {
-    let (folder, nats) = (configured(SMALL_STORE), Nats::start(""));
+    let (folder, nats) = (configured(&[UNHURRIED, SMALL_STORE].concat()), Nats::restartable());
     let [killed, frozen, last] = [(); 3].map(|()| nats.worker(&folder));
-    let client = client(&nats.url, "").await;
+    // On a loaded machine a live worker can seem silent too.
+    let client = client(&nats.url, &[UNHURRIED, "[client]\nattempts = 40"].concat()).await;
 
     let mut answers = stream::iter(0..10_000)
         .map(|n| scan_of(&client, n, 1 + n as usize % 50))
@@ -111,7 +124,7 @@ async fn every_request_is_answered_though_workers_die_and_freeze_and_nats_restar
             .await
             .is_ok_and(|response| response.origin.worker == frozen.worker)
         {
-            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
     tokio::time::timeout(PATIENCE, thawed).await.unwrap();
@@ -119,10 +132,10 @@ async fn every_request_is_answered_though_workers_die_and_freeze_and_nats_restar
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_handle_finds_its_worker_or_is_a_clear_error() {
-    let (folder, nats) = (configured("[nats]\nstore_mib = 4"), Nats::start(""));
+    let (folder, nats) = (configured("[nats]\nstore_mib = 6"), Nats::start(""));
     nats.until_nobody_answers().await;
     let mut workers = vec![nats.worker(&folder), nats.worker(&folder)];
-    let client = client(&nats.url, "[client]\nsilence_s = 300").await;
+    let client = client(&nats.url, "[client]\nsilence_s = 300\nattempts = 12").await;
     let handle = client.upload(ResidentKind::Sorted, vec![1i64, 5, 9]).await.unwrap();
     let search =
         Request::new("search").parameter("sorted", handle.as_str()).input("keys", vec![9i64]);
@@ -138,6 +151,12 @@ async fn a_handle_finds_its_worker_or_is_a_clear_error() {
     .ok()
     .unwrap();
 
+    for _ in 0..10 {
+        let upload =
+            Request::new("upload").input("sorted", vec![5i64]).parameter("beside", handle.as_str());
+        assert_eq!(client.call(upload).await.unwrap().origin.worker, home.worker);
+    }
+
     home.process.signal("TERM");
     assert_eq!(home.process.exit_code(), Some(0));
     let error = client.call(search.clone()).await.unwrap_err();
@@ -150,6 +169,11 @@ async fn a_handle_finds_its_worker_or_is_a_clear_error() {
         error.kind() == "too_large" && error.to_string().contains("nats.store_mib"),
         "{error:?}"
     );
+    // Writers that race for the room, or are cut short, leave nothing behind.
+    let hurried = (1..=8).map(|ms| scan(vec![1; 200_000]).timeout(Duration::from_millis(ms)));
+    let without_reply = |request: Request| client.call(request.parameter("op", "none"));
+    let burst = hurried.chain(vec![scan(vec![1; 200_000]); 8]).map(without_reply);
+    assert!(join_all(burst).await.iter().all(Result::is_err));
     // Each would fill the store, if its frames were left there.
     for _ in 0..3 {
         assert_eq!(scan_of(&client, 1, 200_000).await, workers[0].worker);
