@@ -59,7 +59,8 @@ async fn callers_who_share_a_batch_get_their_own_answers_and_errors() {
         served.metric(r#"cl_actors_requests_total{pipeline="scan",outcome="overflow"}"#).await,
         20.0
     );
-    assert_eq!(served.metric("cl_actors_batch_size_sum").await, 200.0);
+    // The other tests share the device.
+    assert!(served.metric("cl_actors_batch_size_sum").await >= 200.0);
     for name in ["batch_size_count", "device_busy_seconds_total", "device_memory_reserved_bytes"] {
         until(async || served.metric(&format!("cl_actors_{name}")).await > 0.0).await;
     }
