@@ -7,7 +7,6 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Request, Scalar};
 use clap::Args;
 
-use super::float_for;
 use crate::input::{self, Column, Reader, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -54,7 +53,7 @@ impl Eigen {
             }
             None => vec![self.input.open(&self.diagonal, Wanted::Diagonals, None)?],
         };
-        let element = float_for(files.iter().map(|file| file.element));
+        let element = DataType::float_for(&Vec::from_iter(files.iter().map(|file| file.element)));
         let request = match element {
             DataType::F32 => self.fill::<f32>(machine.request("eigen"), files)?,
             _ => self.fill::<f64>(machine.request("eigen"), files)?,

@@ -7,7 +7,6 @@ use cl_actors_kernels::{Float, Layout};
 use cl_actors_service::{DataType, Error, Scalar, Tensor};
 use clap::Args;
 
-use super::float_for;
 use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -40,7 +39,7 @@ impl Matvec {
         let matrix = self.input.open(&self.matrix, Wanted::Table, None)?;
         let vector = self.input.open(&self.vector, Wanted::Vector(self.column.as_ref()), None)?;
         let types = [matrix.element, vector.element];
-        self.output.write(match float_for(types) {
+        self.output.write(match DataType::float_for(&types) {
             DataType::F32 => self.multiply(machine, matrix, vector, add_compensated::<f32>).await?,
             _ if types.iter().any(|own| own.is_float()) => {
                 self.multiply(machine, matrix, vector, add_compensated::<f64>).await?
@@ -69,7 +68,7 @@ impl Matvec {
             "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
             x.len()
         );
-        let client = machine.client_for(float_for([T::TYPE])).await?;
+        let client = machine.client_for(DataType::float_for(&[T::TYPE])).await?;
 
         let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
         let lines = (BLOCK_BYTES / size_of::<T>() / inner.max(1)).max(1);

@@ -90,11 +90,6 @@ impl Operator {
     }
 }
 
-/// The type that the jobs of linear algebra work in.
-fn float_for(types: impl IntoIterator<Item = DataType>) -> DataType {
-    if types.into_iter().all(|own| own == DataType::F32) { DataType::F32 } else { DataType::F64 }
-}
-
 /// Names the file in an error that its values may have caused.
 fn about(file: &str) -> impl FnOnce(Error) -> anyhow::Error {
     move |error| match error {

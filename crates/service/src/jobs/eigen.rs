@@ -3,7 +3,7 @@
 use cl_actors::{Limits, Pipeline};
 use cl_actors_kernels::{Eigen, Float, Tridiagonal};
 
-use super::{Array, Context, Job, float_for, take};
+use super::{Array, Context, Job, take};
 use crate::error::{Result, ensure};
 use crate::model::{DataType, Parameters, Scalar};
 
@@ -15,10 +15,12 @@ pub(super) const JOB: Job = Job {
     inputs: &[("diagonal", 1), ("off_diagonal", 1)],
     parameters: &["tolerance", "range", "above", "up_to"],
     outputs: |types, parameters| {
-        Question::<f64>::new(parameters).map(|_| vec![("eigenvalues", float_for(types))])
+        Question::<f64>::new(parameters).map(|_| vec![("eigenvalues", DataType::float_for(types))])
     },
-    run: |context, inputs, parameters| match float_for(&[inputs[0].data_type, inputs[1].data_type])
-    {
+    run: |context, inputs, parameters| match DataType::float_for(&[
+        inputs[0].data_type,
+        inputs[1].data_type,
+    ]) {
         DataType::F32 => Box::pin(run::<f32>(context, take(inputs), parameters)),
         _ => Box::pin(run::<f64>(context, take(inputs), parameters)),
     },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 
-use super::{Array, Context, Job, float_for, take};
+use super::{Array, Context, Job, take};
 use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid};
 use crate::model::{DataType, Parameters, Scalar};
@@ -21,7 +21,7 @@ pub(super) const JOB: Job = Job {
 };
 
 fn product_of(types: &[DataType]) -> DataType {
-    if types.iter().any(|own| own.is_float()) { float_for(types) } else { DataType::I64 }
+    if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
 }
 
 /// Below this, `f64` holds every integer.

@@ -112,8 +112,3 @@ macro_rules! with_accumulator {
     };
 }
 use with_accumulator;
-
-/// The type that the jobs of linear algebra work in.
-fn float_for(types: &[DataType]) -> DataType {
-    if types.iter().all(|&own| own == DataType::F32) { DataType::F32 } else { DataType::F64 }
-}

@@ -70,6 +70,11 @@ impl DataType {
         }
     }
 
+    /// The type that the jobs of linear algebra work in, for inputs of these types.
+    pub fn float_for(types: &[Self]) -> Self {
+        if types.iter().all(|&own| own == Self::F32) { Self::F32 } else { Self::F64 }
+    }
+
     /// Its name in Rust, and in the configuration.
     pub fn name(self) -> &'static str {
         if self == Self::Bool { "bool" } else { with_type!(self, T => T::RUST_NAME) }

@@ -83,11 +83,9 @@ impl Caller {
     ) -> BoxFuture<'a, Result<Response>> {
         Box::pin(async move {
             let home = home_of(&request)?;
-            let (frame, mut payload) = (frame::write_request(request)?, self.store.guard(None));
-            let answer = self.keep_trying(&frame, &mut payload.payload, home, ticket).await;
-            if let Some(payload) = payload.payload.take() {
-                self.store.delete(&payload).await;
-            }
+            let (frame, mut sent) = (frame::write_request(request)?, self.store.guard(None));
+            let answer = self.keep_trying(&frame, &mut sent.payload, home, ticket).await;
+            sent.delete().await;
             answer
         })
     }
@@ -187,12 +185,11 @@ impl Caller {
             }
         };
         let answer = self.exchange(subject, payload.clone()).await?;
-        let mut unread = self.store.guard(Some(answer.clone()));
+        let unread = self.store.guard(Some(answer.clone()));
         let response =
             async { frame::read_response(self.store.get(&answer, self.pace).await?, ticket).await }
                 .await;
-        self.store.delete(&answer).await;
-        unread.payload = None;
+        unread.delete().await;
         Ok(response?)
     }
 

@@ -63,12 +63,22 @@ pub(super) enum Role {
 }
 
 /// Deletes a stored frame that is given up.
-pub(super) struct Guard {
-    store: Store,
+pub(super) struct Guard<'a> {
+    store: &'a Store,
     pub payload: Option<Payload>,
 }
 
-impl Drop for Guard {
+impl Guard<'_> {
+    /// Deletes it now, and waits for that.
+    pub async fn delete(mut self) {
+        if let Some(payload) = &self.payload {
+            self.store.delete(payload).await;
+        }
+        self.payload = None;
+    }
+}
+
+impl Drop for Guard<'_> {
     fn drop(&mut self) {
         if let (Some(payload @ Payload::Stored(_)), Ok(runtime)) =
             (self.payload.take(), tokio::runtime::Handle::try_current())
@@ -128,8 +138,8 @@ impl Store {
         stream.map_err(|error| unavailable(NO_STORE, &error))
     }
 
-    pub fn guard(&self, payload: Option<Payload>) -> Guard {
-        Guard { store: self.clone(), payload }
+    pub fn guard(&self, payload: Option<Payload>) -> Guard<'_> {
+        Guard { store: self, payload }
     }
 
     pub async fn put(&self, frame: Parts, role: Role) -> Result<Payload> {
@@ -145,16 +155,14 @@ impl Store {
         let (chunks, name) = (chunks.collect(), format!("{:032x}", rand::random::<u128>()));
         let payload = Payload::Stored(name.clone());
         let mut unfinished = self.guard(Some(payload.clone()));
-        let written =
-            Object { bucket: &self.bucket, name: &name }.write(&self.jetstream, chunks).await;
-        if written.is_err() {
-            self.delete(&payload).await;
+        let object = Object { bucket: &self.bucket, name: &name };
+        // Writers that found room at the same time can still meet a full store.
+        if let Err(error) = object.write(&self.jetstream, chunks).await {
+            unfinished.delete().await;
+            return Err(unavailable("cannot write to the object store", &*error));
         }
         unfinished.payload = None;
-        // Writers that found room at the same time can still meet a full store.
-        written
-            .map(|()| payload)
-            .map_err(|error| unavailable("cannot write to the object store", &*error))
+        Ok(payload)
     }
 
     async fn check_room(&self, len: u64, role: Role) -> Result<()> {
