@@ -2,7 +2,7 @@
 
 use cl_actors::bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use cl_actors::{Device, Element, ErrorKind, MemRef, SharedMemRef};
-use cl_actors_kernels::{Map, Select, Sort, Tuning};
+use cl_actors_kernels::{Map, Select, Shape, Sort, Tuning};
 use cl_actors_tests::{
     Sample, arrangements, device, fails, numpy_order, on_oclgrind, on_pocl, seeded, small_tunings,
     tunings, wait,
@@ -113,6 +113,17 @@ fn values_of_any_size_move_with_their_keys() {
     values_agree::<i32, f64>(&device, &tunings(&device), &LENS);
     values_agree::<u64, Record<3>>(&device, &small_tunings(&device), &LENS);
     values_agree::<u32, Record<64>>(&device, &[Tuning::best(device.info())], &LENS);
+}
+
+#[test]
+fn millions_of_one_digit_are_counted_right() {
+    let device = device();
+    let mut tuning = Tuning::of_shape(Shape::Gpu, device.info());
+    (tuning.group_size, tuning.look_back) = (2, true);
+    let mut keys = vec![1; 1 << 22];
+    keys.push(0);
+    let sorted = wait(wait(sort::<u32>(false, tuning).spawn(&device)).send(keys));
+    assert!(sorted[0] == 0 && sorted[1..] == vec![1; 1 << 22]);
 }
 
 #[test]

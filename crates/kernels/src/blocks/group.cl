@@ -24,3 +24,16 @@ ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0
 #define PARTLY_UNROLL_ON_PTX
 #define INLINE_ON_PTX
 #endif
+
+// Loads what the kernel reads only once and never writes, without a place in the nearest cache.
+INLINE_ON_PTX uint4 load_once(global const uint4* from) {
+#if PTX >= 80
+  uint x, y, z, w;
+  asm("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+      : "l"(from));
+  return (uint4)(x, y, z, w);
+#else
+  return *from;
+#endif
+}

@@ -20,11 +20,6 @@ typedef union {
   RESULT results[RESULTS_PER_VECTOR];
 } Vector;
 
-// How many of `len` elements lie in a tile.
-uint len_of_tile(ulong tile, ulong len) {
-  return (uint)min(sub_sat(len, tile * TILE_LEN), (ulong)TILE_LEN);
-}
-
 local uint4* own_results(local uint4* rows) { return rows + item_id() * ROW_STRIDE; }
 local uint4* own_values(local uint4* rows) { return own_results(rows) + VECTORS - VALUE_VECTORS; }
 

@@ -28,7 +28,3 @@ ACC combine(ACC a, ACC b) {
   if (b.exists) a.value = cl_actors_expression(a.value, b.value);
   return a;
 }
-
-uint len_of_tile(ulong tile, ulong len) {
-  return (uint)min(len - tile * TILE_LEN, (ulong)TILE_LEN);
-}

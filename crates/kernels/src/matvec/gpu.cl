@@ -11,6 +11,14 @@ REAL NAME(element)(CHUNK chunk, uint k) {
   return both.parts[k];
 }
 
+CHUNK NAME(entries_at)(global const CHUNK* from) {
+#if WIDTH > 1
+  return AS(CHUNK, load_once((global const uint4*)from));
+#else
+  return *from;
+#endif
+}
+
 // `lanes` work-items share a line, and take several lines at once to have more loads under way.
 GROUP_KERNEL void NAME(dot)(PARAMETERS) {
   local REAL scratch[GROUP_SIZE];
@@ -37,7 +45,8 @@ GROUP_KERNEL void NAME(dot)(PARAMETERS) {
       factor[step] = 0;
       UNROLL for (uint line = 0; line < LINES; line++) entries[step][line] = 0;
       if (chunk < chunks) {
-        UNROLL for (uint line = 0; line < LINES; line++) entries[step][line] = lines[line][chunk];
+        UNROLL for (uint line = 0; line < LINES; line++) entries[step][line] =
+            NAME(entries_at)(lines[line] + chunk);
         factor[step] = factors[chunk];
       }
     }
@@ -77,7 +86,8 @@ GROUP_KERNEL void NAME(blend)(PARAMETERS) {
   uint line = team;
   for (; line + (DEPTH - 1) * teams < count; line += DEPTH * teams) {
     CHUNK entries[DEPTH], sums = 0;
-    UNROLL for (uint k = 0; k < DEPTH; k++) entries[k] = column[(line + k * teams) * chunks];
+    UNROLL for (uint k = 0; k < DEPTH; k++) entries[k] =
+        NAME(entries_at)(column + (line + k * teams) * chunks);
     UNROLL for (uint k = 0; k < DEPTH; k++) sums +=
         entries[k] * (weighted ? x[line + k * teams] : 1);
     ACCUMULATE(CHUNK, high, low, sums);

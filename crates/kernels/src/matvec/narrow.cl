@@ -19,7 +19,7 @@ GROUP_KERNEL void dot_narrow(PARAMETERS) {
   UNROLL for (uint step = 0; step < NARROW_VECTORS; step++) {
     const uint vector = step * GROUP_SIZE + item_id();
     loaded[step] = 0;
-    if (vector < len / PER_VECTOR) loaded[step] = ((global const uint4*)matrix)[vector];
+    if (vector < len / PER_VECTOR) loaded[step] = load_once((global const uint4*)matrix + vector);
   }
   if (item_id() < width) factors[item_id()] = x[item_id()];
   UNROLL for (uint step = 0; step < NARROW_VECTORS; step++) {

@@ -103,13 +103,17 @@ struct Reduction {
 
 impl Reduction {
     async fn spawn(self, device: &Device, source: Source) -> Result<Stages> {
-        let Self { op, value_bytes, result: (result_name, result_bytes), tuning, .. } = self;
+        let Self { op, value_bytes, result: (result_name, result_bytes), mut tuning, .. } = self;
         // A GPU keeps no tile in local memory here, so its tiles are longer than a scan's.
         let (vectors, width) = match tuning.shape {
             Shape::Cpu => (tuning.vectors, 8),
             _ => (8 << tuning.vectors.ilog2(), 16 / value_bytes),
         };
         let tile_bytes = tuning.group_size * vectors * 16;
+        if tuning.shape == Shape::Nvidia {
+            // Fewer tiles under way at once are read faster.
+            tuning.group_size = (2 * tuning.group_size).min(512);
+        }
         let tiling = Tiling { tuning, tile_len: tile_bytes / value_bytes };
         let source = source
             .groups(tuning.shape, tuning.group_size)?

@@ -3,11 +3,35 @@
 // Which values meet in which order depends only on their places, so zeros at the end change no sum.
 // The host defines TILE_LEN, WIDTH and CHECKED.
 
+// How many loads a work-item has under way at once.
+#define LOADS 4
+
 WIDE(VALUE) load_values(global const VALUE* values) {
 #if WIDTH * VALUE_BYTES == 16
-  return *(global const WIDE(VALUE)*)values;
+  return AS(WIDE(VALUE), load_once((global const uint4*)values));
 #else
   return WIDE(vload)(0, values);
+#endif
+}
+
+// The fold of all work-items' partial results, for the first of them.
+ACC group_total(ACC own, local ACC* scratch, local ACC* warps) {
+#if PTX
+  UNROLL for (uint step = 16; step > 0; step /= 2) {
+    const uint4 words = as_uint4(own);
+    const uint other = lane_id() ^ step;
+    own = combine(own,
+                  as_ulong2((uint4)(shuffle_word(words.x, other), shuffle_word(words.y, other),
+                                    shuffle_word(words.z, other), shuffle_word(words.w, other))));
+  }
+  if (lane_id() == 0) warps[warp_id()] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item_id() == 0) {
+    UNROLL for (uint warp = 1; warp < WARPS; warp++) own = combine(own, warps[warp]);
+  }
+  return own;
+#else
+  return group_scan(own, scratch, warps).total;
 #endif
 }
 
@@ -15,16 +39,20 @@ WIDE(VALUE) load_values(global const VALUE* values) {
 GROUP_KERNEL void reduce_tiles(global const void* all_values, global void* partials, ulong len) {
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   global const VALUE* tile = (global const VALUE*)all_values + group_id() * TILE_LEN;
-  const uint count = (uint)min(len - group_id() * TILE_LEN, (ulong)TILE_LEN);
+  const uint count = len_of_tile(group_id(), len);
   const uint own = item_id() * WIDTH, steps = count / STEP_LEN;
 
   Run run = start_run(tile[0]);
+  uint step = 0;
 #if PTX
-#pragma unroll 8
-#endif
-  for (uint step = 0; step < steps; step++) {
-    take(&run, load_values(tile + own + step * STEP_LEN), step);
+  for (; step + LOADS <= steps; step += LOADS) {
+    WIDE(VALUE) loaded[LOADS];
+    global const VALUE* from = tile + own + step * STEP_LEN;
+    UNROLL for (uint k = 0; k < LOADS; k++) loaded[k] = load_values(from + k * STEP_LEN);
+    UNROLL for (uint k = 0; k < LOADS; k++) take(&run, loaded[k], step + k);
   }
+#endif
+  for (; step < steps; step++) take(&run, load_values(tile + own + step * STEP_LEN), step);
   const uint last = own + steps * STEP_LEN;
   if (last < count) {
     LANES(VALUE) rest;
@@ -38,7 +66,7 @@ GROUP_KERNEL void reduce_tiles(global const void* all_values, global void* parti
   UNROLL for (uint k = 0; k < WIDTH; k++) {
     partial = combine(partial, lane_result(&run, k, tile, own + k));
   }
-  partial = group_scan(partial, scratch, warps).total;
+  partial = group_total(partial, scratch, warps);
   if (item_id() == 0) ((global ACC*)partials)[group_id()] = partial;
 }
 
@@ -53,6 +81,6 @@ GROUP_KERNEL void reduce_partials(global const void* partials, global void* resu
   for (ulong tile = item_id(); tile < tiles; tile += GROUP_SIZE) {
     total = combine(total, placed(((global const ACC*)partials)[tile], tile * TILE_LEN));
   }
-  total = group_scan(total, scratch, warps).total;
+  total = group_total(total, scratch, warps);
   if (item_id() == 0 && !finish(total, tiles, (global RESULT*)result) && CHECKED) *status = 1;
 }

@@ -8,10 +8,6 @@
 #define RESULT8 PASTE(RESULT, 8)
 #define LOAD8(values) PASTE(convert_, ACC8)(vload8(0, values))
 
-uint len_of_tile(ulong tile, ulong len) {
-  return (uint)min(sub_sat(len, tile * TILE_LEN), (ulong)TILE_LEN);
-}
-
 // A store that does not first read the memory it replaces. `to` is aligned to the vector.
 void stream8(RESULT8 vector, global RESULT* to) {
 #ifdef __clang__

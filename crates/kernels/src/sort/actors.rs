@@ -17,6 +17,10 @@ use crate::tuning::{Tiling, Tuning};
 const MOST_KEYS: usize = 4_000_000_000;
 const LARGEST_VALUE: usize = 64;
 
+/// `count_all_digits` has 16-bit tallies, in at least so many copies for its work-items to share.
+const TALLY_COPIES: usize = 8;
+const KEYS_PER_COPY: usize = 1 << 15;
+
 /// What moves with the keys, and the bytes of one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Company {
@@ -96,7 +100,10 @@ impl Sorting {
         let source = with_file!(source, "digits.cl");
         let source = match tuning.shape {
             Shape::Cpu => with_file!(source, "cpu.cl"),
-            _ => with_file!(source.counting().scans().look_back_counts(), "gpu.cl"),
+            _ => {
+                let source = with_file!(source.counting().scans().look_back_counts(), "ranks.cl");
+                with_file!(with_file!(source, "gpu_counts.cl"), "gpu.cl")
+            }
         };
         Ok((source.build().await?, sizes))
     }
@@ -105,8 +112,12 @@ impl Sorting {
 /// One count of all digits, then one kernel a pass (Adinets and Merrill, 2022).
 async fn one_sweep(program: &Program, sizes: Sizes) -> Result<Pipeline<Pass, Pass>> {
     // Enough work-groups to fill the device, and few enough that their counts are soon added up.
-    let most_groups = 16 * program.device().info().compute_units as usize;
+    let filling = 6 * program.device().info().compute_units as usize;
     let group_size = sizes.tiling.tuning.group_size;
+    let most_keys = KEYS_PER_COPY * group_size.min(TALLY_COPIES);
+    let groups = move |len: usize| {
+        sizes.tiling.tiles(len).min(len.div_ceil(most_keys).next_multiple_of(filling))
+    };
     let count = program
         .kernel::<Pass>("count_all_digits")
         .input_kept()
@@ -114,9 +125,7 @@ async fn one_sweep(program: &Program, sizes: Sizes) -> Result<Pipeline<Pass, Pas
         .output::<SharedMemRef<u32>>(move |_| DIGITS * sizes.key_bytes)
         .scalar_with(move |(keys, ..)| sizes.len(keys) as u32)
         .carry()
-        .range(move |(keys, ..)| {
-            NdRange::groups(sizes.tiling.tiles(sizes.len(keys)).min(most_groups), group_size)
-        });
+        .range(move |(keys, ..)| NdRange::groups(groups(sizes.len(keys)), group_size));
     // SAFETY: the kernel stays below the length, and has a count for each digit of each byte.
     let count = unsafe { count.direct().spawn() }.await?;
     let pass = scatter(program, sizes).await?;

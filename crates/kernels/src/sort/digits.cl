@@ -13,7 +13,6 @@ uint digit_of(KEY bits, uint byte) {
 }
 
 uint tiles_of(uint len) { return (len - 1) / TILE_LEN + 1; }
-uint len_of_tile(uint tile, uint len) { return min(len - tile * TILE_LEN, (uint)TILE_LEN); }
 
 #if PAYLOAD_WORDS
 

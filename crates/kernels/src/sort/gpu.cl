@@ -2,80 +2,34 @@
 // keys go out as consecutive elements.
 //
 // A warp takes a run of the tile, 32 consecutive keys a step. It first counts its digits, which
-// tells it where each digit's keys go. Then, step by step, the lanes that hold one digit find each
-// other through a word of local memory, and take the next slots in their order. That is stable.
+// tells it where each digit's keys go. Then, step by step, the lanes that hold one digit take its
+// next slots in their order. That is stable.
 //
 // With LOOK_BACK, `counts` holds the digits of each byte over all keys, and a tile learns the rest
 // from the tiles before it. Without, it holds where each tile's keys of each digit go.
 
 #define OWN_DIGITS (DIGITS / GROUP_SIZE)
-#define KEYS_PER_VECTOR (16 / KEY_BYTES)
-
-// Adds `key` to the tallies of each of its bytes.
-void tally_bytes(local uint* tallies, KEY key) {
-  UNROLL for (uint byte = 0; byte < KEY_BYTES; byte++) {
-    atomic_inc(tallies + byte * DIGITS + digit_of(key, byte));
-  }
-}
-
-GROUP_KERNEL void count_all_digits(global const void* keys, global uint* counts, uint len) {
-  local uint tallies[KEY_BYTES * DIGITS];
-  for (uint k = item_id(); k < KEY_BYTES * DIGITS; k += GROUP_SIZE) tallies[k] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const uint vectors = len / KEYS_PER_VECTOR, own = get_global_id(0), items = get_global_size(0);
-  PARTLY_UNROLL_ON_PTX for (uint v = own; v < vectors; v += items) {
-    const union {
-      uint4 bits;
-      KEY keys[KEYS_PER_VECTOR];
-    } vector = {((global const uint4*)keys)[v]};
-    UNROLL for (uint k = 0; k < KEYS_PER_VECTOR; k++) tally_bytes(tallies, vector.keys[k]);
-  }
-  for (uint k = vectors * KEYS_PER_VECTOR + own; k < len; k += items) {
-    tally_bytes(tallies, ((global const KEY*)keys)[k]);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint k = item_id(); k < KEY_BYTES * DIGITS; k += GROUP_SIZE) {
-    if (tallies[k] > 0) atomic_add(counts + k, tallies[k]);
-  }
-}
-
-// The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
-GROUP_KERNEL void count_digits(global const void* all_keys, global uint* counts, uint len,
-                               uint byte) {
-  local uint tallies[DIGITS];
-  const uint tile = (uint)group_id(), count = len_of_tile(tile, len);
-  global const KEY* keys = (global const KEY*)all_keys + tile * TILE_LEN;
-  for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) tallies[digit] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint k = item_id(); k < count; k += GROUP_SIZE)
-    atomic_inc(tallies + digit_of(keys[k], byte));
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) {
-    counts[digit * tiles_of(len) + tile] = tallies[digit];
-  }
-}
 
 // Where in its tile this work-item's key of a step lies.
-uint own_place(uint step) { return (warp_id() * ROW_LEN + step) * WARP_SIZE + lane_id(); }
+INLINE_ON_PTX uint own_place(uint step) {
+  return (warp_id() * ROW_LEN + step) * WARP_SIZE + lane_id();
+}
 
-// The slot for this lane's key of one step. A tally is the lanes that hold its digit, and its next
-// slot.
-uint take_slot(local uint2* tally) {
-  const uint own = 1u << lane_id();
-  atomic_or((local uint*)tally, own);
-  warp_sync();
-  const uint2 seen = *tally;
-  const uint slot = seen.y + popcount(seen.x & (own - 1));
-  warp_sync();
-  if (seen.x >> lane_id() == 1) *tally = (uint2)(0, slot + 1);
-  warp_sync();
-  return slot;
+// The bits of a key whose digit in `byte` comes last.
+KEY with_last_digit(uint byte) {
+  if (!DESCENDING) return SIGNED_KEYS ? KEY_MAX / 2 : KEY_MAX;
+  if (byte < KEY_BYTES - 1) return 0;
+#if FLOAT_KEYS
+  return KEY_SIGN | KEY_INFINITY;
+#else
+  return SIGNED_KEYS ? KEY_SIGN : 0;
+#endif
 }
 
 GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloads,
                           global const uint* counts, global uint* states, global void* all_new_keys,
                           global void* new_payloads, uint len, uint byte) {
-  local uint2 tallies[WARPS][DIGITS];
+  local Tally tallies[WARPS][DIGITS];
   local union {
     KEY keys[TILE_LEN];
 #if PAYLOAD_WORDS
@@ -105,18 +59,28 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
   }
 #endif
 
-  // The last tile is filled up with the last digit, which takes the slots from `count` on.
-#define OWN_DIGIT(step) (own_place(step) < count ? digit_of(row[step], byte) : DIGITS - 1)
   KEY row[ROW_LEN];
+  PARTS(digits, 8);
   global const KEY* own_keys = keys + first + own_place(0);
-  UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-    row[step] = own_place(step) < count ? own_keys[step * WARP_SIZE] : 0;
+  if (count == TILE_LEN) {
+    UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) row[step] =
+        own_keys[step * WARP_SIZE];
+  } else {
+    // The last tile is filled up with the last digit, which takes the slots from `count` on.
+    UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
+      const uint place = own_place(step);
+      row[step] =
+          select(with_last_digit(byte), keys[first + min(place, count - 1)], (KEY)(place < count));
+    }
   }
-  local uint2* own_tallies = tallies[warp_id()];
-  for (uint digit = lane_id(); digit < DIGITS; digit += WARP_SIZE) own_tallies[digit] = 0;
+  local Tally* own_tallies = tallies[warp_id()];
+  UNROLL_ON_PTX for (uint k = 0; k < DIGITS; k += WARP_SIZE) own_tallies[k + lane_id()] =
+      (Tally){0};
   warp_sync();
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-    atomic_inc((local uint*)(own_tallies + OWN_DIGIT(step)) + 1);
+    const uint digit = digit_of(row[step], byte);
+    atomic_inc(&own_tallies[digit].next);
+    append_part(digits, step, 8, digit);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -125,7 +89,7 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
   UNROLL_ON_PTX for (uint k = 0; k < OWN_DIGITS; k++) {
     const uint digit = item_id() * OWN_DIGITS + k;
     totals[k] = 0;
-    UNROLL_ON_PTX for (uint warp = 0; warp < WARPS; warp++) totals[k] += tallies[warp][digit].y;
+    UNROLL_ON_PTX for (uint warp = 0; warp < WARPS; warp++) totals[k] += tallies[warp][digit].next;
 #if LOOK_BACK
     publish_count(own_states + digit, (uint)totals[k]);
     totals[k] += (ulong)counts[digit] << 32;
@@ -140,18 +104,19 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
     offsets[digit] =
         (LOOK_BACK ? (uint)(before >> 32) : counts[digit * tiles_of(len) + tile]) - slot;
     UNROLL_ON_PTX for (uint warp = 0; warp < WARPS; warp++) {
-      const uint held = tallies[warp][digit].y;
-      tallies[warp][digit].y = slot;
+      const uint held = tallies[warp][digit].next;
+      tallies[warp][digit].next = slot;
       slot += held;
     }
     before += totals[k];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  uint slots[ROW_LEN];
+  PARTS(slots, 16);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-    slots[step] = take_slot(own_tallies + OWN_DIGIT(step));
-    staged.keys[slots[step]] = row[step];
+    const uint slot = take_slot(own_tallies, part_of(digits, step, 8));
+    staged.keys[slot] = row[step];
+    append_part(slots, step, 16, slot);
   }
 #if LOOK_BACK
   UNROLL_ON_PTX for (uint k = 0; k < OWN_DIGITS; k++) {
@@ -161,25 +126,34 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
 #endif
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  uint places[ROW_LEN];
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
     const uint slot = step * GROUP_SIZE + item_id();
     const KEY key = staged.keys[slot];
-    places[step] = offsets[digit_of(key, byte)] + slot;
-    if (slot < count) new_keys[places[step]] = key;
+    const uint digit = digit_of(key, byte), place = offsets[digit] + slot;
+    if (slot < count) new_keys[place] = key;
+    append_part(digits, step, 8, digit);
   }
 
 #if PAYLOAD_WORDS
+  Payload own_payloads[ROW_LEN];
+  if (NUMBERED && byte == 0 || count < TILE_LEN) {
+    UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
+      own_payloads[step] = payload_at(payloads, first + min(own_place(step), count - 1), byte);
+    }
+  } else {
+    global const Payload* from = (global const Payload*)payloads + first + own_place(0);
+    UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) own_payloads[step] =
+        from[step * WARP_SIZE];
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-    if (own_place(step) < count) {
-      staged.payloads[slots[step]] = payload_at(payloads, first + own_place(step), byte);
-    }
+    staged.payloads[part_of(slots, step, 16)] = own_payloads[step];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
     const uint slot = step * GROUP_SIZE + item_id();
-    if (slot < count) ((global Payload*)new_payloads)[places[step]] = staged.payloads[slot];
+    const uint place = offsets[part_of(digits, step, 8)] + slot;
+    if (slot < count) ((global Payload*)new_payloads)[place] = staged.payloads[slot];
   }
 #endif
 }

@@ -8,11 +8,6 @@ use crate::tuning::{Tiling, Tuning};
 
 pub(super) const DIGITS: usize = 256;
 
-/// The local memory of `gpu.cl` beside its tile: each warp's tallies, and once the offsets and the
-/// scratch of the group's scan.
-const WARP_BYTES: usize = DIGITS * 8;
-const GROUP_BYTES: usize = 4 << 10;
-
 /// A work-item holds its row in private memory.
 const LONGEST_ROW: usize = 128;
 
@@ -50,8 +45,13 @@ impl Sizes {
 
 /// A GPU's tile passes through local memory, as elements of at most `widest` bytes.
 fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> Tiling {
+    // Beside it lie each warp's tallies, and once the offsets and the scratch of the group's scan.
+    let (tally_bytes, group_bytes) = match tuning.shape {
+        Shape::Nvidia => (4, 2 << 10),
+        _ => (8, 4 << 10),
+    };
     let fitting = |items: usize| {
-        let beside = items.div_ceil(32) * WARP_BYTES + GROUP_BYTES;
+        let beside = items.div_ceil(32) * DIGITS * tally_bytes + group_bytes;
         (device.local_memory as usize).saturating_sub(beside) / items / widest
     };
     // A work-item looks after at least one digit.
@@ -61,6 +61,7 @@ fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> Ti
     }
     // A smaller group takes longer rows, so that the counts stay a small share of the memory.
     let wanted = tuning.vectors * 16 * (DIGITS / tuning.group_size).min(4) / widest;
-    let row_len = wanted.min(fitting(tuning.group_size)).clamp(1, LONGEST_ROW);
+    // An odd length spreads keys that are in order already over the banks.
+    let row_len = (wanted | 1).min(fitting(tuning.group_size)).clamp(1, LONGEST_ROW);
     Tiling { tuning, tile_len: tuning.group_size * row_len }
 }

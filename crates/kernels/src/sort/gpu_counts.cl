@@ -1,0 +1,77 @@
+// Counts of digits for GPUs, which tell the passes of gpu.cl where the keys go.
+
+#if LOOK_BACK
+
+#define KEYS_PER_VECTOR (16 / KEY_BYTES)
+
+// Neighbouring work-items count in copies of their own, which keeps them out of each other's banks.
+// A word holds the tallies of two bytes, and the host launches enough groups that none wraps.
+#define COPIES (64 / KEY_BYTES)
+#define TALLY_WORDS (KEY_BYTES / 2 * DIGITS * COPIES)
+
+local uint* copies_of(local uint* tallies, uint byte, uint digit) {
+  return tallies + (byte / 2 * DIGITS + digit) * COPIES;
+}
+
+// Adds `key` to the tallies of each of its bytes.
+INLINE_ON_PTX void tally_bytes(local uint* tallies, KEY key) {
+  UNROLL for (uint byte = 0; byte < KEY_BYTES; byte++) {
+    atomic_add(copies_of(tallies, byte, digit_of(key, byte)) + item_id() % COPIES,
+               1u << byte % 2 * 16);
+  }
+}
+
+INLINE_ON_PTX void tally_vector(local uint* tallies, uint4 bits) {
+  const union {
+    uint4 bits;
+    KEY keys[KEYS_PER_VECTOR];
+  } vector = {bits};
+  UNROLL for (uint k = 0; k < KEYS_PER_VECTOR; k++) tally_bytes(tallies, vector.keys[k]);
+}
+
+GROUP_KERNEL void count_all_digits(global const void* keys, global uint* counts, uint len) {
+  local uint tallies[TALLY_WORDS];
+  for (uint k = item_id(); k < TALLY_WORDS; k += GROUP_SIZE) tallies[k] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint vectors = len / KEYS_PER_VECTOR, own = get_global_id(0), items = get_global_size(0);
+  uint v = own;
+  for (; v + 3 * items < vectors; v += 4 * items) {
+    uint4 loaded[4];
+    UNROLL for (uint k = 0; k < 4; k++) loaded[k] =
+        load_once((global const uint4*)keys + v + k * items);
+    UNROLL_ON_PTX for (uint k = 0; k < 4; k++) tally_vector(tallies, loaded[k]);
+  }
+  for (; v < vectors; v += items) tally_vector(tallies, ((global const uint4*)keys)[v]);
+  for (uint k = vectors * KEYS_PER_VECTOR + own; k < len; k += items) {
+    tally_bytes(tallies, ((global const KEY*)keys)[k]);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint k = item_id(); k < KEY_BYTES * DIGITS; k += GROUP_SIZE) {
+    local uint* copies = copies_of(tallies, k / DIGITS, k % DIGITS);
+    uint sum = 0;
+    for (uint copy = 0; copy < COPIES; copy++) {
+      sum += (ushort)(copies[(copy + k * COPIES / 32) % COPIES] >> k / DIGITS % 2 * 16);
+    }
+    if (sum > 0) atomic_add(counts + k, sum);
+  }
+}
+
+#else
+
+// The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
+GROUP_KERNEL void count_digits(global const void* all_keys, global uint* counts, uint len,
+                               uint byte) {
+  local uint tallies[DIGITS];
+  const uint tile = (uint)group_id(), count = len_of_tile(tile, len);
+  global const KEY* keys = (global const KEY*)all_keys + tile * TILE_LEN;
+  for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) tallies[digit] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint k = item_id(); k < count; k += GROUP_SIZE)
+    atomic_inc(tallies + digit_of(keys[k], byte));
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) {
+    counts[digit * tiles_of(len) + tile] = tallies[digit];
+  }
+}
+
+#endif
