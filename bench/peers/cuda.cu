@@ -102,6 +102,18 @@ double sort_keys(const Case& c) {
   return took;
 }
 
+// Each key has a copy of itself as its value.
+double sort_pairs(const Case& c) {
+  const std::vector<uint32_t> keys = random_keys(c.sizes[0]);
+  thrust::device_vector<uint32_t> in(keys), values(keys), out(keys.size()), moved(keys.size());
+  const double took = best_cub_seconds(c, [&](void* storage, size_t& bytes, auto len) {
+    return cub::DeviceRadixSort::SortPairs(storage, bytes, raw(in), raw(out), raw(values),
+                                           raw(moved), len);
+  });
+  check_sort(keys, to_host(moved));
+  return took;
+}
+
 double matvec(const Case& c) {
   const Product product(c);
   thrust::device_vector<float> matrix(product.matrix), x(product.x), y(product.rows);
@@ -164,6 +176,7 @@ int main(int count, char** words) {
     if (c.job == "reduce") return sum<decltype(zero)>(c);
     if (c.job == "select") return selection(c);
     if (c.job == "sort") return sort_keys(c);
+    if (c.job == "pairs") return sort_pairs(c);
     return scan<decltype(zero)>(c);
   });
 }

@@ -30,8 +30,24 @@ pub async fn run(bench: &Bench) -> Result<()> {
         ensure!(sorted.read().await? == expected, "sort {case} is wrong");
         bench.beside_libraries("sort", &case, seconds, calls, &[&"sort", &"u32", &len])?;
         bench.row("sort", &case, seconds, "sort_unstable", host_seconds)?;
+        if bench.has_cuda() && len > 1 << 20 {
+            with_values(bench, keys, &expected, calls).await?;
+        }
     }
     index(bench).await
+}
+
+/// Each key has a copy of itself as its value.
+async fn with_values(bench: &Bench, keys: Vec<u32>, expected: &[u32], calls: usize) -> Result<()> {
+    let (device, len) = (&bench.device, keys.len());
+    let pair = (device.upload(keys.clone()).await?.share(), device.upload(keys).await?.share());
+    let sort = Sort::<u32>::ascending().with_values::<u32>(device).await?;
+    let sort = sort.pipeline::<(SharedMemRef<_>, SharedMemRef<_>), (MemRef<_>, MemRef<_>)>();
+    let (seconds, values) =
+        back_to_back(calls, async || Ok(sort.send(pair.clone()).await?.1)).await?;
+    let case = format!("u32 {} with u32 values", size(len));
+    ensure!(values.read().await? == expected, "sort {case} is wrong");
+    bench.beside_libraries("sort", &case, seconds, calls, &[&"pairs", &"u32", &len])
 }
 
 /// The median seconds of `work` on a copy of `input`, and its result.
