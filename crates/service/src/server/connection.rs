@@ -20,8 +20,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::guard::Guard;
 use super::paced::Paced;
+use super::threads::Threads;
 use super::{Front, routes};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::settings::Limits;
 use crate::wire::Source;
 
@@ -37,18 +38,27 @@ pub(super) struct Acceptor {
     tls: Option<TlsAcceptor>,
     routes: TowerToHyperService<Router>,
     connections: Arc<Semaphore>,
+    threads: Threads,
 }
 
 impl Acceptor {
-    pub fn new(front: Arc<Front>, guard: Guard, tls: Option<TlsAcceptor>, limits: &Limits) -> Self {
+    pub fn new(
+        front: Arc<Front>,
+        guard: Guard,
+        tls: Option<TlsAcceptor>,
+        limits: &Limits,
+    ) -> Result<Self> {
         let routes = TowerToHyperService::new(routes::all(front.clone()));
-        Self {
+        Ok(Self {
             front,
             guard,
             tls,
             routes,
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
-        }
+            threads: Threads::start().map_err(|error| {
+                Error::Internal(format!("cannot start the server's threads: {error}"))
+            })?,
+        })
     }
 
     /// Accepts connections until the handle is dropped.
@@ -61,11 +71,15 @@ impl Acceptor {
         loop {
             match (listener.accept().await, this.connections.clone().try_acquire_owned()) {
                 (Ok((stream, _)), Ok(permit)) => {
-                    let own = this.clone();
-                    this.front.tasks.spawn(async move {
-                        own.open(stream).await;
+                    let (own, stream) = (this.clone(), stream.into_std());
+                    let serve = async move {
+                        match stream.and_then(TcpStream::from_std) {
+                            Ok(stream) => own.open(stream).await,
+                            Err(error) => tracing::warn!(%error, "cannot take a connection"),
+                        }
                         drop(permit);
-                    });
+                    };
+                    this.front.tasks.spawn_on(serve, this.threads.least_busy());
                 }
                 (Ok((stream, _)), Err(_)) => this.turn_away(stream),
                 (Err(error), _) => {

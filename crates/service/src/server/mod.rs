@@ -6,6 +6,7 @@ mod guard;
 mod metrics;
 mod paced;
 mod routes;
+mod threads;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -71,7 +72,7 @@ impl Server {
         Ok(Self {
             listener,
             address,
-            acceptor: Acceptor::new(front.clone(), guard, tls, &settings.limits),
+            acceptor: Acceptor::new(front.clone(), guard, tls, &settings.limits)?,
             front,
             settings: settings.clone(),
             #[cfg(feature = "nats")]
