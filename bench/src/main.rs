@@ -21,6 +21,10 @@ use clap::{Parser, ValueEnum};
 
 use harness::{Bench, Peers};
 
+/// That of the `cl-actors` command. The peers in this process get it too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Times cl-actors and its peers on one device, checks each result, and prints a row a case.
 #[derive(Parser)]
 #[command(name = "scripts/bench")]

@@ -11,6 +11,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// With glibc's allocator, a quarter of the service's time for a short request goes to memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs jobs on a GPU, or any other OpenCL device, with .npy, CSV and text files, and serves them.
 #[derive(Parser)]
 #[command(name = "cl-actors", version)]

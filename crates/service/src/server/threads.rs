@@ -8,6 +8,9 @@ use std::io;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
+/// More would each be woken for fewer answers, and one device does not keep them busy.
+const MOST_THREADS: usize = 16;
+
 /// They end, with all their tasks, when this is dropped.
 pub(super) struct Threads(Vec<(Handle, oneshot::Sender<()>)>);
 
@@ -23,7 +26,7 @@ impl Threads {
             })?;
             Ok((handle, stop))
         };
-        (0..cores).map(start).collect::<io::Result<_>>().map(Self)
+        (0..cores.min(MOST_THREADS)).map(start).collect::<io::Result<_>>().map(Self)
     }
 
     pub fn least_busy(&self) -> &Handle {

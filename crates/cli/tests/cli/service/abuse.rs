@@ -144,7 +144,9 @@ fn broken(encoding: u64, len: usize, random: &mut SmallRng) -> (Encoded, u64, bo
 #[test]
 fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
     let folder = configured("[limits]\nrequest_mib = 16\nin_flight_mib = 64\nslow_s = 300");
-    let mut served = folder.serve("--device portable");
+    // The allocator would otherwise set a GiB aside before the cap below.
+    let mut command = folder.serve_command("--device portable");
+    let mut served = Served::start(command.env("MIMALLOC_ARENA_RESERVE", "32MiB"));
     let answers_well = |encoding, len: usize| {
         let good = Encoded::new(encoding, len, len as u64);
         let (status, body) = good.send(&served, good.body.len() as u64).unwrap();
