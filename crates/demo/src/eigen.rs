@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use cl_actors_kernels::eigen::MAX_ORDER;
+use cl_actors_kernels::MAX_ORDER;
 use cl_actors_kernels::{Eigen, Tridiagonal};
 use rand::RngExt;
 

@@ -14,31 +14,30 @@
 //! To see how a job is made of actors, start with [`Scan::phases`].
 
 mod blocks;
-pub mod custom;
-pub mod eigen;
+mod custom;
+mod eigen;
 mod glue;
 mod job;
-pub mod matvec;
+mod matvec;
 mod number;
-pub mod reduce;
-pub mod scan;
-pub mod search;
-pub mod select;
+mod reduce;
+mod scan;
+mod search;
+mod select;
 mod shape;
-pub mod sort;
+mod sort;
 mod tuning;
 
-pub use blocks::Expression;
-pub use blocks::Op;
+pub use blocks::{Expression, Op};
 pub use custom::{Map, Operator};
-pub use eigen::{Eigen, Tridiagonal};
+pub use eigen::{Eigen, MAX_ORDER, Tridiagonal};
 pub use job::{Arrays, Job};
 pub use matvec::{Layout, MatVec, Matrix};
 pub use number::{Float, Holds, Number};
-pub use reduce::{Reduce, Reducer};
-pub use scan::{Scan, Scanner, SegmentedScanner};
+pub use reduce::{Reduce, ReduceChunks, Reducer};
+pub use scan::{Phases, Scan, ScanChunks, ScanInput, Scanner, SegmentedScanner, Tiles};
 pub use search::{Bounds, Search, Sorted};
 pub use select::Select;
 pub use shape::Shape;
-pub use sort::{Sort, Sorter};
+pub use sort::{Index, PairSorter, Sort, Sorter};
 pub use tuning::Tuning;

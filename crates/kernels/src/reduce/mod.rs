@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use cl_actors::{Device, Error, MemRef, Result};
 
 pub(crate) use reducer::Stages;
-pub use reducer::{Chunks, Reducer};
+pub use reducer::{ReduceChunks, Reducer};
 
 use crate::blocks::{Op, Source, with_file};
 use crate::job::Bytes;

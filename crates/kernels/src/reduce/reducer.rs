@@ -4,9 +4,11 @@
 //! second kernel sees the same partial results however the array arrives.
 
 use cl_actors::bytemuck::cast_slice;
-use cl_actors::{Conveyor, Device, Element, Error, MemRef, Memory, Pipeline, Reply, Result};
+use cl_actors::{
+    Conveyor, Device, Element, Error, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef,
+};
 
-use crate::glue::{arrange, or_route};
+use crate::glue::{arrange, goes_at_once, or_route, whole_tiles};
 use crate::job::{Bytes, NewBytes, bytes_of, lend_or_upload, typed};
 
 /// A reduction's two actors.
@@ -21,8 +23,12 @@ pub(crate) struct Stages {
 }
 
 impl Stages {
-    fn chunk_bytes(&self, device: &Device) -> usize {
-        (device.chunk_bytes() / self.tile_bytes).max(1) * self.tile_bytes
+    /// The partial results of the array that `source` brings to the device.
+    fn partials<In: Send + 'static, T: Element>(
+        &self,
+        source: Pipeline<In, SharedMemRef<T>>,
+    ) -> Pipeline<In, Bytes> {
+        &self.tiles * arrange("reduce", bytes_of) * source
     }
 
     fn partials_len(&self, bytes: usize) -> usize {
@@ -66,18 +72,14 @@ impl<T: Element, S: Element> Reducer<T, S> {
         let read =
             arrange("reduce", |bytes: Vec<u8>| cl_actors::bytemuck::pod_read_unaligned(&bytes))
                 * device.transfer();
-        let at_once =
-            &stages.total * &stages.tiles * arrange("reduce", bytes_of) * lend_or_upload(device);
-        let (chunk_bytes, chunked) = (stages.chunk_bytes(device), stages.clone());
+        let at_once = &stages.total * stages.partials(lend_or_upload(device));
+        let (chunk_bytes, chunked) = (whole_tiles(device, stages.tile_bytes), stages.clone());
         let in_chunks = device.conveyor("reduce", move |values: Vec<T>, conveyor| {
             chunked.in_chunks(cast_slice(&values), chunk_bytes, conveyor)
         });
         let on = device.clone();
-        let goes_at_once = move |values: &Vec<T>| {
-            let bytes = values.host_bytes();
-            !on.is_too_small_for(bytes) && (on.info().shares_host_memory || bytes < 2 * chunk_bytes)
-        };
-        let on_host = &read * at_once.when(goes_at_once, &in_chunks);
+        let fits = move |values: &Vec<T>| goes_at_once(&on, values.host_bytes(), chunk_bytes);
+        let on_host = &read * at_once.when(fits, &in_chunks);
         Self { device: device.clone(), stages, on_host, read }
     }
 
@@ -97,25 +99,19 @@ impl<T: Element, S: Element> Reducer<T, S> {
     }
 
     /// One reduction of values that are sent chunk by chunk, as from a file too large for the host.
-    pub fn in_chunks(&self) -> Chunks<T, S> {
+    pub fn in_chunks(&self) -> ReduceChunks<T, S> {
         let Self { device, stages, read, .. } = self;
-        Chunks {
-            tiles: device.transfer()
-                * &stages.tiles
-                * arrange("reduce", bytes_of)
-                * lend_or_upload(device),
+        ReduceChunks {
+            tiles: device.transfer() * stages.partials(lend_or_upload(device)),
             total: read * &stages.total * device.transfer(),
-            chunk_len: stages.chunk_bytes(device) / size_of::<T>(),
+            chunk_len: whole_tiles(device, stages.tile_bytes) / size_of::<T>(),
             partials: Vec::new(),
             has_ended: false,
         }
     }
 
     fn result_bytes<In: Memory<Element = T>>(&self) -> Pipeline<In, NewBytes> {
-        &self.stages.total
-            * &self.stages.tiles
-            * arrange("reduce", bytes_of)
-            * self.device.transfer()
+        &self.stages.total * self.stages.partials(self.device.transfer())
     }
 }
 
@@ -134,7 +130,7 @@ impl<T: Element, S: Element> Reducer<T, S> {
 /// # Ok(()) }
 /// ```
 #[derive(Debug)]
-pub struct Chunks<T, S = T> {
+pub struct ReduceChunks<T, S = T> {
     tiles: Pipeline<Vec<T>, Vec<u8>>,
     total: Pipeline<Vec<u8>, S>,
     chunk_len: usize,
@@ -142,7 +138,7 @@ pub struct Chunks<T, S = T> {
     has_ended: bool,
 }
 
-impl<T: Element, S: Element> Chunks<T, S> {
+impl<T: Element, S: Element> ReduceChunks<T, S> {
     /// How many values each chunk must have. The last may have fewer.
     pub fn chunk_len(&self) -> usize {
         self.chunk_len

@@ -9,6 +9,7 @@ use cl_actors::{Device, Error, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
 use super::Scan;
 use super::kernels::overflow;
+use crate::glue::whole_tiles;
 use crate::number::{Holds, Number};
 
 /// Where a chunk stands in its scan.
@@ -69,8 +70,7 @@ impl<T: Number, S: Holds<T>> Chunker<T, S> {
         let (sum, carry, finish) = unsafe {
             (sum.direct().spawn(), carry.direct().spawn(), finish.named("scan").direct().spawn())
         };
-        let chunk_len =
-            (device.chunk_bytes() / size_of::<S>() / tiling.tile_len).max(1) * tiling.tile_len;
+        let chunk_len = whole_tiles(device, tiling.tile_len * size_of::<S>()) / size_of::<S>();
         Ok(Self {
             chunk_len,
             device: device.clone(),
@@ -121,8 +121,8 @@ impl<T: Number, S: Holds<T>> Chunker<T, S> {
         })
     }
 
-    pub fn begin(&self, len: usize) -> Chunks<T, S> {
-        Chunks { chunker: self.clone(), len, done: 0, carry: None }
+    pub fn begin(&self, len: usize) -> ScanChunks<T, S> {
+        ScanChunks { chunker: self.clone(), len, done: 0, carry: None }
     }
 }
 
@@ -144,14 +144,14 @@ fn has_failed() -> Error {
 /// # Ok(()) }
 /// ```
 #[derive(Debug)]
-pub struct Chunks<T: Number, S = T> {
+pub struct ScanChunks<T: Number, S = T> {
     chunker: Chunker<T, S>,
     len: usize,
     done: usize,
     carry: Option<MemRef<u64>>,
 }
 
-impl<T: Number, S: Holds<T>> Chunks<T, S> {
+impl<T: Number, S: Holds<T>> ScanChunks<T, S> {
     /// How many values the next chunk must have; `None` after the last.
     pub fn next_len(&self) -> Option<usize> {
         Some(self.chunker.chunk_len.min(self.len - self.done)).filter(|&len| len > 0)

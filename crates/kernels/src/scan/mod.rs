@@ -12,8 +12,8 @@ mod three_phase;
 
 use std::marker::PhantomData;
 
-pub use chunks::Chunks;
-pub use scanner::{Input, Scanner};
+pub use chunks::ScanChunks;
+pub use scanner::{ScanInput, Scanner};
 pub use segments::SegmentedScanner;
 pub use three_phase::{Phases, Tiles};
 

@@ -7,10 +7,10 @@ use cl_actors::{
 use std::ops::DerefMut;
 
 use super::Scan;
-use super::chunks::{Chunker, Chunks};
+use super::chunks::{Chunker, ScanChunks};
 use super::kernels::overflow;
 use crate::blocks::look_back_words;
-use crate::glue::{arrange, or_route};
+use crate::glue::{arrange, goes_at_once, or_route};
 use crate::number::{Holds, Number};
 
 /// A ready scan. It takes a single launch for short input; for long input, one pass with look-back
@@ -34,7 +34,7 @@ pub struct Scanner<T: Number, S: Number = T> {
 }
 
 /// What [`Scanner::send`] takes.
-pub trait Input<T: Number, S: Number>: Memory<Element = T> {
+pub trait ScanInput<T: Number, S: Number>: Memory<Element = T> {
     /// What it answers with.
     type Answer: Send + 'static;
 
@@ -44,7 +44,7 @@ pub trait Input<T: Number, S: Number>: Memory<Element = T> {
 
 macro_rules! inputs {
     ($($input:ident => $answer:ident, $route:ident;)*) => {$(
-        impl<T: Number, S: Holds<T>> Input<T, S> for $input<T> {
+        impl<T: Number, S: Holds<T>> ScanInput<T, S> for $input<T> {
             type Answer = $answer<S>;
 
             fn route(scanner: &Scanner<T, S>) -> &Pipeline<Self, $answer<S>> {
@@ -74,17 +74,20 @@ impl<T: Number, S: Holds<T>> Scanner<T, S> {
 
     /// Scans an array; see [`Pipeline::send`]. An overflow in a result that stays on the device
     /// shows when that, or anything made from it, is read.
-    pub fn send<In: Input<T, S>>(&self, values: In) -> Reply<In::Answer> {
+    pub fn send<In: ScanInput<T, S>>(&self, values: In) -> Reply<In::Answer> {
         In::route(self).send(values)
     }
 
     /// See [`Pipeline::try_send`].
-    pub fn try_send<In: Input<T, S>>(&self, values: In) -> Result<Reply<In::Answer>, Refused<In>> {
+    pub fn try_send<In: ScanInput<T, S>>(
+        &self,
+        values: In,
+    ) -> Result<Reply<In::Answer>, Refused<In>> {
         In::route(self).try_send(values)
     }
 
     /// See [`Pipeline::send_blocking`].
-    pub fn send_blocking<In: Input<T, S>>(&self, values: In) -> Result<In::Answer> {
+    pub fn send_blocking<In: ScanInput<T, S>>(&self, values: In) -> Result<In::Answer> {
         In::route(self).send_blocking(values)
     }
 
@@ -95,7 +98,7 @@ impl<T: Number, S: Holds<T>> Scanner<T, S> {
     }
 
     /// One scan of `len` values that are sent chunk by chunk, as from a file too large for the host.
-    pub fn in_chunks(&self, len: usize) -> Chunks<T, S> {
+    pub fn in_chunks(&self, len: usize) -> ScanChunks<T, S> {
         self.chunker.begin(len)
     }
 }
@@ -130,17 +133,15 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
         In: Memory<Element = T> + Message<Parts = (In,)> + DerefMut<Target = [T]>,
         Out: Memory<Element = S> + DerefMut<Target = [S]>,
     {
-        let is_shared = device.info().shares_host_memory;
-        let at_once = if is_shared {
+        let at_once = if device.info().shares_host_memory {
             // SAFETY: no kernel here reads or works in place with more than 16 bytes' alignment.
             device.transfer() * on_device * unsafe { device.lend() }
         } else {
             self.fastest(device).await?
         };
-        let (device, overlaps_from) = (device.clone(), 2 * chunker.chunk_len);
+        let (device, chunk_bytes) = (device.clone(), chunker.chunk_len * size_of::<S>());
         let fits = move |values: &In| {
-            !device.is_too_small_for(Memory::len(values) * size_of::<S>())
-                && (is_shared || Memory::len(values) < overlaps_from)
+            goes_at_once(&device, Memory::len(values) * size_of::<S>(), chunk_bytes)
         };
         Ok(at_once.when(fits, &chunker.whole()))
     }

@@ -27,6 +27,7 @@ impl Index for u32 {}
 impl Index for u64 {}
 
 /// Which sort to make, of keys of type `T`. Equal keys keep their order, in both directions.
+/// The order is NumPy's: NaN above all, and -0 equal to +0.
 ///
 /// ```
 /// use cl_actors_kernels::Sort;

@@ -1,6 +1,6 @@
 //! A scan or a reduction whose values come chunk by chunk.
 
-use cl_actors_kernels::{Holds, Op, reduce, scan};
+use cl_actors_kernels::{Holds, Op, ReduceChunks, ScanChunks};
 use futures::future::BoxFuture;
 
 use super::reduce::{finder, reducer};
@@ -63,7 +63,7 @@ impl Chunks {
     }
 }
 
-impl<T: Scalar, S: Scalar + Holds<T>> Chunked for scan::Chunks<T, S> {
+impl<T: Scalar, S: Scalar + Holds<T>> Chunked for ScanChunks<T, S> {
     fn next_len(&self) -> Option<usize> {
         self.next_len()
     }
@@ -74,7 +74,7 @@ impl<T: Scalar, S: Scalar + Holds<T>> Chunked for scan::Chunks<T, S> {
 }
 
 struct Reduction<T, S> {
-    chunks: Option<reduce::Chunks<T, S>>,
+    chunks: Option<ReduceChunks<T, S>>,
     left: usize,
 }
 
