@@ -4,6 +4,7 @@ mod abuse;
 mod lifecycle;
 mod nats;
 mod remote;
+mod sign_in;
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -129,6 +130,15 @@ impl Folder {
 
     fn serve(&self, arguments: &str) -> Served {
         Served::start(&mut self.serve_command(arguments))
+    }
+
+    /// Writes `cert.pem` for the loopback address, which signs itself, and `key.pem`.
+    fn make_certificate(&self) {
+        let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        crate::Run::of(
+            Command::new("openssl").args(certificate.split(' ')).current_dir(self.path("")),
+        )
+        .prints("");
     }
 
     /// Runs the script that checks every model with NVIDIA's client.

@@ -14,7 +14,7 @@ use super::{PATIENCE, Process, Served, client, configured, scan};
 use crate::Folder;
 
 /// JetStream sets the store's whole size aside on the disk.
-const SMALL_STORE: &str = "[nats]\nstore_mib = 512\n";
+pub const SMALL_STORE: &str = "[nats]\nstore_mib = 512\n";
 
 const UNHURRIED: &str = "[limits]\nslow_s = 300\n";
 
@@ -72,7 +72,7 @@ impl Nats {
         );
     }
 
-    fn worker(&self, folder: &Folder) -> Served {
+    pub fn worker(&self, folder: &Folder) -> Served {
         folder.serve(&format!("--nats {}", self.url))
     }
 }

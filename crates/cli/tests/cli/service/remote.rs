@@ -125,9 +125,7 @@ fn tls_and_a_token_protect_a_service() {
             .and("token", "a-token-for-the-tests\n")
             .and("client.toml", "client.ca_file = 'cert.pem'")
             .and("x", "3 1 4");
-    let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    Run::of(Command::new("openssl").args(certificate.split(' ')).current_dir(folder.path("")))
-        .prints("");
+    folder.make_certificate();
     let Served { url, process, .. } = &folder.serve("");
     let scan = |options: &str, token| {
         Run::of(folder.command(&format!("scan x {options}")).env("CL_ACTORS_TOKEN", token))
