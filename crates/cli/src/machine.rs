@@ -39,7 +39,7 @@ fn parse_seconds(text: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(text.parse()?)
         .ok()
         .filter(|time| !time.is_zero())
-        .context("it must be above 0")
+        .context("it must be above 0, and below 2^64")
 }
 
 fn variable(name: &str) -> Option<String> {

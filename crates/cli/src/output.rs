@@ -35,7 +35,9 @@ impl Output {
         shape: &[usize],
         make: impl FnOnce(&mut dyn FnMut(Values) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
-        let path = self.path.as_deref().filter(|path| *path != "-");
+        let is_stdout =
+            |path: &Path| ["-", "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path);
+        let path = self.path.as_deref().filter(|path| !is_stdout(path));
         let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
         let separator = match extension.to_str() {
             Some("npy") => None,
@@ -108,8 +110,10 @@ fn buffered(
 /// Writes beside `path`, then renames. A link keeps pointing at the file, which keeps its permissions.
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return buffered(File::create(path)?, write);
+    // Behind a descriptor's name may be a file that others write to as well.
+    let is_open = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));
+    if existing.as_ref().is_some_and(|existing| is_open || !existing.is_file()) {
+        return buffered(File::options().append(true).open(path)?, write);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);

@@ -12,6 +12,7 @@ pub struct Tuning {
     /// The family of kernels.
     pub shape: Shape,
     /// The work-items of a group: a power of two, at least 32 for [`Shape::Nvidia`] and 1 for [`Shape::Cpu`].
+    /// A sort takes at most 256, and a reduction of [`Shape::Nvidia`] twice as many up to 512.
     pub group_size: usize,
     /// The 16-byte vectors of results that each work-item makes: at least 2, and for
     /// [`Shape::Cpu`] a multiple of 4. The other jobs derive their own sizes from this.

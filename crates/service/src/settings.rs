@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -65,7 +65,7 @@ macro_rules! tables {
 tables! {
     /// How a server listens, starts and stops.
     ServiceSettings {
-        listen: Option<SocketAddr>,
+        #[serde(default, deserialize_with = "address")] listen: Option<SocketAddr>,
         token_file: Option<PathBuf>,
         tls_certificate: Option<PathBuf>,
         tls_key: Option<PathBuf>,
@@ -131,6 +131,12 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
         .ok_or_else(|| D::Error::custom("the seconds must be above 0, and at most a year"))
 }
 
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SocketAddr>, D::Error> {
+    let first =
+        String::deserialize(deserializer)?.to_socket_addrs().ok().and_then(|mut all| all.next());
+    first.map(Some).ok_or_else(|| D::Error::custom("write it as HOST:PORT, such as 127.0.0.1:8000"))
+}
+
 fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     Some(u32::deserialize(deserializer)?)
         .filter(|&number| number > 0)
@@ -181,7 +187,14 @@ impl Settings {
             nats: take(&mut file, "nats")?,
             data: take(&mut file, "data")?,
             pipelines: take(&mut file, "pipelines")?,
-            compute: cl_actors::Config::from_toml(&file.to_string())?,
+            compute: match file.iter().find(|(_, value)| value.is_table()) {
+                Some((name, _)) => {
+                    return Err(invalid!(
+                        "there is no table [{name}]; there are: service, limits, client, nats, data, pipelines"
+                    ));
+                }
+                None => cl_actors::Config::from_toml(&file.to_string())?,
+            },
             token: None,
             folder: PathBuf::new(),
         };

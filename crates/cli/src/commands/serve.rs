@@ -17,6 +17,9 @@ use crate::output::to_stdout;
 /// After its device fails, how long the process gets to end in order.
 const LAST_RESORT: Duration = Duration::from_secs(15);
 
+/// The files that the driver, the server's threads and NATS hold open.
+const OTHER_FILES: u64 = 256;
+
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  cl-actors serve --config config/example.toml\n  cl-actors serve --nats nats://queue:4222 --device gpu\n  cl-actors serve --remote nats://queue:4222"
@@ -79,6 +82,7 @@ impl Serve {
             return check(machine.full_client(&settings).await?).await;
         }
 
+        settings.limits.connections = room_for(settings.limits.connections)?;
         let stop = first_signal()?;
         let backend = machine.full_client(&settings).await?;
         if let Some(worker) = backend.worker() {
@@ -102,6 +106,19 @@ async fn check(backend: Client) -> Result<()> {
             .iter()
             .try_for_each(|pipeline| writeln!(out, "{} {}", pipeline.name, pipeline.versions[0]))
     })
+}
+
+/// Raises the limit on open files for so many connections, and gives how many it has room for.
+fn room_for(wanted: u32) -> Result<u32> {
+    // A front holds a second connection for each request.
+    let files = rlimit::increase_nofile_limit(2 * u64::from(wanted) + OTHER_FILES)?;
+    let room = (files.saturating_sub(OTHER_FILES) / 2).clamp(1, wanted.into()) as u32;
+    if room < wanted {
+        tracing::warn!(
+            "limits.connections is lowered to {room}, since the process may open only {files} files"
+        );
+    }
+    Ok(room)
 }
 
 /// SIGTERM or Ctrl-C. A second one ends the process at once.

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::Options;
 use super::layout::shortened;
 use super::reader::note_rounding;
-use super::rows::Separator;
+use super::separator::Separator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Decimal {

@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use super::Column;
 use super::cells::is_numeric;
 use super::layout::shortened;
-use super::rows::{Separator, Text};
+use super::rows::Text;
+use super::separator::Separator;
 
 /// So many rows that look like data settle where it begins, however many stand above them.
 const SAMPLES: usize = 64;
@@ -42,6 +43,23 @@ impl Head {
         let width = data.first().or(above.last()).map_or(1, Row::width);
         let names = header(&above, &data, width, text.separator);
         Ok(Self { width: width.max(names.len()), above, data, names })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.above.is_empty() && self.data.is_empty()
+    }
+
+    /// The first row of data and its numbers, if they are years and those of the other rows are not.
+    pub fn years(&self) -> Option<(&Row, Vec<i32>)> {
+        let years = |row: &Row| {
+            let numbers = row.cells.iter().filter(|cell| is_numeric(cell));
+            let year =
+                |cell: &String| cell.parse().ok().filter(|year| (1900..=2100).contains(year));
+            numbers.map(year).collect::<Option<Vec<_>>>()
+        };
+        let (first, rest) = self.data.split_first().filter(|_| self.names.is_empty())?;
+        let stands_out = !rest.is_empty() && rest.iter().all(|row| years(row).is_none());
+        years(first).filter(|years| stands_out && !years.is_empty()).map(|years| (first, years))
     }
 
     /// The first row of data, if it is the integers from 0 on, above nothing but floats.
@@ -129,9 +147,10 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
                     |row: &&Row| row.cells.concat().contains(|c: char| c.is_ascii_digit());
                 let row = head.iter().skip(1).find(has_digit).unwrap_or(first);
                 bail!(
-                    "line {}: {:?} holds no plain number, and nor does any other row; numbers must be without units",
+                    "line {}: {:?} holds no plain number, and nor does any other row{}",
                     row.line,
-                    shortened(&row.cells.join(" "))
+                    shortened(&row.cells.join(" ")),
+                    if has_digit(&row) { "; numbers must be without units" } else { "" }
                 )
             }
         };

@@ -6,11 +6,12 @@ use anyhow::{Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
 use cl_actors_service::DataType;
 
-use super::cells::{Cells, Decimal, is_numeric};
+use super::cells::{Cells, is_numeric};
 use super::head::{Head, Row};
 use super::reader::{Size, Source};
-use super::rows::{Separator, Text};
-use super::{Column, Options, Wanted, totals};
+use super::rows::Text;
+use super::separator::Separator;
+use super::{Column, Options, Wanted, comments, totals};
 use crate::note;
 
 /// Further headings are only counted.
@@ -23,10 +24,17 @@ pub(super) fn read(
     wanted: Wanted,
     like: Option<DataType>,
 ) -> Result<Source> {
-    let (comma_is_decimal, diagonals) =
-        (options.decimal == Some(Decimal::Comma), matches!(wanted, Wanted::Diagonals));
-    let text = Text::new(whole, options.skip, options.separator, comma_is_decimal, diagonals);
-    let head = Head::of(&text, wanted.named())?;
+    let diagonals = matches!(wanted, Wanted::Diagonals);
+    let text = Text::new(whole, options, diagonals)?;
+    let mut head = Head::of(&text, wanted.named())?;
+    if options.comments.is_none() {
+        comments::doubt(&text.comments, &head, text.separator, name)?;
+    }
+    let is_named = wanted.named().is_some_and(|Column(name)| name.parse::<usize>().is_err());
+    let has_header = !head.names.is_empty();
+    if is_named && !has_header {
+        head.names = comments::header(&text.comments, &head, text.separator);
+    }
 
     let commas_may_be_marks = text.separator == Separator::Comma
         && head.names.is_empty()
@@ -42,11 +50,10 @@ pub(super) fn read(
     })?;
     doubt_first_row(&head, name)?;
 
-    let (cells, rows) = gather(&text, &head, options, column, diagonals)?;
+    let (cells, rows) = gather(&text, &head, name, options, column, diagonals)?;
     let values = cells.parse(name, options, like, text.separator)?;
     // A header that the user picked a name from is no news.
-    let is_picked_by_name = column.is_some()
-        && wanted.named().is_some_and(|Column(name)| name.parse::<usize>().is_err());
+    let is_picked_by_name = column.is_some() && is_named && has_header;
     note_headings(&head.above[..head.above.len() - usize::from(is_picked_by_name)], name);
     if rows == 0 {
         note(format_args!("{name} holds no values"));
@@ -66,15 +73,24 @@ pub(super) fn read(
 
 /// For rows that would also be single numbers, if their commas were marks.
 fn doubt_commas(head: &Head, whole: &str, name: &str, wanted: Wanted) -> Result<()> {
+    let takes_first = wanted.named().is_some_and(|Column(name)| name == "1");
     match &head.data[..] {
         [only] if !whole.contains(", ") => bail!(
             "line {}: {:?} could be one number or several; pass --separator comma for several, or --separator space and --decimal for one",
             only.line,
             only.cells.join(",")
         ),
-        [_, ..] if head.width == 2 && matches!(wanted, Wanted::Table | Wanted::Diagonals) => {
+        [first, ..] if takes_first && !head.above.is_empty() => bail!(
+            "line {}: {:?} could be one number, as the heading has one cell, or several; pass --separator comma for several, or --separator space and --decimal for one",
+            first.line,
+            first.cells.join(",")
+        ),
+        [_, ..]
+            if takes_first
+                || head.width == 2 && matches!(wanted, Wanted::Table | Wanted::Diagonals) =>
+        {
             note(format_args!(
-                "{name}: its commas are taken to separate two columns, and not as decimal marks"
+                "{name}: its commas are taken to separate columns, and not as the marks of a number"
             ));
         }
         _ => {}
@@ -82,15 +98,22 @@ fn doubt_commas(head: &Head, whole: &str, name: &str, wanted: Wanted) -> Result<
     Ok(())
 }
 
+/// For a header of numbers. One column may well begin with a plain 0, or with 2000, so that is only a note.
 fn doubt_first_row(head: &Head, name: &str) -> Result<()> {
-    if let Some(Row { line, .. }) = head.pandas_header() {
-        let doubt = format!(
-            "line {line} could be the header that pandas writes; pass over it with --skip {line}, or write its cells as floats"
-        );
-        // A column of floats may well begin with a plain 0.
-        ensure!(head.width == 1, doubt);
-        note(format_args!("{name}: {doubt}"));
-    }
+    let (Row { line, .. }, header, is_likely) = match (head.pandas_header(), head.years()) {
+        (Some(row), _) => (row, "the header that pandas writes", head.width > 1),
+        (_, Some((row, years))) => {
+            let is_series =
+                years.len() > 1 && (years.is_sorted() || years.iter().rev().is_sorted());
+            (row, "a header of years", is_series)
+        }
+        _ => return Ok(()),
+    };
+    let doubt = format!(
+        "line {line} could be {header}; pass over it with --skip {line}, or write its cells as floats"
+    );
+    ensure!(!is_likely, doubt);
+    note(format_args!("{name}: {doubt}"));
     Ok(())
 }
 
@@ -98,13 +121,21 @@ fn doubt_first_row(head: &Head, name: &str) -> Result<()> {
 fn gather(
     text: &Text,
     head: &Head,
+    name: &str,
     options: &Options,
     column: Option<usize>,
     last_may_be_short: bool,
 ) -> Result<(Cells, usize)> {
     let (first_line, width) = (head.data.first().map_or(usize::MAX, |row| row.line), head.width);
     let (mut cells, mut rows, mut open_line) = (Cells::default(), 0, None);
+    let (mut next_line, mut gap) = (first_line, None);
+    let is_comment =
+        |line: &usize| text.comments.binary_search_by_key(line, |&(own, _)| own).is_ok();
     text.each_row(|line, row| {
+        if width == 1 && line >= first_line {
+            gap = gap.or_else(|| (next_line..line).find(|line| !is_comment(line)));
+            next_line = line + 1;
+        }
         if line < first_line || totals::is_skipped(row, line, options.totals)? {
             return Ok(ControlFlow::Continue(()));
         } else if let Some(line) = open_line {
@@ -130,6 +161,12 @@ fn gather(
         }
         Ok(ControlFlow::Continue(()))
     })?;
+    // In a single column, a missing value looks the same.
+    if let Some(line) = gap {
+        note(format_args!(
+            "{name}: empty rows between its values are passed over, the first in line {line}"
+        ));
+    }
     Ok((cells, rows))
 }
 

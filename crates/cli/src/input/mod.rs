@@ -1,11 +1,13 @@
 //! Reads arrays from files as people save them. Where a file is ambiguous, it says so.
 
 mod cells;
+mod comments;
 mod head;
 mod layout;
 mod npy;
 mod reader;
 mod rows;
+mod separator;
 mod totals;
 
 use std::fs::File;
@@ -20,9 +22,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use cells::Decimal;
 pub use cells::parse_number;
+use comments::Comments;
 pub use reader::Reader;
 use reader::Source;
-use rows::Separator;
+use rows::Quotes;
+use separator::Separator;
 use totals::Totals;
 
 #[derive(Args, Default)]
@@ -40,9 +44,15 @@ pub struct Options {
     /// Pass over the first N lines of a text file
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: usize,
-    /// What to do with the rows of a text file that are labelled as a total or sum [default: ask]
+    /// What to do with the rows of a text file that are labelled as a total, sum or average [default: ask]
     #[arg(long, value_enum)]
     totals: Option<Totals>,
+    /// What to do with the lines of a text file that begin like #A1 [default: ask, if they look like rows]
+    #[arg(long, value_enum)]
+    comments: Option<Comments>,
+    /// What a quote at the start of a cell means [default: enclose, but ask if it encloses rows]
+    #[arg(long, value_enum)]
+    quotes: Option<Quotes>,
 }
 
 fn type_names() -> impl TypedValueParser<Value = DataType> {

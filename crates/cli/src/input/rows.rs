@@ -2,59 +2,58 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 
-use super::cells::is_numeric;
+use super::Options;
+use super::cells::{Decimal, is_numeric};
+use super::comments::{Comment, comment_in};
+use super::separator::Separator;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Separator {
-    Tab,
-    Semicolon,
-    Pipe,
-    Comma,
-    /// Any run of spaces and tabs
-    Space,
-}
+/// The last line of every text. It is part of a cell only if that cell's quote never closes.
+const END: &str = "\0";
 
-impl Separator {
-    fn byte(self) -> u8 {
-        match self {
-            Self::Tab => b'\t',
-            Self::Semicolon => b';',
-            Self::Pipe => b'|',
-            Self::Comma => b',',
-            Self::Space => b' ',
-        }
-    }
+/// What a quote at the start of a cell means.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Quotes {
+    /// It encloses the cell, however many lines that takes
+    Enclose,
+    /// It is a character like any other
+    Ignore,
 }
 
 /// A text whose lines end in `\n`, with those that are skipped, blank or comments left empty.
-pub struct Text {
+pub struct Text<'a> {
     text: String,
+    quotes: Option<Quotes>,
     pub separator: Separator,
+    pub comments: Vec<Comment<'a>>,
 }
 
-impl Text {
-    pub fn new(
-        whole: &str,
-        skip: usize,
-        separator: Option<Separator>,
-        comma_is_decimal: bool,
-        last_may_be_short: bool,
-    ) -> Self {
-        let mut text = String::with_capacity(whole.len() + 1);
+impl<'a> Text<'a> {
+    pub fn new(whole: &'a str, options: &Options, last_may_be_short: bool) -> Result<Self> {
+        let (mut text, mut comments) = (String::with_capacity(whole.len() + 2), Vec::new());
         let lines =
             whole.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'));
         for (index, line) in lines.enumerate() {
-            if index >= skip && !line.trim().is_empty() && !is_comment(line.trim_start()) {
-                text.push_str(line);
+            if index >= options.skip && !line.trim().is_empty() {
+                match comment_in(line, options.comments) {
+                    Some(comment) => comments.push((index + 1, comment)),
+                    None => text.push_str(line),
+                }
             }
             text.push('\n');
         }
-        let separator =
-            separator.unwrap_or_else(|| find_separator(&text, comma_is_decimal, last_may_be_short));
-        Self { text, separator }
+        let separator = match options.separator {
+            Some(separator) => separator,
+            None => {
+                Separator::of(&text, options.decimal == Some(Decimal::Comma), last_may_be_short)?
+            }
+        };
+        if separator == Separator::Space {
+            text = text.replace('\t', " ");
+        }
+        Ok(Self { text: text + END, quotes: options.quotes, separator, comments })
     }
 
     /// Calls `row` with each row that is not empty, and the number of its line.
@@ -62,35 +61,34 @@ impl Text {
         &self,
         mut row: impl FnMut(usize, &[&str]) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let spaced = self.separator == Separator::Space;
-        let tabless = spaced.then(|| self.text.replace('\t', " "));
-        let text = tabless.as_ref().unwrap_or(&self.text);
         let mut reader = csv::ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
-            .delimiter(self.separator.byte())
-            .from_reader(text.as_bytes());
+            .quoting(self.quotes != Some(Quotes::Ignore))
+            .delimiter(self.separator.mark() as u8)
+            .from_reader(self.text.as_bytes());
         let mut record = csv::StringRecord::new();
-        while reader.read_record(&mut record)? {
+        while reader.read_record(&mut record)? && record.as_slice() != END {
             // The reader's position lies before any empty lines that it passed over.
             let (byte, line) =
                 record.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
-            let line = line + text[byte..].bytes().take_while(|&byte| byte == b'\n').count();
+            let whole = &self.text[byte..reader.position().byte() as usize];
+            let written = whole.trim_start_matches('\n');
+            let line = line + whole.len() - written.len();
             let mut cells: Vec<&str> =
                 record.iter().map(|cell| cell.trim().trim_matches('"')).collect();
+            if record.as_slice().contains('\n') {
+                self.doubt_quote(line, written, &record)?;
+            }
             // One empty cell is written as "", and is a missing value. Several are a spreadsheet's empty row.
             if cells.len() > 1 && cells.iter().all(|cell| cell.is_empty()) {
                 continue;
             }
-            if spaced && cells.len() > 1 {
+            if self.separator == Separator::Space && cells.len() > 1 {
                 cells.retain(|cell| !cell.is_empty());
-                cells.truncate(
-                    cells
-                        .iter()
-                        .skip(1)
-                        .position(|cell| is_comment(cell))
-                        .map_or(usize::MAX, |place| place + 1),
-                );
+                let comment =
+                    cells.iter().skip(1).position(|cell| comment_in(cell, None).is_some());
+                cells.truncate(comment.map_or(usize::MAX, |place| place + 1));
             }
             if row(line, &cells)?.is_break() {
                 break;
@@ -98,46 +96,27 @@ impl Text {
         }
         Ok(())
     }
-}
 
-/// Spreadsheets write failed cells as `#N/A` and the like, and a row may begin with `#12`.
-fn is_comment(line: &str) -> bool {
-    const FAILED_CELLS: [&str; 10] =
-        ["N/A", "NV", "VALUE!", "DIV/0!", "REF!", "NUM!", "NAME?", "NULL!", "ERROR!", "SPILL!"];
-    line.strip_prefix('#').is_some_and(|rest| {
-        let is_label =
-            rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with([',', ';', '|'])
-                || (rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains('\t'));
-        !is_label && !FAILED_CELLS.iter().any(|failed| rest.starts_with(failed))
-    })
-}
-
-/// The separator that most of the last rows hold. The first rows may be a title, with any marks in it.
-fn find_separator(text: &str, comma_is_decimal: bool, last_may_be_short: bool) -> Separator {
-    let unquoted = |line: &str| line.split('"').step_by(2).collect::<Vec<_>>().join("x");
-    let has_digit = |line: &&str| line.contains(|c: char| c.is_ascii_digit());
-    let mut last: Vec<String> =
-        text.lines().rev().filter(has_digit).take(21).map(unquoted).collect();
-    if last_may_be_short && last.len() > 1 && is_numeric(last[0].trim()) && !last[0].contains(',') {
-        last.remove(0);
-        last.truncate(1);
-    }
-    if last.is_empty() {
-        last.extend(text.lines().rev().find(|line| !line.is_empty()).map(unquoted));
-    }
-    let mostly = |separator: &Separator| {
-        let holds = |line: &&String| match separator {
-            // A tab beside a comma or a semicolon, or before the first cell, is only padding.
-            Separator::Tab => {
-                line.trim_start().contains('\t') && !line.contains(",\t") && !line.contains(";\t")
-            }
-            _ => line.as_bytes().contains(&separator.byte()),
+    /// For a row of several lines. A stray quote makes one, out of all rows up to the next quote.
+    fn doubt_quote(&self, line: usize, written: &str, record: &csv::StringRecord) -> Result<()> {
+        let is_cell = |cell: &&str| self.separator != Separator::Space || !cell.is_empty();
+        let cells: Vec<&str> = record.iter().filter(is_cell).collect();
+        let is_number = |&place: &usize| is_numeric(cells[place].trim_matches(' '));
+        let numeric: Vec<usize> = (0..cells.len()).filter(is_number).collect();
+        let is_row = |line: &&str| {
+            let own = self.separator.split(line);
+            own.len() >= cells.len() && numeric.iter().all(|&place| is_numeric(own[place]))
         };
-        2 * last.iter().filter(holds).count() > last.len()
-    };
-    [Separator::Tab, Separator::Semicolon, Separator::Pipe, Separator::Comma]
-        .into_iter()
-        .filter(|&separator| !(comma_is_decimal && separator == Separator::Comma))
-        .find(mostly)
-        .unwrap_or(Separator::Space)
+        if written.ends_with(END) {
+            bail!("line {line}: a quote is never closed; mend it, or pass --quotes ignore");
+        } else if self.quotes.is_none()
+            && !numeric.is_empty()
+            && written.lines().filter(is_row).count() > 1
+        {
+            bail!(
+                "line {line}: a quote encloses lines that could be rows; pass --quotes ignore if they are, or else --quotes enclose"
+            );
+        }
+        Ok(())
+    }
 }

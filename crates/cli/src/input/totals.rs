@@ -3,7 +3,20 @@
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 
-const LABELS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
+const LABELS: [&str; 12] = [
+    "total",
+    "totals",
+    "subtotal",
+    "grand total",
+    "sum",
+    "average",
+    "mean",
+    "summe",
+    "gesamt",
+    "somme",
+    "totale",
+    "totaal",
+];
 
 /// What to do with such a row.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -24,7 +37,7 @@ pub(super) fn is_skipped(row: &[&str], line: usize, choice: Option<Totals>) -> R
     match choice {
         Some(choice) => Ok(choice == Totals::Skip),
         None => bail!(
-            "line {line}: the row {label:?} may add up others; leave such rows out with --totals skip, or keep them with --totals read"
+            "line {line}: the row {label:?} may sum up others; leave such rows out with --totals skip, or keep them with --totals read"
         ),
     }
 }

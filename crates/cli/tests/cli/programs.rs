@@ -137,3 +137,15 @@ fn a_trace_names_the_stage_on_the_host_and_the_device() {
             && event["cat"] == category));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn writing_to_a_descriptor_keeps_what_its_file_holds() {
+    let folder = Folder::with("x", "1 2").and("log", "earlier\n");
+    let script =
+        "for to in stdout fd/3; do \"$0\" scan x -o /dev/$to; echo later; done >>log 3>>log";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_cl-actors")]).current_dir(folder.path(""));
+    Run::of(&mut shell).prints("");
+    assert_eq!(folder.text("log"), "earlier\n0\n1\nlater\n0\n1\nlater\n");
+}

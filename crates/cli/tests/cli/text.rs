@@ -44,7 +44,13 @@ fn a_column_is_found_in_any_table() {
         "name\t Amount \nann lee\t1.5\nbob\t2\n",
         "name   amount\nann    1.5\nbob    2\n",
         "name|amount|note\nann|1.5|\nbob|2|late\n",
-        "Report,2024\n,\nname,amount\n\"lee,\n ann\",\"1.5\"\n#7,2\n",
+        "Report,2024\n,\nname,amount\n\"lee,\n ann\",\"1.5\"\n7,2\n",
+        "id,genres,amount\n1,Action|Comedy,1.5\n2,Drama|Romance,2\n",
+        "size,dims,amount\na,2;3,1.5\nb,4;5,2\n",
+        "id,note,amount\n1,\"a\nb\",1.5\n2,\"c \"\"d\"\"; e\nf\",2\n",
+        "item,amount\n5\" pipe,1.5\n6\" pipe,2\n",
+        "name;amount\nlee,ann;1,5\nkim,bob;2,0\n",
+        "# id,amount\n1,1.5\n2,2\n",
         ",amount\n0,1.5\n1,2\n",
     ] {
         println!("{content:?}");
@@ -103,6 +109,58 @@ fn no_row_is_dropped_in_silence() {
     scan("Title\n\"\"\namount\n1\n", "").prints("1");
     scan("1O\n2\n3\n", "--skip 1").prints("2 5");
     scan("one\n2\n3\n", "").prints("2 5").says(&["line 1", "one"]);
+}
+
+#[test]
+fn a_stray_quote_swallows_no_rows() {
+    let unclosed = "v,note\n1,ok\n2,\"big order\n3,ok\n4,ok\n";
+    for table in
+        [unclosed, "v\tnote\n1\ta\n2\t\"\n3\t\"\n4\tb\n", "item,v\na,1\n\"b,2\n\"c,3\nd,4\n"]
+    {
+        scan(table, "--column v").fails(&["line 3", "--quotes ignore"]);
+        scan(table, "--column v --quotes ignore").prints("1 3 6 10");
+    }
+    scan(unclosed, "--column v --quotes enclose").fails(&["line 3", "never closed"]);
+    scan("v,note\n1,\"a\n2,b\"\n3,c\n", "--column v --quotes enclose").prints("1 4");
+}
+
+#[test]
+fn a_row_that_begins_like_a_comment_is_neither_dropped_nor_counted_unasked() {
+    for table in ["id,v\nA1,1\n#A2,2\nA3,3\n", "1;1\n#7;2\n3;3\n", "red 1\n#ff0000 2\nblue 3\n"] {
+        scan(table, "--column 2").fails(&["line ", "--comments read"]);
+        scan(table, "--column 2 --comments read").prints("1 3 6");
+        scan(table, "--column 2 --comments skip").prints("1 4");
+    }
+    for table in ["#red,1\n#blue,2\n", "tag,v\n#red,1\n#blue,2\n"] {
+        scan(table, "--column 2").fails(&["#red,1", "--comments read"]);
+        scan(table, "--column 2 --comments read").prints("1 3");
+    }
+    scan("#version,1\nid,v\n1,1\n# 2,2\n3,3\n", "--column v").prints("1 4").says(&["line 4"]);
+    scan("v\n1\n# two\n\n3\n", "").prints("1 4").says(&["empty rows", "line 4"]);
+}
+
+#[test]
+fn a_header_of_years_is_not_counted() {
+    let table = "name,2023,2024\na,1,2\nb,3,4\n";
+    scan(table, "--column 2").fails(&["line 1", "years", "--skip 1"]);
+    scan(table, "--column 2 --skip 1").prints("1 4");
+    scan("2024\n1\n", "").prints("2024 2025").says(&["line 1", "years"]);
+    scan("a,2023,2024\nb,2001,2002\n", "--column 2").prints("2023 4024");
+}
+
+#[test]
+fn a_doubtful_separator_is_asked_for() {
+    for table in
+        ["a,x|1,10\nb,y|2,20\n", "a,2;3,10\nb,4;5,20\n", "Sales, north\nann;1,5\nbob;2,5\n"]
+    {
+        scan(table, "--column 2").fails(&["--separator"]);
+    }
+    scan("a,x|1,10\nb,y|2,20\n", "--column 3 --separator comma").prints("10 30");
+    scan("lee, ann;1,5\nkim, bob;2,5\n", "--column 2").prints("1.5 4.0");
+    for table in ["x\n1,5\n2,25\n", "price\n1,234\n2,345\n"] {
+        scan(table, "--column 1").fails(&["line 2", "one number", "--decimal"]);
+    }
+    scan("1,5\n2,25\n", "--column 1").prints("1 3").says(&["commas"]);
 }
 
 #[test]

@@ -46,6 +46,7 @@ impl Sizes {
 /// A GPU's tile passes through local memory, as elements of at most `widest` bytes.
 fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> Tiling {
     // Beside it lie each warp's tallies, and once the offsets and the scratch of the group's scan.
+    // With PTX that scan leaves its scratch unused, and the compiler drops it.
     let (tally_bytes, group_bytes) = match tuning.shape {
         Shape::Nvidia => (4, 2 << 10),
         _ => (8, 4 << 10),

@@ -11,6 +11,19 @@ use super::{Process, Served, answer, client, configured, scan, until};
 use crate::{Folder, Run};
 
 #[test]
+fn connections_beyond_the_open_files_are_refused_and_do_not_hang() {
+    let folder = configured("");
+    let serve = folder.serve_command("--device portable");
+    let mut command = std::process::Command::new("prlimit");
+    command.args(["--nofile=100:296", "--"]).arg(serve.get_program()).args(serve.get_args());
+    let served = Served::start(command.current_dir(folder.path("")));
+    assert!(served.process.log().contains("lowered to 20"));
+    let connect = |_| std::net::TcpStream::connect(served.address()).unwrap();
+    let _idle: Vec<_> = (0..300).map(connect).collect();
+    assert_eq!(super::answer(connect(0)).unwrap().0, 429);
+}
+
+#[test]
 fn check_builds_the_configuration_and_names_its_mistakes() {
     let folder = configured("");
     let listed = folder.run("serve --check --config service.toml");
