@@ -21,42 +21,64 @@ pub enum Comments {
 /// A line's number, and what follows its `#`.
 pub(super) type Comment<'a> = (usize, &'a str);
 
-/// What follows the `#`, if this is a comment. Spreadsheets write failed cells as `#N/A` and the
-/// like, and a cell may be a lone `#`.
+/// What follows the `#`, if this is a comment. A cell may be a lone `#`.
 pub(super) fn comment_in(line: &str, choice: Option<Comments>) -> Option<&str> {
-    const FAILED_CELLS: [&str; 10] =
-        ["N/A", "NV", "VALUE!", "DIV/0!", "REF!", "NUM!", "NAME?", "NULL!", "ERROR!", "SPILL!"];
     line.trim_start().strip_prefix('#').filter(|rest| {
         !(rest.starts_with([',', ';', '|'])
-            || FAILED_CELLS.iter().any(|failed| rest.starts_with(failed))
+            || is_failed_cell(rest)
             || (choice == Some(Comments::Read) && !is_spaced(rest)))
     })
+}
+
+/// Spreadsheets write `#N/A`, `#DIV/0!` and the like, each in its own language.
+fn is_failed_cell(rest: &str) -> bool {
+    let cell = rest.split([',', ';', '|', '\t', ' ']).next().unwrap_or_default();
+    let is_capitals = cell.contains(char::is_uppercase) && !cell.contains(char::is_lowercase);
+    is_capitals && (cell.ends_with(['!', '?']) || cell.starts_with("N/") || cell == "NV")
+}
+
+/// A line of numbers without the comment that follows them.
+pub(super) fn without_remark(line: &str) -> &str {
+    let is_numbers = |row: &&str| {
+        row.trim_end().ends_with(|c: char| c.is_ascii_digit())
+            && row.chars().all(|c| c.is_ascii_digit() || "+-.eE,;| \t".contains(c))
+    };
+    line.split_once(" # ").map(|(row, _)| row).filter(is_numbers).unwrap_or(line)
 }
 
 fn is_spaced(comment: &str) -> bool {
     comment.chars().next().is_none_or(char::is_whitespace)
 }
 
-/// A comment below the header that has the table's form is an error, or with a space after its `#` a note.
+/// A comment below the header that has the table's form is an error. It is only a note if a space
+/// follows its `#`, or if the table is one column, which any line has the form of.
 pub(super) fn doubt(
     comments: &[Comment],
     head: &Head,
     separator: Separator,
     name: &str,
 ) -> Result<()> {
-    let header = head.above.last().filter(|_| !head.names.is_empty()).map_or(0, |row| row.line);
+    let header = head.above.last().filter(|_| !head.names.is_empty()).map(|row| row.line);
+    let first = head.data.first();
     let is_row = |(line, text): &&Comment| {
-        let cells = match head.is_empty() {
-            true => text.split([',', ';', '|', '\t', ' ']).collect(),
-            false => separator.split(text),
-        };
-        *line > header
-            && (cells.len() >= head.width && head.width > 1 || head.is_empty())
-            && cells.iter().skip(1).any(|cell| is_numeric(cell))
-            && (separator != Separator::Space || head.is_empty() || cells.len() == head.width)
+        if head.is_empty() {
+            return text.split([',', ';', '|', '\t', ' ']).skip(1).any(is_numeric);
+        }
+        let cells = separator.split(text);
+        let has_width = cells.len() == head.width
+            || (cells.len() > head.width && separator != Separator::Space);
+        let has_numbers = first.is_some_and(|first| {
+            first.cells.iter().zip(&cells).all(|(model, own)| !is_numeric(model) || is_numeric(own))
+        });
+        let is_below = |above: Option<usize>| above.is_some_and(|above| *line > above);
+        let is_in_table = is_below(header) || is_below(first.map(|first| first.line));
+        has_width
+            && (is_in_table && !is_spaced(text) || has_numbers && (is_in_table || header.is_none()))
     };
     let rows = || comments.iter().filter(is_row);
-    if let Some((line, text)) = rows().find(|(_, text)| !is_spaced(text)) {
+    if let Some((line, text)) =
+        rows().find(|(_, text)| !is_spaced(text) && (head.width > 1 || head.is_empty()))
+    {
         bail!(
             "line {line}: \"#{}\" could be a comment or a row; leave such lines out with --comments skip, or keep them with --comments read",
             shortened(text)
@@ -70,11 +92,18 @@ pub(super) fn doubt(
     Ok(())
 }
 
-/// The names in the last comment above the data, where `numpy.savetxt` puts its header.
-pub(super) fn header(comments: &[Comment], head: &Head, separator: Separator) -> Vec<String> {
+/// The names in a comment above the data that has the wanted one, as `numpy.savetxt` writes a header.
+pub(super) fn header(
+    comments: &[Comment],
+    head: &Head,
+    separator: Separator,
+    wanted: &str,
+) -> Vec<String> {
     let first = head.data.first().map_or(0, |row| row.line);
-    let last = comments.iter().rfind(|(line, _)| *line < first);
-    let names =
-        last.map(|(_, text)| separator.split(text)).filter(|names| names.len() == head.width);
+    let above = comments.iter().take_while(|(line, _)| *line < first);
+    let mut readings =
+        above.flat_map(|(_, text)| [Separator::Comma.split(text), separator.split(text)]);
+    let is_wanted = |name: &&str| name.to_lowercase() == wanted.to_lowercase();
+    let names = readings.find(|names| names.len() == head.width && names.iter().any(is_wanted));
     names.into_iter().flatten().map(str::to_owned).collect()
 }

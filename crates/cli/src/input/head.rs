@@ -42,38 +42,15 @@ impl Head {
         let data = above.split_off(first_data_row(&above, named)?);
         let width = data.first().or(above.last()).map_or(1, Row::width);
         let names = header(&above, &data, width, text.separator);
-        Ok(Self { width: width.max(names.len()), above, data, names })
+        // With no names to tell, a last column that is empty at first shows in the later rows.
+        let alike =
+            data.iter().filter(|row| names.is_empty() && row.cells.len() == data[0].cells.len());
+        let width = alike.map(Row::width).fold(width.max(names.len()), usize::max);
+        Ok(Self { width, above, data, names })
     }
 
     pub fn is_empty(&self) -> bool {
         self.above.is_empty() && self.data.is_empty()
-    }
-
-    /// The first row of data and its numbers, if they are years and those of the other rows are not.
-    pub fn years(&self) -> Option<(&Row, Vec<i32>)> {
-        let years = |row: &Row| {
-            let numbers = row.cells.iter().filter(|cell| is_numeric(cell));
-            let year =
-                |cell: &String| cell.parse().ok().filter(|year| (1900..=2100).contains(year));
-            numbers.map(year).collect::<Option<Vec<_>>>()
-        };
-        let (first, rest) = self.data.split_first().filter(|_| self.names.is_empty())?;
-        let stands_out = !rest.is_empty() && rest.iter().all(|row| years(row).is_none());
-        years(first).filter(|years| stands_out && !years.is_empty()).map(|years| (first, years))
-    }
-
-    /// The first row of data, if it is the integers from 0 on, above nothing but floats.
-    pub fn pandas_header(&self) -> Option<&Row> {
-        let is_float = |cell: &String| {
-            cell.is_empty()
-                || !cell.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
-        };
-        let (first, rest) = self
-            .data
-            .split_first()
-            .filter(|(_, rest)| self.names.is_empty() && !rest.is_empty())?;
-        let counts = first.cells.iter().enumerate().all(|(index, cell)| *cell == index.to_string());
-        (counts && rest.iter().flat_map(|row| &row.cells).all(is_float)).then_some(first)
     }
 }
 

@@ -2,16 +2,17 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use cl_actors_kernels::Layout;
 use cl_actors_service::DataType;
 
 use super::cells::{Cells, is_numeric};
+use super::comments::Comments;
 use super::head::{Head, Row};
 use super::reader::{Size, Source};
 use super::rows::Text;
 use super::separator::Separator;
-use super::{Column, Options, Wanted, comments, totals};
+use super::{Column, Options, Wanted, comments, numbered, totals};
 use crate::note;
 
 /// Further headings are only counted.
@@ -27,13 +28,23 @@ pub(super) fn read(
     let diagonals = matches!(wanted, Wanted::Diagonals);
     let text = Text::new(whole, options, diagonals)?;
     let mut head = Head::of(&text, wanted.named())?;
-    if options.comments.is_none() {
+    if options.comments != Some(Comments::Skip) {
         comments::doubt(&text.comments, &head, text.separator, name)?;
     }
-    let is_named = wanted.named().is_some_and(|Column(name)| name.parse::<usize>().is_err());
+    let named = wanted.named().filter(|Column(name)| name.parse::<usize>().is_err());
     let has_header = !head.names.is_empty();
-    if is_named && !has_header {
-        head.names = comments::header(&text.comments, &head, text.separator);
+    if let Some(Column(wanted)) = named.filter(|_| !has_header) {
+        head.names = comments::header(&text.comments, &head, text.separator, wanted);
+        let has_it = |row: &&Row| row.cells.iter().any(|cell| cell.eq_ignore_ascii_case(wanted));
+        // R leaves out the name of a first column of row names.
+        if let Some(row) = head.above.last().filter(has_it).filter(|_| head.names.is_empty()) {
+            bail!(
+                "line {} has {} names, but the table has {} columns; give the column's number",
+                row.line,
+                row.cells.len(),
+                head.width
+            );
+        }
     }
 
     let commas_may_be_marks = text.separator == Separator::Comma
@@ -48,12 +59,14 @@ pub(super) fn read(
             false => error,
         }
     })?;
-    doubt_first_row(&head, name)?;
+    if !options.no_header {
+        numbered::doubt(&head, name)?;
+    }
 
     let (cells, rows) = gather(&text, &head, name, options, column, diagonals)?;
     let values = cells.parse(name, options, like, text.separator)?;
     // A header that the user picked a name from is no news.
-    let is_picked_by_name = column.is_some() && is_named && has_header;
+    let is_picked_by_name = column.is_some() && named.is_some() && has_header;
     note_headings(&head.above[..head.above.len() - usize::from(is_picked_by_name)], name);
     if rows == 0 {
         note(format_args!("{name} holds no values"));
@@ -95,25 +108,6 @@ fn doubt_commas(head: &Head, whole: &str, name: &str, wanted: Wanted) -> Result<
         }
         _ => {}
     }
-    Ok(())
-}
-
-/// For a header of numbers. One column may well begin with a plain 0, or with 2000, so that is only a note.
-fn doubt_first_row(head: &Head, name: &str) -> Result<()> {
-    let (Row { line, .. }, header, is_likely) = match (head.pandas_header(), head.years()) {
-        (Some(row), _) => (row, "the header that pandas writes", head.width > 1),
-        (_, Some((row, years))) => {
-            let is_series =
-                years.len() > 1 && (years.is_sorted() || years.iter().rev().is_sorted());
-            (row, "a header of years", is_series)
-        }
-        _ => return Ok(()),
-    };
-    let doubt = format!(
-        "line {line} could be {header}; pass over it with --skip {line}, or write its cells as floats"
-    );
-    ensure!(!is_likely, doubt);
-    note(format_args!("{name}: {doubt}"));
     Ok(())
 }
 

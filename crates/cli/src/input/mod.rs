@@ -4,7 +4,9 @@ mod cells;
 mod comments;
 mod head;
 mod layout;
+mod lines;
 mod npy;
+mod numbered;
 mod reader;
 mod rows;
 mod separator;
@@ -44,6 +46,9 @@ pub struct Options {
     /// Pass over the first N lines of a text file
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: usize,
+    /// Read a first row of numbers as data, though they could be years or the numbers of columns
+    #[arg(long)]
+    no_header: bool,
     /// What to do with the rows of a text file that are labelled as a total, sum or average [default: ask]
     #[arg(long, value_enum)]
     totals: Option<Totals>,

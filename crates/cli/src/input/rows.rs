@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use super::Options;
 use super::cells::{Decimal, is_numeric};
 use super::comments::{Comment, comment_in};
+use super::lines::cleaned;
 use super::separator::Separator;
 
 /// The last line of every text. It is part of a cell only if that cell's quote never closes.
@@ -22,7 +23,7 @@ pub enum Quotes {
     Ignore,
 }
 
-/// A text whose lines end in `\n`, with those that are skipped, blank or comments left empty.
+/// A text of rows and empty lines.
 pub struct Text<'a> {
     text: String,
     quotes: Option<Quotes>,
@@ -32,24 +33,18 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(whole: &'a str, options: &Options, last_may_be_short: bool) -> Result<Self> {
-        let (mut text, mut comments) = (String::with_capacity(whole.len() + 2), Vec::new());
-        let lines =
-            whole.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'));
-        for (index, line) in lines.enumerate() {
-            if index >= options.skip && !line.trim().is_empty() {
-                match comment_in(line, options.comments) {
-                    Some(comment) => comments.push((index + 1, comment)),
-                    None => text.push_str(line),
-                }
-            }
-            text.push('\n');
-        }
+        let comma_is_decimal = options.decimal == Some(Decimal::Comma);
         let separator = match options.separator {
             Some(separator) => separator,
-            None => {
-                Separator::of(&text, options.decimal == Some(Decimal::Comma), last_may_be_short)?
-            }
+            None => Separator::of(
+                &cleaned(whole, options, "\t;|, ").0,
+                comma_is_decimal,
+                last_may_be_short,
+            )?,
         };
+        let marks =
+            if separator == Separator::Space { " \t".into() } else { separator.mark().to_string() };
+        let (mut text, comments) = cleaned(whole, options, &marks);
         if separator == Separator::Space {
             text = text.replace('\t', " ");
         }

@@ -60,6 +60,11 @@ impl Separator {
         if last.is_empty() {
             last.extend(text.lines().rev().find(|line| !line.is_empty()));
         }
+        // A tab before the first cell is padding, unless other rows have a first cell before theirs.
+        let has_tabs = text.lines().any(|line| line.trim().contains('\t'));
+        if !has_tabs {
+            last.iter_mut().for_each(|line| *line = line.trim_start());
+        }
         let held: Vec<Self> = [Self::Tab, Self::Semicolon, Self::Pipe, Self::Comma]
             .into_iter()
             .filter(|&separator| !(comma_is_decimal && separator == Self::Comma))
@@ -74,10 +79,8 @@ impl Separator {
 
     fn is_in(self, line: &str) -> bool {
         match self {
-            // A tab beside a comma or a semicolon, or before the first cell, is only padding.
-            Self::Tab => {
-                line.trim_start().contains('\t') && !line.contains(",\t") && !line.contains(";\t")
-            }
+            // A tab beside a comma or a semicolon is only padding.
+            Self::Tab => line.contains('\t') && !line.contains(",\t") && !line.contains(";\t"),
             _ => line.contains(self.mark()),
         }
     }
@@ -86,13 +89,14 @@ impl Separator {
 /// `held` begins with the mark that is least often part of a cell.
 fn among(held: &[Separator], text: &str, samples: &[&str]) -> Result<Separator> {
     let marks: Vec<char> = held.iter().map(|separator| separator.mark()).collect();
+    let middle_width = |own: &Separator| {
+        let mut widths: Vec<usize> = samples.iter().map(|row| own.split(row).len()).collect();
+        widths.sort_unstable();
+        (*own, widths[widths.len() / 2])
+    };
+    let widths: Vec<_> = held.iter().map(middle_width).collect();
     let heads = |line: &str| {
-        held.iter().copied().find(|own| {
-            let width = own.split(line).len();
-            width > 1
-                && 2 * samples.iter().filter(|row| own.split(row).len() == width).count()
-                    > samples.len()
-        })
+        widths.iter().find(|(own, width)| own.split(line).len() == *width).map(|(own, _)| *own)
     };
     let has_no_number = |line: &&str| !line.split(&marks[..]).any(|cell| is_numeric(cell.trim()));
     let by_header = text.lines().rev().filter(has_no_number).find_map(heads);

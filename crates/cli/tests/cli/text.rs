@@ -51,6 +51,10 @@ fn a_column_is_found_in_any_table() {
         "item,amount\n5\" pipe,1.5\n6\" pipe,2\n",
         "name;amount\nlee,ann;1,5\nkim,bob;2,0\n",
         "# id,amount\n1,1.5\n2,2\n",
+        "# id,amount\n# units: m s\n7 1.5 # a, b\n9 2 # c, d\n",
+        "amount,note\n1.5,\"Nice\n#sun\"\n2,\"Bug\n\n# Steps\"\n",
+        "id, name, amount\n1, \"Lee, A\", 1.5\n2, \"Kim, B\", 2\n",
+        "note\tamount\n\t1.5\n\t2\n",
         ",amount\n0,1.5\n1,2\n",
     ] {
         println!("{content:?}");
@@ -60,6 +64,8 @@ fn a_column_is_found_in_any_table() {
         .prints("1 3")
         .says(&["line 1", "Report"]);
     scan("ann,1\nbob,2\n", "--column 2").prints("1 3");
+    scan("1,ok,\n2,a,b\n", "--column 1").prints("1 3");
+    scan("\"a\" \"b\"\n\"1\" 5 6\n\"2\" 7 8\n", "--column a").fails(&["2 names", "3 columns"]);
     scan("name,2023,2024\nann,1,5\nbob,2,6\n", "--column 2024").prints("5 11");
     scan("name,amount\n", "--column amount").prints("");
 }
@@ -136,14 +142,24 @@ fn a_row_that_begins_like_a_comment_is_neither_dropped_nor_counted_unasked() {
         scan(table, "--column 2 --comments read").prints("1 3");
     }
     scan("#version,1\nid,v\n1,1\n# 2,2\n3,3\n", "--column v").prints("1 4").says(&["line 4"]);
+    for row in ["#####,bolt", "#20,b", "#WERT!,b", "#N/D,b"] {
+        scan(format!("v,name\n1,a\n{row}\n3,c\n"), "--column v").fails(&["line 3"]);
+    }
+    scan("v\n1\n#WERT!\n3\n", "").fails(&["line 3", "#WERT!"]);
+    scan("v\n1\n#####\n3\n", "").prints("1 4").says(&["could be rows", "line 3"]);
     scan("v\n1\n# two\n\n3\n", "").prints("1 4").says(&["empty rows", "line 4"]);
 }
 
 #[test]
-fn a_header_of_years_is_not_counted() {
-    let table = "name,2023,2024\na,1,2\nb,3,4\n";
-    scan(table, "--column 2").fails(&["line 1", "years", "--skip 1"]);
-    scan(table, "--column 2 --skip 1").prints("1 4");
+fn a_header_of_numbers_is_not_counted() {
+    for header in ["2022,2023,2024", "1850,1950,2150", "1,2,3"] {
+        let table = format!("name,{header}\na,1.5,2.5,3.5\nb,2.0,1950.0,3.5\n");
+        scan(&table, "--column 2").fails(&["line 1", "--skip 1"]);
+        scan(&table, "--column 2 --skip 1").prints("1.5 3.5");
+    }
+    scan("name,2023\na,3100\nb,1950\nc,1\n", "--column 2").fails(&["years", "--no-header"]);
+    scan("a,2023\nb,1\n", "--column 2 --no-header").prints("2023 2024");
+    scan("0 1\n5 6\n", "--column 2").prints("1 7").says(&["pandas"]);
     scan("2024\n1\n", "").prints("2024 2025").says(&["line 1", "years"]);
     scan("a,2023,2024\nb,2001,2002\n", "--column 2").prints("2023 4024");
 }
