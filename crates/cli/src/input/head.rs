@@ -27,7 +27,7 @@ pub struct Head {
 }
 
 impl Head {
-    pub fn of(text: &Text, named: Option<&Column>) -> Result<Self> {
+    pub fn of(text: &Text, named: Option<&Column>, no_header: bool) -> Result<Self> {
         let (mut above, mut plain, mut with_numbers) = (Vec::new(), 0, 0);
         text.each_row(|line, cells| {
             let row = Row { line, cells: cells.iter().map(|&cell| cell.to_owned()).collect() };
@@ -39,7 +39,7 @@ impl Head {
                 (plain >= SAMPLES && 2 * plain > with_numbers) || with_numbers >= WORDY_SAMPLES;
             Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;
-        let data = above.split_off(first_data_row(&above, named)?);
+        let data = above.split_off(first_data_row(&above, named, no_header)?);
         let width = data.first().or(above.last()).map_or(1, Row::width);
         let names = header(&above, &data, width, text.separator);
         // With no names to tell, a last column that is empty at first shows in the later rows.
@@ -107,7 +107,7 @@ fn header(above: &[Row], data: &[Row], width: usize, separator: Separator) -> Ve
 }
 
 /// How many rows stand above the data. The last rows with numbers show what data looks like.
-fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
+fn first_data_row(head: &[Row], named: Option<&Column>, no_header: bool) -> Result<usize> {
     let with_numbers: Vec<&Row> = head.iter().filter(|row| row.has_number()).collect();
     let samples = &with_numbers[with_numbers.len().saturating_sub(1) / 2..];
     // The last row may be cut short, so the one before it is asked, unless that could be a title.
@@ -175,7 +175,7 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
             has_header |= width > 1 && row.width() == width;
             continue;
         }
-        if has_header && row.has_number() {
+        if (has_header || no_header) && row.has_number() {
             return Ok(index);
         }
         if fits && cells().any(|cell| !cell.is_empty() && !is_numeric(cell))
@@ -183,7 +183,7 @@ fn first_data_row(head: &[Row], named: Option<&Column>) -> Result<usize> {
             || row.cells[0].is_empty() && numeric.first() == Some(&0)
         {
             bail!(
-                "line {0}: {1:?} could be a header, or data with a mistyped or missing number; mend it, or pass over it with --skip {0}",
+                "line {0}: {1:?} could be a header, or data with a mistyped or missing number; mend it, pass over it with --skip {0}, or keep it with --no-header",
                 row.line,
                 shortened(&row.cells.join(" "))
             );

@@ -27,7 +27,7 @@ pub(super) fn read(
 ) -> Result<Source> {
     let diagonals = matches!(wanted, Wanted::Diagonals);
     let text = Text::new(whole, options, diagonals)?;
-    let mut head = Head::of(&text, wanted.named())?;
+    let mut head = Head::of(&text, wanted.named(), options.no_header)?;
     if options.comments != Some(Comments::Skip) {
         comments::doubt(&text.comments, &head, text.separator, name)?;
     }

@@ -46,7 +46,7 @@ pub struct Options {
     /// Pass over the first N lines of a text file
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: usize,
-    /// Read a first row of numbers as data, though they could be years or the numbers of columns
+    /// Read the first row with numbers as data, though it could be a header
     #[arg(long)]
     no_header: bool,
     /// What to do with the rows of a text file that are labelled as a total, sum or average [default: ask]

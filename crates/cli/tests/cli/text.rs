@@ -108,6 +108,7 @@ fn no_row_is_dropped_in_silence() {
         scan(format!("{first}\n2\n3\n"), "").fails(&["line 1", first, "--skip 1"]);
     }
     scan("1,x\n3,4\n5,6\n", "--column 1").fails(&["line 1"]);
+    scan("1,x\n3,4\n5,6\n", "--column 1 --no-header").prints("1 4 9");
     scan("day,v\nMon,pending\nTue,2\nWed,3\n", "--column 2").fails(&["line 2", "pending"]);
     scan("name,v\nx,\ny,2\nz,3\n", "--column 2").fails(&["line 2"]);
     scan("Mon,pending\nTue,2\nWed,3\n", "--column 2").prints("2 5").says(&["line 1", "pending"]);
