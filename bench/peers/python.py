@@ -26,6 +26,21 @@ def seconds(rounds: int, call: Callable[[], Any]) -> tuple[float, Any]:
     return statistics.median(times[1:] or times), result
 
 
+def optional(library: str) -> Any:
+    try:
+        return importlib.import_module(library)
+    except ImportError:
+        sys.exit(NOT_INSTALLED)
+
+
+def dense_solver(diagonal: Any, off: Any) -> Callable[[], Any]:
+    """cuSOLVER takes only a dense matrix, which it gets on the device."""
+    cupy = optional("cupy")
+    dense = cupy.diag(cupy.asarray(diagonal)) + cupy.diag(cupy.asarray(off), -1)
+    cupy.linalg.eigvalsh(dense, "L").get()
+    return lambda: cupy.linalg.eigvalsh(dense, "L").get()
+
+
 def eigen(routine: str, rounds: int, order: int) -> tuple[float, bool]:
     from scipy.linalg import lapack
 
@@ -34,17 +49,15 @@ def eigen(routine: str, rounds: int, order: int) -> tuple[float, bool]:
         "dsterf": lambda: lapack.dsterf(diagonal, off)[0],
         "dstebz": lambda: lapack.dstebz(diagonal, off, 0, 0, 0, 0, 0, 0, "E")[1],
     }
-    took, found = seconds(rounds, calls[routine])
+    call = dense_solver(diagonal, off) if routine == "cusolver" else calls[routine]
+    took, found = seconds(rounds, call)
     return took, bool(np.isclose(found @ found, diagonal @ diagonal + 2 * off @ off, 1e-11))
 
 
 def scan(library: str, calls: int, length: int) -> tuple[float, bool]:
     """From a NumPy array to a new one, as users of that library write it."""
     values = np.random.default_rng().integers(0, 16, length, np.int32)
-    try:
-        module = importlib.import_module(library)
-    except ImportError:
-        sys.exit(NOT_INSTALLED)
+    module = optional(library)
     ways = {
         "cupy": lambda: module.asarray(values).cumsum(dtype=np.int32).get(),
         "torch": lambda: module.from_numpy(values).cuda().cumsum(0, dtype=module.int32).cpu(),

@@ -1,4 +1,4 @@
-//! All eigenvalues in `f64`, from host to host, beside LAPACK on the host.
+//! All eigenvalues in `f64`, from host to host, beside LAPACK on the host and cuSOLVER.
 
 use anyhow::{Result, ensure};
 use cl_actors_kernels::{Eigen, Tridiagonal};
@@ -12,7 +12,9 @@ pub async fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let eigen = Eigen::<f64>::new(&bench.device).await?;
-    let (orders, peers): (&[usize], &[&str]) = if bench.on_gpu() {
+    let (orders, peers): (&[usize], &[&str]) = if bench.has_cuda() {
+        (&[256, 4096, 16_384], &["dsterf", "cusolver"])
+    } else if bench.on_gpu() {
         (&[256, 4096, 16_384], &["dsterf"])
     } else {
         (&[256, 4096], &["dsterf", "dstebz"])
