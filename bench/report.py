@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import matplotlib
 from matplotlib.figure import Figure
 
-# A copy and the same kernels called by hand are limits, not rivals.
-NOT_RIVALS = {"copy", "by-hand"}
+# A copy, the same kernels called by hand and a server that does no work are limits, not rivals.
+NOT_RIVALS = {"copy", "by-hand", "empty axum", "axum echo"}
 
 
 @dataclass
