@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use super::cells::is_numeric;
 use super::head::Head;
 use super::layout::shortened;
-use super::separator::Separator;
+use super::separator::{MARKS, Separator};
 use crate::note;
 
 /// What to do with a line that has no space after its `#`.
@@ -32,7 +32,7 @@ pub(super) fn comment_in(line: &str, choice: Option<Comments>) -> Option<&str> {
 
 /// Spreadsheets write `#N/A`, `#DIV/0!` and the like, each in its own language.
 fn is_failed_cell(rest: &str) -> bool {
-    let cell = rest.split([',', ';', '|', '\t', ' ']).next().unwrap_or_default();
+    let cell = rest.split(MARKS).next().unwrap_or_default();
     let is_capitals = cell.contains(char::is_uppercase) && !cell.contains(char::is_lowercase);
     is_capitals && (cell.ends_with(['!', '?']) || cell.starts_with("N/") || cell == "NV")
 }
@@ -62,7 +62,7 @@ pub(super) fn doubt(
     let first = head.data.first();
     let is_row = |(line, text): &&Comment| {
         if head.is_empty() {
-            return text.split([',', ';', '|', '\t', ' ']).skip(1).any(is_numeric);
+            return text.split(MARKS).skip(1).any(is_numeric);
         }
         let cells = separator.split(text);
         let has_width = cells.len() == head.width

@@ -9,7 +9,7 @@ use super::Options;
 use super::cells::{Decimal, is_numeric};
 use super::comments::{Comment, comment_in};
 use super::lines::cleaned;
-use super::separator::Separator;
+use super::separator::{MARKS, ROWS, Separator};
 
 /// The last line of every text. It is part of a cell only if that cell's quote never closes.
 const END: &str = "\0";
@@ -37,14 +37,14 @@ impl<'a> Text<'a> {
         let separator = match options.separator {
             Some(separator) => separator,
             None => Separator::of(
-                &cleaned(whole, options, "\t;|, ").0,
+                &cleaned(whole, options, &MARKS, ROWS).0,
                 comma_is_decimal,
                 last_may_be_short,
             )?,
         };
         let marks =
-            if separator == Separator::Space { " \t".into() } else { separator.mark().to_string() };
-        let (mut text, comments) = cleaned(whole, options, &marks);
+            if separator == Separator::Space { &[' ', '\t'][..] } else { &[separator.mark()] };
+        let (mut text, comments) = cleaned(whole, options, marks, usize::MAX);
         if separator == Separator::Space {
             text = text.replace('\t', " ");
         }

@@ -6,8 +6,11 @@ use clap::ValueEnum;
 use super::cells::is_numeric;
 
 /// The separator is found from the last few of so many rows. The first may be a title, with any marks in it.
-const ROWS: usize = 8192;
+pub(super) const ROWS: usize = 8193;
 const SAMPLES: usize = 21;
+
+/// The marks of all separators, for text whose own is not known.
+pub(super) const MARKS: [char; 5] = ['\t', ';', '|', ',', ' '];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Separator {
@@ -41,13 +44,7 @@ impl Separator {
 
     /// The one that most rows hold. Where they hold several, a header decides.
     pub fn of(text: &str, comma_is_decimal: bool, last_may_be_short: bool) -> Result<Self> {
-        let end = text.split_inclusive('\n').scan(0, |end, line| {
-            *end += line.len();
-            Some((*end, line))
-        });
-        let end =
-            end.filter(|(_, line)| *line != "\n").nth(ROWS).map_or(text.len(), |(end, _)| end);
-        let text = unquoted(&text[..end]);
+        let text = unquoted(text);
         let has_digit = |line: &&str| line.contains(|c: char| c.is_ascii_digit());
         let mut last: Vec<&str> = text.lines().rev().filter(has_digit).take(SAMPLES).collect();
         if last_may_be_short
@@ -124,7 +121,10 @@ fn unquoted(mut text: &str) -> String {
     while let Some((before, rest)) = text.split_once('"') {
         plain.push_str(before);
         // A quote within a cell, as for inches, opens nothing. One after a quoted cell is an escape.
-        let opens = plain.chars().next_back().is_none_or(|last| "\n\t ;|,\0".contains(last));
+        let opens = plain
+            .chars()
+            .next_back()
+            .is_none_or(|last| MARKS.contains(&last) || "\n\0".contains(last));
         text = match rest.split_once('"').filter(|_| opens) {
             Some((cell, after)) => {
                 plain.push(if cell.contains(|c: char| c.is_ascii_digit()) { '0' } else { 'x' });
