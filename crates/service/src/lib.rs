@@ -59,7 +59,7 @@ pub use error::{Error, Result};
 pub use jobs::Chunks;
 pub use model::{
     DataType, Exact, Metadata, Origin, Parameter, Request, Response, Scalar, Tensor,
-    TensorMetadata, Values,
+    TensorMetadata, Values, parse_number, parse_rounding,
 };
 pub use server::Server;
 pub use settings::{

@@ -11,8 +11,9 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use subtle::ConstantTimeEq;
 use toml::Table;
+use toml::de::DeTable;
 
-use crate::custom::Definition;
+use crate::custom::{Definition, keep_digits};
 use crate::error::{Result, ensure, invalid};
 use crate::model::DataType;
 use crate::worker::ResidentKind;
@@ -177,9 +178,17 @@ impl Default for Settings {
 impl Settings {
     /// The defaults, with the keys of a TOML text laid over them.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let mut file: Table = text
-            .parse()
-            .map_err(|error: toml::de::Error| invalid!("{}", error.to_string().trim_end()))?;
+        let parse = || {
+            let mut file = DeTable::parse(text)?;
+            if let Some(pipelines) = file.get_mut().get_mut("pipelines") {
+                keep_digits(pipelines.get_mut());
+            }
+            Table::deserialize(toml::de::Deserializer::from(file))
+        };
+        let mut file = parse().map_err(|mut error| {
+            error.set_input(Some(text));
+            invalid!("{}", error.to_string().trim_end())
+        })?;
         let settings = Self {
             service: take(&mut file, "service")?,
             limits: take(&mut file, "limits")?,

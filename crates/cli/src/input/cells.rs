@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail};
-use cl_actors_service::{DataType, Exact, Scalar, Values, with_type};
+pub use cl_actors_service::parse_number;
+use cl_actors_service::{DataType, Scalar, Values, parse_rounding, with_type};
 use clap::ValueEnum;
 
 use super::Options;
@@ -55,50 +56,6 @@ pub fn is_numeric(cell: &str) -> bool {
     Decimal::Point.plain(cell).is_some() || Decimal::Comma.plain(cell).is_some()
 }
 
-/// A number with a decimal point, as a `T`. Only a fraction may be rounded, and only to a float.
-pub fn parse_number<T: Scalar>(text: &str) -> Result<T> {
-    match parse::<T>(text)? {
-        (value, false) => Ok(value),
-        (_, true) => bail!("{text} has no exact form as {}", T::TYPE),
-    }
-}
-
-/// The value, and whether an integer was rounded for it.
-fn parse<T: Scalar>(text: &str) -> Result<(T, bool)> {
-    // Zeros after the point leave an integer exact, however long it is.
-    let whole = text
-        .split_once('.')
-        .filter(|(_, fraction)| !T::FLOAT && fraction.bytes().all(|byte| byte == b'0'))
-        .map_or(text, |(whole, _)| whole);
-    let integer = whole.parse::<i128>().ok().map(Exact::Integer);
-    let value = if T::FLOAT {
-        let digits = text.split(['e', 'E']).next().unwrap_or_default();
-        let is_lost = |value: &T| {
-            (*value == T::default() || *value == T::LEAST || *value == T::GREATEST)
-                && digits.contains(|c| ('1'..='9').contains(&c))
-        };
-        Some(
-            text.parse::<T>()
-                .ok()
-                .with_context(|| format!("{:?} is not a number", shortened(text)))?,
-        )
-        .filter(|value| !is_lost(value))
-    } else {
-        let float = || {
-            text.parse::<f64>().with_context(|| format!("{:?} is not a number", shortened(text)))
-        };
-        match integer {
-            Some(integer) => T::nearest(integer),
-            // Beyond this a float cannot tell neighbouring integers apart.
-            None => Some(float()?)
-                .filter(|float| float.abs() < 2f64.powi(53) && text.contains(['e', 'E']))
-                .and_then(|float| T::nearest(Exact::Float(float))),
-        }
-    };
-    let value = value.with_context(|| format!("{} does not fit {}", shortened(text), T::TYPE))?;
-    Ok((value, integer.is_some_and(|integer| integer != value.exact())))
-}
-
 /// Cells and their lines, stored compactly.
 #[derive(Default)]
 pub struct Cells {
@@ -131,7 +88,7 @@ impl Cells {
             let mut rounded = 0;
             for (line, cell) in self.iter() {
                 let (value, is_rounded) = match decimal.plain(cell) {
-                    Some(plain) => parse::<T>(&plain).with_context(|| format!("line {line}"))?,
+                    Some(plain) => parse_rounding::<T>(&plain).with_context(|| format!("line {line}"))?,
                     None if cell.is_empty() => bail!("line {line}: a cell is empty; write nan for a missing value"),
                     None if is_numeric(cell) => bail!("line {line}: {cell:?} does not suit the decimal mark {:?} of the other cells or of --decimal", decimal.marks().0),
                     None => bail!("line {line}: {:?} is not a number", shortened(cell)),

@@ -225,6 +225,7 @@ fn no_value_is_rounded_or_wrapped_in_silence() {
         ("99999999999999999999", ""),
         ("1e400", ""),
         ("1e-400", ""),
+        ("1e-400", "--type i64"),
         ("1e39", "--type f32"),
     ] {
         scan(content, options).fails(&["line 1", "does not fit"]);

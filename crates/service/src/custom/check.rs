@@ -87,7 +87,7 @@ impl<'a> Known<'a> {
             number_type(parameter.data_type)?;
             if let Some(default) = &parameter.default {
                 ensure!(default.leaves().is_empty(), "the default of {name} must be a number");
-                let value = default.evaluate(&|_| None)?;
+                let value = default.argument(&|_| None)?;
                 with_type!(parameter.data_type, T => value.to::<T>().map(drop))
                     .map_err(|error| error.within(name))?;
             }

@@ -5,11 +5,31 @@ use std::path::PathBuf;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+use toml::de::DeValue;
 use toml::{Table, Value};
 
 use super::expression::Expression;
 use crate::error::listed;
-use crate::model::{DataType, Exact, Parameter, Parameters};
+use crate::model::{DataType, EXACT_INTEGERS, Exact, Parameter, Parameters, whole_value};
+
+/// Puts in quotes each float of a definition that `f64` would turn into another whole number, such
+/// as `9007199254740993.0` or `1e-400`. Its digits then count when it is read as its own type.
+pub(crate) fn keep_digits(value: &mut DeValue) {
+    match value {
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, own)| keep_digits(own.get_mut())),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| keep_digits(item.get_mut())),
+        DeValue::Float(float) => {
+            let text = float.as_str().trim_start_matches('+');
+            let rounded = text.parse().unwrap_or(f64::NAN);
+            let passes_for_integer = rounded.fract() == 0.0 && rounded.abs() <= u64::MAX as f64;
+            let is_exact = rounded.abs() < EXACT_INTEGERS && whole_value(text).is_some();
+            if passes_for_integer && !is_exact {
+                *value = DeValue::String(text.to_owned().into());
+            }
+        }
+        _ => {}
+    }
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Table")]

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Value;
 
 use crate::error::{Error, Result, ensure, invalid};
-use crate::model::Exact;
+use crate::model::{Exact, Parameter, parse_number};
 
 /// From the loosest to the tightest. A mark stands before any that it begins with.
 const OPERATORS: [&[&str]; 3] =
@@ -19,6 +19,8 @@ const LONGEST: usize = 500;
 #[serde(try_from = "Value")]
 pub(super) struct Expression {
     text: String,
+    /// The text, if it is one number in quotes.
+    literal: Option<String>,
     root: Node,
 }
 
@@ -49,7 +51,12 @@ impl TryFrom<Value> for Expression {
             }
             _ => return Err(invalid!("{value} must be a number, or arithmetic in quotes")),
         };
-        Ok(Self { text: value.as_str().map_or_else(|| value.to_string(), str::to_owned), root })
+        let is_literal = |text: &&str| {
+            text.parse::<f64>().is_ok() && text.contains(|c: char| c.is_ascii_digit())
+        };
+        let literal = value.as_str().map(str::trim).filter(is_literal).map(str::to_owned);
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        Ok(Self { text, literal, root })
     }
 }
 
@@ -77,6 +84,15 @@ impl Expression {
         leaves
     }
 
+    /// The value for an argument or a parameter of some type. A lone number stays text, so that
+    /// each of its digits counts when it is read as that type.
+    pub fn argument(&self, value_of: &dyn Fn(&Leaf) -> Option<Exact>) -> Result<Parameter> {
+        match &self.literal {
+            Some(text) => Ok(text.as_str().into()),
+            None => self.evaluate(value_of).map(Parameter::Number),
+        }
+    }
+
     pub fn evaluate(&self, value_of: &dyn Fn(&Leaf) -> Option<Exact>) -> Result<Exact> {
         fn evaluate(node: &Node, value_of: &dyn Fn(&Leaf) -> Option<Exact>) -> Option<Exact> {
             match node {
@@ -88,13 +104,13 @@ impl Expression {
             }
         }
         evaluate(&self.root, value_of)
-            .ok_or_else(|| invalid!("{self} overflows or divides by zero"))
+            .ok_or_else(|| invalid!("{self} overflows, underflows or divides by zero"))
     }
 }
 
 fn apply(operator: &str, a: Exact, b: Exact) -> Option<Exact> {
-    let order = match (a, b) {
-        (Exact::Integer(a), Exact::Integer(b)) => Some(a.cmp(&b)),
+    let order = match (a.integer(), b.integer()) {
+        (Some(a), Some(b)) => Some(a.cmp(&b)),
         _ => a.float().partial_cmp(&b.float()),
     };
     let holds = |test: fn(Ordering) -> bool| Some(Exact::Integer(order.is_some_and(test).into()));
@@ -105,6 +121,7 @@ fn apply(operator: &str, a: Exact, b: Exact) -> Option<Exact> {
         (">=", ..) => holds(Ordering::is_ge),
         ("==", ..) => holds(Ordering::is_eq),
         ("!=", ..) => holds(Ordering::is_ne),
+        ("min" | "max", ..) if order.is_none() => Some(Exact::Float(f64::NAN)),
         ("min", ..) => Some(if order == Some(Ordering::Greater) { b } else { a }),
         ("max", ..) => Some(if order == Some(Ordering::Less) { b } else { a }),
         ("round_up", ..) => apply("*", apply("ceil_div", a, b)?, b),
@@ -116,15 +133,24 @@ fn apply(operator: &str, a: Exact, b: Exact) -> Option<Exact> {
             "%" => a.checked_rem(b)?,
             _ => a.checked_div(b)? + i128::from(a % b != 0 && (a < 0) == (b < 0)),
         })),
-        _ => Some(Exact::Float(match (operator, a.float(), b.float()) {
-            ("+", a, b) => a + b,
-            ("-", a, b) => a - b,
-            ("*", a, b) => a * b,
-            ("/", a, b) => a / b,
-            ("%", a, b) => a % b,
-            (_, a, b) => (a / b).ceil(),
-        })),
+        _ => apply_to_floats(operator, a.float(), b.float()).map(Exact::Float),
     }
+}
+
+/// `None` for a division by zero, and where finite numbers give an infinity or vanish.
+fn apply_to_floats(operator: &str, a: f64, b: f64) -> Option<f64> {
+    let result = match operator {
+        "+" => a + b,
+        "-" => a - b,
+        "*" => a * b,
+        _ if b == 0.0 => return None,
+        "/" => a / b,
+        "%" => a % b,
+        _ => apply_to_floats("/", a, b)?.ceil(),
+    };
+    let vanishes = matches!(operator, "*" | "/") && result == 0.0 && a != 0.0 && b != 0.0;
+    let is_lost = a.is_finite() && b.is_finite() && (vanishes || !result.is_finite());
+    (!is_lost).then_some(result)
 }
 
 /// The text that is left.
@@ -187,9 +213,9 @@ impl<'a> Parser<'a> {
         } else {
             let word = self.word()?;
             if word.starts_with(|c: char| c.is_ascii_digit()) {
-                return Exact::parse(word)
-                    .map(Node::Number)
-                    .ok_or_else(|| invalid!("{word} is no number"));
+                ensure!(word.parse::<f64>().is_ok(), "{word} is no number");
+                let integer = word.parse().map(Exact::Integer);
+                return integer.or_else(|_| parse_number(word).map(Exact::Float)).map(Node::Number);
             } else if !self.eat("(") {
                 return Ok(Node::Leaf(Leaf::Name(word.to_owned())));
             } else if word == "len" {

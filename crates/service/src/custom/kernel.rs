@@ -97,7 +97,7 @@ impl Kernel {
                     *len = scope.size(own)?
                 }
                 Argument::Scalar { value, .. } => {
-                    let number = scope.number(value)?;
+                    let number = scope.argument(value)?;
                     parts.push(with_type!(data_type, T => Box::new(number.to::<T>().map_err(|error| error.within(value))?)));
                 }
                 Argument::Status { .. } => {}

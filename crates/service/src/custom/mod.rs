@@ -11,7 +11,7 @@ mod scope;
 use tokio::sync::OnceCell;
 
 use check::{Checked, Planned};
-pub(crate) use definition::Definition;
+pub(crate) use definition::{Definition, keep_digits};
 use definition::{JobStep, KernelStep, Step};
 use kernel::Kernel;
 use scope::Scope;
@@ -20,7 +20,7 @@ use futures::future::BoxFuture;
 
 use crate::error::{Result, invalid};
 use crate::jobs::{Actors, Array, Context, Job};
-use crate::model::{Metadata, Parameter, Parameters, Request, Tensor, Values};
+use crate::model::{Metadata, Parameters, Request, Tensor, Values};
 use crate::settings::Settings;
 
 pub(crate) struct Custom {
@@ -178,7 +178,7 @@ async fn run_job<'a>(
 ) -> Result<()> {
     let mut parameters = step.parameters.clone();
     for (name, expression) in &step.computed {
-        parameters.0.insert(name.clone(), Parameter::Number(scope.number(expression)?));
+        parameters.0.insert(name.clone(), scope.argument(expression)?);
     }
     let inputs: Vec<Array> = job
         .inputs

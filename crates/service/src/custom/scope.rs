@@ -6,7 +6,7 @@ use super::definition::{Definition, Input};
 use super::expression::{Expression, Leaf};
 use crate::error::{Result, ensure, invalid, listed};
 use crate::jobs::Array;
-use crate::model::{Exact, Parameters, Scalar};
+use crate::model::{Exact, Parameter, Parameters, Scalar};
 use crate::with_type;
 
 #[derive(Default)]
@@ -70,7 +70,7 @@ impl<'a> Scope<'a> {
             let name = &parameter.name;
             let value = with_type!(parameter.data_type, T => match (given.number::<T>(name)?, &parameter.default) {
                 (Some(value), _) => value.exact(),
-                (None, Some(default)) => scope.number(default)?.to::<T>()?.exact(),
+                (None, Some(default)) => scope.argument(default)?.to::<T>()?.exact(),
                 (None, None) => return Err(invalid!("the parameter {name} is missing")),
             });
             scope.numbers.insert(name, value);
@@ -102,18 +102,26 @@ impl<'a> Scope<'a> {
         listed(self.numbers.iter().map(|(name, value)| format!("{name} = {value}")))
     }
 
-    pub fn number(&self, expression: &Expression) -> Result<Exact> {
-        expression.evaluate(&|leaf| match leaf {
+    fn value_of(&self, leaf: &Leaf) -> Option<Exact> {
+        match leaf {
             Leaf::Name(name) => self.numbers.get(name.as_str()).copied(),
             Leaf::Len(name) => {
                 self.arrays.get(name.as_str()).map(|array| Exact::Integer(array.len() as i128))
             }
-        })
+        }
+    }
+
+    fn number(&self, expression: &Expression) -> Result<Exact> {
+        expression.evaluate(&|leaf| self.value_of(leaf))
+    }
+
+    pub fn argument(&self, expression: &Expression) -> Result<Parameter> {
+        expression.argument(&|leaf| self.value_of(leaf))
     }
 
     pub fn size(&self, expression: &Expression) -> Result<usize> {
-        let number = self.number(expression)?;
-        let size = number.integer().and_then(|integer| integer.try_into().ok());
+        let number = self.argument(expression)?;
+        let size = number.to::<u64>().ok().and_then(|size| size.try_into().ok());
         size.ok_or_else(|| {
             invalid!("{expression} is {number}, which is no size, since {}", self.values())
         })

@@ -8,7 +8,7 @@ use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 use super::{Array, Context, Job, take};
 use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid};
-use crate::model::{DataType, Parameters, Scalar};
+use crate::model::{DataType, EXACT_INTEGERS, Parameters, Scalar};
 
 pub(super) const JOB: Job = Job {
     name: "matvec",
@@ -23,9 +23,6 @@ pub(super) const JOB: Job = Job {
 fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
 }
-
-/// Below this, `f64` holds every integer.
-const EXACT: f64 = (1u64 << 53) as f64;
 
 /// A matrix of integers on the device as `f64`, and the greatest magnitude in it.
 pub(crate) struct Widened(Array, f64);
@@ -138,7 +135,7 @@ async fn multiply_integers(
     };
     // A resident matrix is fetched for the check below only if this rough bound leaves a doubt.
     if let Some(Widened(wide, greatest)) = matrix.widened.as_deref()
-        && greatest * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT
+        && greatest * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT_INTEGERS
     {
         return whole_product(wide.clone(), Array::on_host(vec![columns], x)).await;
     }
@@ -152,7 +149,7 @@ async fn multiply_integers(
             };
             bounds[row] += (entry * x[column]).abs();
         }
-        if bounds.iter().any(|&bound| bound >= EXACT) {
+        if bounds.iter().any(|&bound| bound >= EXACT_INTEGERS) {
             return Err(Error::Overflow("these integers' sums could pass 2^53, where they would be rounded; only floats may be".into()));
         }
         Ok([a, x].map(|values| Array::on_host(vec![values.len()], values)))

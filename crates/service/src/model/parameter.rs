@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Exact, Scalar};
+use super::{Exact, Scalar, parse_number};
 use crate::error::{Result, invalid, quoted};
 
 /// The value of a parameter. Text that spells a number or a boolean may stand for one.
@@ -17,6 +17,17 @@ pub enum Parameter {
     Number(Exact),
     /// A word, a range or a handle.
     Text(String),
+}
+
+impl Parameter {
+    /// The number that it is or spells, as a `T`.
+    pub(crate) fn to<T: Scalar>(&self) -> Result<T> {
+        match self {
+            Self::Number(number) => number.to(),
+            Self::Text(text) => parse_number(text),
+            Self::Bool(flag) => Err(invalid!("{flag} is not a number")),
+        }
+    }
 }
 
 impl From<bool> for Parameter {
@@ -81,11 +92,7 @@ impl Parameters {
     }
 
     pub fn number<T: Scalar>(&self, name: &str) -> Result<Option<T>> {
-        self.get(name, Fitting(T::RUST_NAME), |value| match value {
-            Parameter::Number(number) => number.to().ok(),
-            Parameter::Text(text) => Exact::parse(text)?.to().ok(),
-            Parameter::Bool(_) => None,
-        })
+        self.get(name, Fitting(T::RUST_NAME), |value| value.to().ok())
     }
 
     /// What `read` makes of a parameter's text.

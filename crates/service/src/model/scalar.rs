@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Values;
 use crate::error::{Error, Result, invalid, listed, quoted};
 
+/// Below this, `f64` holds every integer.
+pub(crate) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -147,19 +150,16 @@ impl Exact {
         }
     }
 
-    /// An integer if the text is one, else a float. Digits never stand for an infinity.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let fits = |float: &f64| float.is_finite() || !text.contains(|c: char| c.is_ascii_digit());
-        text.parse()
-            .map(Self::Integer)
-            .ok()
-            .or_else(|| text.parse().ok().filter(fits).map(Self::Float))
-    }
-
-    /// As a `T`. Only a float may be rounded, and only to a float.
+    /// As a `T`. Only a float may be rounded, only to a float, and never to zero. A float from 2^53
+    /// on is refused as an integer, since it may stand for any of several.
     pub(crate) fn to<T: Scalar>(self) -> Result<T> {
+        let is_faithful = |near: &T| match self {
+            Self::Integer(_) => near.exact() == self,
+            Self::Float(float) if T::FLOAT => float == 0.0 || *near != T::default(),
+            Self::Float(float) => float.abs() < EXACT_INTEGERS,
+        };
         T::nearest(self)
-            .filter(|near| matches!(self, Self::Float(_)) || near.exact() == self)
+            .filter(is_faithful)
             .ok_or_else(|| invalid!("{} cannot hold {self}", T::TYPE))
     }
 }

@@ -152,6 +152,26 @@ fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
         .transpose()
 }
 
+/// Gives a request the model that its URL names. A body that names another one is at fault.
+fn address(request: &mut crate::Request, name: &str, version: Option<String>) -> Result<()> {
+    ensure!(
+        ["", name].contains(&request.pipeline.as_str()),
+        "the body's model_name is {}, but the URL's is {}",
+        quoted(&request.pipeline),
+        quoted(name)
+    );
+    if let (Some(in_body), Some(in_url)) = (&request.version, &version) {
+        ensure!(
+            in_body == in_url,
+            "the body's model_version is {}, but the URL's is {}",
+            quoted(in_body),
+            quoted(in_url)
+        );
+    }
+    (request.pipeline, request.version) = (name.to_owned(), version.or(request.version.take()));
+    Ok(())
+}
+
 async fn infer(State(front): Shared, path: Named, request: Request) -> Result<Response> {
     let Model { name, version } = model_in(path)?;
     let json_length = json_length(request.headers());
@@ -164,7 +184,7 @@ async fn infer(State(front): Shared, path: Named, request: Request) -> Result<Re
     source.discard();
     let ((mut request, wishes), ticket) =
         read.inspect_err(|error| front.note_failure(&name, error))?;
-    (request.pipeline, request.version) = (name.clone(), version);
+    address(&mut request, &name, version).inspect_err(|error| front.note_failure(&name, error))?;
 
     let response = front.run(request, &ticket).await?;
     Ok(match oip_response::write(name, response, wishes, ticket).await? {

@@ -9,7 +9,7 @@ use bytemuck::cast_slice;
 
 use crate::admission::Ticket;
 use crate::error::{Result, ensure, invalid, quoted};
-use crate::model::{DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of};
+use crate::model::{DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, parse_rounding};
 use crate::with_type;
 
 /// The most bytes that a value and its comma take.
@@ -42,7 +42,13 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
 fn parse<T: Scalar>(word: &str) -> Option<T> {
     match word.strip_prefix('"').and_then(|word| word.strip_suffix('"')) {
         Some(text) => NOT_FINITE.contains(&text).then(|| text.parse().ok())?,
-        None => word.parse().ok().filter(|value: &T| value.exact().float().is_finite()),
+        None => {
+            // Some encoders write a large float as its shortest digits, filled up with zeros.
+            let is_shortest =
+                |value: T| word == value.to_string() || word == value.exact().float().to_string();
+            let (value, is_rounded) = parse_rounding(word).ok()?;
+            (!is_rounded || is_shortest(value)).then_some(value)
+        }
     }
 }
 

@@ -3,11 +3,10 @@
 //! Each field is first only found in the text, and parsed once its size is known to be harmless.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use serde::de::{Error as _, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -25,10 +24,10 @@ use crate::model::{
 #[serde(deny_unknown_fields)]
 struct Body<'a> {
     /// KServe's own client repeats these from the URL.
-    #[serde(default, rename = "model_name")]
-    _model_name: IgnoredAny,
-    #[serde(default, rename = "model_version")]
-    _model_version: IgnoredAny,
+    #[serde(borrow)]
+    model_name: Option<&'a RawValue>,
+    #[serde(borrow)]
+    model_version: Option<&'a RawValue>,
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -40,6 +39,7 @@ struct Body<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Input<'a> {
     #[serde(borrow)]
     name: &'a RawValue,
@@ -61,6 +61,7 @@ struct InputParameters {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Output {
     name: String,
     parameters: Option<OutputParameters>,
@@ -135,7 +136,8 @@ impl Room {
 /// An input whose values, if they are binary, are yet to come.
 type Announced = (String, DataType, Vec<usize>, Option<Values>);
 
-/// `json_len` is the header `Inference-Header-Content-Length`. The request gets no pipeline's name.
+/// `json_len` is the header `Inference-Header-Content-Length`. The request has a pipeline's name
+/// and version only if the body repeats them.
 pub async fn read(
     source: &mut Source,
     json_len: Option<u64>,
@@ -176,7 +178,7 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         }
     };
     let mut room = Room(LARGEST_HEADER);
-    let mut parameters = parse_parameters(room.optional("parameters", body.parameters)?)?;
+    let JsonParameters(mut parameters) = room.optional("parameters", body.parameters)?;
     let outputs: Vec<Output> = room.optional("outputs", body.outputs)?;
     let all_binary = parameters.flag("binary_data_output")?;
     let timeout = parameters
@@ -201,27 +203,56 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         .into_iter()
         .map(|input| parse_input(input, &mut room, ticket))
         .collect::<Result<_>>()?;
-    Ok((Request { parameters, outputs, timeout, ..Request::default() }, wishes, inputs))
+    let pipeline = room.optional("model_name", body.model_name)?;
+    let version: String = room.optional("model_version", body.model_version)?;
+    let version = Some(version).filter(|version| !version.is_empty());
+    let request = Request { pipeline, version, parameters, inputs: Vec::new(), outputs, timeout };
+    Ok((request, wishes, inputs))
 }
 
-fn parse_parameters(raw: BTreeMap<String, &RawValue>) -> Result<Parameters> {
-    let parse = |(name, raw): (String, &RawValue)| {
-        let text = raw.get();
-        let value = (text.parse().map(Parameter::Bool).ok())
-            .or_else(|| Exact::parse(text).map(Parameter::Number))
-            .or_else(|| serde_json::from_str(text).map(Parameter::Text).ok())
-            .ok_or_else(|| {
-                invalid!("the parameter {} must be a string, a number or a boolean", quoted(&name))
-            })?;
-        Ok((name, value))
-    };
-    raw.into_iter().map(parse).collect::<Result<_>>().map(Parameters)
+/// A request's parameters. A name that comes twice is an error, since one value would be lost.
+#[derive(Default)]
+struct JsonParameters(Parameters);
+
+impl<'de> Deserialize<'de> for JsonParameters {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for JsonParameters {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        let Self(mut parameters) = self;
+        while let Some((name, raw)) = entries.next_entry::<String, &RawValue>()? {
+            let refuse = |cause| A::Error::custom(format_args!("{} {cause}", quoted(&name)));
+            let value = parse_parameter(raw.get())
+                .ok_or_else(|| refuse("must be a string, a number or a boolean"))?;
+            if parameters.0.insert(name.clone(), value).is_some() {
+                return Err(refuse("is given twice"));
+            }
+        }
+        Ok(Self(parameters))
+    }
+}
+
+/// A number with a point or an exponent stays text until the type that it must fit is known.
+fn parse_parameter(json: &str) -> Option<Parameter> {
+    (json.parse().map(Parameter::Bool).ok())
+        .or_else(|| json.parse().map(|integer| Parameter::Number(Exact::Integer(integer))).ok())
+        .or_else(|| json.parse::<f64>().map(|_| json.into()).ok())
+        .or_else(|| serde_json::from_str(json).map(Parameter::Text).ok())
 }
 
 fn parse_input(raw: &RawValue, room: &mut Room, ticket: &Ticket) -> Result<Announced> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
-    let input: Input =
-        serde_json::from_str(raw.get()).map_err(|error| invalid!("an input: {error}"))?;
+    let input: Input = serde_json::from_str(raw.get())
+        .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
     let name: String = room.parse("an input's name", input.name)?;
     let mut rest = || {
         let data_type =

@@ -135,6 +135,9 @@ impl Worker {
                 parameters: Parameters::default(),
             };
             let (context, residents) = (self.context(ticket), &self.0.residents);
+            if let Kind::Upload | Kind::Delete = entry.kind {
+                entry.output_names(&[], &request)?;
+            }
             match entry.kind {
                 Kind::Upload => Box::pin(residents.upload(context, request))
                     .await

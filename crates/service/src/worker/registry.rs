@@ -99,8 +99,9 @@ impl Registry {
         let Metadata { name, inputs, parameter_names, .. } = &entry.metadata;
         entry.metadata.must_have(request.version.as_deref())?;
         for given in request.parameters.0.keys() {
-            let is_known =
-                parameter_names.contains(given) || inputs.iter().any(|input| input.name == *given);
+            let is_handle = !matches!(entry.kind, Kind::Upload)
+                && inputs.iter().any(|input| input.name == *given);
+            let is_known = is_handle || parameter_names.contains(given);
             ensure!(
                 is_known,
                 "{name} has no parameter {}; it has: {}",

@@ -3,6 +3,7 @@
 mod client;
 mod guard;
 mod limits;
+mod numbers;
 mod pipelines;
 mod protocol;
 mod resident;

@@ -53,7 +53,7 @@ pub fn configured(toml: &str) -> (TempDir, Settings) {
     try_configured(toml).unwrap()
 }
 
-fn try_configured(toml: &str) -> Result<(TempDir, Settings), Error> {
+pub fn try_configured(toml: &str) -> Result<(TempDir, Settings), Error> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("kernels.cl"), include_str!("kernels.cl")).unwrap();
     std::fs::write(folder.path().join("own.toml"), toml).unwrap();

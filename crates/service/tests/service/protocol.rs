@@ -99,6 +99,9 @@ async fn a_bad_request_is_told_its_cause() {
             json!([{"name": "scan", "parameters": {"classification": 1}}]),
             "classification",
         ),
+        ("outputs", json!([{"name": "scan", "binary_data": true}]), "binary_data"),
+        ("inputs", json!([{"name": "values", "dtype": "FP32"}]), "dtype"),
+        ("model_name", json!("sort"), "the URL's is \"scan\""),
         ("inputs", json!([]), "values is missing"),
         ("inputs", json!([good["inputs"][0], good["inputs"][0]]), "twice"),
         ("inputs", json!(vec![&good["inputs"][0]; 65]), "more than 64"),
@@ -107,6 +110,15 @@ async fn a_bad_request_is_told_its_cause() {
         bad[field] = value;
         served.infer("scan", bad).await.refuses(400, cause);
     }
+    let mut versioned = good.clone();
+    (versioned["model_name"], versioned["model_version"]) = (json!("scan"), json!("7"));
+    served.infer("scan", &versioned).await.refuses(404, "not \"7\"");
+    served.infer("scan/versions/8", &versioned).await.refuses(400, "model_version");
+    let sorted = json!({"name": "sorted", "datatype": "INT64", "shape": [1], "data": [1]});
+    let unused = json!({"inputs": [sorted], "parameters": {"matrix": "weights"}});
+    served.infer("upload", unused).await.refuses(400, "no parameter \"matrix\"");
+    let unused = json!({"inputs": [sorted], "outputs": [{"name": "handle"}]});
+    served.infer("upload", unused).await.refuses(400, "no output \"handle\"");
     served.infer("scan", json!({"id": "x".repeat(300_000), "inputs": []})).await.refuses(413, "id");
     served
         .ask("POST /v2/models/scan/infer", "Content-Encoding: gzip\r\n", b"x")
