@@ -1,7 +1,6 @@
 //! Where jobs run, as the common options say: on a device here, or at a service.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -10,7 +9,9 @@ use cl_actors::{ComputeSystem, Device, Trace};
 use cl_actors_service::{Client, DataType, Request, ResidentKind, Settings, Token, Worker};
 use clap::Args;
 
+use crate::clashes::Files;
 use crate::input::{self, Wanted};
+use crate::staged::{self, Staged};
 
 /// How long a device gets to finish the work of a job that has failed, or was given up.
 const WINDING_DOWN: Duration = Duration::from_secs(2);
@@ -55,7 +56,13 @@ pub struct Machine {
 }
 
 impl Options {
-    /// Runs a job, lets the devices finish, and writes the trace even if the job failed.
+    /// An error if the command would write over one of its own files.
+    pub fn check(&self, files: &Files) -> Result<()> {
+        files.check(self.config.as_deref(), self.trace.as_deref())
+    }
+
+    /// Runs a job, lets the devices finish, and puts the job's outputs in place. The trace is written
+    /// even if the job failed.
     pub async fn with_machine(self, job: impl AsyncFnOnce(&Machine) -> Result<()>) -> Result<()> {
         let is_local = self.device.is_some() || self.trace.is_some();
         ensure!(
@@ -79,25 +86,40 @@ impl Options {
             timeout: self.timeout,
             system: OnceLock::new(),
         };
-        // Made first, so that a bad path fails before the job writes its result.
-        let begin = |path: PathBuf| -> Result<(Trace, File)> {
-            Ok((
-                machine.system()?.trace(),
-                File::create(&path).with_context(|| path.display().to_string())?,
-            ))
+        let begin = |path: PathBuf| -> Result<(Trace, PathBuf)> {
+            // A bad path should fail before the work. A pipe must be opened only once.
+            if !staged::is_stream(&path) {
+                Staged::open(&path, false)?;
+            }
+            Ok((machine.system()?.trace(), path))
         };
         let trace = self.trace.map(begin).transpose()?;
 
-        let outcome = job(&machine).await;
+        let outcome = staged::unless_closed(job(&machine).await);
+        if outcome.is_err() {
+            staged::discard();
+        }
         if let Some(system) = machine.system.get()
             && tokio::time::timeout(WINDING_DOWN, system.shutdown()).await.is_err()
         {
             // A kernel cannot be stopped, and the runtime's end would wait for whoever waits for it.
-            std::process::exit(crate::conclude(outcome).into());
+            std::process::exit(crate::conclude(outcome.and(staged::commit())).into());
         }
-        let Some((trace, file)) = trace else { return outcome };
-        outcome.and(trace.write_chrome(file).await.context("cannot write the trace"))
+        let traced = match trace {
+            Some((trace, path)) => write_trace(&trace, &path).await,
+            None => Ok(()),
+        };
+        if traced.is_err() {
+            staged::discard();
+        }
+        outcome.and(traced).and(staged::commit())
     }
+}
+
+async fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
+    let mut out = Staged::open(path, false)?;
+    trace.write_chrome(&mut out).await.context(out.failure.clone())?;
+    out.finish()
 }
 
 impl Machine {

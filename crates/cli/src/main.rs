@@ -1,10 +1,13 @@
 //! The `cl-actors` command.
 
+mod clashes;
 mod commands;
 mod input;
 mod machine;
 mod output;
 mod progress;
+mod signals;
+mod staged;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,9 +40,23 @@ fn conclude(outcome: anyhow::Result<()>) -> u8 {
     1
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// The exit status of a wrong call, as clap gives it.
+const WRONG_CALL: u8 = 2;
+
+fn main() -> ExitCode {
     let Arguments { command, machine } = Arguments::parse();
+    if let Err(error) = machine.check(&command.files()) {
+        conclude(Err(error));
+        return WRONG_CALL.into();
+    }
+    if !command.is_server() {
+        signals::end_cleanly();
+    }
     command.start_logs();
+    run(command, machine)
+}
+
+#[tokio::main]
+async fn run(command: commands::Command, machine: machine::Options) -> ExitCode {
     conclude(machine.with_machine(async |machine| command.run(machine).await).await).into()
 }

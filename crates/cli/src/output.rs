@@ -1,25 +1,33 @@
 //! Writes a job's result, so that a failure leaves an existing file as it was.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use cl_actors_service::{DataType, Scalar, Tensor, Values, with_type};
 use clap::Args;
 use npyz::{AutoSerialize, WriterBuilder};
-use parking_lot::Mutex;
+
+use crate::staged::{Staged, unless_closed};
 
 #[derive(Args, Default)]
 pub struct Output {
     /// Write to this file, as .npy, .csv or text by its extension, instead of standard output
     #[arg(short = 'o', long = "output", value_name = "OUT")]
     path: Option<PathBuf>,
+    /// Whether other outputs go with it, so that even a stream must wait for them.
+    #[arg(skip)]
+    is_one_of_several: bool,
 }
 
 impl Output {
-    pub fn to(path: PathBuf) -> Self {
-        Self { path: Some(path) }
+    pub fn to(path: PathBuf, is_one_of_several: bool) -> Self {
+        Self { path: Some(path), is_one_of_several }
+    }
+
+    /// `-` is standard output.
+    pub fn path(&self) -> &Path {
+        self.path.as_deref().unwrap_or(Path::new("-"))
     }
 
     /// Writes a column or a table. Further dimensions go on a row, except in a `.npy` file.
@@ -35,10 +43,8 @@ impl Output {
         shape: &[usize],
         make: impl FnOnce(&mut dyn FnMut(Values) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
-        let is_stdout =
-            |path: &Path| ["-", "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path);
-        let path = self.path.as_deref().filter(|path| !is_stdout(path));
-        let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+        let path = self.path();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let separator = match extension.to_str() {
             Some("npy") => None,
             Some("csv") => Some(','),
@@ -46,7 +52,7 @@ impl Output {
             Some("npz" | "xlsx" | "xls" | "json" | "parquet" | "gz" | "zip") => {
                 bail!(
                     "cannot write {}: the formats are .npy, .csv, .tsv and plain text",
-                    path.unwrap_or(Path::new("")).display()
+                    path.display()
                 )
             }
             _ => Some(' '),
@@ -73,12 +79,7 @@ impl Output {
                 Err(error) => io::Error::other(failure.insert(error).to_string()),
             })
         };
-        let written = match path {
-            Some(path) => {
-                replace(path, write).with_context(|| format!("cannot write {}", path.display()))
-            }
-            None => to_stdout(write),
-        };
+        let written = write_to(path, self.is_one_of_several, write);
         failure.map_or(written, Err)
     }
 }
@@ -87,52 +88,21 @@ impl Output {
 #[error(transparent)]
 struct Unwritten(io::Error);
 
-/// A reader that has had enough, as `head` has, is no failure.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    if io::stdout().is_terminal() {
-        crate::progress::hide();
-    }
-    match buffered(io::stdout().lock(), write) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
-    }
+    unless_closed(write_to(Path::new("-"), false, write))
 }
 
-fn buffered(
-    out: impl Write,
+fn write_to(
+    path: &Path,
+    hold: bool,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    write(&mut out)?;
-    out.flush()
-}
-
-/// Writes beside `path`, then renames. A link keeps pointing at the file, which keeps its permissions.
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // Behind a descriptor's name may be a file that others write to as well.
-    let is_open = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));
-    if existing.as_ref().is_some_and(|existing| is_open || !existing.is_file()) {
-        return buffered(File::options().append(true).open(path)?, write);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let file = tempfile::Builder::new()
-        .prefix(".cl-actors-")
-        .make_in(folder, |path| File::create_new(path))?;
-    // A long job is often interrupted. Outputs are written one at a time, and the first sets the handler.
-    static UNFINISHED: Mutex<PathBuf> = Mutex::new(PathBuf::new());
-    *UNFINISHED.lock() = file.path().to_owned();
-    let _ = ctrlc::set_handler(|| {
-        let _ = fs::remove_file(&*UNFINISHED.lock());
-        std::process::exit(130);
-    });
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    buffered(file.as_file(), write)?;
-    file.persist(path)?;
-    Ok(())
+) -> Result<()> {
+    let mut staged = Staged::open(path, hold)?;
+    let failure = staged.failure.clone();
+    let mut out = BufWriter::with_capacity(1 << 16, &mut staged);
+    write(&mut out).and_then(|()| out.flush()).context(failure)?;
+    drop(out);
+    staged.finish()
 }
 
 /// `Debug` gives a float the fewest digits that read back to the same bits.

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cl_actors::{ComputeSystem, Config, Device, Error};
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tracing_subscriber::EnvFilter;
@@ -44,6 +44,22 @@ struct Arguments {
     /// Write a Chrome trace, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// Ends the process as a wrong call if the trace would replace the configuration.
+    fn checked(self) -> Self {
+        if let (Some(config), Some(trace)) = (&self.config, &self.trace)
+            // To compare them opens them, which would disturb a pipe.
+            && config.is_file()
+            && trace.is_file()
+            && same_file::is_same_file(config, trace).unwrap_or(false)
+        {
+            let message = "--trace is the same file as --config; give it a path of its own";
+            Self::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
+        }
+        self
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -116,7 +132,7 @@ async fn main() -> ExitCode {
         .with_env_filter(EnvFilter::from_default_env())
         .with_writer(io::stderr)
         .init();
-    let passed = run(Arguments::parse()).await.unwrap_or_else(|error| {
+    let passed = run(Arguments::parse().checked()).await.unwrap_or_else(|error| {
         if error
             .downcast_ref::<io::Error>()
             .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)

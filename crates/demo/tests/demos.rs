@@ -92,3 +92,16 @@ fn the_other_demos_print_their_results_and_times() {
         );
     }
 }
+
+#[test]
+fn a_trace_never_replaces_the_configuration() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    std::fs::write(path("own.toml"), "use_f64 = true").unwrap();
+    std::fs::hard_link(path("own.toml"), path("link")).unwrap();
+    for (trace, code) in [("own.toml", 2), ("./link", 2), ("trace.json", 0)] {
+        let mut demo = command(&format!("--config own.toml --trace {trace}"));
+        assert_eq!(demo.current_dir(&folder).output().unwrap().status.code(), Some(code));
+        assert_eq!(std::fs::read_to_string(path("own.toml")).unwrap(), "use_f64 = true");
+    }
+}

@@ -7,6 +7,7 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Request, Scalar};
 use clap::Args;
 
+use crate::clashes::Files;
 use crate::input::{self, Column, Reader, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -46,6 +47,10 @@ fn parse_range(text: &str) -> Result<(usize, Option<usize>)> {
 }
 
 impl Eigen {
+    pub fn files(&self) -> Files {
+        Files::new([&self.diagonal].into_iter().chain(&self.off_diagonal), self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let files = match &self.off_diagonal {
             Some(second) => {

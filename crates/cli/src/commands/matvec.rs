@@ -7,6 +7,7 @@ use cl_actors_kernels::{Float, Layout};
 use cl_actors_service::{DataType, Error, Scalar, Tensor};
 use clap::Args;
 
+use crate::clashes::Files;
 use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -34,6 +35,10 @@ pub struct Matvec {
 }
 
 impl Matvec {
+    pub fn files(&self) -> Files {
+        Files::new([&self.matrix, &self.vector], self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         input::distinct([&*self.matrix, &self.vector])?;
         let matrix = self.input.open(&self.matrix, Wanted::Table, None)?;

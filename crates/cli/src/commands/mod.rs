@@ -19,6 +19,7 @@ use cl_actors_service::{DataType, Error};
 use clap::{Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
+use crate::clashes::Files;
 use crate::machine::Machine;
 
 #[derive(Subcommand)]
@@ -46,6 +47,24 @@ pub enum Command {
 }
 
 impl Command {
+    /// A server has its own answers to signals.
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Serve(_))
+    }
+
+    pub fn files(&self) -> Files {
+        match self {
+            Self::Scan(command) => command.files(),
+            Self::Matvec(command) => command.files(),
+            Self::Eigen(command) => command.files(),
+            Self::Search(command) => command.files(),
+            Self::Reduce(command) => command.files(),
+            Self::Sort(command) => command.files(),
+            Self::Run(command) => command.files(),
+            Self::Devices(_) | Self::Serve(_) | Self::Completions(_) => Files::default(),
+        }
+    }
+
     pub fn start_logs(&self) {
         match self {
             Self::Serve(command) => command.start_logs(),

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Operator, about};
+use crate::clashes::Files;
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -31,6 +32,10 @@ pub struct Reduce {
 }
 
 impl Reduce {
+    pub fn files(&self) -> Files {
+        Files::new([&self.file], self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let mut values = self.input.open(&self.file, Wanted::Vector(self.column.as_ref()), None)?;
         let (element, name) = (values.element, values.name.clone());

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_actors_service::{Metadata, Tensor, TensorMetadata};
 use clap::Args;
 
+use crate::clashes::Files;
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -39,6 +40,15 @@ fn parse_pair(text: &str) -> Result<(String, String)> {
 }
 
 impl Run {
+    pub fn files(&self) -> Files {
+        let path = |text: &String| text.split_once('=').map_or(&**text, |(_, path)| path).into();
+        let stdout = self.outputs.is_empty().then(|| "-".into());
+        Files {
+            inputs: self.inputs.iter().map(|(_, file)| file.into()).collect(),
+            outputs: self.outputs.iter().map(path).chain(stdout).collect(),
+        }
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         input::distinct(self.inputs.iter().map(|(_, file)| Path::new(file)))?;
         ensure!(
@@ -66,10 +76,11 @@ impl Run {
             .iter()
             .map(|(name, _)| response.take(name))
             .collect::<Result<Vec<_>, _>>()?;
+        let has_several = destinations.len() > 1;
         destinations
             .into_iter()
             .zip(tensors)
-            .try_for_each(|((_, path), tensor)| Output::to(path).write(tensor))
+            .try_for_each(|((_, path), tensor)| Output::to(path, has_several).write(tensor))
     }
 
     fn read(&self, input: &TensorMetadata, file: &Path, place: usize) -> Result<Tensor> {

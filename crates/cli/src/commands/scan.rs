@@ -9,6 +9,7 @@ use cl_actors_service::{Client, Parameter, Request, Tensor, with_type};
 use clap::Args;
 
 use super::{Operator, about};
+use crate::clashes::Files;
 use crate::input::{self, Column, Reader, SeveralColumns, Wanted, parse_number};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -42,6 +43,10 @@ pub struct Scan {
 }
 
 impl Scan {
+    pub fn files(&self) -> Files {
+        Files::new([&self.file], self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let wanted =
             if self.axis.is_some() { Wanted::Table } else { Wanted::Vector(self.column.as_ref()) };

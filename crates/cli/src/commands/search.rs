@@ -8,6 +8,7 @@ use cl_actors_service::{Client, DataType, Request, ResidentKind, Values};
 use clap::Args;
 
 use super::about;
+use crate::clashes::Files;
 use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -32,6 +33,10 @@ pub struct Search {
 }
 
 impl Search {
+    pub fn files(&self) -> Files {
+        Files::new([&self.sorted, &self.keys], self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let [sorted, keys] = self.input.open_two([&self.sorted, &self.keys], &self.column, true)?;
         let (element, name) = (sorted.element, sorted.name.clone());

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::about;
+use crate::clashes::Files;
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -33,6 +34,10 @@ pub struct Sort {
 }
 
 impl Sort {
+    pub fn files(&self) -> Files {
+        Files::new([&self.file], self.output.path())
+    }
+
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let values = self.input.open(&self.file, Wanted::Vector(self.column.as_ref()), None)?;
         let (client, name) = (machine.client_for(values.element).await?, values.name.clone());

@@ -3,6 +3,7 @@
 mod jobs;
 mod large;
 mod npy;
+mod outputs;
 mod programs;
 mod scan;
 #[cfg(target_os = "linux")]

@@ -1,0 +1,30 @@
+//! What a signal does to a job.
+
+/// Lets Ctrl-C, SIGTERM and SIGHUP end the process without leaving a temporary file. A signal that
+/// the process was started to ignore, as by `nohup`, stays without effect.
+///
+/// Call this before any thread is started, since threads inherit which signals are blocked.
+pub fn end_cleanly() {
+    #[cfg(unix)]
+    [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].into_iter().for_each(block_if_ignored);
+    let _ = ctrlc::set_handler(|| {
+        crate::staged::remove_unfinished();
+        std::process::exit(130);
+    });
+}
+
+/// To go on ignoring it would not do: ctrlc sets a handler for it regardless, and so does the LLVM
+/// in some drivers.
+#[cfg(unix)]
+fn block_if_ignored(signal: libc::c_int) {
+    // SAFETY: both structures are plain data for which zeros are valid, and they outlive the calls.
+    unsafe {
+        let (mut action, mut set): (libc::sigaction, libc::sigset_t) = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_IGN {
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, signal);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        }
+    }
+}
