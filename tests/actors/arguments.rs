@@ -389,24 +389,3 @@ fn many_threads_can_send_to_one_actor() {
         }
     });
 }
-
-#[test]
-fn a_direct_actor_runs_on_the_senders_thread_unless_it_is_busy() {
-    let program = program(&device());
-    let is_on_sender = |direct: bool| {
-        let sender = std::thread::current().id();
-        let declared = program.kernel::<Vec<i32>>("add").in_out::<Vec<i32>>().range(each);
-        let declared =
-            declared.scalar_with(move |_| i32::from(std::thread::current().id() == sender));
-        spawn!(if direct { declared.direct() } else { declared })
-    };
-    assert_eq!([false, true].map(|direct| wait(is_on_sender(direct).send(vec![0]))), [[0], [1]]);
-
-    // Its answer comes back to it while it still holds the first request.
-    let twice =
-        spawn!(program.kernel::<MemRef<i32>>("twice").in_out::<MemRef<i32>>().range(each).direct());
-    assert_eq!(
-        wait(wait((&twice * &twice).send(wait(program.device().upload(vec![1])))).read()),
-        [4]
-    );
-}

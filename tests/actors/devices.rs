@@ -3,7 +3,15 @@
 use std::future::ready;
 
 use cl_actors::{Config, DeviceKind, ErrorKind};
-use cl_actors_tests::{device, fails, in_own_process, system_with};
+use cl_actors_tests::{device, fails, in_own_process, system_with, wait};
+
+fn build_library(source: &str, library: &str, flags: &[&str]) {
+    let file = format!("{library}.c");
+    std::fs::write(&file, source).unwrap();
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-shared", "-fPIC", &file, "-o", library]).args(flags);
+    assert!(compiler.status().unwrap().success());
+}
 
 #[test]
 fn the_best_device_is_a_gpu_if_there_is_one() {
@@ -45,14 +53,7 @@ fn a_device_describes_itself() {
 fn a_broken_platform_does_not_hide_the_others() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
-    std::fs::write(path("broken.c"), include_str!("broken_driver.c")).unwrap();
-    assert!(
-        std::process::Command::new("cc")
-            .args(["-shared", "-fPIC", &path("broken.c"), "-o", &path("broken.so")])
-            .status()
-            .unwrap()
-            .success()
-    );
+    build_library(include_str!("broken_driver.c"), &path("broken.so"), &[]);
     std::fs::write(path("a.icd"), path("broken.so")).unwrap();
     std::fs::write(path("b.icd"), "libmissing.so").unwrap();
     std::fs::copy("/etc/OpenCL/vendors/pocl.icd", path("c.icd")).unwrap();
@@ -60,6 +61,20 @@ fn a_broken_platform_does_not_hide_the_others() {
         let system = system_with(|_| {});
         assert!(system.problems().concat().contains("Broken"), "{:?}", system.problems());
         system.best_device().unwrap();
+    });
+}
+
+#[test]
+fn results_are_used_only_after_a_synchronisation_point() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("late.so").to_str().unwrap().to_owned();
+    let flags = ["-Wl,--no-as-needed", "-l:libOpenCL.so.1"];
+    build_library(include_str!("late_reads.c"), &library, &flags);
+    in_own_process(&[("OPENCL_DYLIB_PATH", &library)], || {
+        let twice = crate::twice::<Vec<i32>, Vec<i32>>(&device());
+        for len in [3, 100_000] {
+            assert!(wait(twice.send(crate::counting(len))) == crate::evens(len));
+        }
     });
 }
 

@@ -4,8 +4,11 @@ mod arguments;
 mod composition;
 mod declarations;
 mod devices;
+mod direct;
+mod long_launches;
 mod memory;
 mod queues;
+mod recycling;
 mod tracing;
 
 use cl_actors::{Device, MemRef, Memory, Message, NdRange, Pipeline, Program, Writable};

@@ -2,6 +2,7 @@
 
 use cl_actors::{ErrorKind, MemRef, SharedMemRef};
 use cl_actors_tests::{device, device_with, fails, on_pocl, seeded, system_with, wait};
+use futures::FutureExt;
 use rand::RngExt;
 
 use crate::{counting, evens, twice};
@@ -47,6 +48,21 @@ fn random_operations_agree_with_a_vector() {
         assert!(wait(memory.read()) == model);
         fails(memory.write(len, vec![1]), ErrorKind::Invalid, &["not within"]);
     }
+}
+
+#[test]
+fn a_leaked_write_leaves_an_empty_array_and_a_dropped_one_a_whole_array() {
+    let (device, len) = (device(), 4 << 20);
+    // A write can be done at its first poll, though hardly one so large.
+    let mut values = wait(device.zeros::<i32>(len));
+    let done = values.write(0, vec![1; len]).now_or_never().is_some();
+    let after = wait(values.read());
+    assert!(after == vec![1; len] || (!done && after == vec![0; len]));
+
+    let mut write = Box::pin(values.write(0, vec![2; len]));
+    let done = (&mut write).now_or_never().is_some();
+    std::mem::forget(write);
+    assert_eq!(values.len(), if done { len } else { 0 });
 }
 
 #[test]

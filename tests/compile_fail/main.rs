@@ -15,6 +15,10 @@ fn misuse_is_refused_with_a_readable_message() {
         "no method named `fill` found for struct `SharedMemRef",
         "expected `MemRef<u32>`, found `SharedMemRef<u32>`",
         "the message's parts `(f32,)` are not used",
+        "associated function `to_device` is private",
+        "method `into_data` is private",
+        "`Arrays` is a \"sealed trait\"",
+        "`Message` is a \"sealed trait\"",
     ] {
         assert!(messages.contains(expected), "{expected:?} is not in:\n{messages}");
     }

@@ -1,4 +1,5 @@
-use cl_actors::{MemRef, Pipeline, Program, SharedMemRef};
+use cl_actors::{Device, MemRef, Memory, Message, Pipeline, Program, SharedMemRef};
+use cl_actors_kernels::Arrays;
 
 fn stages_do_not_fit(
     first: Pipeline<Vec<u32>, MemRef<u32>>,
@@ -22,6 +23,24 @@ fn the_host_writes_shared_memory(
 
 fn a_part_of_the_message_is_not_used(program: Program) {
     let _ = unsafe { program.kernel::<(Vec<u32>, f32)>("twice").input().spawn() };
+}
+
+fn an_array_is_lent_without_unsafe<A: Arrays>(device: &Device) {
+    let _ = A::to_device(device, true);
+}
+
+fn shared_memory_gets_an_owner<M: Memory>(shared: M) {
+    let _ = shared.into_data();
+}
+
+struct Forged;
+
+impl Arrays for Forged {
+    type OnHost = Vec<u32>;
+}
+
+impl Message for Forged {
+    type Parts = ();
 }
 
 fn main() {}

@@ -226,3 +226,15 @@ fn the_portable_kernels_are_clean_under_oclgrind() {
         folds_agree(&device, tunings, &[200]);
     });
 }
+
+#[test]
+fn an_elements_name_cannot_bring_code_into_a_program() {
+    #[repr(transparent)]
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    struct Sly(u32);
+    impl cl_actors::Element for Sly {
+        const NAME: &'static str = "uint first; typedef uint";
+    }
+    let map = Map::<Sly>::new(expression("x"));
+    fails(map.spawn(&device()), ErrorKind::Invalid, &["no name of a type"]);
+}

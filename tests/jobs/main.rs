@@ -2,6 +2,7 @@
 
 mod custom;
 mod eigen;
+mod eigen_accuracy;
 mod matvec;
 mod reduce;
 mod search;

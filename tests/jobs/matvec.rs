@@ -1,6 +1,6 @@
 //! Matrix times vector.
 
-use cl_actors::{Device, ErrorKind, MemRef};
+use cl_actors::{Device, ErrorKind, MemRef, Pipeline};
 use cl_actors_kernels::Layout::{ColumnMajor, RowMajor};
 use cl_actors_kernels::{Float, MatVec, Matrix, Shape};
 use cl_actors_tests::{
@@ -99,6 +99,67 @@ fn f64_products_of_any_size_and_layout_are_within_the_bound_and_repeat() {
 fn a_matrix_larger_than_the_device_goes_in_blocks() {
     let small = device_with(|config| config.memory_limit_mib = 2);
     is_within_its_bound::<f32>(&small, &[(1001, 700), (2, 600_001), (600_001, 2), (200_000, 0)]);
+}
+
+#[test]
+fn blocks_add_up_from_zero_when_the_request_has_uploaded_a_vector_before() {
+    let small = device_with(|config| config.memory_limit_mib = 8);
+    let multiply = wait(MatVec::<f32>::new(&small)).pipeline::<Vec<f32>, Vec<f32>, Vec<f32>>();
+    let rest = Pipeline::inline("rest", |(_, rest): (MemRef<f32>, _)| Ok(rest));
+    let matrix = Matrix::new(vec![1.0; 40_000 * 16], 40_000, 16, RowMajor).unwrap();
+    let pipeline = multiply * rest * small.transfer::<Vec<f32>, _>().carrying();
+    assert!(wait(pipeline.send((vec![1.0; 40_000], (matrix, vec![1.0; 16])))) == [16.0; 40_000]);
+}
+
+#[test]
+fn finite_input_never_gives_an_infinity_and_infinite_input_carries_on() {
+    let small = device_with(|config| config.memory_limit_mib = 2);
+    let cases = [(1, 3), (70, 4), (9, 301), (3, 400_000), (400_000, 2)];
+    for (shape, matvec) in all::<f32>().into_iter().chain(each_shape(&small, MatVec::with_shape)) {
+        for (layout, (rows, columns)) in
+            [RowMajor, ColumnMajor].into_iter().flat_map(|layout| cases.map(|case| (layout, case)))
+        {
+            // The last row begins and ends with these.
+            let multiply = |first: f32, last: f32, factor: f32| {
+                let mut values = vec![0.0; rows * columns];
+                values[(rows - 1) * if layout == RowMajor { columns } else { 1 }] = first;
+                values[rows * columns - 1] = last;
+                matvec.send(
+                    Matrix::new(values, rows, columns, layout).unwrap(),
+                    vec![factor; columns],
+                )
+            };
+            fails(multiply(3e38, 3e38, 1.0), ErrorKind::Overflow, &["f32"]);
+            fails(multiply(1e30, -1e30, 1e30), ErrorKind::Overflow, &["f32"]);
+            assert_eq!(wait(multiply(3e38, -3e38, 1.0))[rows - 1], 0.0, "{shape:?}");
+            assert_eq!(wait(multiply(1.0, f32::INFINITY, 1.0))[rows - 1], f32::INFINITY);
+            assert!(wait(multiply(1.0, 1.0, f32::NAN)).iter().all(|value| value.is_nan()));
+        }
+    }
+}
+
+#[test]
+fn scaling_can_overflow_too_and_the_check_takes_no_wait() {
+    let device = device();
+    let matvec = wait(MatVec::<f64>::new(&device));
+    for columns in [2, 300_000] {
+        let matrix =
+            wait(Matrix::new(vec![1e200; columns], 1, columns, RowMajor).unwrap().upload(&device));
+        let scaled = |alpha, beta, x: f64, y: f64| {
+            matvec
+                .resident_scaled::<_, _, Vec<f64>>(matrix.clone(), alpha, beta)
+                .send((vec![x; columns], vec![y]))
+        };
+        fails(scaled(1e200, 0.0, 1.0, 0.0), ErrorKind::Overflow, &["f64"]);
+        fails(scaled(0.0, 1e200, 1.0, 1e200), ErrorKind::Overflow, &["f64"]);
+        assert_eq!(wait(scaled(0.0, 2.0, 1e200, 1.0)), [2.0]);
+        assert_eq!(wait(scaled(1.0, 1.0, 1.0, f64::INFINITY)), [f64::INFINITY]);
+
+        let (x, waits) = (wait(device.upload(vec![1e200; columns])), device.stats().waits);
+        let y = wait(matvec.resident::<_, MemRef<f64>>(matrix.clone()).send(x));
+        fails(y.read(), ErrorKind::Overflow, &["f64"]);
+        assert_eq!(device.stats().waits, waits + 1);
+    }
 }
 
 #[test]

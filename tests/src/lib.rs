@@ -14,11 +14,12 @@ pub use isolation::{in_own_process, oclgrind_reports, on_oclgrind, on_pocl};
 pub use numbers::{Sample, arrangements, assert_same, numpy_order, seeded};
 pub use tunings::{small_tunings, tunings};
 
-/// A new system, so that its counts and pools belong to one test.
+/// A new system, so that its counts and pools belong to one test. It poisons the memory that it reuses.
 pub fn system_with(change: impl FnOnce(&mut Config)) -> ComputeSystem {
     std::sync::LazyLock::force(&isolation::DRIVER_LIST);
     let mut config = Config::default();
     config.device = std::env::var("CL_ACTORS_DEVICE").unwrap_or(config.device);
+    config.poison_memory = true;
     change(&mut config);
     ComputeSystem::with_config(config).unwrap()
 }

@@ -22,6 +22,8 @@ pub struct Config {
     pub device: String,
     /// Whether to use a device's double precision.
     pub use_f64: bool,
+    /// Whether to fill memory with NaNs before it is reused, for tests.
+    pub poison_memory: bool,
     /// The most memory to take on each device; 0 for all that it has.
     pub memory_limit_mib: u32,
     /// The most requests that one pipeline works on at once.

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::device::Device;
 use crate::driver::{DeviceInfo, DeviceKind, Found, discover};
 use crate::error::{Error, Result};
-use crate::pipeline::Home;
+use crate::pipeline::SystemState;
 use crate::trace::Trace;
 
 /// The machine's OpenCL devices under one [`Config`]. Clones are handles to the same system.
@@ -24,7 +24,7 @@ struct Inner {
     problems: &'static [String],
     infos: Vec<DeviceInfo>,
     opened: Mutex<Vec<Option<Device>>>,
-    home: Arc<Home>,
+    state: Arc<SystemState>,
 }
 
 impl ComputeSystem {
@@ -47,7 +47,7 @@ impl ComputeSystem {
             problems: &discovery.problems,
             infos: discovery.devices.iter().map(masked).collect(),
             opened: Mutex::new(vec![None; discovery.devices.len()]),
-            home: Arc::default(),
+            state: Arc::default(),
             config,
         })))
     }
@@ -115,12 +115,12 @@ impl ComputeSystem {
     }
 
     fn open(&self, info: &DeviceInfo) -> Result<Device> {
-        let Inner { config, found, opened, home, .. } = &*self.0;
+        let Inner { config, found, opened, state, .. } = &*self.0;
         let slot = &mut opened.lock()[info.index];
         match slot {
             Some(device) => Ok(device.clone()),
             None => Ok(slot
-                .insert(Device::open(found[info.index].context()?, info.clone(), config, home)?)
+                .insert(Device::open(found[info.index].context()?, info.clone(), config, state)?)
                 .clone()),
         }
     }
@@ -128,7 +128,7 @@ impl ComputeSystem {
     /// Records each stage of every request, on the host and on the devices, until the last handle
     /// to the trace is dropped. While one lives, this gives another handle to it.
     pub fn trace(&self) -> Trace {
-        let mut current = self.0.home.recording.lock();
+        let mut current = self.0.state.recording.lock();
         let recording = current.upgrade().unwrap_or_default();
         *current = Arc::downgrade(&recording);
         Trace(recording)
@@ -137,8 +137,8 @@ impl ComputeSystem {
     /// Refuses new requests with [`Error::ShutDown`], waits until those already sent are answered
     /// and the devices are done, and frees the pools. Device memory that you hold can still be read.
     pub async fn shutdown(&self) {
-        self.0.home.requests.close();
-        self.0.home.requests.wait().await;
+        self.0.state.requests.close();
+        self.0.state.requests.wait().await;
         self.0.opened.lock().iter().flatten().for_each(Device::trim);
     }
 }

@@ -51,14 +51,17 @@ impl<In: Arrays, Out: Arrays> Job<In, Out> {
 }
 
 /// An end of a [`Job`]: a `Vec`, `PinnedVec`, `MemRef` or `SharedMemRef`, or a pair of them.
-pub trait Arrays: Send + Sized + 'static {
+#[expect(private_bounds)]
+pub trait Arrays: Transfers {
     /// The same as host vectors.
     type OnHost;
+}
 
-    #[doc(hidden)]
+/// This is private, since the jobs' kernels rely on the arrays that it makes, and a loan is not aligned
+/// for every kernel.
+trait Transfers: Send + Sized + 'static {
     fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>>;
 
-    #[doc(hidden)]
     fn from_device(device: &Device) -> Pipeline<Vec<NewBytes>, Self>;
 }
 
@@ -66,7 +69,9 @@ macro_rules! arrays {
     ($($form:ident)*) => {$(
         impl<T: Element> Arrays for $form<T> {
             type OnHost = Vec<T>;
+        }
 
+        impl<T: Element> Transfers for $form<T> {
             fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>> {
                 let upload = if may_lend { lend_or_upload(device) } else { device.transfer() };
                 arrange("arrays", |array| vec![bytes_of(array)]) * upload
@@ -83,7 +88,9 @@ arrays!(Vec PinnedVec MemRef SharedMemRef);
 
 impl<A: Arrays<OnHost = Vec<T>>, B: Arrays<OnHost = Vec<U>>, T, U> Arrays for (A, B) {
     type OnHost = (Vec<T>, Vec<U>);
+}
 
+impl<A: Transfers, B: Transfers> Transfers for (A, B) {
     fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>> {
         arrange("arrays", |(first, second)| [first, second].concat())
             * A::to_device(device, may_lend).beside(&B::to_device(device, may_lend))

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::slab::Slabs;
 use crate::driver::{Buffer, Event, Pinned, Queue};
 use crate::error::Result;
 use crate::pipeline::Request;
@@ -26,7 +27,7 @@ pub(super) type Waiter = Box<dyn FnOnce(Result<()>) + Send>;
 /// A word to read, and where to. NVIDIA reports the end of a kernel or a marker only once every
 /// earlier kernel of every queue has ended, but the end of a read at once. So while several lanes
 /// are busy there, a read stands in for the marker.
-pub(super) struct Beacon(pub Buffer, pub Pinned);
+pub(super) struct MarkerRead(pub Buffer, pub Pinned);
 
 pub(super) struct Lane {
     pub queue: Queue,
@@ -39,9 +40,12 @@ pub(super) struct Lane {
     /// Each entry stands with the count at which it falls due.
     pub events: VecDeque<(u64, Arc<Event>)>,
     pub requests: VecDeque<(u64, Arc<Request>)>,
+    /// The ends of full launches' worth of work, each with the id of its request.
+    pub full_launches: VecDeque<(u64, u64)>,
     pub waiters: Vec<(u64, Waiter)>,
     /// Those who want a command's times wait for its own event.
     pub timers: VecDeque<(Arc<Event>, Waiter)>,
+    pub slabs: Slabs,
     flushed: u64,
     watched: Option<Arc<Event>>,
 }
@@ -56,20 +60,26 @@ impl Lane {
             waiting_since: None,
             events: VecDeque::new(),
             requests: VecDeque::new(),
+            full_launches: VecDeque::new(),
             waiters: Vec::new(),
             timers: VecDeque::new(),
+            slabs: Slabs::default(),
             flushed: 0,
             watched: None,
         }
     }
 
     /// An event that ends no sooner than the first `count` commands. The queue is flushed.
-    pub fn event_for(&mut self, count: u64, beacon: Option<&Beacon>) -> Result<Arc<Event>> {
+    pub fn event_for(
+        &mut self,
+        count: u64,
+        marker_read: Option<&MarkerRead>,
+    ) -> Result<Arc<Event>> {
         if self.events.back().is_none_or(|(last, _)| *last < count) {
             let mut event = None;
-            match beacon {
+            match marker_read {
                 // SAFETY: nobody looks at the pinned word, and it outlives every lane's work.
-                Some(Beacon(from, to)) => unsafe {
+                Some(MarkerRead(from, to)) => unsafe {
                     self.queue.read(
                         from,
                         0,
@@ -95,21 +105,21 @@ impl Lane {
         &mut self,
         mut finished: u64,
         quiet: bool,
-        beacon: Option<&Beacon>,
+        marker_read: Option<&MarkerRead>,
         due: &mut Vec<Waiter>,
     ) -> Result<u64> {
         let covered = self.events.back().map_or(finished, |(last, _)| *last);
         if finished < self.submitted && (quiet || self.submitted - covered >= COMMANDS_PER_EVENT) {
-            self.event_for(self.submitted, beacon)?;
+            self.event_for(self.submitted, marker_read)?;
         }
         while let Some((count, event)) = self.events.front()
-            && event.is_complete()?
+            && event.has_ended()?
         {
             finished = *count;
             self.events.pop_front();
         }
         while let Some((event, _)) = self.timers.front()
-            && event.is_complete()?
+            && event.has_ended()?
         {
             due.extend(self.timers.pop_front().map(|(_, timer)| timer));
         }

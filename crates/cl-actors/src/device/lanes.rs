@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::lane::{Beacon, Lane, Point, Waiter};
-use crate::driver::{Context, Event, Queue};
+use super::lane::{Lane, MarkerRead, Point, Waiter};
+use crate::driver::Event;
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::Request;
 
@@ -34,7 +34,7 @@ pub(super) struct Lanes {
     /// The time for which any lane had work, up to `busy_since`.
     pub busy: Duration,
     busy_since: Option<Instant>,
-    beacon: Option<Beacon>,
+    marker_read: Option<MarkerRead>,
 }
 
 /// What a poll found due. It is settled after the lanes are unlocked.
@@ -61,36 +61,29 @@ impl Due {
 }
 
 impl Lanes {
-    pub fn new(beacon: Option<Beacon>) -> Self {
-        Self { all: Vec::new(), failure: None, busy: Duration::ZERO, busy_since: None, beacon }
+    pub fn new(marker_read: Option<MarkerRead>) -> Self {
+        Self { all: Vec::new(), failure: None, busy: Duration::ZERO, busy_since: None, marker_read }
     }
 
-    /// The lane for a pipeline's next commands, which must in any case wait for `after`: the one
-    /// that ends there, else the pipeline's own, else an idle or a new one.
+    /// The lane for a pipeline's next commands; `None` if it should get a new one. See [`choose`].
     pub fn choose(
-        &mut self,
-        context: &Context,
+        &self,
         finished: &Finished,
         pipeline: u64,
         timed: bool,
         after: Option<Point>,
-    ) -> Result<usize> {
-        let suitable = || self.all.iter().enumerate().filter(|(_, lane)| lane.timed == timed);
-        let backlog = |(index, lane): &(usize, &Lane)| lane.submitted - finished.of(*index);
-        let chosen = suitable()
-            .find(|entry @ (index, lane)| {
-                backlog(entry) > 0 && after == Some(Point { lane: *index, count: lane.submitted })
-            })
-            .or_else(|| suitable().find(|(_, lane)| lane.pipeline == pipeline))
-            .or_else(|| {
-                suitable()
-                    .min_by_key(backlog)
-                    .filter(|entry| backlog(entry) == 0 || suitable().count() == MAX_LANES)
-            });
-        let index = chosen.map_or(self.all.len(), |(index, _)| index);
-        if index == self.all.len() {
-            self.all.push(Lane::new(Queue::new(context, timed)?, timed));
-        }
+    ) -> Option<usize> {
+        let suitable = self.all.iter().enumerate().filter(|(_, lane)| lane.timed == timed);
+        let loads = suitable.map(|(index, lane)| Load {
+            end: Point { lane: index, count: lane.submitted },
+            backlog: lane.submitted - finished.of(index),
+            pipeline: lane.pipeline,
+        });
+        choose(loads, pipeline, after)
+    }
+
+    /// Makes a lane the pipeline's own, as it is about to get commands.
+    pub fn assign(&mut self, finished: &Finished, index: usize, pipeline: u64) -> Result<()> {
         let end = Point { lane: index, count: self.all[index].submitted };
         if self.all[index].pipeline != pipeline && !finished.has_reached(end) {
             // Whoever needs the earlier pipeline's results must not have to wait for this one's.
@@ -103,7 +96,7 @@ impl Lanes {
         self.all[index].pipeline = pipeline;
         let since = *self.all[index].waiting_since.get_or_insert_with(Instant::now);
         self.busy_since.get_or_insert(since);
-        Ok(index)
+        Ok(())
     }
 
     fn is_crowded(&self, finished: &Finished) -> bool {
@@ -118,20 +111,20 @@ impl Lanes {
     /// An event that ends no sooner than `point`, which is not known to be reached.
     pub fn event_for(&mut self, finished: &Finished, point: Point) -> Result<Arc<Event>> {
         let crowded = self.is_crowded(finished);
-        self.all[point.lane].event_for(point.count, self.beacon.as_ref().filter(|_| crowded))
+        self.all[point.lane].event_for(point.count, self.marker_read.as_ref().filter(|_| crowded))
     }
 
     /// Learns how far the lanes have come.
     pub fn poll(&mut self, finished: &Finished, quiet: bool, due: &mut Due) {
         let crowded = self.is_crowded(finished);
-        let beacon = self.beacon.as_ref().filter(|_| crowded);
+        let marker_read = self.marker_read.as_ref().filter(|_| crowded);
         (due.progressed, due.busy) = (false, false);
         for (index, lane) in self.all.iter_mut().enumerate() {
             let before = finished.of(index);
             let polled = self
                 .failure
                 .clone()
-                .map_or_else(|| lane.poll(before, quiet, beacon, &mut due.waiters), Err);
+                .map_or_else(|| lane.poll(before, quiet, marker_read, &mut due.waiters), Err);
             let now = polled.unwrap_or_else(|error| {
                 due.waiters.extend(lane.timers.drain(..).map(|(_, timer)| timer));
                 due.failure = Some(self.failure.insert(error).clone());
@@ -145,6 +138,7 @@ impl Lanes {
                 lane.waiting_since = Some(Instant::now());
             }
             finished.0[index].store(now, Ordering::Release);
+            lane.full_launches.retain(|(count, _)| *count > now);
             let done = lane.requests.partition_point(|(count, _)| *count <= now);
             due.requests.extend(lane.requests.drain(..done).map(|(_, request)| request));
             due.waiters.extend(
@@ -157,5 +151,63 @@ impl Lanes {
             self.busy += now - since;
             self.busy_since = due.busy.then_some(now);
         }
+    }
+}
+
+/// What the choice of a lane goes by.
+#[derive(Clone, Copy)]
+struct Load {
+    end: Point,
+    /// The commands that are not known to be finished.
+    backlog: u64,
+    pipeline: u64,
+}
+
+/// The lane for a pipeline's commands, which must in any case wait for `after`: the busy one that
+/// ends there, else the pipeline's own, else an idle one. If all are busy, the pipeline gets a new
+/// lane, or the least busy one when there are [`MAX_LANES`].
+fn choose(
+    lanes: impl Iterator<Item = Load> + Clone,
+    pipeline: u64,
+    after: Option<Point>,
+) -> Option<usize> {
+    let least_busy = || lanes.clone().min_by_key(|lane| lane.backlog);
+    let chosen = (lanes.clone().find(|lane| lane.backlog > 0 && after == Some(lane.end)))
+        .or_else(|| lanes.clone().find(|lane| lane.pipeline == pipeline))
+        .or_else(|| {
+            least_busy().filter(|lane| lane.backlog == 0 || lanes.clone().count() == MAX_LANES)
+        });
+    chosen.map(|lane| lane.end.lane)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Lane `i` serves pipeline `i + 1`, has got 10 commands, and has the `i`th backlog.
+    fn chosen(backlogs: &[u64], pipeline: u64, after: Option<(usize, u64)>) -> Option<usize> {
+        let loads = backlogs.iter().enumerate().map(|(lane, &backlog)| Load {
+            end: Point { lane, count: 10 },
+            backlog,
+            pipeline: lane as u64 + 1,
+        });
+        choose(loads, pipeline, after.map(|(lane, count)| Point { lane, count }))
+    }
+
+    #[test]
+    fn a_pipeline_keeps_its_lane_unless_its_input_is_the_last_work_of_another() {
+        assert_eq!(chosen(&[0, 5, 5], 3, None), Some(2));
+        assert_eq!(chosen(&[0, 5, 5], 3, Some((1, 10))), Some(1));
+        assert_eq!(chosen(&[0, 5, 5], 3, Some((1, 9))), Some(2));
+        assert_eq!(chosen(&[0, 5, 5], 3, Some((0, 10))), Some(2));
+    }
+
+    #[test]
+    fn a_new_pipeline_shares_a_busy_lane_only_when_there_can_be_no_more() {
+        assert_eq!(chosen(&[5, 0], 99, None), Some(1));
+        assert_eq!(chosen(&[5, 1], 99, None), None);
+        let mut backlogs = [5; MAX_LANES];
+        backlogs[7] = 2;
+        assert_eq!(chosen(&backlogs, 99, None), Some(7));
     }
 }

@@ -1,13 +1,16 @@
 //! An open device: its thread, its queues and its pools.
 
+mod attempt;
+mod block;
 mod lane;
+mod lane_guard;
 mod lanes;
+mod poison;
 mod pool;
 mod slab;
 mod staging;
 mod stats;
 mod thread;
-mod turn;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -19,24 +22,25 @@ use actix::ArbiterHandle;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use lane::Beacon;
+pub(crate) use attempt::{Attempt, Stop};
+pub(crate) use block::Block;
+use lane::MarkerRead;
 pub(crate) use lane::Point;
+pub(crate) use lane_guard::{FULL_LAUNCH, LaneGuard, WantedLane};
 use lanes::{Finished, Lanes};
-pub(crate) use pool::Block;
+pub(crate) use poison::{POISON, poison};
 use pool::Pool;
-use slab::Slabs;
 pub(crate) use slab::{STATUS_BYTES, Slot};
 pub(crate) use staging::Staging;
 use staging::StagingPool;
 use stats::Counters;
 pub use stats::Stats;
 pub(crate) use stats::count;
-pub(crate) use turn::Turn;
 
 use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::{Error, Result};
-use crate::pipeline::{Callers, DEVICE_THREAD, Home, Limits, Setting, fresh_id};
+use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Setting, SystemState, fresh_id};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
 #[derive(Clone)]
@@ -61,21 +65,22 @@ pub(crate) struct Core {
     name: Arc<str>,
     pub context: Arc<Context>,
     pub setting: Setting,
-    /// Those of operations on memory.
+    /// The callers of operations on memory, which belong to no pipeline.
     pub callers: Arc<Callers>,
     pub counters: Counters,
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
     pub upload_queue: Arc<Queue>,
     pub download_queue: Queue,
     pub budget: u64,
+    /// See [`Config::poison_memory`].
+    pub poisons: bool,
     poll: Duration,
     lanes: Mutex<Lanes>,
     finished: Finished,
-    pool: Mutex<Pool>,
-    slabs: Mutex<Slabs>,
+    pool: Mutex<Pool<Buffer>>,
     staging: Arc<StagingPool>,
-    /// Counts the turns, so that the thread can tell when it has been quiet.
-    turns: AtomicU64,
+    /// Counts the times that the lanes got work, so that the thread can tell when it has been quiet.
+    submissions: AtomicU64,
     /// Whether a request has waited for the device since it was last idle.
     awaited: AtomicBool,
     wake: Arc<Notify>,
@@ -87,7 +92,7 @@ impl Device {
         context: Arc<Context>,
         info: DeviceInfo,
         config: &Config,
-        home: &Arc<Home>,
+        system: &Arc<SystemState>,
     ) -> Result<Self> {
         let poll_us =
             if info.kind == DeviceKind::Gpu { config.gpu_poll_us } else { config.cpu_poll_us };
@@ -96,14 +101,15 @@ impl Device {
             0 => info.global_memory,
             mib => info.global_memory.min(u64::from(mib) << 20),
         };
-        // Admitted inputs must leave room for their outputs, since allocation never waits.
+        // Admitted inputs must leave room for their outputs, since allocation never waits for another request to end.
         let mut limits = Limits::from(config);
         limits.input_bytes = (limits.input_bytes as u64).min(budget / 4) as usize;
         let upload_queue = Arc::new(Queue::new(&context, true)?);
-        let beacon = match info.compute_capability {
-            Some(_) => {
-                Some(Beacon(Buffer::new(&context, 4)?, Pinned::new(&context, &upload_queue, 4)?))
-            }
+        let marker_read = match info.compute_capability {
+            Some(_) => Some(MarkerRead(
+                Buffer::new(&context, 4)?,
+                Pinned::new(&context, &upload_queue, 4)?,
+            )),
             None => None,
         };
         let counters = Counters::default();
@@ -111,7 +117,7 @@ impl Device {
             id: fresh_id(),
             name: info.name.as_str().into(),
             setting: Setting {
-                homes: vec![home.clone()],
+                systems: vec![system.clone()],
                 limits: None,
                 device_limits: Some(limits),
                 poll,
@@ -122,13 +128,13 @@ impl Device {
             upload_queue,
             download_queue: Queue::new(&context, true)?,
             poll,
-            lanes: Mutex::new(Lanes::new(beacon)),
+            lanes: Mutex::new(Lanes::new(marker_read)),
             finished: Finished::default(),
-            pool: Mutex::default(),
+            pool: Mutex::new(Pool::new(budget)),
             budget,
-            slabs: Mutex::default(),
+            poisons: config.poison_memory,
             staging: Arc::new(StagingPool::new(&context)?),
-            turns: AtomicU64::new(0),
+            submissions: AtomicU64::new(0),
             awaited: AtomicBool::new(false),
             wake: Arc::default(),
             closing: AtomicBool::new(false),
@@ -169,7 +175,8 @@ impl Device {
 
     /// Gives the pools' unused memory back to the driver.
     pub fn trim(&self) {
-        self.core().pool.lock().trim();
+        let released = self.core().pool.lock().trim();
+        drop(released);
         self.core().staging.trim();
     }
 
@@ -196,8 +203,12 @@ impl Device {
         self.run_on_thread(Box::new(work));
     }
 
+    fn is_own_thread(&self) -> bool {
+        DEVICE_THREAD.get() == self.core().id
+    }
+
     fn run_on_thread(&self, work: Box<dyn FnOnce(&Device) + Send>) {
-        if DEVICE_THREAD.get() == self.core().id {
+        if self.is_own_thread() {
             work(self);
         } else {
             let device = self.clone();

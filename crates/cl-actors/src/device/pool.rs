@@ -1,276 +1,214 @@
-//! Device memory that is kept for reuse, within a budget.
+//! Which buffers are kept for reuse, and which one a request gets. This file calls no driver.
 
-use std::any::{Any, TypeId};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::mem::ManuallyDrop;
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Device, Point, count};
-use crate::driver::{Buffer, Loan, lacks_memory};
-use crate::error::{Error, Result};
+use super::lane::Point;
 
-/// Up to here capacities are powers of two; above, multiples of it.
-const GRAIN: usize = 4096;
+/// Up to this size capacities are powers of two; above it they are its multiples.
+pub(super) const GRAIN: usize = 4096;
 
-/// The pool may keep this much beyond a few times the most that has been in use.
+/// The pool holds at most three times the most that has been in use, and this much more.
 const SLACK: u64 = 64 << 20;
+
+/// Buffers of this size and above get only half of the slack. The rest lets short requests have
+/// buffers of their own while a long job fills the pool.
+const LARGE: u64 = 1 << 20;
+
+/// The size of the buffer that holds an array of `bytes`.
+pub(super) fn capacity_for(bytes: usize) -> usize {
+    if bytes < GRAIN { bytes.next_power_of_two().max(256) } else { bytes.next_multiple_of(GRAIN) }
+}
 
 /// The commands that the next use of a buffer may have to wait for.
 #[derive(Clone, Debug, Default)]
-struct Uses {
-    writer: Option<Point>,
-    /// The last reader since, on each lane.
-    readers: SmallVec<[Point; 2]>,
+pub(super) struct Uses {
+    pub writer: Option<Point>,
+    /// The last reader since that writer, on each lane.
+    pub readers: SmallVec<[Point; 2]>,
 }
 
 impl Uses {
-    fn all(&self) -> impl Iterator<Item = Point> + use<> {
+    pub fn all(&self) -> impl Iterator<Item = Point> + use<> {
         self.writer.into_iter().chain(self.readers.clone())
     }
 }
 
-/// A buffer on loan from the pool. It can go back while the device still works on it, since it
-/// remembers that work.
+/// A buffer that no array holds. The device may still work on it.
 #[derive(Debug)]
-pub(crate) struct Block {
-    pub device: Device,
-    buffer: ManuallyDrop<Buffer>,
+pub(super) struct Spare<B> {
+    pub buffer: B,
     pub capacity: usize,
-    uses: Mutex<Uses>,
-    /// Present if the memory is a host vector's, of this type, and not the pool's.
-    loan: Option<(Loan, TypeId)>,
+    pub uses: Uses,
 }
 
-impl Block {
-    pub fn buffer(&self) -> &Buffer {
-        &self.buffer
-    }
-
-    pub fn writer(&self) -> Option<Point> {
-        self.uses.lock().writer
-    }
-
-    /// The last writer and the readers since.
-    pub fn users(&self) -> impl Iterator<Item = Point> + use<> {
-        self.uses.lock().all()
-    }
-
-    pub(super) fn note_read(&self, point: Point) {
-        let readers = &mut self.uses.lock().readers;
-        readers.retain(|reader| reader.lane != point.lane);
-        readers.push(point);
-    }
-
-    pub(super) fn note_write(&self, point: Point) {
-        *self.uses.lock() = Uses { writer: Some(point), readers: SmallVec::new() };
-    }
-
-    /// The owner of the memory, if that is a vector of this type on loan. The block has no other
-    /// holder, its writer has finished, and it is not used again. Blocks.
-    pub fn give_back(&self, vector_type: Option<TypeId>) -> Result<Option<Box<dyn Any + Send>>> {
-        match &self.loan {
-            Some((loan, lent)) if Some(*lent) == vector_type && self.is_idle() => {
-                loan.end(&self.buffer, &self.device.core().download_queue, self.capacity)
-            }
-            _ => Ok(None),
-        }
-    }
-
-    /// Whether the device is known to be done with it.
-    pub fn is_idle(&self) -> bool {
-        self.users().all(|point| self.device.core().finished.has_reached(point))
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        // SAFETY: the field is not used again.
-        let buffer = unsafe { ManuallyDrop::take(&mut self.buffer) };
-        if self.loan.is_some() {
-            return;
-        }
-        let mut pool = self.device.core().pool.lock();
-        pool.in_use -= self.capacity as u64;
-        pool.returns += 1;
-        let key = (self.capacity, Reverse(pool.returns));
-        pool.spare.insert(key, (buffer, std::mem::take(self.uses.get_mut())));
-    }
+/// What the pool can do for a request that found no idle buffer.
+#[derive(Debug)]
+pub(super) enum Offer<B> {
+    /// The room for a new buffer, which is counted already.
+    New,
+    /// A buffer that another lane still works on.
+    Busy(Spare<B>),
+    /// There will be room once the device has reached this point.
+    Wait(Point),
+    /// The buffers in use leave no room.
+    Full,
 }
 
 /// A capacity, and then the latest return first.
 type Key = (usize, Reverse<u64>);
 
-#[derive(Debug, Default)]
-pub(super) struct Pool {
+#[derive(Debug)]
+pub(super) struct Pool<B> {
+    /// The bytes that arrays hold.
     pub in_use: u64,
+    /// Those bytes and the spare ones.
     pub reserved: u64,
+    budget: u64,
     most_in_use: u64,
     returns: u64,
-    spare: BTreeMap<Key, (Buffer, Uses)>,
+    spare: BTreeMap<Key, Spare<B>>,
 }
 
-impl Pool {
-    pub fn trim(&mut self) {
-        self.release_down_to(0, |_| true);
-        self.most_in_use = self.in_use;
+impl<B> Pool<B> {
+    pub fn new(budget: u64) -> Self {
+        Self { in_use: 0, reserved: 0, budget, most_in_use: 0, returns: 0, spare: BTreeMap::new() }
     }
 
-    /// Releases spare buffers, the longest unused first.
-    fn release_down_to(&mut self, reserved: u64, may_release: impl Fn(&Uses) -> bool) {
-        if self.reserved > reserved {
-            let mut keys: Vec<Key> = self
-                .spare
-                .iter()
-                .filter(|(_, (_, uses))| may_release(uses))
-                .map(|(key, _)| *key)
-                .collect();
-            keys.sort_by_key(|key| key.1);
-            while self.reserved > reserved
-                && let Some(key) = keys.pop()
-            {
-                self.spare.remove(&key);
-                self.reserved -= key.0 as u64;
-            }
-        }
+    pub fn give_back(&mut self, spare: Spare<B>) {
+        self.in_use -= spare.capacity as u64;
+        self.returns += 1;
+        self.spare.insert((spare.capacity, Reverse(self.returns)), spare);
     }
 
-    /// A spare buffer that is at most a quarter too large.
-    fn take(
+    /// Undoes an [`Offer::New`] whose buffer the driver refused.
+    pub fn cancel(&mut self, capacity: usize) {
+        self.in_use -= capacity as u64;
+        self.reserved -= capacity as u64;
+    }
+
+    /// Gives up every spare buffer. The caller releases them after it has unlocked the pool.
+    pub fn trim(&mut self) -> Vec<Spare<B>> {
+        (self.reserved, self.most_in_use) = (self.in_use, self.in_use);
+        std::mem::take(&mut self.spare).into_values().collect()
+    }
+
+    /// A spare buffer whose earlier commands are all `harmless`: finished, or in the caller's own lane.
+    pub fn take(&mut self, capacity: usize, harmless: impl Fn(Point) -> bool) -> Option<Spare<B>> {
+        let key = *self.fitting(capacity).find(|(_, spare)| spare.uses.all().all(&harmless))?.0;
+        self.lend(key)
+    }
+
+    /// Finds room for a buffer within the pool's bound, and puts what must go for that in `released`.
+    /// After the driver has refused memory, no spare buffer may stay.
+    pub fn make_room(
         &mut self,
         capacity: usize,
-        suits: impl Fn(&Uses) -> bool,
-    ) -> Option<(usize, Buffer, Uses)> {
-        let fitting = (capacity, Reverse(u64::MAX))..=(capacity + capacity / 4, Reverse(0));
-        let key = *self.spare.range(fitting).find(|(_, (_, uses))| suits(uses))?.0;
-        let (buffer, uses) = self.spare.remove(&key)?;
-        self.lend(key.0);
-        Some((key.0, buffer, uses))
+        driver_refused: bool,
+        is_finished: impl Fn(Point) -> bool,
+        released: &mut Vec<Spare<B>>,
+    ) -> Offer<B> {
+        let needed = capacity as u64;
+        if self.in_use + needed > self.budget {
+            return Offer::Full;
+        }
+        let slack = if needed < LARGE { SLACK } else { SLACK / 2 };
+        let bound = (3 * self.most_in_use.max(self.in_use + needed) + slack).min(self.budget);
+        let room = if driver_refused { self.in_use } else { bound - needed };
+
+        let mut first_busy = None;
+        let mut oldest_first =
+            Vec::from_iter(self.spare.keys().copied().filter(|_| self.reserved > room));
+        oldest_first.sort_by_key(|(_, Reverse(returned))| *returned);
+        for key in oldest_first {
+            match self.spare[&key].uses.all().find(|&point| !is_finished(point)) {
+                _ if self.reserved <= room => break,
+                // Releasing a busy buffer would free nothing until the device is done with it.
+                Some(point) => first_busy = first_busy.or(Some(point)),
+                None => {
+                    released.extend(self.spare.remove(&key));
+                    self.reserved -= key.0 as u64;
+                }
+            }
+        }
+        let Some(point) = first_busy.filter(|_| self.reserved > room) else {
+            self.reserved += needed;
+            self.count_in_use(capacity);
+            return Offer::New;
+        };
+        let oldest = self.fitting(capacity).map(|(key, _)| *key).max_by_key(|key| key.1);
+        oldest.and_then(|key| self.lend(key)).map_or(Offer::Wait(point), Offer::Busy)
     }
 
-    fn lend(&mut self, capacity: usize) {
+    /// The spare buffers that are at most a quarter too large.
+    fn fitting(&self, capacity: usize) -> impl Iterator<Item = (&Key, &Spare<B>)> {
+        self.spare.range((capacity, Reverse(u64::MAX))..=(capacity + capacity / 4, Reverse(0)))
+    }
+
+    fn lend(&mut self, key: Key) -> Option<Spare<B>> {
+        self.spare.remove(&key).inspect(|spare| self.count_in_use(spare.capacity))
+    }
+
+    fn count_in_use(&mut self, capacity: usize) {
         self.in_use += capacity as u64;
         self.most_in_use = self.most_in_use.max(self.in_use);
     }
 }
 
-impl Device {
-    /// An [`Error::TooLarge`] if an array of `len` elements of type `T` could never fit this device.
-    pub fn check_len<T>(&self, len: usize) -> Result<()> {
-        self.bytes_for(len, size_of::<T>()).map(drop)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    fn point(count: u64) -> Point {
+        Point { lane: 0, count }
     }
 
-    /// A block over host memory.
-    ///
-    /// # Safety
-    /// `memory` stays valid, and is used by nothing else, for as long as `owner` lives.
-    pub(crate) unsafe fn block_over(
-        &self,
-        memory: *mut [u8],
-        owner: Box<dyn Any + Send>,
-        owner_type: TypeId,
-    ) -> Result<Block> {
-        // SAFETY: see above.
-        let (buffer, loan) = unsafe { Buffer::over(&self.core().context, memory, owner)? };
-        Ok(Block {
-            device: self.clone(),
-            buffer: ManuallyDrop::new(buffer),
-            capacity: memory.len(),
-            uses: Mutex::default(),
-            loan: Some((loan, owner_type)),
-        })
+    /// Makes a buffer and gives it back, with a last writer that ends at `count` and is not finished.
+    fn use_once(pool: &mut Pool<u64>, capacity: usize, count: u64) -> Offer<u64> {
+        let offer = pool.make_room(capacity, false, |_| false, &mut Vec::new());
+        if let Offer::New = offer {
+            let uses = Uses { writer: Some(point(count)), ..Uses::default() };
+            pool.give_back(Spare { buffer: count, capacity, uses });
+        }
+        offer
     }
 
-    /// The size of an array, if the device can hold one so large.
-    pub(crate) fn bytes_for(&self, len: usize, element_size: usize) -> Result<usize> {
-        let bytes = len as u128 * element_size as u128;
-        let limit = self.info().max_buffer.min(self.core().budget).min(isize::MAX as u64)
-            / GRAIN as u64
-            * GRAIN as u64;
-        if bytes > limit.into() {
-            return Err(Error::TooLarge { bytes, limit, device: self.name().to_owned() });
-        }
-        Ok(bytes as usize)
+    #[test]
+    fn a_spare_buffer_is_taken_only_if_it_fits_and_its_commands_are_harmless() {
+        let mut pool = Pool::new(u64::MAX);
+        use_once(&mut pool, 10 * MIB, 1);
+        assert!(pool.take(10 * MIB, |_| false).is_none());
+        assert!(pool.take(11 * MIB, |_| true).is_none() && pool.take(7 * MIB, |_| true).is_none());
+        assert_eq!(pool.take(8 * MIB, |_| true).unwrap().capacity, 10 * MIB);
+        assert_eq!((pool.in_use, pool.reserved), (10 << 20, 10 << 20));
     }
 
-    /// A block for `bytes`, which [`bytes_for`](Self::bytes_for) has passed. Never waits: it trims
-    /// the pool, then fails.
-    ///
-    /// A spare block that lanes other than `lane` still work on is the last resort. `touch` must use
-    /// a new buffer once, since NVIDIA reports a failed allocation only then, and gives the point
-    /// when that use ends, unless it has.
-    pub(crate) fn allocate(
-        &self,
-        bytes: usize,
-        lane: Option<usize>,
-        mut touch: impl FnMut(&Buffer) -> Result<Option<Point>>,
-    ) -> Result<Block> {
-        let core = self.core();
-        let capacity = if bytes < GRAIN {
-            bytes.next_power_of_two().max(256)
-        } else {
-            bytes.next_multiple_of(GRAIN)
-        };
-        let needed = capacity as u64;
-        let block = |(capacity, buffer, uses): (usize, Buffer, Uses)| Block {
-            device: self.clone(),
-            buffer: ManuallyDrop::new(buffer),
-            capacity,
-            uses: Mutex::new(uses),
-            loan: None,
-        };
-        let free_for = |lane: Option<usize>, uses: &Uses| {
-            uses.all().all(|point| Some(point.lane) == lane || core.finished.has_reached(point))
-        };
+    #[test]
+    fn at_its_bound_the_pool_offers_the_oldest_busy_buffer_or_a_wait() {
+        let mut pool = Pool::new(u64::MAX);
+        let refused = (1..).find_map(|count| match use_once(&mut pool, 8 * MIB, count) {
+            Offer::Busy(spare) => Some(spare),
+            _ => None,
+        });
+        assert_eq!(refused.as_ref().unwrap().buffer, 1);
+        assert_eq!(pool.reserved, 56 << 20);
+        pool.give_back(refused.unwrap());
+        assert!(matches!(use_once(&mut pool, 2 * MIB, 99), Offer::Wait(Point { count: 2, .. })));
+        assert!(matches!(use_once(&mut pool, 4096, 99), Offer::New));
+    }
 
-        let mut pool = core.pool.lock();
-        if let Some(spare) = pool.take(capacity, |uses| free_for(lane, uses)) {
-            return Ok(block(spare));
-        }
-        let enough = 3 * pool.most_in_use.max(pool.in_use + needed) + SLACK;
-        let room = core.budget.saturating_sub(needed);
-        pool.release_down_to(room.min(enough - needed), |uses| free_for(None, uses));
-        let mut driver_refused = false;
-        loop {
-            if driver_refused || pool.reserved > room {
-                if let Some(spare) = pool.take(capacity, |_| true) {
-                    return Ok(block(spare));
-                }
-                pool.release_down_to(if driver_refused { 0 } else { room }, |_| true);
-                if pool.reserved > room {
-                    break;
-                }
-            }
-            pool.reserved += needed;
-            pool.lend(capacity);
-            drop(pool);
-
-            count(&core.counters.allocations);
-            let error = match Buffer::new(&core.context, capacity)
-                .and_then(|buffer| Ok((touch(&buffer)?, buffer)))
-            {
-                Ok((writer, buffer)) => {
-                    return Ok(block((capacity, buffer, Uses { writer, ..Uses::default() })));
-                }
-                Err(error) => error,
-            };
-            pool = core.pool.lock();
-            pool.reserved -= needed;
-            pool.in_use -= needed;
-            if !lacks_memory(&error) {
-                return Err(error);
-            }
-            if std::mem::replace(&mut driver_refused, true) {
-                break;
-            }
-        }
-        Err(Error::OutOfMemory {
-            bytes: needed,
-            in_use: pool.in_use,
-            budget: core.budget,
-            device: self.name().to_owned(),
-        })
+    #[test]
+    fn only_finished_buffers_are_released_and_the_oldest_go_first() {
+        let (mut pool, mut released) = (Pool::new(12 << 20), Vec::new());
+        (1..=3).for_each(|count| drop(use_once(&mut pool, 4 * MIB, count)));
+        let offer = pool.make_room(MIB, false, |point| point.count > 1, &mut released);
+        assert!(matches!((offer, &released[..]), (Offer::New, [Spare { buffer: 2, .. }])));
+        assert!(matches!(pool.make_room(12 * MIB, false, |_| true, &mut released), Offer::Full));
+        assert!(matches!(pool.make_room(MIB, true, |_| true, &mut released), Offer::New));
+        assert_eq!((released.len(), pool.reserved), (3, 2 << 20));
     }
 }

@@ -2,18 +2,27 @@
 
 use std::sync::Arc;
 
-use super::{Turn, count};
-use crate::driver::Buffer;
+use crate::driver::{Buffer, Context};
 use crate::error::Result;
-use crate::trace::Activity;
 
 pub(crate) const STATUS_BYTES: usize = 16;
 const SLOTS_PER_SLAB: usize = 64;
 
 #[derive(Debug)]
-struct Slab {
+pub(super) struct Slab {
     slots: Vec<Buffer>,
-    whole: Buffer,
+    pub whole: Buffer,
+    pub bytes: usize,
+}
+
+impl Slab {
+    pub fn new(context: &Context) -> Result<Arc<Self>> {
+        let stride = STATUS_BYTES.next_multiple_of(context.alignment);
+        let bytes = SLOTS_PER_SLAB * stride;
+        let whole = Buffer::new(context, bytes)?;
+        let slots = (0..SLOTS_PER_SLAB).map(|index| whole.part(index * stride, STATUS_BYTES));
+        Ok(Arc::new(Self { slots: slots.collect::<Result<_>>()?, whole, bytes }))
+    }
 }
 
 /// One launch's status. Its slab is not reused while this lives.
@@ -29,46 +38,30 @@ impl Slot {
     }
 }
 
-/// A slab stays with one lane, whose order keeps clearing and launching apart.
+/// The slabs of one lane, whose order keeps clearing and launching apart.
 #[derive(Debug, Default)]
-pub(super) struct Slabs(Vec<OfLane>);
-
-#[derive(Debug, Default)]
-struct OfLane {
+pub(super) struct Slabs {
     /// The last is the one being handed out.
-    slabs: Vec<Arc<Slab>>,
+    all: Vec<Arc<Slab>>,
     left: usize,
 }
 
-impl Turn<'_> {
-    /// A status that is zero for this lane's next launch.
-    pub fn status_slot(&mut self) -> Result<Slot> {
-        let core = self.device.core();
-        let lanes = &mut core.slabs.lock().0;
-        if lanes.len() <= self.lane {
-            lanes.resize_with(self.lane + 1, OfLane::default);
-        }
-        let OfLane { slabs, left } = &mut lanes[self.lane];
-        if *left == 0 {
-            let stride = STATUS_BYTES.next_multiple_of(core.context.alignment);
-            let slab = match slabs.iter().position(|slab| Arc::strong_count(slab) == 1) {
-                Some(unused) => slabs.swap_remove(unused),
-                None => {
-                    count(&core.counters.allocations);
-                    let whole = Buffer::new(&core.context, SLOTS_PER_SLAB * stride)?;
-                    let slots = (0..SLOTS_PER_SLAB)
-                        .map(|index| whole.part(index * stride, STATUS_BYTES))
-                        .collect::<Result<_>>()?;
-                    Arc::new(Slab { slots, whole })
-                }
-            };
-            self.submit(Activity::Fill, &[], &[], |queue, slot| {
-                queue.fill(&slab.whole, &[0; 16], SLOTS_PER_SLAB * stride, slot)
-            })?;
-            slabs.push(slab);
-            *left = SLOTS_PER_SLAB;
-        }
-        *left -= 1;
-        Ok(Slot { slab: slabs[slabs.len() - 1].clone(), index: *left })
+impl Slabs {
+    /// The next zeroed slot, unless the current slab is used up.
+    pub fn next_slot(&mut self) -> Option<Slot> {
+        self.left = self.left.checked_sub(1)?;
+        Some(Slot { slab: self.all.last()?.clone(), index: self.left })
+    }
+
+    /// Takes out a slab of which no slot is held any more.
+    pub fn take_unused(&mut self) -> Option<Arc<Slab>> {
+        let unused = self.all.iter().position(|slab| Arc::strong_count(slab) == 1)?;
+        Some(self.all.swap_remove(unused))
+    }
+
+    /// Hands out the slots of a slab that the lane has just cleared.
+    pub fn begin(&mut self, cleared: Arc<Slab>) {
+        self.all.push(cleared);
+        self.left = SLOTS_PER_SLAB;
     }
 }

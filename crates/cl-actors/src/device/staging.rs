@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Device, count};
+use super::{Device, count, poison};
 use crate::driver::{Context, Pinned, Queue};
 use crate::error::Result;
 
@@ -32,7 +32,8 @@ impl StagingPool {
     }
 
     pub fn trim(&self) {
-        drop(std::mem::take(&mut *self.spare.lock()));
+        let released = std::mem::take(&mut *self.spare.lock());
+        drop(released);
     }
 }
 
@@ -86,28 +87,37 @@ impl Device {
                 .any(|addresses| addresses.contains(&bytes.as_ptr().addr()))
     }
 
+    /// Pinned memory of any content, if the pool has some to spare. This calls no driver.
+    pub(super) fn spare_staging(&self, bytes: usize) -> Option<Staging> {
+        let mut spare = self.core().staging.spare.lock();
+        let index = spare.iter().rposition(|pinned| pinned.len() == capacity_for(bytes))?;
+        let memory = spare.swap_remove(index);
+        drop(spare);
+        Some(self.lend_staging(memory))
+    }
+
+    /// Pinned memory of any content. The driver may take long over it.
     pub(crate) fn staging(&self, bytes: usize) -> Result<Staging> {
-        let core = self.core();
-        let capacity =
-            if bytes > LARGEST_KEPT { bytes } else { bytes.next_power_of_two().max(4096) };
-        let spare = {
-            let mut spare = core.staging.spare.lock();
-            spare
-                .iter()
-                .rposition(|pinned| pinned.len() == capacity)
-                .map(|index| spare.swap_remove(index))
-        };
-        let memory = match spare {
-            Some(memory) => memory,
-            None => {
-                count(&core.counters.allocations);
-                Pinned::new(&core.context, &core.staging.mapping_queue, capacity)?
-            }
-        };
-        Ok(Staging {
-            memory: ManuallyDrop::new(memory),
-            pool: core.staging.clone(),
-            is_vector: false,
+        self.spare_staging(bytes).map(Ok).unwrap_or_else(|| {
+            let core = self.core();
+            count(&core.counters.allocations);
+            let memory =
+                Pinned::new(&core.context, &core.staging.mapping_queue, capacity_for(bytes));
+            memory.map(|memory| self.lend_staging(memory))
         })
     }
+
+    fn lend_staging(&self, memory: Pinned) -> Staging {
+        let (len, pool) = (memory.len(), self.core().staging.clone());
+        let staging = Staging { memory: ManuallyDrop::new(memory), pool, is_vector: false };
+        if self.core().poisons {
+            // SAFETY: nothing else uses the memory.
+            poison(unsafe { &mut *staging.part(0..len) });
+        }
+        staging
+    }
+}
+
+fn capacity_for(bytes: usize) -> usize {
+    if bytes > LARGEST_KEPT { bytes } else { bytes.next_power_of_two().max(4096) }
 }

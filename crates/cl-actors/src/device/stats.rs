@@ -26,11 +26,11 @@ pub struct Stats {
     pub busy: Duration,
     /// The [batches](crate::Pipeline::batched) of 1 request, of 2, of up to 4, and so on to 1,024.
     pub batches: [u64; SIZE_CLASSES],
-    /// The requests in all of those.
+    /// The requests in all of those batches.
     pub batched_requests: u64,
     /// The memory of live buffers.
     pub bytes_in_use: u64,
-    /// That, and what the pool keeps for reuse.
+    /// That memory, and what the pool keeps for reuse.
     pub bytes_reserved: u64,
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn count(counter: &AtomicU64) {
 }
 
 impl Counters {
-    pub(super) fn read(&self, pool: &Pool) -> Stats {
+    pub(super) fn read<B>(&self, pool: &Pool<B>) -> Stats {
         let read = |counter: &AtomicU64| counter.load(Ordering::Relaxed);
         Stats {
             launches: read(&self.launches),

@@ -48,12 +48,12 @@ pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
 /// Polls briefly, then sleeps. Ends when the last handle is gone and the lanes are done.
 async fn watch(core: &Core) {
     let mut due = Due::default();
-    let mut turns = 0;
+    let mut submissions = 0;
     let mut last_change = Instant::now();
     let mut last_poll = last_change;
     loop {
-        let latest = core.turns.load(Ordering::Relaxed);
-        if std::mem::replace(&mut turns, latest) != latest {
+        let latest = core.submissions.load(Ordering::Relaxed);
+        if std::mem::replace(&mut submissions, latest) != latest {
             last_change = Instant::now();
         }
         let quiet_for = last_change.elapsed();
@@ -82,7 +82,7 @@ async fn watch(core: &Core) {
     }
 }
 
-/// Polls the lanes, unless a sender is taking its turn.
+/// Polls the lanes, unless a sender has them locked.
 fn try_poll(core: &Core, quiet: bool, due: &mut Due) -> bool {
     let Some(mut lanes) = core.lanes.try_lock() else { return false };
     lanes.poll(&core.finished, quiet, due);

@@ -26,13 +26,16 @@ impl Event {
         Ok(Self::adopt(self.handle.raw))
     }
 
-    /// An error means that the command was aborted.
-    pub fn is_complete(&self) -> Result<bool> {
+    /// Whether the command has ended and the host sees what it wrote. This does not block. An error
+    /// means that the command was aborted.
+    pub fn has_ended(&self) -> Result<bool> {
         let _serial = serial();
         let status = e::get_event_info(self.handle.raw, e::CL_EVENT_COMMAND_EXECUTION_STATUS);
         match i32::from(status.map_err(failed("clGetEventInfo"))?) {
             code if code < 0 => Err(failed("a command on the device")(code)),
-            status => Ok(status == e::CL_COMPLETE),
+            // The specification makes the status no synchronisation point. A wait is one.
+            e::CL_COMPLETE => self.wait().map(|()| true),
+            _ => Ok(false),
         }
     }
 
@@ -46,7 +49,7 @@ impl Event {
     /// one percent. NVIDIA's own wait spins a core, and its callbacks come up to 20 ms late.
     pub fn wait_in_naps(&self) {
         let start = Instant::now();
-        while matches!(self.is_complete(), Ok(false)) {
+        while matches!(self.has_ended(), Ok(false)) {
             std::thread::sleep(
                 (start.elapsed() / 128).clamp(Duration::from_micros(20), Duration::from_millis(5)),
             );

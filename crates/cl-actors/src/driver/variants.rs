@@ -79,7 +79,7 @@ impl Launches {
             // These have waited for the launches before them, which need not be kept.
             *earlier = std::mem::take(current);
         }
-        let is_under_way = |(_, event): &Launch| matches!(event.is_complete(), Ok(false));
+        let is_under_way = |(_, event): &Launch| matches!(event.has_ended(), Ok(false));
         earlier.retain(is_under_way);
         current.retain(is_under_way);
 

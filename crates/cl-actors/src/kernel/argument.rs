@@ -1,9 +1,11 @@
 //! A declared argument, and its value for one message.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::{NdRange, Program};
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::{ArrayType, Data, Element, Explain};
@@ -44,6 +46,39 @@ impl Role {
     pub fn constant(value: &[u8]) -> Self {
         let bytes = Bytes::from_slice(value);
         Self::Scalar(Box::new(move |_| bytes.clone()))
+    }
+}
+
+/// A declaration without its types.
+pub(super) struct Declared {
+    pub program: Program,
+    pub kernel: String,
+    pub stage: Arc<str>,
+    pub arguments: Vec<Argument>,
+    pub range: Option<Of<Result<NdRange>>>,
+    pub direct: bool,
+}
+
+impl Declared {
+    pub fn new(program: Program, kernel: &str) -> Box<Self> {
+        Box::new(Self {
+            program,
+            kernel: kernel.to_owned(),
+            stage: kernel.into(),
+            arguments: Vec::new(),
+            range: None,
+            direct: false,
+        })
+    }
+
+    pub fn add(&mut self, argument: Argument) {
+        self.arguments.push(argument);
+    }
+
+    /// Where among the arguments one of the kernel's parameters stands.
+    pub fn index_of(&self, parameter: usize) -> usize {
+        let mut places = (0..self.arguments.len()).filter(|&at| self.arguments[at].is_parameter());
+        places.nth(parameter).unwrap_or(usize::MAX)
     }
 }
 
@@ -111,6 +146,10 @@ impl Argument {
 }
 
 impl Value {
+    pub fn host_bytes(&self) -> usize {
+        if let Self::Array(Data::Host(vector)) = self { vector.bytes().len() } else { 0 }
+    }
+
     pub fn array_bytes(&self) -> usize {
         match self {
             Self::Array(Data::Host(vector)) => vector.bytes().len(),

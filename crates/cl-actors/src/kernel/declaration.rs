@@ -3,45 +3,12 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::argument::{Argument, Bytes, Of, Role, Start};
+use super::argument::{Argument, Bytes, Declared, Of, Role, Start};
 use super::message::{AllUsed, Append, Assemble, Message, Remaining};
 use super::{NdRange, Program, actor};
 use crate::error::{Error, Result};
 use crate::memory::{ArrayType, Element, Memory, SharedMemRef, Status, Writable};
 use crate::pipeline::{Pipeline, pack, peek, unpack};
-
-/// A declaration without its types.
-pub(super) struct Declared {
-    pub program: Program,
-    pub kernel: String,
-    pub stage: Arc<str>,
-    pub arguments: Vec<Argument>,
-    pub range: Option<Of<Result<NdRange>>>,
-    pub direct: bool,
-}
-
-impl Declared {
-    fn new(program: Program, kernel: &str) -> Box<Self> {
-        Box::new(Self {
-            program,
-            kernel: kernel.to_owned(),
-            stage: kernel.into(),
-            arguments: Vec::new(),
-            range: None,
-            direct: false,
-        })
-    }
-
-    fn add(&mut self, argument: Argument) {
-        self.arguments.push(argument);
-    }
-
-    /// Where among the arguments one of the kernel's parameters stands.
-    fn place_of(&self, parameter: usize) -> usize {
-        let mut places = (0..self.arguments.len()).filter(|&at| self.arguments[at].is_parameter());
-        places.nth(parameter).unwrap_or(usize::MAX)
-    }
-}
 
 /// A kernel on its way to being an actor that takes messages of type `M`.
 ///
@@ -168,7 +135,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     where
         Out: Append<R>,
     {
-        let place = self.declared.place_of(parameter);
+        let place = self.declared.index_of(parameter);
         self.with::<R::Element, _, _>(
             Role::New(Self::of(len), Start::InputAt(place)),
             Some(ArrayType::of::<R>()),
@@ -181,8 +148,9 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// At least `len` elements of global memory that are not cleared between launches. They hold
-    /// zeros when [`generation`](Self::generation) is 1, and else what earlier launches left. They
-    /// can start again at any launch, so they suit tagged scratch and no lasting state.
+    /// zeros when [`generation`](Self::generation) is 1, and else what this actor's earlier launches
+    /// left. No two launches use them at once. They can start again at any launch, and do after one
+    /// that was cut short, so they suit tagged scratch and no lasting state.
     pub fn persistent<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
         self.with::<T, _, _>(Role::Persistent(Self::of(len)), None)
     }
@@ -260,9 +228,9 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         self
     }
 
-    /// Lets a sender that finds the actor idle enqueue the kernel itself, instead of going through the
-    /// mailbox. That saves a change of thread, which can cost as much as a launch. The closures then
-    /// run on the sender's thread, which can also meet the delay of a first allocation.
+    /// Lets a sender that finds the actor idle and its mailbox empty run the closures and enqueue the
+    /// kernel itself. That saves a change of thread, which can cost as much as a launch. A launch that
+    /// would have to wait for a lock or an allocation still goes to the device's thread.
     pub fn direct(mut self) -> Self {
         self.declared.direct = true;
         self
@@ -278,11 +246,19 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     /// the last pipeline that holds it is dropped.
     ///
     /// # Safety
-    /// For every message that the range accepts, the kernel must
-    /// - stay inside its buffers, whatever values they hold;
+    /// For every message that can reach the actor and that its range accepts, the kernel must
+    /// - stay inside its buffers;
     /// - not write to an input;
     /// - write every element of a [`whole_output`](Self::whole_output) or
-    ///   [`output_over`](Self::output_over), unless it fails the request.
+    ///   [`output_over`](Self::output_over) that safe code can then read, unless it fails the request.
+    ///
+    /// This must hold whatever the buffers can contain:
+    /// - The arrays of a pipeline that you hand to others can hold any values. If the kernel relies on
+    ///   their content, keep its pipeline private, behind the stages that make that content. Those
+    ///   stages must make it even when they fail the request, since later kernels still run.
+    /// - A `whole_output` starts with any values.
+    /// - [`persistent`](Self::persistent) memory holds zeros, or what any earlier launches of this actor
+    ///   left, with other lengths and including those that failed their requests.
     ///
     /// On a CPU device a kernel runs in this process, and can otherwise corrupt its memory.
     pub unsafe fn spawn(

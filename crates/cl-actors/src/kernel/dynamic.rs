@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::message::{Append, Assemble};
+use super::message::{Append, Assemble, Split};
 use super::{Declaration, Message, Program};
 use crate::pipeline::Parcel;
 
@@ -17,7 +17,9 @@ pub struct Dynamic<C> {
 
 impl<C: Send + 'static> Message for Dynamic<C> {
     type Parts = ();
+}
 
+impl<C> Split for Dynamic<C> {
     fn into_parts(self) -> Vec<Parcel> {
         self.parts
     }

@@ -6,12 +6,11 @@ use smallvec::SmallVec;
 
 use super::NdRange;
 use super::argument::{Argument, Bytes, Role, Start, Value};
-use crate::device::{Block, Device, Point, Turn, count};
+use crate::device::{Attempt, Block, Device, LaneGuard, Point, Slot, WantedLane};
 use crate::driver::{Grid, Kernel, Parameter, Space};
 use crate::error::{Error, Result};
 use crate::memory::{Checks, Data, Region, upload_small};
-use crate::pipeline::Place;
-use crate::trace::Activity;
+use crate::pipeline::AtStage;
 
 const GENERATIONS: u32 = 1 << 30;
 
@@ -20,6 +19,19 @@ pub(super) struct Launch {
     range: NdRange,
     grid: Grid,
     pub values: Vec<Value>,
+    /// Present once the launch has its buffers.
+    begun: Option<Begun>,
+}
+
+/// What a launch keeps from slice to slice.
+struct Begun {
+    lane: usize,
+    checks: Checks,
+    statuses: SmallVec<[Slot; 1]>,
+    /// This is the launch's alone, so that no other uses it between the slices, and so that what a
+    /// failed or cancelled launch leaves in it is not used again.
+    persistent: Option<Persistent>,
+    enqueued: usize,
 }
 
 pub(super) struct Launched {
@@ -28,9 +40,9 @@ pub(super) struct Launched {
     pub end: Point,
 }
 
-/// An actor's persistent memory on one lane, by the argument's place.
+/// An actor's persistent memory on one lane, by the argument's index.
 #[derive(Default)]
-struct Kept {
+struct Persistent {
     regions: HashMap<usize, Region>,
     generation: u32,
 }
@@ -40,7 +52,7 @@ pub(super) struct Launcher {
     kernel: Kernel,
     parameters: Vec<Parameter>,
     /// Each lane has its own, so that one pipeline's launches do not wait for another's.
-    kept: HashMap<usize, Kept>,
+    persistent: HashMap<usize, Persistent>,
 }
 
 fn region_of(value: &Value) -> Option<&Region> {
@@ -52,7 +64,7 @@ fn region_of(value: &Value) -> Option<&Region> {
 
 impl Launcher {
     pub fn new(kernel: Kernel, parameters: Vec<Parameter>, arguments: Vec<Argument>) -> Self {
-        Self { arguments, kernel, parameters, kept: HashMap::new() }
+        Self { arguments, kernel, parameters, persistent: HashMap::new() }
     }
 
     /// Checks the range and sizes against the device's limits, before anything is uploaded.
@@ -81,35 +93,77 @@ impl Launcher {
                 "a work-group needs {local_memory} bytes of local memory, but the device has {limit}"
             )));
         }
-        Ok(Launch { range, grid, values })
+        Ok(Launch { range, grid, values, begun: None })
     }
 
+    /// Enqueues the slices of a launch that are left. After a stop it can be called again.
     pub fn launch(
         &mut self,
         device: &Device,
-        place: &Place,
-        Launch { range, grid, mut values }: Launch,
-    ) -> Result<Launched> {
+        at: &AtStage,
+        launch: &mut Launch,
+    ) -> Attempt<Launched> {
+        let (mut guard, mut begun) = match launch.begun.as_ref().map(|begun| begun.lane) {
+            Some(lane) => {
+                let guard = device.lock_lane(at, WantedLane::Same(lane))?;
+                (guard, launch.begun.take().expect("its lane was just read"))
+            }
+            None => self.begin(device, at, launch)?,
+        };
+        if let Err(stop) = self.enqueue(&mut guard, launch, &mut begun) {
+            launch.begun = Some(begun);
+            return Err(stop);
+        }
+        let (end, Begun { mut checks, statuses, persistent, .. }) = (guard.end(), begun);
+        drop(guard);
+        let explains = self.arguments.iter().filter_map(|argument| match &argument.role {
+            Role::Status(explain) if !launch.range.is_empty() => Some(explain),
+            _ => None,
+        });
+        for (slot, explain) in statuses.into_iter().zip(explains) {
+            checks.add(slot, end, &at.stage, explain);
+        }
+        self.persistent.extend(persistent.map(|persistent| (end.lane, persistent)));
+        Ok(Launched { values: std::mem::take(&mut launch.values), checks, end })
+    }
+
+    /// Picks the lane, and gives every argument its buffer.
+    fn begin<'a>(
+        &mut self,
+        device: &'a Device,
+        at: &AtStage,
+        Launch { range, values, .. }: &mut Launch,
+    ) -> Attempt<(LaneGuard<'a>, Begun)> {
         let mut checks = Checks::default();
         values.iter().filter_map(region_of).for_each(|region| checks.inherit(&region.checks));
         checks.outcome()?;
 
-        let after = values
-            .iter()
-            .filter_map(region_of)
-            .filter_map(|region| region.block.writer())
-            .next_back();
-        let mut turn = device.turn(place, after)?;
-        checks.fetch_if_many(&mut turn)?;
-        self.make_buffers(&mut turn, &mut values, range.is_empty())?;
-        // Taken out for the launch, so that what a failed one leaves behind is not used again.
-        let kept = self.take_kept(&mut turn, &mut values)?;
+        let after = values.iter().filter_map(|value| region_of(value)?.block.writer()).next_back();
+        let mut guard = device.lock_lane(at, WantedLane::After(after))?;
+        checks.fetch_if_many(&mut guard)?;
+        self.make_buffers(&mut guard, values, range.is_empty())?;
+        let statuses = (self.arguments.iter())
+            .filter(|argument| matches!(argument.role, Role::Status(_)))
+            .map(|_| guard.status_slot())
+            .collect::<Attempt<_>>()?;
+        let persistent = self.take_persistent(&mut guard, values)?;
+        let begun = Begun { lane: guard.lane, checks, statuses, persistent, enqueued: 0 };
+        Ok((guard, begun))
+    }
 
-        let mut statuses = SmallVec::<[_; 1]>::new();
+    /// Sets the kernel's arguments, which other messages may have changed, and enqueues slices.
+    fn enqueue(
+        &mut self,
+        guard: &mut LaneGuard,
+        launch: &Launch,
+        begun: &mut Begun,
+    ) -> Attempt<()> {
+        let Launch { range, grid, values, .. } = launch;
+        let mut statuses = begun.statuses.iter();
         let (mut reads, mut writes) =
             (SmallVec::<[&Block; 4]>::new(), SmallVec::<[&Block; 4]>::new());
         let passed =
-            self.arguments.iter().zip(&values).filter(|(argument, _)| argument.is_parameter());
+            self.arguments.iter().zip(values).filter(|(argument, _)| argument.is_parameter());
         for (index, (argument, value)) in passed.enumerate() {
             match (&argument.role, value) {
                 (role, Value::Array(Data::Device(region))) => {
@@ -117,10 +171,9 @@ impl Launcher {
                     if matches!(role, Role::Input(_)) { &mut reads } else { &mut writes }
                         .push(&region.block);
                 }
-                (Role::Status(explain), _) => {
-                    let slot = turn.status_slot()?;
+                (Role::Status(_), _) => {
+                    let slot = statuses.next().expect("each status has its slot");
                     self.kernel.set_buffer(index, slot.buffer())?;
-                    statuses.push((slot, explain));
                 }
                 (_, Value::Size(bytes)) => self.kernel.set_local(index, *bytes)?,
                 // SAFETY: the signature check has seen that this parameter is passed by value.
@@ -128,25 +181,15 @@ impl Launcher {
                 _ => unreachable!("every parameter has its value by now"),
             }
         }
-        for slice in range.slices(grid) {
-            if slice.global != grid.global {
-                // So that a long job shows its progress, and is not taken for a hang.
-                turn.expect_wait();
-            }
-            // SAFETY: whoever spawned the actor promised that the kernel keeps to its buffers.
-            turn.submit(Activity::Kernel, &reads, &writes, |queue, event| unsafe {
-                queue.launch(&self.kernel, &slice, event)
-            })
-            .map_err(|error| self.explain(error, &grid))?;
-            count(&device.core().counters.launches);
+        while let Some((slice, work)) = range.launch(*grid, begun.enqueued) {
+            guard.launch(work, &reads, &writes, |queue, event| {
+                // SAFETY: whoever spawned the actor promised that the kernel keeps to its buffers.
+                unsafe { queue.launch(&self.kernel, &slice, event) }
+                    .map_err(|error| self.explain(error, grid))
+            })?;
+            begun.enqueued += 1;
         }
-        drop((reads, writes));
-        let end = turn.end();
-        for (slot, explain) in statuses.into_iter().filter(|_| !range.is_empty()) {
-            checks.add(slot, end, &place.stage, explain);
-        }
-        self.kept.extend(kept.map(|kept| (turn.lane, kept)));
-        Ok(Launched { values, checks, end })
+        Ok(())
     }
 
     /// Names the likely cause of a refused launch, where the driver gives only a code.
@@ -162,16 +205,17 @@ impl Launcher {
         }
     }
 
-    /// Uploads the small inputs, and allocates outputs and scratch.
+    /// Uploads the small inputs, and allocates outputs and scratch. After a stop it goes on with
+    /// those that are left.
     fn make_buffers(
         &self,
-        turn: &mut Turn,
+        guard: &mut LaneGuard,
         values: &mut [Value],
         launches_nothing: bool,
-    ) -> Result<()> {
-        for (place, argument) in self.arguments.iter().enumerate() {
-            let region = match (&argument.role, &values[place]) {
-                (_, Value::Array(Data::Host(vector))) => upload_small(turn, vector.bytes())?,
+    ) -> Attempt<()> {
+        for (index, argument) in self.arguments.iter().enumerate() {
+            let region = match (&argument.role, &values[index]) {
+                (_, Value::Array(Data::Host(vector))) => upload_small(guard, vector.bytes())?,
                 (&Role::New(_, start), &Value::Size(bytes)) => {
                     let offered = if let Start::InputAt(input) = start {
                         region_of(&values[input])
@@ -181,51 +225,56 @@ impl Launcher {
                     let region =
                         match offered.filter(|input| input.bytes == bytes && input.is_sole()) {
                             Some(input) => input.clone(),
-                            None => Region::new(turn.allocate(bytes)?, bytes),
+                            None => Region::new(guard.allocate(bytes)?, bytes),
                         };
                     if start == Start::Zeros || launches_nothing {
-                        turn.zero(&region.block, bytes)?;
+                        guard.zero(&region.block, bytes)?;
                     }
                     region
                 }
                 _ => continue,
             };
-            values[place] = Value::Array(Data::Device(region));
+            values[index] = Value::Array(Data::Device(region));
         }
         Ok(())
     }
 
-    /// Gives the persistent arguments and the generation their values.
-    fn take_kept(&mut self, turn: &mut Turn, values: &mut [Value]) -> Result<Option<Kept>> {
-        if !self
-            .arguments
-            .iter()
-            .any(|argument| matches!(argument.role, Role::Persistent(_) | Role::Generation))
-        {
+    /// Gives the persistent arguments and the generation their values. A stop changes no value.
+    fn take_persistent(
+        &mut self,
+        guard: &mut LaneGuard,
+        values: &mut [Value],
+    ) -> Attempt<Option<Persistent>> {
+        let mut roles = self.arguments.iter().map(|argument| &argument.role);
+        if !roles.any(|role| matches!(role, Role::Persistent(_) | Role::Generation)) {
             return Ok(None);
         }
-        let mut kept = self.kept.remove(&turn.lane).unwrap_or_default();
-        kept.generation += 1;
-        let mut restart = kept.generation == GENERATIONS;
-        for (place, argument) in self.arguments.iter().enumerate() {
-            if let (Role::Persistent(_), &Value::Size(bytes)) = (&argument.role, &values[place]) {
-                if kept.regions.get(&place).is_none_or(|region| region.bytes < bytes) {
-                    kept.regions.remove(&place);
-                    kept.regions.insert(place, Region::new(turn.allocate(bytes)?, bytes));
-                    restart = true;
-                }
-                values[place] = Value::Array(Data::Device(kept.regions[&place].clone()));
+        let Persistent { mut regions, mut generation } =
+            self.persistent.remove(&guard.lane).unwrap_or_default();
+        generation += 1;
+        let mut restart = generation == GENERATIONS;
+        for (index, argument) in self.arguments.iter().enumerate() {
+            if let (Role::Persistent(_), &Value::Size(bytes)) = (&argument.role, &values[index])
+                && regions.get(&index).is_none_or(|region| region.bytes < bytes)
+            {
+                regions.remove(&index);
+                regions.insert(index, Region::new(guard.allocate(bytes)?, bytes));
+                restart = true;
             }
         }
         if restart {
-            kept.regions.values().try_for_each(|region| turn.zero(&region.block, region.bytes))?;
-            kept.generation = 1;
+            regions.values().try_for_each(|region| guard.zero(&region.block, region.bytes))?;
+            generation = 1;
         }
-        for (argument, value) in self.arguments.iter().zip(values) {
-            if let Role::Generation = argument.role {
-                *value = Value::Bytes(Bytes::from_slice(&kept.generation.to_ne_bytes()));
+        for (index, (argument, value)) in self.arguments.iter().zip(values).enumerate() {
+            match argument.role {
+                Role::Persistent(_) => *value = Value::Array(Data::Device(regions[&index].clone())),
+                Role::Generation => {
+                    *value = Value::Bytes(Bytes::from_slice(&generation.to_ne_bytes()))
+                }
+                _ => {}
             }
         }
-        Ok(Some(kept))
+        Ok(Some(Persistent { regions, generation }))
     }
 }

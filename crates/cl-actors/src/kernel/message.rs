@@ -10,14 +10,16 @@ use crate::pipeline::{Parcel, unpack};
     message = "`{Self}` is not a message for a kernel actor",
     note = "a message is an array, a number or a tuple; write `({Self},)`, or use `map_input` for a type of your own"
 )]
-pub trait Message: Send + 'static {
+#[expect(private_bounds)]
+pub trait Message: Split + Send + 'static {
     /// The parts, as a tuple.
     type Parts;
+}
 
-    #[doc(hidden)]
+/// Takes a message apart. It is private, so that a kernel gets the very parts that its closures saw.
+pub(super) trait Split {
     fn into_parts(self) -> Vec<Parcel>;
 
-    #[doc(hidden)]
     fn part(&self, index: usize) -> &dyn Any;
 }
 
@@ -25,7 +27,9 @@ macro_rules! single {
     ($([$($generics:tt)*] $type:ty),*) => {$(
         impl<$($generics)*> Message for $type {
             type Parts = (Self,);
+        }
 
+        impl<$($generics)*> Split for $type {
             fn into_parts(self) -> Vec<Parcel> {
                 vec![Box::new(self)]
             }
@@ -79,7 +83,9 @@ macro_rules! tuples {
         const _: () = {
             impl<$($name: Send + 'static),*> Message for ($($name,)*) {
                 type Parts = Self;
+            }
 
+            impl<$($name: Send + 'static),*> Split for ($($name,)*) {
                 fn into_parts(self) -> Vec<Parcel> {
                     vec![$(Box::new(self.$index)),*]
                 }

@@ -1,5 +1,6 @@
 //! The work-items of a launch.
 
+use crate::device::FULL_LAUNCH;
 use crate::driver::{DeviceInfo, Grid, Kernel};
 use crate::error::{Error, Result};
 
@@ -46,12 +47,13 @@ pub struct NdRange {
     local: Option<Sizes>,
     offset: Option<Sizes>,
     slice: usize,
+    passes: usize,
 }
 
 impl NdRange {
     /// A range with these global sizes: a number, or an array of up to three.
     pub fn new(global: impl Into<Sizes>) -> Self {
-        Self { global: global.into(), local: None, offset: None, slice: usize::MAX }
+        Self { global: global.into(), local: None, offset: None, slice: usize::MAX, passes: 1 }
     }
 
     /// `count` work-groups of `size` work-items, in one dimension.
@@ -69,8 +71,10 @@ impl NdRange {
         Self { offset: Some(offset.into()), ..self }
     }
 
-    /// Cuts a long job into launches of about this many work-items along the first dimension, so
-    /// that other pipelines and the display get their turn.
+    /// Cuts a long job into launches of about this many work-items along the first dimension, each
+    /// of which should take well under a second. Only about two of a request's launches are on the
+    /// device at a time, so other requests and the display get in between, and a request that nobody
+    /// waits for stops early. The stage answers once its last launch is enqueued.
     ///
     /// Only `get_global_id(0)` counts on from slice to slice. `get_group_id(0)` starts again, and
     /// `get_global_size(0)` is the slice's.
@@ -78,8 +82,15 @@ impl NdRange {
         Self { slice: work_items, ..self }
     }
 
+    /// Launches each slice of a range in one dimension `passes` times in a row, for work-items that
+    /// would take long by themselves. `get_global_offset(1)` counts the passes from 0, and a pass sees
+    /// what the one before it wrote.
+    pub fn in_passes(self, passes: usize) -> Self {
+        Self { passes, ..self }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.global.all.contains(&0)
+        self.global.all.contains(&0) || self.passes == 0
     }
 
     /// The range as the driver takes it, if this kernel can run in it.
@@ -93,6 +104,9 @@ impl NdRange {
                     sizes.used()
                 ));
             }
+        }
+        if self.passes > 1 && (global.len() > 1 || self.passes > i32::MAX as usize) {
+            return refuse("a range in passes has one dimension, and under 2^31 passes".to_owned());
         }
         let mut offset = [0; 3];
         if let Some(sizes) = self.offset {
@@ -147,19 +161,22 @@ impl NdRange {
                 ));
             }
         }
-        Ok(Grid { dimensions: global.len(), offset, global: self.global.all, local })
+        let dimensions = if self.passes > 1 { 2 } else { global.len() };
+        Ok(Grid { dimensions, offset, global: self.global.all, local })
     }
 
-    /// The launches that make up `grid`.
-    pub(super) fn slices(&self, grid: Grid) -> impl Iterator<Item = Grid> {
+    /// One of the launches that make up `grid`, and its work; `None` after the last.
+    pub(super) fn launch(&self, mut grid: Grid, index: usize) -> Option<(Grid, u64)> {
         let group = grid.local.map_or(1, |local| local[0]);
         let step = (self.slice / group).max(1) * group;
-        let total = if self.is_empty() { 0 } else { grid.global[0] };
-        (0..total).step_by(step).map(move |first| {
-            let mut slice = grid;
-            slice.offset[0] += first;
-            slice.global[0] = step.min(total - first);
-            slice
-        })
+        let first = index.checked_div(self.passes)?.checked_mul(step)?;
+        if self.is_empty() || first >= grid.global[0] {
+            return None;
+        }
+        grid.offset[0] += first;
+        grid.offset[1] += index % self.passes;
+        grid.global[0] = step.min(grid.global[0] - first);
+        let share = if self.passes > 1 { 1.0 } else { grid.global[0] as f64 / step as f64 };
+        Some((grid, (share * FULL_LAUNCH as f64) as u64))
     }
 }

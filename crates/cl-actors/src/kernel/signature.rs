@@ -1,7 +1,6 @@
 //! Compares a declaration with the kernel's real parameters.
 
-use super::argument::{Argument, Role, Start};
-use super::declaration::Declared;
+use super::argument::{Argument, Declared, Role, Start};
 use crate::driver::{Kernel, Parameter, Space};
 use crate::error::{Error, Result};
 

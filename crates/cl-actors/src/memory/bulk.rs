@@ -7,20 +7,20 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::{Region, crew};
-use crate::device::{Device, Staging, count};
-use crate::driver::{Event, EventSlot, Queue};
-use crate::error::{Error, Result};
-use crate::pipeline::Place;
+use super::{Region, parallel_copy};
+use crate::device::{Block, Device, POISON, Staging, Stop, count};
+use crate::driver::{Buffer, Event, EventSlot, Queue};
+use crate::error::Result;
+use crate::pipeline::AtStage;
 use crate::trace::Activity;
 
-/// Between pieces other transfers get their turn, and a cancelled one ends.
+/// Between pieces other transfers can go, and a cancelled one ends.
 const PIECE: usize = 16 << 20;
 
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.
 struct Transfer<'a> {
     device: &'a Device,
-    place: &'a Place,
+    at: &'a AtStage,
     activity: Activity,
     len: usize,
     /// Absent where staging would only add a copy.
@@ -31,14 +31,14 @@ struct Transfer<'a> {
 impl<'a> Transfer<'a> {
     fn new(
         device: &'a Device,
-        place: &'a Place,
+        at: &'a AtStage,
         activity: Activity,
         on_host: &[u8],
     ) -> Result<Self> {
         let len = on_host.len();
         let is_direct = len == 0 || device.reaches(on_host);
         let slots = (!is_direct).then(|| device.staging(len.min(2 * PIECE))).transpose()?;
-        Ok(Self { device, place, activity, len, slots, under_way: VecDeque::new() })
+        Ok(Self { device, at, activity, len, slots, under_way: VecDeque::new() })
     }
 
     fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -52,7 +52,7 @@ impl<'a> Transfer<'a> {
     }
 
     fn start(&mut self, command: impl FnOnce(&Queue, EventSlot) -> Result<()>) -> Result<()> {
-        self.place.request.still_wanted()?;
+        self.at.request.still_wanted()?;
         let core = self.device.core();
         let queue = if self.activity == Activity::Upload {
             &core.upload_queue
@@ -71,9 +71,9 @@ impl<'a> Transfer<'a> {
             && let Some((event, enqueued)) = self.under_way.pop_front()
         {
             event.wait()?;
-            if self.place.is_timed() {
+            if self.at.is_timed() {
                 let (waited, ran) = event.times()?;
-                self.place.record(
+                self.at.record(
                     self.activity,
                     Some(&self.device.name().into()),
                     enqueued + waited,
@@ -91,30 +91,45 @@ impl Drop for Transfer<'_> {
     }
 }
 
-pub(super) fn upload(device: &Device, place: &Place, from: &[u8]) -> Result<Region> {
-    let block = device.allocate(from.len(), None, |buffer| {
+/// A block that no command uses any more.
+fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
+    let queue = &device.core().upload_queue;
+    let finish = |command: &dyn Fn(EventSlot) -> Result<()>| {
         let mut event = None;
+        command(Some(&mut event))?;
+        event.iter().try_for_each(Event::wait)
+    };
+    let touch = |buffer: &Buffer| {
         // SAFETY: the bytes are constant.
-        unsafe { device.core().upload_queue.write(&[0; 4], buffer, 0, Some(&mut event))? };
-        event.iter().try_for_each(Event::wait).map(|()| None)
-    })?;
-    if !block.is_idle() {
-        for point in block.users() {
-            let (sender, receiver) = tokio::sync::oneshot::channel();
-            device.on_thread(move |device| {
-                device.when_reached(point, |reached| drop(sender.send(reached)))
-            });
-            receiver.blocking_recv().unwrap_or(Err(Error::ShutDown))?;
+        finish(&|slot| unsafe { queue.write(&[0; 4], buffer, 0, slot) }).map(|()| None)
+    };
+    let block = loop {
+        match device.spare_block(bytes, None).map_or_else(|| device.allocate(bytes, touch), Ok) {
+            Ok(block) => break block,
+            Err(Stop::Until(point)) => device.block_until(point)?,
+            Err(Stop::Failed(error)) => return Err(error),
+            Err(Stop::NeedsDeviceThread) => unreachable!("any thread that may block can allocate"),
         }
+    };
+    if !block.is_idle() {
+        block.users().try_for_each(|point| device.block_until(point))?;
     }
-    let mut transfer = Transfer::new(device, place, Activity::Upload, from)?;
+    if device.core().poisons {
+        finish(&|slot| queue.fill(block.buffer(), &POISON, block.capacity, slot))?;
+    }
+    Ok(block)
+}
+
+pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Region> {
+    let block = idle_block(device, from.len())?;
+    let mut transfer = Transfer::new(device, at, Activity::Upload, from)?;
     for piece in transfer.pieces() {
         transfer.finish_all_but(1)?;
         let mut source = &from[piece.clone()];
         if let Some(slot) = transfer.slot(&piece) {
             // SAFETY: the piece that had this slot has ended.
             let slot = unsafe { &mut *slot };
-            crew::copy(source, slot);
+            parallel_copy::copy(source, slot);
             source = slot;
         }
         // SAFETY: the source is not touched until the piece has ended, which the transfer waits for.
@@ -128,12 +143,12 @@ pub(super) fn upload(device: &Device, place: &Place, from: &[u8]) -> Result<Regi
 }
 
 /// The region's writer has finished.
-pub(super) fn download(place: &Place, from: &Region, start: usize, to: &mut [u8]) -> Result<()> {
-    let mut transfer = Transfer::new(from.device(), place, Activity::Download, to)?;
+pub(super) fn download(at: &AtStage, from: &Region, start: usize, to: &mut [u8]) -> Result<()> {
+    let mut transfer = Transfer::new(from.device(), at, Activity::Download, to)?;
     let mut behind: Option<(*mut [u8], &mut [u8])> = None;
     let land = |behind: Option<(*mut [u8], &mut [u8])>| {
         // SAFETY: it is called once the slot's piece has ended.
-        behind.into_iter().for_each(|(slot, to)| crew::copy(unsafe { &*slot }, to));
+        behind.into_iter().for_each(|(slot, to)| parallel_copy::copy(unsafe { &*slot }, to));
     };
     for (piece, to) in transfer.pieces().zip(to.chunks_mut(PIECE)) {
         let slot = transfer.slot(&piece);

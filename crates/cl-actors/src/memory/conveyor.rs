@@ -5,10 +5,10 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
-use super::{Data, Element, Form, MemRef, Memory, Region, bulk, read_back};
+use super::{Data, Element, Erase, Form, MemRef, Memory, Region, bulk, read_back};
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{Next, Parcel, Pipeline, Place, Stage, pack, spawn_blocking, unpack};
+use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
 
 /// Long enough that the gaps between chunks cost little, and short enough that the first upload and
 /// the last download, which overlap nothing, do too.
@@ -23,7 +23,7 @@ type Downloads<'t> = Vec<(Region, &'t mut [u8])>;
 /// The tools of a stage that works chunk by chunk; see [`Device::conveyor`]. Its methods block.
 pub struct Conveyor<'a> {
     device: &'a Device,
-    place: &'a Place,
+    at: &'a AtStage,
 }
 
 impl Device {
@@ -63,7 +63,7 @@ impl Device {
         Stage::visited(name, self.core().setting.clone(), move |input, visit| {
             let (device, work) = (device.clone(), work.clone());
             spawn_blocking(move || {
-                let result = guarded(|| work(input, &Conveyor { device: &device, place: &visit }));
+                let result = guarded(|| work(input, &Conveyor { device: &device, at: &visit }));
                 visit.answer(result);
             });
         })
@@ -88,7 +88,7 @@ impl Conveyor<'_> {
 
     fn upload_bytes(&self, chunk: &[u8]) -> Result<Region> {
         self.device.check_len::<u8>(chunk.len())?;
-        bulk::upload(self.device, self.place, chunk)
+        bulk::upload(self.device, self.at, chunk)
     }
 
     /// Sends a message through a pipeline, past its admission, and waits for the answer.
@@ -104,13 +104,13 @@ impl Conveyor<'_> {
         self.start(|next| stage.run(input, next))()
     }
 
-    /// Makes a host vector of the kind `M`, with `len` elements, to collect results in.
+    /// Makes a host vector of the kind `M`, of `len` zeros, to collect results in.
     pub fn vector<M: Memory>(&self, len: usize) -> Result<M> {
-        let Form::Host(new_vector, _) = M::FORM else {
+        let Form::Host(vector) = M::FORM else {
             return Err(Error::invalid("results are collected in host memory"));
         };
         let bytes = len.saturating_mul(size_of::<M::Element>());
-        Ok(M::from_data(Data::Host(new_vector(self.device, &self.place.request, bytes)?)))
+        Ok(M::from_data(Data::Host(vector.zeros(self.device, bytes)?)))
     }
 
     /// Uploads the `input` of each chunk, and calls `step` with it, in their order. That gives arrays
@@ -156,19 +156,19 @@ impl Conveyor<'_> {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
                     ready()?;
                     count(&self.device.core().counters.downloads);
-                    bulk::download(self.place, &region, 0, target)
+                    bulk::download(self.at, &region, 0, target)
                 })
             });
             let stepped = uploads.into_iter().try_for_each(|uploaded| {
                 step(uploaded?)?.into_iter().try_for_each(|(region, target)| {
                     region.must_be_on(self.device)?;
                     let ready = self.start(|next| {
-                        if let Some(visit) = next.visit(&self.place.stage) {
+                        if let Some(visit) = next.visit(&self.at.stage) {
                             let writer = region.block.writer();
                             read_back(
                                 self.device,
                                 visit,
-                                writer.as_slice(),
+                                Vec::from_iter(writer),
                                 region.checks.clone(),
                                 Vec::new(),
                                 |visit, _| visit.answer(Ok(pack(()))),
@@ -187,7 +187,7 @@ impl Conveyor<'_> {
     /// Starts a branch of the request, and gives a function that waits for its answer.
     fn start(&self, branch: impl FnOnce(Next)) -> Wait {
         let (sender, receiver) = mpsc::channel();
-        branch(Next::new(self.place.request.clone(), move |result, request| {
+        branch(Next::new(self.at.request.clone(), move |result, request| {
             drop(request);
             let _ = sender.send(result);
         }));

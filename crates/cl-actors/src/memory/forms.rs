@@ -1,18 +1,18 @@
 //! The forms that an array can take in a message.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 
-use super::{Element, MemRef, Region, SharedMemRef};
-use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::pipeline::{Parcel, Request, pack, unpack};
+use super::{Element, HostType, HostVec, Region};
+use crate::pipeline::{Parcel, pack, unpack};
 
-/// An array in a message: a `Vec<T>`, a [`PinnedVec<T>`](crate::PinnedVec), a [`MemRef<T>`] or a [`SharedMemRef<T>`].
+/// An array in a message: a `Vec<T>`, a [`PinnedVec<T>`](crate::PinnedVec), a [`MemRef<T>`](crate::MemRef)
+/// or a [`SharedMemRef<T>`](crate::SharedMemRef).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array that a kernel can take",
     note = "arrays are `Vec<T>`, `MemRef<T>` and `SharedMemRef<T>`, where `T` is an `Element`"
 )]
-pub trait Memory: Send + Sized + 'static {
+#[expect(private_bounds)]
+pub trait Memory: Erase + Send + 'static {
     /// The type of its elements.
     type Element: Element;
 
@@ -31,19 +31,21 @@ pub trait Memory: Send + Sized + 'static {
             Form::Owned | Form::Shared => 0,
         }
     }
+}
 
-    // The types below cannot be named outside this crate, which seals the trait.
-    #[doc(hidden)]
+/// Takes an array's type away and gives it back. This could make an owner of shared memory, so it is
+/// private, which also seals [`Memory`].
+pub(crate) trait Erase: Sized {
     const FORM: Form;
 
-    #[doc(hidden)]
     fn into_data(self) -> Data;
 
-    #[doc(hidden)]
     fn from_data(data: Data) -> Self;
 }
 
-/// An array that its owner may have a kernel write: a `Vec<T>` or a [`MemRef<T>`].
+const WRONG_FORM: &str = "data is brought into its form before it gets its type";
+
+/// An array that its owner may have a kernel write: a `Vec<T>` or a [`MemRef<T>`](crate::MemRef).
 #[diagnostic::on_unimplemented(
     message = "a kernel may not write to `{Self}`",
     label = "this argument is written",
@@ -52,31 +54,10 @@ pub trait Memory: Send + Sized + 'static {
 pub trait Writable: Memory {}
 
 impl<T: Element> Writable for Vec<T> {}
-impl<T: Element> Writable for MemRef<T> {}
-
-/// A `Vec` of any element type.
-pub trait HostVec: Any + Send {
-    fn bytes(&self) -> &[u8];
-    fn bytes_mut(&mut self) -> &mut [u8];
-}
-
-impl<T: Element> HostVec for Vec<T> {
-    fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(self)
-    }
-
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(self)
-    }
-}
-
-/// Finds a vector of so many bytes for a request to overwrite.
-pub type NewHostVec = fn(&Device, &Request, usize) -> Result<Box<dyn HostVec>>;
 
 #[derive(Clone, Copy)]
-pub enum Form {
-    /// With the vector's type.
-    Host(NewHostVec, fn() -> TypeId),
+pub(crate) enum Form {
+    Host(HostType),
     Owned,
     Shared,
 }
@@ -102,88 +83,37 @@ impl ArrayType {
 }
 
 /// An array without its element type.
-pub enum Data {
+pub(crate) enum Data {
     Host(Box<dyn HostVec>),
     Device(Region),
 }
 
 impl Data {
-    pub fn into_host<V: HostVec>(self) -> V {
-        let Self::Host(vector) = self else {
-            unreachable!("data is brought into its form before it gets its type")
-        };
-        *(vector as Box<dyn Any>).downcast().expect("the vector was made for this type")
-    }
-
     pub fn into_region(self) -> Region {
         match self {
             Self::Device(region) => region,
-            Self::Host(_) => unreachable!("data is brought into its form before it gets its type"),
+            Self::Host(_) => unreachable!("{WRONG_FORM}"),
         }
-    }
-}
-
-pub(super) fn new_host_vec<T: Element>(
-    _: &Device,
-    request: &Request,
-    bytes: usize,
-) -> Result<Box<dyn HostVec>> {
-    if let Some(spare) = request.take_spare(|spare: &Vec<T>| spare.bytes().len() == bytes) {
-        return Ok(Box::new(spare));
-    }
-    match bytemuck::try_zeroed_vec::<T>(bytes / size_of::<T>()) {
-        Ok(vector) => Ok(Box::new(vector)),
-        Err(()) => Err(Error::OutOfHostMemory { bytes }),
     }
 }
 
 impl<T: Element> Memory for Vec<T> {
     type Element = T;
-    const FORM: Form = Form::Host(new_host_vec::<T>, TypeId::of::<Self>);
 
     fn len(&self) -> usize {
         self.len()
     }
+}
+
+impl<V: HostVec> Erase for V {
+    const FORM: Form = Form::Host(HostType::of::<V>());
 
     fn into_data(self) -> Data {
         Data::Host(Box::new(self))
     }
 
     fn from_data(data: Data) -> Self {
-        data.into_host()
-    }
-}
-
-impl<T: Element> Memory for SharedMemRef<T> {
-    type Element = T;
-    const FORM: Form = Form::Shared;
-
-    fn len(&self) -> usize {
-        self.len()
-    }
-
-    fn into_data(self) -> Data {
-        Data::Device(self.region)
-    }
-
-    fn from_data(data: Data) -> Self {
-        Self::new(data.into_region())
-    }
-}
-
-impl<T: Element> Memory for MemRef<T> {
-    type Element = T;
-    const FORM: Form = Form::Owned;
-
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn into_data(self) -> Data {
-        self.0.into_data()
-    }
-
-    fn from_data(data: Data) -> Self {
-        Self(SharedMemRef::from_data(data))
+        let Data::Host(vector) = data else { unreachable!("{WRONG_FORM}") };
+        *(vector as Box<dyn Any>).downcast().expect("the vector was made for this type")
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
-use super::{ArrayType, Checks, Data, Element, Memory, Region, operations};
+use super::{ArrayType, Checks, Data, Element, Erase, Form, Memory, Region, Writable, operations};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::pipeline::Reply;
@@ -139,20 +139,22 @@ impl<T: Element> MemRef<T> {
 
     /// Overwrites the elements from `start` on with `values`, which pass through a buffer of their
     /// own size on the device.
+    ///
+    /// If the future is dropped early, all of the values are written or none. If it is leaked while
+    /// it runs, the array is left empty.
     pub async fn write(&mut self, start: usize, values: Vec<T>) -> Result<()> {
         let count = values.len();
         within(start, start.saturating_add(count), self.len())?;
-        operations::write(self.region().clone(), start * size_of::<T>(), values.into_data())
-            .await?;
+        operations::write(&mut self.0.region, start * size_of::<T>(), values.into_data()).await?;
         if count == self.len() {
             self.0.region.checks = Checks::default();
         }
         Ok(())
     }
 
-    /// Sets every element to `value`.
+    /// Sets every element to `value`. Dropping or leaking the future acts as in [`write`](Self::write).
     pub async fn fill(&mut self, value: T) -> Result<()> {
-        operations::fill(self.region().clone(), bytemuck::bytes_of(&value).to_vec()).await?;
+        operations::fill(&mut self.0.region, bytemuck::bytes_of(&value).to_vec()).await?;
         self.0.region.checks = Checks::default();
         Ok(())
     }
@@ -200,5 +202,47 @@ impl<T> Clone for SharedMemRef<T> {
 impl<T> From<MemRef<T>> for SharedMemRef<T> {
     fn from(owned: MemRef<T>) -> Self {
         owned.0
+    }
+}
+
+impl<T: Element> Memory for SharedMemRef<T> {
+    type Element = T;
+
+    fn len(&self) -> usize {
+        self.len()
+    }
+}
+
+impl<T: Element> Erase for SharedMemRef<T> {
+    const FORM: Form = Form::Shared;
+
+    fn into_data(self) -> Data {
+        Data::Device(self.region)
+    }
+
+    fn from_data(data: Data) -> Self {
+        Self::new(data.into_region())
+    }
+}
+
+impl<T: Element> Memory for MemRef<T> {
+    type Element = T;
+
+    fn len(&self) -> usize {
+        self.len()
+    }
+}
+
+impl<T: Element> Writable for MemRef<T> {}
+
+impl<T: Element> Erase for MemRef<T> {
+    const FORM: Form = Form::Owned;
+
+    fn into_data(self) -> Data {
+        self.0.into_data()
+    }
+
+    fn from_data(data: Data) -> Self {
+        Self(SharedMemRef::from_data(data))
     }
 }

@@ -2,11 +2,12 @@
 
 mod bulk;
 mod conveyor;
-mod crew;
 mod element;
 mod forms;
+mod host_vec;
 mod mem_ref;
 mod operations;
+mod parallel_copy;
 mod pinned;
 mod read_back;
 mod region;
@@ -16,8 +17,9 @@ mod upload;
 
 pub use conveyor::Conveyor;
 pub use element::Element;
-pub(crate) use forms::{ArrayType, Data, Form, HostVec, NewHostVec};
+pub(crate) use forms::{ArrayType, Data, Erase, Form};
 pub use forms::{Memory, Writable};
+pub(crate) use host_vec::{HostType, HostVec};
 pub use mem_ref::{MemRef, SharedMemRef};
 pub use pinned::PinnedVec;
 pub(crate) use read_back::{Wanted, read_back};

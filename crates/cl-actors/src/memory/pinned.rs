@@ -1,14 +1,13 @@
 //! A host vector that a device reaches directly.
 
-use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use super::{Data, Element, Form, HostVec, Memory, Writable};
+use super::{Element, HostVec, Memory, Writable};
 use crate::device::{Device, Staging};
 use crate::error::Result;
-use crate::pipeline::{Request, off_thread};
+use crate::pipeline::off_thread;
 
 /// A vector of fixed length in page-locked host memory. The device that made it transfers it at the
 /// link's full rate, with no staging; to any other it is ordinary memory.
@@ -25,25 +24,18 @@ impl Device {
     /// `len` zeroed elements of pinned host memory. They must fit one of the device's buffers.
     pub async fn pinned<T: Element>(&self, len: usize) -> Result<PinnedVec<T>> {
         let (device, bytes) = (self.clone(), self.bytes_for(len, size_of::<T>())?);
-        off_thread(move || PinnedVec::new(&device, bytes)).await
+        off_thread(move || PinnedVec::zeros(&device, bytes)).await
     }
 }
 
-impl<T: Element> PinnedVec<T> {
-    fn new(device: &Device, bytes: usize) -> Result<Self> {
+impl<T: Element> HostVec for PinnedVec<T> {
+    fn zeros(device: &Device, bytes: usize) -> Result<Self> {
         let memory = device.pinned_for_user(bytes)?;
         // SAFETY: the memory is ours alone.
         unsafe { memory.part(0..bytes).cast::<u8>().write_bytes(0, bytes) };
         Ok(Self { memory, bytes, element: PhantomData })
     }
 
-    fn for_answer(device: &Device, request: &Request, bytes: usize) -> Result<Box<dyn HostVec>> {
-        let spare = request.take_spare(|spare: &Self| spare.bytes == bytes);
-        Ok(Box::new(spare.map_or_else(|| Self::new(device, bytes), Ok)?))
-    }
-}
-
-impl<T: Element> HostVec for PinnedVec<T> {
     fn bytes(&self) -> &[u8] {
         // SAFETY: the memory is ours alone, and initialised.
         unsafe { &*self.memory.part(0..self.bytes) }
@@ -77,18 +69,9 @@ impl<T: Element + fmt::Debug> fmt::Debug for PinnedVec<T> {
 
 impl<T: Element> Memory for PinnedVec<T> {
     type Element = T;
-    const FORM: Form = Form::Host(Self::for_answer, TypeId::of::<Self>);
 
     fn len(&self) -> usize {
         self.bytes / size_of::<T>()
-    }
-
-    fn into_data(self) -> Data {
-        Data::Host(Box::new(self))
-    }
-
-    fn from_data(data: Data) -> Self {
-        data.into_host()
     }
 }
 

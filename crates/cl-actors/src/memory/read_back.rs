@@ -1,22 +1,20 @@
-//! From a device to the host: the one place where a request waits for the device.
+//! From a device to the host: the one place where a request waits for its results.
 
-use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Checks, HostVec, NewHostVec, Region, SMALL_TRANSFER, bulk};
-use crate::device::{Device, Point, Staging, count};
+use super::{Checks, HostType, HostVec, Region, SMALL_TRANSFER, bulk};
+use crate::device::{Attempt, Device, LaneGuard, Point, Staging, WantedLane, count};
 use crate::error::Result;
-use crate::pipeline::{Place, Visit, spawn_blocking};
+use crate::pipeline::{AtStage, Visit, spawn_blocking};
 use crate::trace::Activity;
 
 /// Bytes of a region that the host wants as a vector.
 pub(crate) struct Wanted {
     pub region: Region,
     pub bytes: Range<usize>,
-    pub new_vector: NewHostVec,
-    /// If the region is a vector of this type on loan, that vector is the answer.
-    pub vector_type: Option<TypeId>,
+    /// If the region is a vector of this type on loan and has no other holder, that vector is the answer.
+    pub vector: HostType,
 }
 
 /// Waits for `after`, for the wanted regions and for `checks`, all at once. If no check has failed,
@@ -24,16 +22,39 @@ pub(crate) struct Wanted {
 pub(crate) fn read_back(
     device: &Device,
     visit: Visit,
-    after: &[Point],
+    after: Vec<Point>,
     checks: Checks,
     wanted: Vec<Wanted>,
     then: impl FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send + 'static,
 ) {
-    let total: usize = wanted.iter().map(|wanted| wanted.bytes.len()).sum();
-    let staged = if total <= SMALL_TRANSFER { total } else { 0 };
-    let enqueued = enqueue(device, &visit, after, &checks, &wanted, staged);
-    visit.proceed(enqueued, |visit, (end, staging)| {
-        device.when_reached(end, move |reached| {
+    ReadBack { after, checks, wanted, then: Box::new(then) }.start(device, visit);
+}
+
+type Then = Box<dyn FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send>;
+
+struct ReadBack {
+    after: Vec<Point>,
+    checks: Checks,
+    wanted: Vec<Wanted>,
+    then: Then,
+}
+
+impl ReadBack {
+    fn start(self, device: &Device, visit: Visit) {
+        let total: usize = self.wanted.iter().map(|wanted| wanted.bytes.len()).sum();
+        let staged = if total <= SMALL_TRANSFER { total } else { 0 };
+        let (guard, staging) = match self.enqueue(device, &visit, staged) {
+            Ok(enqueued) => enqueued,
+            Err(stop) => {
+                let again = device.clone();
+                return device.retry(stop, move |may_go_on| {
+                    visit
+                        .proceed(may_go_on.map(|()| self), |visit, this| this.start(&again, visit));
+                });
+            }
+        };
+        let Self { checks, wanted, then, .. } = self;
+        guard.wait_then(move |reached| {
             if let Err(error) = reached.and_then(|()| checks.outcome()) {
                 drop(wanted);
                 return visit.answer(Err(error));
@@ -45,69 +66,66 @@ pub(crate) fn read_back(
             };
             if staged == total { finish() } else { spawn_blocking(finish) }
         });
-    });
-}
+    }
 
-/// Enqueues the reads of the statuses, and of the arrays if they are `staged`.
-fn enqueue(
-    device: &Device,
-    place: &Place,
-    after: &[Point],
-    checks: &Checks,
-    wanted: &[Wanted],
-    staged: usize,
-) -> Result<(Point, Option<Arc<Staging>>)> {
-    let points = || {
-        after.iter().copied().chain(wanted.iter().filter_map(|wanted| wanted.region.block.writer()))
-    };
-    let mut turn = device.turn(place, points().next())?;
-    points().try_for_each(|point| turn.wait_for(point))?;
-    checks.fetch(&mut turn, staged == 0)?;
-    if staged == 0 {
-        return Ok((turn.end(), None));
-    }
-    let staging = Arc::new(device.staging(staged)?);
-    let mut offset = 0;
-    for Wanted { region, bytes, .. } in wanted.iter().filter(|wanted| !wanted.bytes.is_empty()) {
-        let to = staging.part(offset..offset + bytes.len());
-        offset += bytes.len();
-        if offset == staged {
-            turn.expect_wait();
+    /// Enqueues the reads of the statuses, and of the arrays if `staged` bytes of them go through the lane.
+    fn enqueue<'a>(
+        &self,
+        device: &'a Device,
+        at: &AtStage,
+        staged: usize,
+    ) -> Attempt<(LaneGuard<'a>, Option<Arc<Staging>>)> {
+        let Self { after, checks, wanted, .. } = self;
+        let writers = || wanted.iter().filter_map(|wanted| wanted.region.block.writer());
+        let points = || after.iter().copied().chain(writers());
+        let mut guard = device.lock_lane(at, WantedLane::After(points().next()))?;
+        let staging = (staged > 0).then(|| guard.staging(staged)).transpose()?.map(Arc::new);
+        points().try_for_each(|point| guard.wait_for(point))?;
+        checks.fetch(&mut guard, staged == 0)?;
+        let Some(staging) = staging else { return Ok((guard, None)) };
+        let mut offset = 0;
+        for Wanted { region, bytes, .. } in wanted.iter().filter(|wanted| !wanted.bytes.is_empty())
+        {
+            let to = staging.part(offset..offset + bytes.len());
+            offset += bytes.len();
+            if offset == staged {
+                guard.expect_wait();
+            }
+            // SAFETY: the lane keeps the staging memory until the read has ended.
+            guard.submit(Activity::Download, &[&region.block], &[], |queue, slot| unsafe {
+                queue.read(region.block.buffer(), bytes.start, to, slot)
+            })?;
+            let kept = staging.clone();
+            guard.on_end(move |_| drop(kept));
         }
-        // SAFETY: the lane keeps the staging memory until the read has ended.
-        turn.submit(Activity::Download, &[&region.block], &[], |queue, slot| unsafe {
-            queue.read(region.block.buffer(), bytes.start, to, slot)
-        })?;
-        let kept = staging.clone();
-        turn.on_end(move |_| drop(kept));
+        Ok((guard, Some(staging)))
     }
-    Ok((turn.end(), Some(staging)))
 }
 
 fn collect(
-    place: &Place,
+    at: &AtStage,
     wanted: Vec<Wanted>,
     staging: Option<Arc<Staging>>,
 ) -> Result<Vec<Box<dyn HostVec>>> {
     let mut offset = 0;
-    let fetch = |Wanted { region, bytes, new_vector, vector_type }| {
+    let fetch = |Wanted { region, bytes, vector }| {
         if staging.is_none()
             && bytes.len() == region.block.capacity
             && region.is_sole()
-            && let Some(vector) = region.block.give_back(vector_type)?
+            && let Some(vector) = region.block.give_back(vector.id())?
         {
             return Ok(*vector
                 .downcast::<Box<dyn HostVec>>()
                 .expect("a block is lent a host vector"));
         }
-        let mut vector = new_vector(region.device(), &place.request, bytes.len())?;
-        match &staging {
+        let vector = vector.filled(region.device(), &at.request, bytes.len(), |to| {
+            let Some(staging) = &staging else {
+                return bulk::download(at, &region, bytes.start, to);
+            };
             // SAFETY: the reads have ended, and nothing else uses the staging memory.
-            Some(staging) => vector
-                .bytes_mut()
-                .copy_from_slice(unsafe { &*staging.part(offset..offset + bytes.len()) }),
-            None => bulk::download(place, &region, bytes.start, vector.bytes_mut())?,
-        }
+            to.copy_from_slice(unsafe { &*staging.part(offset..offset + bytes.len()) });
+            Ok(())
+        })?;
         offset += bytes.len();
         if !bytes.is_empty() {
             count(&region.device().core().counters.downloads);

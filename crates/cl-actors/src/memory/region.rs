@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::Checks;
-use crate::device::{Block, Device, Turn};
+use crate::device::{Attempt, Block, Device, LaneGuard};
 use crate::error::{Error, Result};
 use crate::trace::Activity;
 
 /// The first `bytes` of a block, and the statuses of the launches that its content came from.
 #[derive(Clone, Debug)]
-pub struct Region {
+pub(crate) struct Region {
     pub(crate) block: Arc<Block>,
     pub(crate) bytes: usize,
     pub(crate) checks: Checks,
@@ -46,42 +46,39 @@ impl Region {
     /// Copies `bytes` from the start of this region to `offset` in `target`.
     pub(crate) fn copy_to(
         &self,
-        turn: &mut Turn,
+        guard: &mut LaneGuard,
         target: &Self,
         offset: usize,
         bytes: usize,
     ) -> Result<()> {
         if bytes > 0 {
-            turn.submit(Activity::Copy, &[&self.block], &[&target.block], |queue, slot| {
+            guard.submit(Activity::Copy, &[&self.block], &[&target.block], |queue, slot| {
                 queue.copy((self.block.buffer(), 0), (target.block.buffer(), offset), bytes, slot)
             })?;
         }
         Ok(())
     }
 
-    pub(crate) fn duplicate(&self, turn: &mut Turn) -> Result<Self> {
-        let mut copy = Self::new(turn.allocate(self.bytes)?, self.bytes);
-        self.copy_to(turn, &copy, 0, self.bytes)?;
+    pub(crate) fn duplicate(&self, guard: &mut LaneGuard) -> Attempt<Self> {
+        let mut copy = Self::new(guard.allocate(self.bytes)?, self.bytes);
+        self.copy_to(guard, &copy, 0, self.bytes)?;
         copy.checks = self.checks.clone();
         Ok(copy)
     }
 
     /// Sets every element to `value`.
-    pub(crate) fn fill(&self, turn: &mut Turn, value: &[u8]) -> Result<()> {
+    pub(crate) fn fill(&self, guard: &mut LaneGuard, value: &[u8]) -> Attempt<()> {
         if self.bytes == 0 {
             return Ok(());
         }
         if value.len().is_power_of_two() && value.len() <= 128 {
-            turn.submit(Activity::Fill, &[], &[&self.block], |queue, slot| {
-                queue.fill(self.block.buffer(), value, self.bytes, slot)
-            })?;
-            return Ok(());
+            return Ok(guard.fill(&self.block, value, self.bytes)?);
         }
         // OpenCL has no fill for a pattern of any other size.
-        super::upload_small(turn, value)?.copy_to(turn, self, 0, value.len())?;
+        super::upload_small(guard, value)?.copy_to(guard, self, 0, value.len())?;
         let mut filled = value.len();
         while filled < self.bytes {
-            self.copy_to(turn, self, filled, filled.min(self.bytes - filled))?;
+            self.copy_to(guard, self, filled, filled.min(self.bytes - filled))?;
             filled *= 2;
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::device::{Point, STATUS_BYTES, Slot, Turn};
+use crate::device::{Attempt, LaneGuard, Point, STATUS_BYTES, Slot};
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::fresh_id;
 use crate::trace::Activity;
@@ -73,13 +73,13 @@ impl Checks {
         })
     }
 
-    pub fn fetch_if_many(&self, turn: &mut Turn) -> Result<()> {
+    pub fn fetch_if_many(&self, guard: &mut LaneGuard) -> Attempt<()> {
         if self.0.len() >= MOST_UNREAD {
             let unread =
                 self.0.iter().filter(|check| matches!(*check.state.lock(), State::Unread(_)));
             let unread = Self(unread.cloned().collect());
             if unread.0.len() >= MOST_UNREAD {
-                unread.fetch(turn, false)?;
+                unread.fetch(guard, false)?;
             }
         }
         Ok(())
@@ -87,7 +87,7 @@ impl Checks {
 
     /// Enqueues the reads after which, if the device has not failed, [`outcome`](Self::outcome) is
     /// final. `last` says that the host will wait for them.
-    pub fn fetch(&self, turn: &mut Turn, last: bool) -> Result<()> {
+    pub fn fetch(&self, guard: &mut LaneGuard, last: bool) -> Attempt<()> {
         let mut staging = None;
         for (index, check) in self.0.iter().enumerate() {
             let slot = match &*check.state.lock() {
@@ -96,22 +96,22 @@ impl Checks {
             };
             let staging = match &staging {
                 Some(staging) => Arc::clone(staging),
-                None => staging
-                    .insert(Arc::new(turn.device.staging(self.0.len() * STATUS_BYTES)?))
-                    .clone(),
+                None => {
+                    staging.insert(Arc::new(guard.staging(self.0.len() * STATUS_BYTES)?)).clone()
+                }
             };
             let bytes = index * STATUS_BYTES..(index + 1) * STATUS_BYTES;
-            turn.wait_for(check.written)?;
+            guard.wait_for(check.written)?;
             if last && index + 1 == self.0.len() {
-                turn.expect_wait();
+                guard.expect_wait();
             }
             // SAFETY: the closure below keeps the staging memory until the read has ended.
-            turn.submit(Activity::Download, &[], &[], |queue, event| unsafe {
+            guard.submit(Activity::Download, &[], &[], |queue, event| unsafe {
                 queue.read(slot.buffer(), 0, staging.part(bytes.clone()), event)
             })?;
             *check.state.lock() = State::Fetching(slot.clone());
             let check = check.clone();
-            turn.on_end(move |ended| {
+            guard.on_end(move |ended| {
                 if ended.is_ok() {
                     // SAFETY: the read has ended, and nothing else uses these bytes.
                     check.learn(bytemuck::pod_read_unaligned(unsafe { &*staging.part(bytes) }));

@@ -1,16 +1,14 @@
 //! Brings an array from any form and place to any other.
 
-use std::any::{Any, TypeId};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::forms::new_host_vec;
 use super::{
-    ArrayType, Data, Element, Form, HostVec, MemRef, Memory, NewHostVec, Region, SMALL_TRANSFER,
-    SharedMemRef, Wanted,
+    ArrayType, Data, Element, Erase, Form, HostType, HostVec, MemRef, Memory, Region,
+    SMALL_TRANSFER, SharedMemRef, Wanted,
 };
-use super::{crew, read_back, upload_large, upload_small};
-use crate::device::{Device, Point, Turn};
+use super::{parallel_copy, read_back, upload_large, upload_small};
+use crate::device::{Attempt, Device, LaneGuard, Point, WantedLane};
 use crate::error::Result;
 use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
 
@@ -27,10 +25,10 @@ impl Device {
 
     fn zeroed(&self, len: usize, element_size: usize, to: ArrayType) -> Pending {
         self.operation("zeros", move |device, visit| {
-            in_turn(device, visit, None, move |turn| {
-                let bytes = turn.device.bytes_for(len, element_size)?;
-                let block = turn.allocate(bytes)?;
-                turn.zero(&block, bytes)?;
+            enqueue_and_answer(device, visit, None, move |guard| {
+                let bytes = guard.device.bytes_for(len, element_size)?;
+                let block = guard.allocate(bytes)?;
+                guard.zero(&block, bytes)?;
                 Ok((to.from_data)(Data::Device(Region::new(block, bytes))))
             });
         })
@@ -112,29 +110,41 @@ fn answer_as(device: &Device, visit: Visit, data: Data, to: ArrayType) {
     });
 }
 
-/// Answers with what `work` makes in a turn at the device.
-pub(super) fn in_turn(
+/// Answers with what `work` makes at a lane.
+pub(super) fn enqueue_and_answer(
     device: &Device,
     visit: Visit,
     after: Option<Point>,
-    work: impl FnOnce(&mut Turn) -> Result<Parcel> + Send + 'static,
+    work: impl FnMut(&mut LaneGuard) -> Attempt<Parcel> + Send + 'static,
 ) {
     enqueue(device, visit, after, work, |visit, value| visit.answer(Ok(value)));
 }
 
+/// Tries `work` at a lane until it gets through or fails, and goes on with what it makes.
 fn enqueue<U>(
     device: &Device,
     visit: Visit,
     after: Option<Point>,
-    work: impl FnOnce(&mut Turn) -> Result<U> + Send + 'static,
+    mut work: impl FnMut(&mut LaneGuard) -> Attempt<U> + Send + 'static,
     then: impl FnOnce(Visit, U) + Send + 'static,
 ) {
     device.on_thread(move |device| {
-        // A caller that has given up may already be using the memory for something else.
-        let result = device
-            .turn(&visit, after)
-            .and_then(|mut turn| visit.request.still_wanted().and_then(|()| work(&mut turn)));
-        visit.proceed(result, then);
+        let guard = device.lock_lane(&visit, WantedLane::After(after));
+        match guard.and_then(|mut guard| work(&mut guard)) {
+            Ok(made) => {
+                // It may hold an array that the next stage wants to have alone.
+                drop(work);
+                then(visit, made);
+            }
+            Err(stop) => {
+                let again = device.clone();
+                device.retry(stop, move |may_go_on| {
+                    visit.proceed(may_go_on.map(|()| work), |visit, work| {
+                        enqueue(&again, visit, after, work, then);
+                    });
+                });
+            }
+        }
     });
 }
 
@@ -143,21 +153,14 @@ pub(super) fn download(
     visit: Visit,
     region: Region,
     bytes: Range<usize>,
-    (new_vector, vector_type): (NewHostVec, Option<TypeId>),
+    vector: HostType,
     then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     region.device().clone().on_thread(move |device| {
-        let checks = region.checks.clone();
-        read_back(
-            device,
-            visit,
-            &[],
-            checks,
-            vec![Wanted { region, bytes, new_vector, vector_type }],
-            |visit, mut vectors| {
-                then(visit, Data::Host(vectors.remove(0)));
-            },
-        );
+        let (checks, wanted) = (region.checks.clone(), vec![Wanted { region, bytes, vector }]);
+        read_back(device, visit, Vec::new(), checks, wanted, |visit, mut vectors| {
+            then(visit, Data::Host(vectors.remove(0)));
+        });
     });
 }
 
@@ -170,29 +173,27 @@ pub(super) fn convert(
     then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     match (data, form) {
-        (Data::Host(vector), Form::Host(_, wanted))
-            if (&*vector as &dyn Any).type_id() == wanted() =>
-        {
+        (Data::Host(vector), Form::Host(wanted)) if vector.vector_type() == wanted.id() => {
             then(visit, Data::Host(vector))
         }
-        (Data::Host(from), Form::Host(new_vector, _)) => {
+        (Data::Host(from), Form::Host(wanted)) => {
             let device = device.clone();
             spawn_blocking(move || {
-                let made = new_vector(&device, &visit.request, from.bytes().len());
-                visit.proceed(made, |visit, mut to| {
-                    crew::copy(from.bytes(), to.bytes_mut());
-                    then(visit, Data::Host(to));
+                let made = wanted.filled(&device, &visit.request, from.bytes().len(), |to| {
+                    parallel_copy::copy(from.bytes(), to);
+                    Ok(())
                 });
+                visit.proceed(made.map(Data::Host), then);
             });
         }
         (Data::Host(vector), _) => upload(device, visit, vector, then),
-        (Data::Device(region), Form::Host(new_vector, vector_type)) => {
+        (Data::Device(region), Form::Host(wanted)) => {
             let all = 0..region.bytes;
-            download(visit, region, all, (new_vector, Some(vector_type())), then);
+            download(visit, region, all, wanted, then);
         }
         (Data::Device(region), _) if region.device() != device => {
             let (device, all) = (device.clone(), 0..region.bytes);
-            download(visit, region, all, (new_host_vec::<u8>, None), move |visit, data| {
+            download(visit, region, all, HostType::of::<Vec<u8>>(), move |visit, data| {
                 if let Data::Host(vector) = data {
                     upload(&device, visit, vector, then);
                 }
@@ -203,7 +204,7 @@ pub(super) fn convert(
                 device,
                 visit,
                 region.block.writer(),
-                move |turn| region.duplicate(turn).map(Data::Device),
+                move |guard| region.duplicate(guard).map(Data::Device),
                 then,
             );
         }
@@ -223,7 +224,7 @@ fn upload(
                 device,
                 visit,
                 None,
-                move |turn| upload_small(turn, vector.bytes()).map(Data::Device),
+                move |guard| upload_small(guard, vector.bytes()).map(Data::Device),
                 then,
             );
         } else {
@@ -236,7 +237,7 @@ fn upload(
 
 fn lend(device: &Device, mut vector: Box<dyn HostVec>) -> Result<Region> {
     let bytes = device.bytes_for(vector.bytes().len(), 1)?;
-    let (memory, vector_type) = (&raw mut *vector.bytes_mut(), (&*vector as &dyn Any).type_id());
+    let (memory, vector_type) = (&raw mut *vector.bytes_mut(), vector.vector_type());
     // SAFETY: the memory is the vector's, which does not move with its box.
     Ok(Region::new(unsafe { device.block_over(memory, Box::new(vector), vector_type)? }, bytes))
 }

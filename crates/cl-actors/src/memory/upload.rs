@@ -1,24 +1,23 @@
 //! From the host to a device.
 
 use super::{HostVec, Region, bulk};
-use crate::device::{Device, Turn, count};
-use crate::error::Result;
+use crate::device::{Attempt, Device, LaneGuard, count};
 use crate::pipeline::{Visit, spawn_blocking};
 use crate::trace::Activity;
 
 /// Enqueues the upload of at most [`SMALL_TRANSFER`](super::SMALL_TRANSFER) bytes.
-pub(crate) fn upload_small(turn: &mut Turn, from: &[u8]) -> Result<Region> {
-    let block = turn.allocate(from.len())?;
+pub(crate) fn upload_small(guard: &mut LaneGuard, from: &[u8]) -> Attempt<Region> {
+    let block = guard.allocate(from.len())?;
     if !from.is_empty() {
-        let staging = turn.device.staging(from.len())?;
+        let staging = guard.staging(from.len())?;
         let staged = staging.part(0..from.len());
         // SAFETY: the staging memory is ours alone, and is kept below until the write has ended.
-        turn.submit(Activity::Upload, &[], &[&block], |queue, slot| unsafe {
+        guard.submit(Activity::Upload, &[], &[&block], |queue, slot| unsafe {
             (*staged).copy_from_slice(from);
             queue.write(staged, block.buffer(), 0, slot)
         })?;
-        turn.on_end(move |_| drop(staging));
-        count(&turn.device.core().counters.uploads);
+        guard.on_end(move |_| drop(staging));
+        count(&guard.device.core().counters.uploads);
     }
     Ok(Region::new(block, from.len()))
 }
@@ -36,7 +35,7 @@ pub(crate) fn upload_large(
             .into_iter()
             .map(|vector| {
                 let region = bulk::upload(&device, &visit, vector.bytes());
-                visit.request.keep_spare(vector);
+                vector.recycle(&visit.request);
                 region
             })
             .collect();

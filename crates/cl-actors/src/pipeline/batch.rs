@@ -75,9 +75,9 @@ fn batched(name: &str, [alone, together]: [&Stage; 2], gather: Gather, scatter: 
 }
 
 /// Sends the next batch off when dropped, whatever became of the work before it.
-struct Turn(Arc<Batcher>);
+struct InFlight(Arc<Batcher>);
 
-impl Drop for Turn {
+impl Drop for InFlight {
     fn drop(&mut self) {
         let mut waiting = self.0.waiting.lock();
         if waiting.take_if(|waiting| waiting.is_empty()).is_none() {
@@ -104,12 +104,12 @@ impl Batcher {
         *guard = Some(VecDeque::new());
         drop(guard);
         self.count(1);
-        let (alone, turn) = (self.alone.clone(), Turn(self));
-        alone.run(input, next.inspect(move || drop(turn)));
+        let (alone, in_flight) = (self.alone.clone(), InFlight(self));
+        alone.run(input, next.inspect(move || drop(in_flight)));
     }
 
     fn send_waiting(self: Arc<Self>) {
-        let turn = Turn(self.clone());
+        let in_flight = InFlight(self.clone());
         let members: Vec<_> = {
             let mut guard = self.waiting.lock();
             let waiting = guard.get_or_insert_default();
@@ -130,12 +130,12 @@ impl Batcher {
         self.count(inputs.len());
         let progress = Arc::new(Progress::new(self.name.clone()));
         let request =
-            Request::new(self.id, progress, &self.together.setting().homes, None, Tokens::new());
+            Request::new(self.id, progress, &self.together.setting().systems, None, Tokens::new());
         let scatter = self.scatter;
         self.together.run(
             (self.gather)(inputs),
             Next::new(Arc::new(request), move |answers, _| {
-                drop(turn);
+                drop(in_flight);
                 answer_all(visits, answers.map(scatter));
             }),
         );

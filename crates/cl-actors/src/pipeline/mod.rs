@@ -1,10 +1,10 @@
 //! Stages, their composition, and a request's way in and out.
 
+mod admission;
 mod answer;
 mod batch;
 mod combinators;
 mod compose;
-mod door;
 mod host;
 mod keeping;
 mod parcel;
@@ -21,16 +21,16 @@ use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 
+pub use admission::Limits;
+pub(crate) use admission::{Setting, SystemState};
 pub(crate) use answer::Callers;
 pub(crate) use batch::{BatchCounts, SIZE_CLASSES};
-pub use door::Limits;
-pub(crate) use door::{Home, Setting};
 pub use keeping::keeping;
 pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
 pub(crate) use reply::Pending;
 pub use reply::{Refused, Reply};
-pub(crate) use request::{Next, Place, Request, Visit, fresh_id};
+pub(crate) use request::{AtStage, Next, Request, Visit, fresh_id};
 pub(crate) use stage::Stage;
 pub use threads::block_on;
 pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};

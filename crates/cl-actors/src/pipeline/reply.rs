@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use tokio::time::Sleep;
 
+use super::admission::Setting;
 use super::answer::{Answer, Callers};
-use super::door::Setting;
 use super::request::{Progress, Request, Visit, fresh_id};
 use super::threads::timers;
 use super::{Parcel, unpack};
@@ -82,7 +82,7 @@ impl Pending {
         self
     }
 
-    /// A request that is no pipeline's: an operation on memory. It passes no door, and is served
+    /// A request that is no pipeline's: an operation on memory. It needs no admission, and is served
     /// after a shutdown too, so that results can still be read.
     pub fn alone(
         name: &str,
@@ -92,9 +92,9 @@ impl Pending {
     ) -> Self {
         let (name, setting, callers) = (Arc::<str>::from(name), setting.clone(), callers.clone());
         Self::new(&name.clone(), |progress| async move {
-            let tokens = setting.homes.iter().map(|home| home.requests.token()).collect();
+            let tokens = setting.systems.iter().map(|system| system.requests.token()).collect();
             let (next, answer) = Answer::to(
-                Request::new(fresh_id(), progress, &setting.homes, None, tokens),
+                Request::new(fresh_id(), progress, &setting.systems, None, tokens),
                 setting.poll,
                 &callers,
             );
@@ -125,7 +125,7 @@ impl Future for Pending {
             }
         }
         this.progress.abandon();
-        // Gives up the place at the door, even if this reply is kept.
+        // Stops waiting for admission, even if this reply is kept.
         this.answer = Box::pin(std::future::pending());
         Poll::Ready(Err(Error::Deadline.at(&this.progress.stage.lock())))
     }

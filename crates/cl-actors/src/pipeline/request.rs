@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Parcel;
-use super::door::{Home, Permit};
+use super::admission::{Permit, SystemState};
 use super::keeping::{Kept, kept};
 use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
@@ -45,8 +45,10 @@ impl Progress {
 
 /// A request lasts until it is answered and the device has done its work; so does its permit.
 #[derive(Debug)]
-pub struct Request {
-    id: u64,
+pub(crate) struct Request {
+    pub id: u64,
+    /// How much work its kernels have been launched with; see `LaneGuard::launch`.
+    pub work: AtomicU64,
     /// Tells pipelines apart, so that the device can keep them out of each other's queues.
     pub pipeline: u64,
     progress: Arc<Progress>,
@@ -70,16 +72,17 @@ impl Request {
     pub(super) fn new(
         pipeline: u64,
         progress: Arc<Progress>,
-        homes: &[Arc<Home>],
+        systems: &[Arc<SystemState>],
         permit: Option<Permit>,
         mut tokens: Tokens,
     ) -> Self {
         let id = fresh_id();
         let span = tracing::debug_span!("request", id, pipeline = %progress.stage.lock());
-        let recording = homes.iter().find_map(|home| home.recording.lock().upgrade());
+        let recording = systems.iter().find_map(|system| system.recording.lock().upgrade());
         tokens.extend(recording.iter().map(|recording| recording.requests.lock().token()));
         Self {
             id,
+            work: AtomicU64::new(0),
             pipeline,
             progress,
             span,
@@ -97,8 +100,8 @@ impl Request {
     /// A spare vector that suits. Its pages are mapped, which a new one's are not.
     pub fn take_spare<V: 'static>(&self, suits: impl Fn(&V) -> bool) -> Option<V> {
         let mut spares = self.spares.lock();
-        let place = spares.iter().position(|spare| spare.downcast_ref().is_some_and(&suits))?;
-        spares.swap_remove(place).downcast().ok().map(|spare| *spare)
+        let index = spares.iter().position(|spare| spare.downcast_ref().is_some_and(&suits))?;
+        spares.swap_remove(index).downcast().ok().map(|spare| *spare)
     }
 
     /// Ends once nobody waits for the answer any more.
@@ -177,19 +180,19 @@ impl Next {
         *request.progress.stage.lock() = stage.clone();
         let span = tracing::debug_span!(parent: &request.span, "stage", name = %stage);
         let arrived = request.recording.is_some().then(Instant::now);
-        Some(Visit { place: Place { request, stage: stage.clone(), span }, arrived, then })
+        Some(Visit { at: AtStage { request, stage: stage.clone(), span }, arrived, then })
     }
 }
 
 /// A request at a stage.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub(crate) struct AtStage {
     pub request: Arc<Request>,
     pub stage: Arc<str>,
     pub span: tracing::Span,
 }
 
-impl Place {
+impl AtStage {
     /// Whether anyone wants the device's times.
     pub fn is_timed(&self) -> bool {
         self.request.recording.is_some() || !self.span.is_disabled()
@@ -214,16 +217,16 @@ impl Place {
 
 /// A request at a stage, which owes it an answer.
 pub(crate) struct Visit {
-    place: Place,
+    at: AtStage,
     arrived: Option<Instant>,
     then: Then,
 }
 
 impl Deref for Visit {
-    type Target = Place;
+    type Target = AtStage;
 
-    fn deref(&self) -> &Place {
-        &self.place
+    fn deref(&self) -> &AtStage {
+        &self.at
     }
 }
 
@@ -233,7 +236,7 @@ impl Visit {
         if let Some(arrived) = self.arrived {
             self.record(Activity::Host, None, arrived, arrived.elapsed());
         }
-        let Place { request, stage, span } = self.place;
+        let AtStage { request, stage, span } = self.at;
         drop(span);
         (self.then)(result.map_err(|error| error.at(&stage)), request);
     }

@@ -8,8 +8,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::Parcel;
+use super::admission::{Admission, Limits, Permit, Setting};
 use super::answer::Answer;
-use super::door::{Door, Limits, Permit, Setting};
 use super::reply::Pending;
 use super::request::{Next, Progress, Request, Tokens, Visit};
 use super::threads::{INSIDE_STAGE, spawn};
@@ -29,7 +29,7 @@ struct Parts {
     run: Run,
     weigh: Weigh,
     setting: Setting,
-    door: Door,
+    admission: Admission,
 }
 
 /// A request that has been let in, but not started.
@@ -37,8 +37,8 @@ pub(super) struct Admitted(Permit, Tokens);
 
 impl Stage {
     pub fn new(name: Arc<str>, run: Run, weigh: Weigh, setting: Setting) -> Self {
-        let door = Door::new(setting.limits());
-        Self(Arc::new(Parts { name, run, weigh, setting, door }))
+        let admission = Admission::new(setting.limits());
+        Self(Arc::new(Parts { name, run, weigh, setting, admission }))
     }
 
     /// A stage that shows under its name in errors and traces, and whose inputs weigh nothing.
@@ -94,14 +94,14 @@ impl Stage {
         Pending::new(&self.0.name, |progress| {
             async move {
                 let (tokens, bytes) = this.register(&*input, nested)?;
-                let permit = if nested { None } else { this.0.door.try_enter(bytes) };
+                let permit = if nested { None } else { this.0.admission.try_enter(bytes) };
                 if nested || permit.is_some() {
                     return this.start(input, progress, permit, tokens).await;
                 }
                 // A reply that is not being polled must not sit on a permit, so a task waits instead.
                 let (sender, receiver) = oneshot::channel();
                 let enter = async move {
-                    let permit = this.0.door.enter(bytes).await;
+                    let permit = this.0.admission.enter(bytes).await;
                     drop(sender.send(this.start(input, progress, permit, tokens)));
                 };
                 let _waiting = AbortOnDropHandle::new(spawn(enter.in_current_span()));
@@ -113,7 +113,8 @@ impl Stage {
 
     pub(super) fn try_admit(&self, input: &dyn Any) -> Result<Admitted> {
         let (tokens, bytes) = self.register(input, false)?;
-        let permit = self.0.door.try_enter(bytes).ok_or_else(|| Error::Busy.at(&self.0.name))?;
+        let permit =
+            self.0.admission.try_enter(bytes).ok_or_else(|| Error::Busy.at(&self.0.name))?;
         Ok(Admitted(permit, tokens))
     }
 
@@ -124,9 +125,9 @@ impl Stage {
 
     /// Makes a request known to every system that a shutdown must drain, and weighs it.
     fn register(&self, input: &dyn Any, nested: bool) -> Result<(Tokens, usize)> {
-        let homes = &self.0.setting.homes;
-        let tokens = homes.iter().map(|home| home.requests.token()).collect();
-        if !nested && homes.iter().any(|home| home.requests.is_closed()) {
+        let systems = &self.0.setting.systems;
+        let tokens = systems.iter().map(|system| system.requests.token()).collect();
+        if !nested && systems.iter().any(|system| system.requests.is_closed()) {
             return Err(Error::ShutDown.at(&self.0.name));
         }
         Ok((tokens, self.weight_of(input)?))
@@ -139,9 +140,9 @@ impl Stage {
         permit: Option<Permit>,
         tokens: Tokens,
     ) -> Answer {
-        let Parts { setting, door, .. } = &*self.0;
-        let request = Request::new(door.id, progress, &setting.homes, permit, tokens);
-        let (next, answer) = Answer::to(request, setting.poll, &door.callers);
+        let Parts { setting, admission, .. } = &*self.0;
+        let request = Request::new(admission.id, progress, &setting.systems, permit, tokens);
+        let (next, answer) = Answer::to(request, setting.poll, &admission.callers);
         self.run(input, next);
         answer
     }

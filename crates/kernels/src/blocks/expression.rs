@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cl_actors::{Element, Result};
+use cl_actors::{Element, Error, Result};
 
 use super::Source;
 use crate::number::require;
@@ -48,7 +48,7 @@ impl Source {
     ) -> Result<Self> {
         require::<In>(&self.device).and(require::<Out>(&self.device))?;
         let Expression { declarations, text } = expression;
-        let types = [alias::<In>("cl_actors_in"), alias::<Out>("cl_actors_out")].concat();
+        let types = [alias::<In>("cl_actors_in")?, alias::<Out>("cl_actors_out")?].concat();
         // Without contraction, the expression rounds alike wherever it is inlined.
         self.users = format!(
             "#pragma OPENCL FP_CONTRACT OFF\n\
@@ -89,10 +89,14 @@ fn name_declared_in(line: &str) -> Option<&str> {
 }
 
 /// The compiler's log is the only way to speak here, so the check's name is its message.
-fn alias<T: Element>(name: &str) -> String {
+fn alias<T: Element>(name: &str) -> Result<String> {
     let (real, bytes) = (T::NAME, size_of::<T>());
-    format!(
+    // Safe code chooses an element's name, so that must not be able to bring code with it.
+    if !real.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ' ') {
+        return Err(Error::invalid(format!("the element's name {real:?} is no name of a type")));
+    }
+    Ok(format!(
         "typedef {real} {name};\n\
          typedef char {name}_does_not_have_the_{bytes}_bytes_of_its_Rust_type[sizeof({real}) == {bytes} ? 1 : -1];\n"
-    )
+    ))
 }

@@ -1,6 +1,7 @@
 //! Eigenvalues of symmetric tridiagonal matrices.
 
 mod actors;
+mod plan;
 mod tridiagonal;
 
 use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result};
@@ -12,8 +13,8 @@ use crate::glue::arrange;
 use crate::number::Float;
 use crate::shape::Shape;
 
-/// Finds eigenvalues, in ascending order, each within 4 eps times the matrix's norm. Clones share
-/// the actors.
+/// Finds eigenvalues, in ascending order, each to a few ulps of itself for a matrix whose entries
+/// differ from the given ones by a few ulps. Clones share the actors.
 ///
 /// ```
 /// use cl_actors_kernels::{Eigen, Tridiagonal};

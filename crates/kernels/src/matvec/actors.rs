@@ -1,6 +1,6 @@
 //! The product as kernel actors: one launch, or two where the sums are cut into parts.
 
-use cl_actors::{Device, MemRef, Pipeline, Program, Result, SharedMemRef};
+use cl_actors::{Device, Error, MemRef, Pipeline, Program, Result, SharedMemRef};
 
 use super::Matrix;
 use super::plan::{DEPTH, LINES, MAX_CPU_LANES, NARROW_VECTORS, Plan, Planner};
@@ -50,7 +50,9 @@ pub(super) async fn spawn<T: Float>(
     let unused = none.clone();
     let parts = launch.carrying()
         * arrange("matvec", move |(Product { matrix, x, y, factors }, plan)| {
-            ((matrix.values, x, unused.clone(), plan, plain), (y, plan, factors))
+            // A term that is left out must not overflow.
+            let first = if factors[0] == T::default() { [T::default(); 2] } else { plain };
+            ((matrix.values, x, unused.clone(), plan, first), (y, plan, factors))
         });
     let finish = launch
         * arrange("matvec", move |(parts, (y, plan, factors)): (MemRef<T>, (Option<_>, _, _))| {
@@ -69,6 +71,10 @@ pub(super) async fn spawn<T: Float>(
         Ok((product, plan))
     });
     Ok(whole.when(|(_, plan): &(_, Plan)| plan.parts == 1, &(finish * parts)) * plan)
+}
+
+pub(super) fn overflow<T: Float>() -> Error {
+    Error::Overflow(format!("a product or a sum of products does not fit {}", T::RUST_NAME))
 }
 
 async fn build<T: Float>(device: &Device, planner: &Planner) -> Result<Program> {
@@ -118,6 +124,7 @@ async fn actor<T: Float>(
         .scalar_with(|(.., plan, _)| u32::from(plan.weighted))
         .scalar_with(|(.., [alpha, _])| *alpha)
         .scalar_with(|(.., [_, beta])| *beta)
+        .status(|_| overflow::<T>())
         .range(|(.., plan, _)| plan.range);
     // SAFETY: only `spawn` sends to it, with a plan for the arrays' checked sizes. An x that is
     // missing is not weighted with, and a y that is missing has a beta of 0. Each result is written,

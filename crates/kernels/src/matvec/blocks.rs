@@ -1,8 +1,8 @@
 //! A product whose matrix is larger than the device, block by block.
 
-use cl_actors::{Device, MemRef, Pipeline};
+use cl_actors::{Device, MemRef, Pipeline, Result};
 
-use super::actors::Product;
+use super::actors::{Product, overflow};
 use super::{Layout, Matrix, OnHost};
 use crate::number::Float;
 
@@ -50,7 +50,7 @@ pub(super) fn in_blocks<T: Float>(
                     for ((sum, lost), term) in
                         y[rows.clone()].iter_mut().zip(&mut lost[rows]).zip(part)
                     {
-                        let (before, after) = (*sum, *sum + term);
+                        let (before, after) = (*sum, add(*sum, term)?);
                         let added = after - before;
                         (*sum, *lost) =
                             (after, *lost + ((before - (after - added)) + (term - added)));
@@ -58,11 +58,18 @@ pub(super) fn in_blocks<T: Float>(
                     Ok([])
                 },
             )?;
-            y.iter_mut()
-                .zip(lost)
-                .filter(|(_, lost)| Into::<f64>::into(*lost).is_finite())
-                .for_each(|(sum, lost)| *sum = *sum + lost);
+            for (sum, lost) in y.iter_mut().zip(lost).filter(|(_, lost)| is_finite(*lost)) {
+                *sum = add(*sum, lost)?;
+            }
             Ok(y)
         },
     )
+}
+
+fn is_finite<T: Float>(value: T) -> bool {
+    value.into().is_finite()
+}
+
+fn add<T: Float>(a: T, b: T) -> Result<T> {
+    if is_finite(a) && is_finite(b) && !is_finite(a + b) { Err(overflow::<T>()) } else { Ok(a + b) }
 }

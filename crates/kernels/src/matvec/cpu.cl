@@ -25,7 +25,7 @@ CHUNK_KERNEL void dot_any(PARAMETERS) {
     for (ulong i = start; i < end; i += 512) {
       ACCUMULATE(REAL, high, low, short_dot(matrix + line * inner + i, x + i, min(end - i, 512ul)));
     }
-    STORE(part * outer + line, TOTAL(high, low));
+    STORE(true, part, line, TOTAL(high, low));
   }
 }
 
@@ -53,5 +53,5 @@ CHUNK_KERNEL void blend_any(PARAMETERS) {
       ACCUMULATE(REAL, high[i], low[i], matrix[line * inner + first + i] * weight);
     }
   }
-  for (uint i = 0; i < len; i++) STORE(part * inner + first + i, TOTAL(high[i], low[i]));
+  for (uint i = 0; i < len; i++) STORE(false, part, first + i, TOTAL(high[i], low[i]));
 }

@@ -65,7 +65,7 @@ GROUP_KERNEL void NAME(dot)(PARAMETERS) {
   UNROLL for (uint line = 0; line < LINES; line++) {
     const REAL total = sum_lanes(TOTAL(high[line], low[line]), lanes, scratch);
     const ulong place = first + line * teams;
-    if (lane == 0 && place < outer) STORE(part * outer + place, total);
+    if (lane == 0 && place < outer) STORE(true, part, place, total);
   }
 }
 
@@ -80,7 +80,7 @@ GROUP_KERNEL void NAME(blend)(PARAMETERS) {
   const ulong start = part * part_len;
   const uint count = chunk < chunks ? min(part_len, outer - start) : 0;
   global const CHUNK* restrict column = (global const CHUNK*)matrix + start * chunks + chunk;
-  x += start;
+  global const REAL* restrict weights = x + start;
 
   CHUNK high = 0, low = 0, rest = 0;
   uint line = team;
@@ -89,11 +89,11 @@ GROUP_KERNEL void NAME(blend)(PARAMETERS) {
     UNROLL for (uint k = 0; k < DEPTH; k++) entries[k] =
         NAME(entries_at)(column + (line + k * teams) * chunks);
     UNROLL for (uint k = 0; k < DEPTH; k++) sums +=
-        entries[k] * (weighted ? x[line + k * teams] : 1);
+        entries[k] * (weighted ? weights[line + k * teams] : 1);
     ACCUMULATE(CHUNK, high, low, sums);
   }
   UNROLL for (uint k = 0; k < DEPTH - 1; k++) {
-    if (line < count) rest += column[line * chunks] * (weighted ? x[line] : 1);
+    if (line < count) rest += column[line * chunks] * (weighted ? weights[line] : 1);
     line += teams;
   }
   totals[item_id()] = TOTAL(high, low) + rest;
@@ -103,7 +103,7 @@ GROUP_KERNEL void NAME(blend)(PARAMETERS) {
   }
   if (team == 0 && chunk < chunks) {
     UNROLL for (uint k = 0; k < WIDTH; k++) {
-      STORE(part * inner + chunk * WIDTH + k, NAME(element)(totals[item_id()], k));
+      STORE(false, part, chunk * WIDTH + k, NAME(element)(totals[item_id()], k));
     }
   }
 }

@@ -16,7 +16,8 @@ use crate::shape::Shape;
 
 type OnHost<T> = Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>>;
 
-/// Multiplies matrices by vectors. Clones share the actors.
+/// Multiplies matrices by vectors. An infinity or a NaN from finite input is an
+/// [`Overflow`](cl_actors::ErrorKind::Overflow) error. Clones share the actors.
 ///
 /// ```
 /// use cl_actors_kernels::{Layout, MatVec, Matrix};

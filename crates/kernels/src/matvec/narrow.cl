@@ -13,20 +13,20 @@ GROUP_KERNEL void dot_narrow(PARAMETERS) {
   const uint shift = clz(lanes) - clz((uint)GROUP_SIZE), lines = 1 << shift, width = inner;
   const ulong first = group_id() << shift;
   const uint count = min(outer - first, (ulong)lines), len = count * width;
-  matrix += first * width;
+  global const REAL* restrict run = matrix + first * width;
 
   uint4 loaded[NARROW_VECTORS];
   UNROLL for (uint step = 0; step < NARROW_VECTORS; step++) {
     const uint vector = step * GROUP_SIZE + item_id();
     loaded[step] = 0;
-    if (vector < len / PER_VECTOR) loaded[step] = load_once((global const uint4*)matrix + vector);
+    if (vector < len / PER_VECTOR) loaded[step] = load_once((global const uint4*)run + vector);
   }
   if (item_id() < width) factors[item_id()] = x[item_id()];
   UNROLL for (uint step = 0; step < NARROW_VECTORS; step++) {
     const uint vector = step * GROUP_SIZE + item_id();
     if (vector < len / PER_VECTOR) vectors[vector] = loaded[step];
   }
-  if (item_id() < len % PER_VECTOR) entries[len - 1 - item_id()] = matrix[len - 1 - item_id()];
+  if (item_id() < len % PER_VECTOR) entries[len - 1 - item_id()] = run[len - 1 - item_id()];
   barrier(CLK_LOCAL_MEM_FENCE);
 
   // Lines of even length start at different places, so that neighbours meet different banks.
@@ -43,6 +43,6 @@ GROUP_KERNEL void dot_narrow(PARAMETERS) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item_id() < count) {
     for (uint other = 1; other < lanes; other++) sum += sums[other * lines + line];
-    STORE(first + line, sum);
+    STORE(true, 0, first + line, sum);
   }
 }

@@ -7,7 +7,7 @@
 #define PARAMETERS                                                                             \
   global const REAL *restrict matrix, global const REAL *restrict x, global const REAL *old_y, \
       global REAL *y, ulong outer, ulong inner, ulong part_len, uint lanes, uint weighted,     \
-      REAL alpha, REAL beta
+      REAL alpha, REAL beta, global uint *status
 
 // Adds a short sum to a long one, and keeps what that rounds away (Knuth's two-sum). So the error
 // does not grow with the length.
@@ -22,6 +22,31 @@
 // After an infinity the low part is a NaN that means nothing.
 #define TOTAL(high, low) (isfinite(low) ? high + low : high)
 
-// As in BLAS, a factor of 0 leaves out its term, even a NaN. `y` and `old_y` may be one buffer.
-#define STORE(place, sum) \
-  y[place] = (alpha == 0 ? 0 : alpha * (sum)) + (beta == 0 ? 0 : beta * old_y[place])
+// Whether the entries and factors in the sum for one result are all finite. Only results that are
+// not finite come here.
+bool has_finite_terms(global const REAL* matrix, global const REAL* x, ulong outer, ulong inner,
+                      ulong part_len, uint weighted, bool is_dot, ulong part, ulong index) {
+  const ulong start = part * part_len, end = min(start + part_len, is_dot ? inner : outer);
+  global const REAL* entries = matrix + (is_dot ? index * inner : index);
+  bool is_finite = true;
+  for (ulong k = start; k < end && is_finite; k++) {
+    is_finite = isfinite(entries[is_dot ? k : k * inner]) && (!weighted || isfinite(x[k]));
+  }
+  return is_finite;
+}
+
+// Writes the result at `index` of a part, and fails the request if finite input made it infinite or
+// a NaN. As in BLAS, a factor of 0 leaves out its term, even a NaN. `y` and `old_y` may be one
+// buffer.
+#define STORE(is_dot, part, index, sum)                                                         \
+  {                                                                                             \
+    const ulong at = (part) * (is_dot ? outer : inner) + (index);                               \
+    const REAL old = beta == 0 ? 0 : old_y[at];                                                 \
+    const REAL result = (alpha == 0 ? 0 : alpha * (sum)) + (beta == 0 ? 0 : beta * old);        \
+    y[at] = result;                                                                             \
+    if (!isfinite(result) && isfinite(alpha) && isfinite(beta) && isfinite(old) &&              \
+        (alpha == 0 ||                                                                          \
+         has_finite_terms(matrix, x, outer, inner, part_len, weighted, is_dot, part, index))) { \
+      atomic_or(status, 1);                                                                     \
+    }                                                                                           \
+  }

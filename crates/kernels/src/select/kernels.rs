@@ -84,7 +84,8 @@ impl Kernels {
             .persistent::<u32>(move |(values, _)| look_back_words(sizes.tiles(values)))
             .generation();
         // SAFETY: there is a flag for each value and a state for each tile. The kernel keeps at most
-        // every value, and what it leaves unwritten is cut off.
+        // every value, and `spawn` cuts off what it leaves unwritten. It trusts only states that carry
+        // this launch's generation, which no earlier launch can have left.
         unsafe { keeping!(one_pass, sizes).spawn() }.await
     }
 

@@ -39,7 +39,7 @@ impl Default for Limits {
 
 /// What a pipeline knows of a compute system that it uses.
 #[derive(Debug, Default)]
-pub(crate) struct Home {
+pub(crate) struct SystemState {
     /// The requests under way. Closed by a shutdown.
     pub requests: TaskTracker,
     pub recording: Mutex<Weak<Recording>>,
@@ -48,24 +48,24 @@ pub(crate) struct Home {
 /// What a composition inherits from its parts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Setting {
-    pub homes: Vec<Arc<Home>>,
+    pub systems: Vec<Arc<SystemState>>,
     /// Limits that the user set, which come before the devices'.
     pub limits: Option<Limits>,
     pub device_limits: Option<Limits>,
     /// How long a lone caller polls for its answer before it sleeps.
     pub poll: Duration,
-    /// Those of its first device.
+    /// The batch counters of the first device in the composition.
     pub batches: Option<Arc<BatchCounts>>,
 }
 
 impl Setting {
     pub fn with(&self, other: &Self) -> Self {
-        let mut homes = self.homes.clone();
-        homes.extend(
+        let mut systems = self.systems.clone();
+        systems.extend(
             other
-                .homes
+                .systems
                 .iter()
-                .filter(|new| !self.homes.iter().any(|old| Arc::ptr_eq(old, new)))
+                .filter(|new| !self.systems.iter().any(|old| Arc::ptr_eq(old, new)))
                 .cloned(),
         );
         let lower = |a: Option<Limits>, b| {
@@ -75,7 +75,7 @@ impl Setting {
             })
         };
         Self {
-            homes,
+            systems,
             limits: lower(self.limits, other.limits),
             device_limits: lower(self.device_limits, other.device_limits),
             poll: self.poll.max(other.poll),
@@ -93,7 +93,7 @@ impl Setting {
 const UNIT: usize = 1024;
 
 #[derive(Debug)]
-pub(super) struct Door {
+pub(super) struct Admission {
     pub id: u64,
     pub callers: Arc<Callers>,
     requests: Arc<Semaphore>,
@@ -107,7 +107,7 @@ pub(super) struct Permit {
     _units: Option<OwnedSemaphorePermit>,
 }
 
-impl Door {
+impl Admission {
     pub fn new(limits: Limits) -> Self {
         let most = Semaphore::MAX_PERMITS.min(u32::MAX as usize);
         let all_units = limits.input_bytes.div_ceil(UNIT).clamp(1, most);

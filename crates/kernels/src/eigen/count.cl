@@ -1,0 +1,179 @@
+// Sturm counts: how many eigenvalues of a symmetric tridiagonal matrix lie below a point. The host
+// defines REAL; BITS and KEY, the unsigned and signed integers of its size; and WIDTH, the points
+// that a work-item tests at once, with SUFFIX for their vector types.
+//
+// A count is exact for a matrix whose entries differ from the given ones by a few ulps each, as
+// long as nothing underflows. Two recurrences share the points:
+//
+// - The leading minors need no division, which makes them several times faster. They work on the
+//   squares of the off-diagonal, in a matrix scaled to a norm below 1. Each square is raised to at
+//   least LEAST_SQUARE, so a pair of minors shrinks only so fast that rescaling it every STRIDE
+//   rows keeps it clear of underflow. That moves an eigenvalue by at most twice the root of
+//   LEAST_SQUARE, which is a sixteenth of an ulp at the most for a point of at least 2^-TINY_BITS.
+// - The pivots of T - x = LDL' serve the points nearer to 0. They square nothing, and their matrix
+// is
+//   scaled down only to an off-diagonal of about 1, so they reach to the end of the type's range.
+
+#define REALS PASTE(REAL, SUFFIX)
+#define REAL2 PASTE(REAL, 2)
+#define BITSES PASTE(BITS, SUFFIX)
+#define SIGN_SHIFT (8 * sizeof(REAL) - 1)
+
+#if REAL_BYTES == 8
+#define REAL_MAX DBL_MAX
+#define FRACTION_BITS 52
+#define BIAS 1023
+#define LEAST_SQUARE 0x1p-250
+#define TINY_BITS 64
+#define STRIDE 4
+#define RESCALED_EXPONENT 1000
+#else
+#define REAL_MAX FLT_MAX
+#define FRACTION_BITS 23
+#define BIAS 127
+#define LEAST_SQUARE 0x1p-120f
+#define TINY_BITS 32
+#define STRIDE 1
+#define RESCALED_EXPONENT 120
+#endif
+
+// A GPU counts in 32 bits, and loads many rows at once to wait for them only once.
+#if WIDTH == 1
+#define TALLIES uint
+#define ROWS_AT_ONCE 16
+#else
+#define TALLIES BITSES
+#define ROWS_AT_ONCE 4
+#endif
+
+// What `prepare` finds, as places in its `facts`.
+enum { EXPONENT, OFF_EXPONENT, IS_INVALID };
+
+#define MATRIX_PARAMETERS                                                                 \
+  global const REAL *diagonal, global const REAL *off_diagonal, global const REAL2 *rows, \
+      global const int *facts, uint order
+
+typedef union {
+  REALS all;
+  REAL each[WIDTH];
+} Reals;
+
+typedef union {
+  BITSES all;
+  BITS each[WIDTH];
+} Counts;
+
+// The counts at a work-item's points after some rows. A point is `x + beyond`, which can lie
+// between two numbers, in the scale of its recurrence.
+typedef struct {
+  Reals x, beyond;
+  Reals minor, before;
+  Counts sign_changes;
+  Reals pivot;
+  Counts negatives, zeros;
+  // Which points the pivots serve, and which the minors, as bits.
+  uint by_pivots, by_minors;
+} Sturm;
+
+void begin_counts(Sturm* sturm) {
+  sturm->x.all = sturm->beyond.all = sturm->before.all = 0;
+  sturm->minor.all = sturm->pivot.all = 1;
+  sturm->sign_changes.all = sturm->negatives.all = sturm->zeros.all = 0;
+  sturm->by_pivots = sturm->by_minors = 0;
+}
+
+// Sets point `k` to `x`, or with a `direction` of 1 or -1 to halfway from there to the next number.
+void set_point(Sturm* sturm, uint k, REAL x, int direction, global const int* facts) {
+  const bool is_tiny = fabs(ldexp(x, -facts[EXPONENT])) < ldexp((REAL)1, -TINY_BITS);
+  const int exponent = facts[is_tiny ? OFF_EXPONENT : EXPONENT];
+  const int biased = max((int)(AS(BITS, fabs(x)) >> FRACTION_BITS), 1);
+  sturm->x.each[k] = ldexp(x, -exponent);
+  sturm->beyond.each[k] = ldexp((REAL)direction, biased - BIAS - FRACTION_BITS - 1 - exponent);
+  sturm->by_pivots |= (uint)is_tiny << k;
+  sturm->by_minors |= (uint)!is_tiny << k;
+}
+
+__attribute__((always_inline)) void count_by_minors(Sturm* sturm, global const REAL2* rows,
+                                                    uint row, uint end) {
+  const REALS x = sturm->x.all, beyond = sturm->beyond.all;
+  REALS minor = sturm->minor.all, before = sturm->before.all;
+  TALLIES changes = sturm->sign_changes.all;
+#define STEP(entries)                                                             \
+  {                                                                               \
+    const REALS next = fma((entries.x - x) - beyond, minor, -entries.y * before); \
+    changes += (TALLIES)((AS(BITSES, next) ^ AS(BITSES, minor)) >> SIGN_SHIFT);   \
+    before = minor;                                                               \
+    minor = next;                                                                 \
+  }
+#define RESCALE                                                                      \
+  {                                                                                  \
+    const BITS mask = AS(BITS, (REAL)INFINITY);                                      \
+    const BITSES larger = max(AS(BITSES, minor) & mask, AS(BITSES, before) & mask);  \
+    const REALS factor =                                                             \
+        AS(REALS, ((BITS)(2 * BIAS + RESCALED_EXPONENT) << FRACTION_BITS) - larger); \
+    minor *= factor;                                                                 \
+    before *= factor;                                                                \
+  }
+  RESCALE;
+  for (; row + ROWS_AT_ONCE <= end; row += ROWS_AT_ONCE) {
+    prefetch_near(rows + min(row + 4 * ROWS_AT_ONCE + item_id() % ROWS_AT_ONCE, end - 1));
+    REAL2 loaded[ROWS_AT_ONCE];
+    UNROLL for (uint k = 0; k < ROWS_AT_ONCE; k++) loaded[k] = rows[row + k];
+    UNROLL for (uint k = 0; k < ROWS_AT_ONCE; k++) {
+      STEP(loaded[k]);
+      if (k % STRIDE == STRIDE - 1) RESCALE;
+    }
+  }
+  for (; row < end; row++) {
+    STEP(rows[row]);
+    RESCALE;
+  }
+  sturm->minor.all = minor;
+  sturm->before.all = before;
+  sturm->sign_changes.all = changes;
+}
+
+// A zero pivot makes the next one infinite, which counts rightly whatever the zero's sign. Only a
+// zero before a zero of the off-diagonal, or at the end, is an eigenvalue.
+void count_by_pivots(Sturm* sturm, MATRIX_PARAMETERS, uint row, uint end) {
+  const REAL scale = ldexp((REAL)1, -facts[OFF_EXPONENT]);
+  const REALS x = sturm->x.all, beyond = sturm->beyond.all;
+  REALS pivot = sturm->pivot.all;
+  BITSES negatives = sturm->negatives.all, zeros = sturm->zeros.all;
+  REAL left = row > 0 && row < end ? off_diagonal[row - 1] * scale : 0;
+  for (; row < end; row++) {
+    const REAL right = row + 1 < order ? off_diagonal[row] * scale : 0;
+    const REALS shifted = (diagonal[row] * scale - x) - beyond;
+    pivot = left == 0 ? shifted : fma((REALS)-left, left / pivot, shifted);
+    if (right == 0) {
+      zeros += pivot == 0 ? (BITSES)1 : (BITSES)0;
+      pivot = pivot == 0 ? (REALS)1 : pivot;
+    }
+    negatives += AS(BITSES, pivot) >> SIGN_SHIFT;
+    left = right;
+  }
+  sturm->pivot.all = pivot;
+  sturm->negatives.all = negatives;
+  sturm->zeros.all = zeros;
+}
+
+// Takes the counts from `row` up to `end`.
+__attribute__((always_inline)) void count_rows(Sturm* sturm, MATRIX_PARAMETERS, uint row,
+                                               uint end) {
+  if (sturm->by_minors != 0) count_by_minors(sturm, rows, row, end);
+  if (sturm->by_pivots != 0) {
+    count_by_pivots(sturm, diagonal, off_diagonal, rows, facts, order, row, end);
+  }
+}
+
+// After the last row: how many eigenvalues lie below point `k`, and how many below or at it.
+uint2 counts_at(const Sturm* sturm, uint k) {
+  if (sturm->by_pivots >> k & 1) {
+    return (uint2)(sturm->negatives.each[k], sturm->negatives.each[k] + sturm->zeros.each[k]);
+  }
+  const REAL minor = sturm->minor.each[k], before = sturm->before.each[k];
+  const uint changes = sturm->sign_changes.each[k];
+  if (minor != 0) return (uint2)(changes, changes);
+  const uint below = changes - (uint)((AS(BITS, minor) ^ AS(BITS, before)) >> SIGN_SHIFT);
+  return (uint2)(below, below + 1);
+}

@@ -1,0 +1,86 @@
+//! How the search for eigenvalues is divided among work-items and launches; see `bisect.cl`.
+
+use cl_actors::{DeviceInfo, NdRange};
+
+use crate::shape::Shape;
+
+/// The eigenvalues that a CPU's work-item takes.
+const CPU_WIDTH: usize = 16;
+
+/// The launches of one kernel.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub range: NdRange,
+    /// The work-items that share an eigenvalue.
+    pub lanes: usize,
+    pub rounds: usize,
+    pub rows_a_pass: usize,
+    /// The memory for the work-items' states between passes.
+    pub saved_bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Planner {
+    pub group_size: usize,
+    /// The points that a work-item tests at once.
+    pub width: usize,
+    /// An upper bound on the size of a work-item's state.
+    pub state_bytes: usize,
+    /// The depth of the tree of points: a level for each bit, and three for the cuts around 0 and the
+    /// rounding.
+    levels: usize,
+    /// The fewest work-items that keep the device busy.
+    filling: usize,
+    /// How many rows each of those takes in one launch, which then lasts some hundredths of a second.
+    launch_rows: usize,
+}
+
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+impl Planner {
+    pub fn new<T>(shape: Shape, device: &DeviceInfo) -> Self {
+        let (width, items_a_unit, launch_rows) = match shape {
+            Shape::Cpu => (CPU_WIDTH, 2, 1 << 19),
+            Shape::Gpu => (1, 256, 1 << 15),
+            Shape::Nvidia => (1, knob("FILL", 256), 1 << 19),
+        };
+        Self {
+            group_size: shape.group_size(device).min(knob("GROUP", 128)),
+            width,
+            state_bytes: 12 * width * size_of::<T>(),
+            levels: 8 * size_of::<T>() + 3,
+            filling: items_a_unit * device.compute_units as usize,
+            launch_rows,
+        }
+    }
+
+    /// One count for each of two work-items.
+    pub fn count(self, order: usize) -> Plan {
+        self.plan(NdRange::groups(2, 1), 2, 1, 1, order)
+    }
+
+    pub fn bisect(self, order: usize, count: usize) -> Plan {
+        let most: usize = if self.width > 1 { 1 } else { self.group_size.min(knob("LANES", 32)) };
+        // Two lanes would gain nothing over one.
+        let lanes = match (self.filling / count.max(1)).min(most) {
+            ..4 => 1,
+            lanes => 1usize << lanes.ilog2(),
+        };
+        let rounds = self.levels.div_ceil(lanes.ilog2().max(1) as usize);
+        let groups = (count * lanes).div_ceil(self.width * self.group_size);
+        let range = NdRange::groups(groups, self.group_size);
+        self.plan(range, groups * self.group_size, lanes, rounds, order)
+    }
+
+    fn plan(self, range: NdRange, items: usize, lanes: usize, rounds: usize, order: usize) -> Plan {
+        let rows = (rounds * order).max(1);
+        let passes = rows.div_ceil(self.launch_rows);
+        // A launch that leaves the device partly idle would end no sooner.
+        let slice = self.filling * (self.launch_rows / rows).max(1);
+        let saved_bytes = if passes > 1 { items.min(slice) * self.state_bytes } else { 0 };
+        let range = range.sliced(slice).in_passes(passes);
+        Plan { range, lanes, rounds, rows_a_pass: rows.div_ceil(passes), saved_bytes }
+    }
+}
