@@ -44,6 +44,11 @@ need_venv() {
   echo "${*:2}" >"$1/packages"
 }
 
+# The libraries that write and read tables, which the tests and the benchmark compare with.
+need_tables() {
+  need_venv target/tables 'pandas==3.*' 'polars==2.*' 'pyarrow==27.*'
+}
+
 # need_device COMMAND...: installs PoCL if the command, a program of ours, finds no OpenCL device at all.
 need_device() {
   case $("$@" 2>&1 || true) in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac

@@ -118,7 +118,7 @@ impl Options {
 
 async fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
     let mut out = Staged::open(path, false)?;
-    trace.write_chrome(&mut out).await.context(out.failure.clone())?;
+    trace.write_chrome(&mut out).await.context(Staged::failure(path))?;
     out.finish()
 }
 
@@ -129,6 +129,18 @@ impl Machine {
         }
         let system = ComputeSystem::with_config(self.settings.compute.clone())?;
         Ok(self.system.get_or_init(|| system))
+    }
+
+    /// Reads files while the driver starts, which can take half a second.
+    pub fn while_starting<T: Send>(&self, read: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        std::thread::scope(|scope| {
+            let reading = std::thread::Builder::new().spawn_scoped(scope, read)?;
+            // The job meets any error here again, if it needs this device.
+            if self.remote.is_none() {
+                let _ = self.system().map(ComputeSystem::default_device);
+            }
+            reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     /// A request with the user's deadline.
@@ -168,12 +180,13 @@ impl Machine {
                     settings.path(&data.file),
                     data.column.as_deref().map(str::parse).transpose()?,
                 );
+                let file = options.whole_files([&*path])?;
                 let tensor = match data.kind {
                     ResidentKind::Matrix => {
-                        options.open(&path, Wanted::Table, None)?.into_table()?
+                        file.open(0, Wanted::Table(column.as_ref()), None)?.into_table()?
                     }
                     ResidentKind::Sorted => {
-                        options.open(&path, Wanted::Vector(column.as_ref()), None)?.into_vector()?
+                        file.open(0, Wanted::Vector(column.as_ref()), None)?.into_vector()?
                     }
                 };
                 anyhow::Ok(worker.keep(name, data.kind, tensor).await?)

@@ -1,5 +1,8 @@
 //! The `cl-actors` command.
 
+mod ahead;
+mod allocator;
+mod batch;
 mod clashes;
 mod commands;
 mod input;
@@ -14,11 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// With glibc's allocator, a quarter of the service's time for a short request goes to memory.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Runs jobs on a GPU, or any other OpenCL device, with .npy, CSV and text files, and serves them.
+/// Runs jobs on a GPU, or any other OpenCL device, with text, CSV, NumPy, Parquet and Arrow files, and serves them.
 #[derive(Parser)]
 #[command(name = "cl-actors", version)]
 struct Arguments {
@@ -51,6 +50,7 @@ fn main() -> ExitCode {
     }
     if !command.is_server() {
         signals::end_cleanly();
+        allocator::fail_cleanly();
     }
     command.start_logs();
     run(command, machine)

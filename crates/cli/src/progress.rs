@@ -4,24 +4,31 @@ use std::sync::LazyLock;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-/// A file with fewer values is read too quickly to need a bar.
-const LONG_FILE: usize = 1 << 24;
+/// A file of fewer bytes is read too quickly to need a bar.
+const LONG_FILE: u64 = 1 << 26;
+
+const STEPS: u64 = 10_000;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// A bar for reading so many values.
-pub fn bar(name: &str, len: usize) -> ProgressBar {
-    if len < LONG_FILE {
+/// A bar for reading so many bytes.
+pub fn bar(name: &str, bytes: u64) -> ProgressBar {
+    if bytes < LONG_FILE {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
         .expect("the template is valid");
     BARS.add(
-        ProgressBar::new(len as u64)
+        ProgressBar::new(STEPS)
             .with_style(style)
             .with_message(name.to_owned())
             .with_finish(ProgressFinish::AndClear),
     )
+}
+
+/// `done` goes from 0 to 1.
+pub fn set(bar: &ProgressBar, done: f32) {
+    bar.set_position((done * STEPS as f32) as u64);
 }
 
 /// Leaves the terminal to the results.

@@ -3,23 +3,27 @@
 //! Each is written to a temporary file beside its destination, and [`commit`] renames them all.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, IsTerminal, Seek, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use tempfile::{Builder, NamedTempFile, TempPath};
+use tempfile::{Builder, NamedTempFile, SpooledTempFile, TempPath};
 
 /// Every temporary name of this process, for [`remove_unfinished`]. A commit holds the lock.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static FINISHED: Mutex<Vec<Staged>> = Mutex::new(Vec::new());
 
-type Stream = Box<dyn Write + Send>;
+/// More of a stream's output than this waits in a temporary file.
+const IN_MEMORY: usize = 16 << 20;
+
+pub trait Rewritable: Read + Write + Seek {}
+
+impl<F: Read + Write + Seek> Rewritable for F {}
 
 /// An output that is being written. Dropping it leaves its destination as it was.
 pub struct Staged {
-    /// The start of an error's message.
-    pub failure: String,
+    failure: String,
     kind: Kind,
 }
 
@@ -27,9 +31,9 @@ enum Kind {
     /// It will replace the file at this path.
     Beside(NamedTempFile, PathBuf),
     /// It will be copied to a pipe, a terminal or a device.
-    Held(File, Stream),
+    Held(SpooledTempFile, PathBuf),
     /// It goes there as it is written.
-    Direct(Stream),
+    Direct(Box<dyn Write + Send>),
 }
 
 pub fn is_stdout(path: &Path) -> bool {
@@ -60,11 +64,35 @@ pub fn resolved(path: &Path) -> io::Result<PathBuf> {
 impl Staged {
     /// With `hold`, even a stream gets nothing before the commit.
     pub fn open(path: &Path, hold: bool) -> Result<Self> {
-        let failure = match is_stdout(path) {
+        let failure = Self::failure(path);
+        Ok(Self { kind: Kind::open(path, hold).context(failure.clone())?, failure })
+    }
+
+    /// The start of an error's message.
+    pub fn failure(path: &Path) -> String {
+        match is_stdout(path) {
             true => "cannot write to standard output".to_owned(),
             false => format!("cannot write {}", path.display()),
-        };
-        Ok(Self { kind: Kind::open(path, hold).context(failure.clone())?, failure })
+        }
+    }
+
+    /// What has been written, unless it has gone to a stream.
+    pub fn file(&mut self) -> io::Result<&mut dyn Rewritable> {
+        match &mut self.kind {
+            Kind::Beside(file, _) => Ok(file.as_file_mut()),
+            Kind::Held(file, _) => Ok(file),
+            Kind::Direct(_) => Err(ErrorKind::NotSeekable.into()),
+        }
+    }
+
+    /// Tells the file system how many bytes will come, which makes writing them faster.
+    pub fn reserve(&mut self, bytes: usize) {
+        #[cfg(target_os = "linux")]
+        if let (Kind::Beside(file, _), Ok(bytes @ 1_000_000..)) = (&self.kind, bytes.try_into()) {
+            let file = std::os::fd::AsRawFd::as_raw_fd(file);
+            // SAFETY: the descriptor is open, and the call touches no memory.
+            unsafe { libc::fallocate(file, libc::FALLOC_FL_KEEP_SIZE, 0, bytes) };
+        }
     }
 
     /// Leaves it to the commit.
@@ -96,16 +124,10 @@ impl Write for Staged {
 impl Kind {
     fn open(path: &Path, hold: bool) -> io::Result<Self> {
         if is_stream(path) {
-            let stream: Stream = match is_stdout(path) {
-                true => Box::new(io::stdout()),
-                false => Box::new(File::options().append(true).open(path)?),
+            return match hold {
+                true => Ok(Self::Held(SpooledTempFile::new(IN_MEMORY), path.to_owned())),
+                false => open_stream(path).map(Self::Direct),
             };
-            if hold {
-                return Ok(Self::Held(tempfile::tempfile()?, stream));
-            } else if is_stdout(path) && io::stdout().is_terminal() {
-                crate::progress::hide();
-            }
-            return Ok(Self::Direct(stream));
         }
         // A link keeps pointing at the file, which keeps its permissions.
         let path = resolved(path)?;
@@ -119,6 +141,15 @@ impl Kind {
         }
         Ok(Self::Beside(file, path))
     }
+}
+
+fn open_stream(path: &Path) -> io::Result<Box<dyn Write + Send>> {
+    if !is_stdout(path) {
+        return Ok(Box::new(File::options().append(true).open(path)?));
+    } else if io::stdout().is_terminal() {
+        crate::progress::hide();
+    }
+    Ok(Box::new(io::stdout()))
 }
 
 fn beside<F>(
@@ -140,8 +171,9 @@ pub fn commit() -> Result<()> {
     for Staged { failure, kind } in std::mem::take(&mut *FINISHED.lock()) {
         match kind {
             Kind::Beside(file, path) => files.push((file, path, failure)),
-            Kind::Held(mut file, mut stream) => {
+            Kind::Held(mut file, path) => {
                 let copied = file.rewind().and_then(|()| {
+                    let mut stream = open_stream(&path)?;
                     io::copy(&mut io::BufReader::with_capacity(1 << 18, file), &mut stream)?;
                     stream.flush()
                 });

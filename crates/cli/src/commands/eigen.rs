@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use cl_actors_kernels::Layout;
-use cl_actors_service::{DataType, Request, Scalar};
+use anyhow::{Context, Result, bail, ensure};
+use cl_actors_service::{DataType, Request, Scalar, parse_number};
 use clap::Args;
 
+use crate::batch::Batch;
 use crate::clashes::Files;
-use crate::input::{self, Column, Reader, Wanted, parse_number};
+use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors eigen diagonal.npy off_diagonal.npy --range 0..10")]
 pub struct Eigen {
-    /// A .npy, CSV or text file with the diagonal, or with both diagonals as two columns
+    /// A file with the diagonal, or with both diagonals as two columns
     diagonal: PathBuf,
     /// A file with the off-diagonal, which is one value shorter
     off_diagonal: Option<PathBuf>,
@@ -52,19 +52,18 @@ impl Eigen {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let files = match &self.off_diagonal {
-            Some(second) => {
-                self.input.open_two([&self.diagonal, second], &self.column, false)?.into()
-            }
-            None => vec![self.input.open(&self.diagonal, Wanted::Diagonals, None)?],
-        };
+        let inputs = self.input.whole_files(self.files().inputs.iter().map(PathBuf::as_path))?;
+        let files: Vec<Reader> = machine.while_starting(|| match self.off_diagonal {
+            Some(_) => Ok(inputs.open_two(&self.column, false)?.into()),
+            None => Ok(vec![inputs.open(0, Wanted::Diagonals, None)?]),
+        })?;
         let element = DataType::float_for(&Vec::from_iter(files.iter().map(|file| file.element)));
         let request = match element {
             DataType::F32 => self.fill::<f32>(machine.request("eigen"), files)?,
             _ => self.fill::<f64>(machine.request("eigen"), files)?,
         };
-        self.output
-            .write(machine.client_for(element).await?.call(request).await?.take("eigenvalues")?)
+        let mut answer = machine.client_for(element).await?.call(request).await?;
+        self.output.write("eigenvalues", answer.take("eigenvalues")?)
     }
 
     fn fill<T: Scalar>(&self, mut request: Request, files: Vec<Reader>) -> Result<Request> {
@@ -92,14 +91,21 @@ impl Eigen {
 
 /// The diagonal and the off-diagonal, from two columns.
 fn split<T: Scalar>(table: Reader) -> Result<[Vec<T>; 2]> {
-    let (name, size) = (table.name.clone(), table.size);
+    let (name, columns) = (table.name.clone(), table.size().columns());
     ensure!(
-        size.columns == 2,
-        "{name}: one file must have two columns, the diagonal and the off-diagonal, but it has {}",
-        size.columns
+        columns == 2,
+        "{name}: one file must have two columns, the diagonal and the off-diagonal, but it has {columns}"
     );
-    let mut diagonal = size.relaid(table.read_all::<T>()?, size.layout, Layout::ColumnMajor);
-    let mut off_diagonal = diagonal.split_off(size.rows);
+    let Batch { values, gaps } = table.into_rows(T::TYPE)?;
+    if let Some(gap) = gaps.iter().find(|&&gap| gap + 1 < values.len()) {
+        bail!(
+            "{name}: the row at index {} has a null; only the last may lack its off-diagonal value",
+            gap / 2
+        );
+    }
+    let values = values.into_vec::<T>()?;
+    let [diagonal, mut off_diagonal]: [Vec<T>; 2] =
+        [0, 1].map(|column| values.iter().skip(column).step_by(2).copied().collect());
     if let Some(spare) = off_diagonal.pop() {
         ensure!(
             spare.partial_cmp(&T::default()).is_none_or(|order| order.is_eq()),

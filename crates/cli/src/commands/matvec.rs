@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors_kernels::{Float, Layout};
 use cl_actors_service::{DataType, Error, Scalar, Tensor};
 use clap::Args;
@@ -18,16 +18,16 @@ const BLOCK_BYTES: usize = 64 << 20;
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors matvec weights.npy inputs.txt -o outputs.npy")]
 pub struct Matvec {
-    /// A .npy, CSV or text file with a row of the matrix a line; - for standard input
+    /// A file with a row of the matrix a line; - for standard input
     matrix: PathBuf,
     /// A file with one row or column
     vector: PathBuf,
     /// Multiply by the matrix's transpose
     #[arg(long)]
     transpose: bool,
-    /// The column of VECTOR to read: its name in the header, or its number, counted from 1
+    /// The column of VECTOR to read: its name in the header, or its number, counted from 1. Given twice, the first is MATRIX's array in an .npz file
     #[arg(long, value_name = "NAME|NUMBER")]
-    column: Option<Column>,
+    column: Vec<Column>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -40,11 +40,21 @@ impl Matvec {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        input::distinct([&*self.matrix, &self.vector])?;
-        let matrix = self.input.open(&self.matrix, Wanted::Table, None)?;
-        let vector = self.input.open(&self.vector, Wanted::Vector(self.column.as_ref()), None)?;
+        let (array, column) = match &self.column[..] {
+            [] => (None, None),
+            [column] => (None, Some(column)),
+            [array, column] => (Some(array), Some(column)),
+            more => bail!("--column is given {} times, but there are two files", more.len()),
+        };
+        let files = self.input.whole_files([&*self.matrix, &self.vector])?;
+        let (matrix, vector) = machine.while_starting(|| {
+            Ok((
+                files.open(0, Wanted::Table(array), None)?,
+                files.open(1, Wanted::Vector(column), None)?,
+            ))
+        })?;
         let types = [matrix.element, vector.element];
-        self.output.write(match DataType::float_for(&types) {
+        let product = match DataType::float_for(&types) {
             DataType::F32 => self.multiply(machine, matrix, vector, add_compensated::<f32>).await?,
             _ if types.iter().any(|own| own.is_float()) => {
                 self.multiply(machine, matrix, vector, add_compensated::<f64>).await?
@@ -53,7 +63,8 @@ impl Matvec {
                 self.multiply::<i64>(machine, matrix, vector, |sum, _, term| sum.checked_add(term))
                     .await?
             }
-        })
+        };
+        self.output.write("product", product)
     }
 
     /// The file goes in blocks of whole rows, or of whole columns whose products add up.
@@ -64,10 +75,10 @@ impl Matvec {
         vector: Reader,
         add: fn(T, &mut T, T) -> Option<T>,
     ) -> Result<Tensor> {
-        let (size, x) = (matrix.size, vector.read_all::<T>()?);
+        let (shape, x) = (matrix.shape(), vector.read_all::<T>()?);
         let (rows, columns) =
-            if self.transpose { (size.columns, size.rows) } else { (size.rows, size.columns) };
-        let by_rows = (size.layout == Layout::RowMajor) != self.transpose;
+            if self.transpose { (shape[1], shape[0]) } else { (shape[0], shape[1]) };
+        let by_rows = (matrix.size().layout == Layout::RowMajor) != self.transpose;
         ensure!(
             x.len() == columns,
             "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
@@ -77,6 +88,8 @@ impl Matvec {
 
         let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
         let lines = (BLOCK_BYTES / size_of::<T>() / inner.max(1)).max(1);
+        matrix.read_ahead(lines * inner)?;
+        let advice = if T::TYPE == DataType::F64 { "" } else { "; pass --type f64 to allow that" };
         let (mut y, mut excess) = (Vec::<T>::new(), Vec::<T>::new());
         for first in (0..outer.max(1)).step_by(lines) {
             let count = lines.min(outer - first);
@@ -86,7 +99,7 @@ impl Matvec {
                 .input("vector", if by_rows { x.clone() } else { x[first..][..count].to_vec() })
                 .parameter("transpose", !by_rows);
             let mut response = client.call(request).await.map_err(|error| match error {
-                Error::Overflow(cause) => anyhow!("{cause}; pass --type f64 to allow that"),
+                Error::Overflow(cause) => anyhow!("{cause}{advice}"),
                 other => other.into(),
             })?;
             let part = response.take("product")?.into_values().into_vec::<T>()?;
@@ -96,19 +109,21 @@ impl Matvec {
             }
             excess.resize(rows, T::default());
             for ((sum, excess), term) in y.iter_mut().zip(&mut excess).zip(part) {
-                *sum =
-                    add(*sum, excess, term).context("a sum does not fit i64; pass --type f64")?;
+                let overflow =
+                    || format!("overflow: a sum of products does not fit {}{advice}", T::TYPE);
+                *sum = add(*sum, excess, term).with_context(overflow)?;
             }
         }
         Ok(y.into())
     }
 }
 
-/// Kahan's sum, so that the error does not grow with the number of blocks.
+/// Kahan's sum, so that the error does not grow with the number of blocks. `None` if finite values
+/// add up to an infinity.
 fn add_compensated<T: Float>(before: T, excess: &mut T, term: T) -> Option<T> {
-    let term = term - *excess;
-    let sum = before + term;
-    *excess =
-        Some((sum - before) - term).filter(|&excess| excess.into().is_finite()).unwrap_or_default();
-    Some(sum)
+    let is_finite = |value: T| value.into().is_finite();
+    let corrected = term - *excess;
+    let sum = before + corrected;
+    *excess = Some((sum - before) - corrected).filter(|&own| is_finite(own)).unwrap_or_default();
+    (is_finite(sum) || !is_finite(before) || !is_finite(term)).then_some(sum)
 }

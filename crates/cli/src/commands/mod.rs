@@ -1,6 +1,7 @@
 //! A file for each command. A job's command reads its files into requests, and a client runs those.
 
 mod check;
+mod chunks;
 mod completions;
 mod devices;
 mod eigen;

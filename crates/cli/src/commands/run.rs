@@ -7,7 +7,7 @@ use cl_actors_service::{Metadata, Tensor, TensorMetadata};
 use clap::Args;
 
 use crate::clashes::Files;
-use crate::input::{self, Column, Wanted};
+use crate::input::{self, Column, Inputs, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
 
@@ -18,16 +18,16 @@ use crate::output::Output;
 pub struct Run {
     /// The pipeline
     name: String,
-    /// A .npy, CSV or text file for each of its inputs; - for standard input
+    /// A file for each of its inputs; - for standard input
     #[arg(value_name = "INPUT=FILE", value_parser = parse_pair)]
     inputs: Vec<(String, String)>,
     /// Set a parameter. One that is named as an input gives that as resident data
     #[arg(short, long = "parameter", alias = "param", value_name = "NAME=VALUE", value_parser = parse_pair)]
     parameters: Vec<(String, String)>,
-    /// Write to this file, as .npy, .csv or text by its extension. Of several outputs, give OUTPUT=OUT for each that you want, with - for standard output
+    /// Write to this file, as .npy, .parquet, .csv or text by its extension. Of several outputs, give OUTPUT=OUT for each that you want, with - for standard output
     #[arg(short = 'o', long = "output", value_name = "[OUTPUT=]OUT")]
     outputs: Vec<String>,
-    /// The column to read where an input has one dimension. Give it once for all, or once for each
+    /// The column to read where an input has one dimension, or the array of an .npz file. Give it once for all, or once for each
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Vec<Column>,
     #[command(flatten)]
@@ -50,7 +50,7 @@ impl Run {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        input::distinct(self.inputs.iter().map(|(_, file)| Path::new(file)))?;
+        let files = self.input.whole_files(self.inputs.iter().map(|(_, file)| Path::new(file)))?;
         ensure!(
             [0, 1, self.inputs.len()].contains(&self.column.len()),
             "give --column once, or once for each file"
@@ -61,9 +61,8 @@ impl Run {
         for (name, value) in &self.parameters {
             request = request.parameter(name, value.as_str());
         }
-        for (place, (name, file)) in self.inputs.iter().enumerate() {
-            request =
-                request.input(name, self.read(declared(&metadata, name)?, file.as_ref(), place)?);
+        for (place, (name, _)) in self.inputs.iter().enumerate() {
+            request = request.input(name, self.read(declared(&metadata, name)?, &files, place)?);
         }
         let mut response = client.call(request).await?;
         if let Some(handle) = response.handle() {
@@ -77,31 +76,25 @@ impl Run {
             .map(|(name, _)| response.take(name))
             .collect::<Result<Vec<_>, _>>()?;
         let has_several = destinations.len() > 1;
-        destinations
-            .into_iter()
-            .zip(tensors)
-            .try_for_each(|((_, path), tensor)| Output::to(path, has_several).write(tensor))
+        destinations.into_iter().zip(tensors).try_for_each(|((name, path), tensor)| {
+            Output::to(path, has_several).write(&name, tensor)
+        })
     }
 
-    fn read(&self, input: &TensorMetadata, file: &Path, place: usize) -> Result<Tensor> {
+    fn read(&self, input: &TensorMetadata, files: &Inputs, place: usize) -> Result<Tensor> {
         let like = Some(input.datatype).filter(|_| !input.any_datatype);
         let has_axis = input.any_datatype && self.parameters.iter().any(|(name, _)| name == "axis");
         let column = match &self.column[..] {
             [all] if self.inputs.len() > 1 => Wanted::VectorOr(all),
             each => Wanted::Vector(each.get(place)),
         };
+        let array = column.column().filter(|_| files.is_archive(place));
+        let vector = || files.open(place, column, like)?.into_vector();
         match input.shape.len() + usize::from(has_axis) {
-            0 => Ok(Tensor::new(
-                [],
-                self.input.open(file, column, like)?.into_vector()?.into_values(),
-            )
-            .context(input.name.clone())?),
-            1 => self.input.open(file, column, like)?.into_vector(),
-            2 => self.input.open(file, Wanted::Table, like)?.into_table(),
-            more => bail!(
-                "the input {} has {more} dimensions, and a file may have two; send it over HTTP",
-                input.name
-            ),
+            0 => Ok(Tensor::new([], vector()?.into_values()).context(input.name.clone())?),
+            1 => vector(),
+            2 => files.open(place, Wanted::Table(array), like)?.into_table(),
+            rank => files.open(place, Wanted::Array(rank, array), like)?.into_table(),
         }
     }
 

@@ -3,23 +3,24 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use cl_actors::block_on;
-use cl_actors_kernels::Layout;
-use cl_actors_service::{Client, Parameter, Request, Tensor, with_type};
+use cl_actors_kernels::{Layout, Number};
+use cl_actors_service::{DataType, Parameter, Request, Tensor, parse_number, with_type};
 use clap::Args;
 
+use super::chunks::{Chunks, until_read};
 use super::{Operator, about};
+use crate::batch::Batch;
 use crate::clashes::Files;
-use crate::input::{self, Column, Reader, SeveralColumns, Wanted, parse_number};
+use crate::input::{self, Column, Reader, SeveralColumns, Wanted};
 use crate::machine::Machine;
-use crate::output::Output;
+use crate::output::{Form, Output};
 
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  cl-actors scan sales.csv --column amount --inclusive -o totals.npy"
 )]
 pub struct Scan {
-    /// A .npy, CSV or text file; - for standard input
+    /// A text, CSV, .npy, .npz, Parquet or Arrow file; - for standard input
     file: PathBuf,
     /// Let each result include its own value, as numpy.cumsum does
     #[arg(long)]
@@ -30,11 +31,11 @@ pub struct Scan {
     /// A value to start from
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     init: Option<String>,
-    /// The column to read: its name in the header, or its number, counted from 1
+    /// The column to read: its name in the header, or its number, counted from 1. In an .npz file, the array
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Option<Column>,
     /// Scan each column (0) or each row (1) of a table
-    #[arg(long, value_parser = clap::value_parser!(u8).range(0..=1), conflicts_with = "column")]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(0..=1))]
     axis: Option<u8>,
     #[command(flatten)]
     output: Output,
@@ -48,68 +49,95 @@ impl Scan {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let wanted =
-            if self.axis.is_some() { Wanted::Table } else { Wanted::Vector(self.column.as_ref()) };
-        let mut values = self.input.open(&self.file, wanted, None).map_err(|error| {
-            match error.is::<SeveralColumns>() {
-                true => anyhow!("{error:#}. To scan them all, pass --axis 0"),
-                false => error,
-            }
+        let (file, column) = (self.input.files([&*self.file])?, self.column.as_ref());
+        if let Some(axis) = self.axis {
+            let table = machine.while_starting(|| file.open(0, Wanted::Table(column), None))?;
+            return self.scan_table(machine, table, axis).await;
+        }
+        let mut values = file.stream(Wanted::Vector(column)).map_err(|error| match error
+            .is::<SeveralColumns>(
+        ) {
+            true => anyhow!("{error:#}. To scan them all, pass --axis 0"),
+            false => error,
         })?;
-        let (element, name, len) = (values.element, values.name.clone(), values.len());
-        let results = self.op.results_for(element);
-        let mut request = machine
-            .request("scan")
-            .parameter("inclusive", self.inclusive)
-            .parameter("op", self.op.name());
-        if let Some(init) = &self.init {
-            let init = with_type!(results, S => parse_number::<S>(init).map(Parameter::from));
-            let context =
-                || format!("--init must suit the results, which are {results} (see --type)");
-            request = request.parameter("init", init.with_context(context)?);
-        }
-        let client = machine.client_for(results).await?;
-        match (self.axis, client.worker()) {
-            (Some(axis), _) => self.output.write(scan_table(&client, request, values, axis).await?),
-            (None, Some(worker)) if len * size_of::<u64>() > worker.device().chunk_bytes() => {
-                let mut chunks = worker.in_chunks(&request, element, len).await?;
-                self.output.write_parts(results, &[len], |write| {
-                    while let Some(len) = chunks.next_len() {
-                        write(
-                            block_on(chunks.send(values.read_as(element, len)?))
-                                .map_err(about(&name))?,
-                        )?;
-                    }
-                    Ok(())
-                })
-            }
-            (None, _) => {
-                let request = request.input("values", values.into_vector()?);
-                self.output.write(client.call(request).await.map_err(about(&name))?.take("scan")?)
-            }
-        }
+        until_read(&mut values, async |values| self.scan_column(machine, values).await).await
     }
-}
 
-/// A table that is stored by columns goes as its transpose.
-async fn scan_table(
-    client: &Client,
-    request: Request,
-    mut table: Reader,
-    axis: u8,
-) -> Result<Tensor> {
-    let (size, name) = (table.size, table.name.clone());
-    ensure!(axis == 0 || !size.is_flat, "{name} has one dimension, so it has no axis 1");
-    let (stored, axis) = match size.layout {
-        Layout::RowMajor => ([size.rows, size.columns], axis),
-        Layout::ColumnMajor => ([size.columns, size.rows], 1 - axis),
-    };
-    let values = Tensor::new(stored, table.read_as(table.element, usize::MAX)?)?;
-    let request = request.input("values", values).parameter("axis", u32::from(axis));
-    let results = client.call(request).await.map_err(about(&name))?.take("scan")?.into_values();
-    let shape = &[size.rows, size.columns][..if size.is_flat { 1 } else { 2 }];
-    with_type!(results.data_type(), S => {
-        let by_rows = size.relaid(results.into_vec::<S>()?, size.layout, Layout::RowMajor);
-        Ok(Tensor::new(shape, by_rows)?)
-    })
+    async fn scan_column(&self, machine: &Machine, values: &mut Reader) -> Result<()> {
+        let (results, len) = (self.op.results_for(values.element), values.known_len());
+        let request = self.request(machine, results)?;
+        let mut writer = self.output.begin(Form {
+            is_counted: len.is_some(),
+            may_have_gaps: self.input.missing.is_some(),
+            is_final: values.is_final(),
+            ..Form::new("scan", results, &[len.unwrap_or(0)])
+        })?;
+        let mut chunks = Chunks::begin(machine.client_for(results), request, values).await?;
+        let mut carry: Option<u64> = None;
+        while let Some((batch, is_last)) = chunks.next()? {
+            let Batch { values, gaps } = self.neutral_at_gaps(batch);
+            let complete = |request: Request| match (carry, is_last) {
+                (None, true) => request,
+                (None, false) => request.parameter("chunk", "more"),
+                (Some(carry), _) => request
+                    .parameter("chunk", if is_last { "last" } else { "more" })
+                    .parameter("carry", carry),
+            };
+            let mut answer = chunks.call(|own| complete(own).input("values", values)).await?;
+            if !is_last {
+                carry = answer.take("carry")?.into_values().into_vec()?.pop();
+            }
+            writer.write(Batch { values: answer.take("scan")?.into_values(), gaps })?;
+        }
+        writer.finish()
+    }
+
+    /// A table that is stored by columns goes as its transpose.
+    async fn scan_table(&self, machine: &Machine, mut table: Reader, axis: u8) -> Result<()> {
+        let (size, shape, name) = (table.size().clone(), table.shape(), table.name.clone());
+        let (results, is_flat) = (self.op.results_for(table.element), size.row_shape.is_empty());
+        ensure!(axis == 0 || !is_flat, "{name} has one dimension, so it has no axis 1");
+        let (stored, axis) = match size.layout {
+            Layout::RowMajor => ([shape[0], shape[1]], axis),
+            Layout::ColumnMajor => ([shape[1], shape[0]], 1 - axis),
+        };
+        let Batch { values, gaps } = self.neutral_at_gaps(table.batch(usize::MAX)?);
+        let request = self.request(machine, results)?.parameter("axis", u32::from(axis));
+        let request = request.input("values", Tensor::new(stored, values)?);
+        let answer = machine.client_for(results).await?.call(request).await;
+        let batch =
+            Batch { values: answer.map_err(about(&name))?.take("scan")?.into_values(), gaps };
+
+        let mut form = Form::new("scan", results, &shape[..if is_flat { 1 } else { 2 }]);
+        form.may_have_gaps = !batch.gaps.is_empty();
+        if !size.names.is_empty() {
+            form.names = size.names;
+        }
+        let mut writer = self.output.begin(form)?;
+        writer.write(if size.layout == Layout::RowMajor {
+            batch
+        } else {
+            batch.by_rows(&shape)
+        })?;
+        writer.finish()
+    }
+
+    fn request(&self, machine: &Machine, results: DataType) -> Result<Request> {
+        let request = machine.request("scan").parameter("inclusive", self.inclusive);
+        let request = request.parameter("op", self.op.name());
+        let Some(init) = &self.init else { return Ok(request) };
+        let init = with_type!(results, S => parse_number::<S>(init).map(Parameter::from));
+        let context = || format!("--init must suit the results, which are {results} (see --type)");
+        Ok(request.parameter("init", init.with_context(context)?))
+    }
+
+    /// Fills the gaps with the value that changes no result.
+    fn neutral_at_gaps(&self, mut batch: Batch) -> Batch {
+        with_type!(batch.values.data_type(), T => batch.fill_gaps(match self.op {
+            Operator::Sum => T::default(),
+            Operator::Min => T::GREATEST,
+            Operator::Max => T::LEAST,
+        }));
+        batch
+    }
 }

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cl_actors::block_on;
-use cl_actors_service::{Client, DataType, Request, ResidentKind, Values};
+use cl_actors_service::{Client, DataType, Error, Request, ResidentKind};
 use clap::Args;
 
 use super::about;
+use crate::batch::{Batch, Places};
 use crate::clashes::Files;
 use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
-use crate::output::Output;
+use crate::output::{Form, Output};
 
 /// How many keys are in memory at a time. With more, the array is made resident.
 const CHUNK_LEN: usize = 1 << 20;
@@ -19,7 +19,7 @@ const CHUNK_LEN: usize = 1 << 20;
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors search ids.npy wanted.csv --column id")]
 pub struct Search {
-    /// A .npy, CSV or text file of ascending values, NaN last; - for standard input
+    /// A file of ascending values, NaN last; - for standard input
     sorted: PathBuf,
     /// A file of the keys to find
     keys: PathBuf,
@@ -38,51 +38,76 @@ impl Search {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let [sorted, keys] = self.input.open_two([&self.sorted, &self.keys], &self.column, true)?;
-        let (element, name) = (sorted.element, sorted.name.clone());
-        let (client, sorted) = (machine.client_for(element).await?, sorted.into_vector()?);
+        let files = self.input.files([&*self.sorted, &self.keys])?;
+        let (name, (values, places), keys) = machine.while_starting(|| {
+            let [mut sorted, mut keys] = files.open_two(&self.column, true)?;
+            keys.read_ahead(CHUNK_LEN)?;
+            Ok((sorted.name.clone(), sorted.batch(usize::MAX)?.close_gaps(), keys))
+        })?;
+        let sorted = Sorted { element: values.data_type(), name, places };
+        let client = machine.client_for(sorted.element).await?;
         let request = machine.request("search").output("lower").output("upper");
-        if keys.len() <= CHUNK_LEN {
-            return self.search(&client, [request.input("sorted", sorted)], keys, element, &name);
+        let chunks = keys.known_len().unwrap_or(0).div_ceil(CHUNK_LEN);
+        if chunks <= 1 {
+            return self.search(&client, [request.input("sorted", values)], keys, &sorted).await;
         }
-        let handle = client.upload(ResidentKind::Sorted, sorted).await.map_err(about(&name))?;
-        let requests = std::iter::repeat_n(
-            request.parameter("sorted", handle.as_str()),
-            keys.len().div_ceil(CHUNK_LEN),
-        );
-        let searched = self.search(&client, requests, keys, element, &name);
+        let handle = client.upload(ResidentKind::Sorted, values).await.map_err(sorted.about())?;
+        let requests = std::iter::repeat_n(request.parameter("sorted", handle.as_str()), chunks);
+        let searched = self.search(&client, requests, keys, &sorted).await;
         // Should this fail, the array expires.
         let _ = client.delete(&handle).await;
         searched
     }
 
     /// Each request gets the next chunk of keys.
-    fn search(
+    async fn search(
         &self,
         client: &Client,
         requests: impl IntoIterator<Item = Request>,
         mut keys: Reader,
-        element: DataType,
-        name: &str,
+        sorted: &Sorted,
     ) -> Result<()> {
-        self.output.write_parts(DataType::I64, &[keys.len(), 3], |write| {
-            requests.into_iter().try_for_each(|request| {
-                let chunk = keys
-                    .read_as(element, CHUNK_LEN)
-                    .context("each key must be a value of the array's type")?;
-                let mut bounds =
-                    block_on(client.call(request.input("keys", chunk))).map_err(about(name))?;
-                let mut take = |side| bounds.take(side)?.into_values().into_vec::<u64>();
-                write(rows(take("lower")?, take("upper")?))
-            })
-        })
+        let mut writer = self.output.begin(Form {
+            names: ["lower", "upper", "found"].map(String::from).into(),
+            may_have_gaps: self.input.missing.is_some(),
+            ..Form::new("", DataType::I64, &[keys.known_len().unwrap_or(0), 3])
+        })?;
+        for request in requests {
+            let Batch { values, gaps } = keys
+                .batch_as(sorted.element, CHUNK_LEN)
+                .context("each key must be a value of the array's type")?;
+            let mut bounds =
+                client.call(request.input("keys", values)).await.map_err(sorted.about())?;
+            let mut take = |side| bounds.take(side)?.into_values().into_vec::<u64>();
+            let rows = take("lower")?.into_iter().zip(take("upper")?).map(|own| sorted.row(own));
+            writer.write(Batch {
+                values: Vec::from_iter(rows).into_flattened().into(),
+                gaps: gaps.into_iter().flat_map(|gap| 3 * gap..3 * gap + 3).collect(),
+            })?;
+        }
+        writer.finish()
     }
 }
 
-fn rows(lower: Vec<u64>, upper: Vec<u64>) -> Values {
-    let cells = lower
-        .into_iter()
-        .zip(upper)
-        .flat_map(|(lower, upper)| [lower, upper, (lower < upper).into()]);
-    cells.map(u64::cast_signed).collect::<Vec<_>>().into()
+/// What is kept of the sorted array once its values are sent.
+struct Sorted {
+    element: DataType,
+    name: String,
+    places: Places,
+}
+
+impl Sorted {
+    /// The bounds as rows of the file, in which the missing values count too.
+    fn row(&self, (lower, upper): (u64, u64)) -> [i64; 3] {
+        let (first, is_found) = (self.places.of(lower), lower < upper);
+        let end = if is_found { self.places.of(upper - 1) + 1 } else { first };
+        [first, end, is_found.into()].map(u64::cast_signed)
+    }
+
+    fn about(&self) -> impl FnOnce(Error) -> anyhow::Error {
+        move |error| match self.places.has_gaps() {
+            true => about(&format!("{}, counted without its missing values", self.name))(error),
+            false => about(&self.name)(error),
+        }
+    }
 }

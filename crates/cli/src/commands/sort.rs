@@ -16,7 +16,7 @@ use crate::output::Output;
     after_help = "Example:\n  cl-actors sort scores.npy --descending --indices -o ranking.npy"
 )]
 pub struct Sort {
-    /// A .npy, CSV or text file; - for standard input
+    /// A text, CSV, .npy, .npz, Parquet or Arrow file; - for standard input
     file: PathBuf,
     /// The greatest first. NaN counts as the greatest of all
     #[arg(long)]
@@ -24,7 +24,7 @@ pub struct Sort {
     /// Give each sorted value's place in the input, counted from 0, as a stable numpy.argsort does
     #[arg(long)]
     indices: bool,
-    /// The column to read: its name in the header, or its number, counted from 1
+    /// The column to read: its name in the header, or its number, counted from 1. In an .npz file, the array
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Option<Column>,
     #[command(flatten)]
@@ -39,15 +39,24 @@ impl Sort {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let values = self.input.open(&self.file, Wanted::Vector(self.column.as_ref()), None)?;
-        let (client, name) = (machine.client_for(values.element).await?, values.name.clone());
+        let file = self.input.files([&*self.file])?;
+        let (name, (values, places)) = machine.while_starting(|| {
+            let mut values = file.open(0, Wanted::Vector(self.column.as_ref()), None)?;
+            Ok((values.name.clone(), values.batch(usize::MAX)?.close_gaps()))
+        })?;
+        let client = machine.client_for(values.data_type()).await?;
         let wanted = if self.indices { "indices" } else { "sorted" };
         let request = machine
             .request("sort")
-            .input("values", values.into_vector()?)
+            .input("values", values)
             .parameter("descending", self.descending)
             .parameter("indices", self.indices)
             .output(wanted);
-        self.output.write(client.call(request).await.map_err(about(&name))?.take(wanted)?)
+        let mut result = client.call(request).await.map_err(about(&name))?.take(wanted)?;
+        if self.indices && places.has_gaps() {
+            let indices = result.into_values().into_vec::<u64>()?;
+            result = Vec::from_iter(indices.into_iter().map(|index| places.of(index))).into();
+        }
+        self.output.write(wanted, result)
     }
 }

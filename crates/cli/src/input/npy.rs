@@ -1,20 +1,24 @@
 //! NumPy's `.npy` format.
 
-use std::io::{BufRead, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use cl_actors::bytemuck::cast_slice_mut;
 use cl_actors_kernels::Layout;
 use cl_actors_service::Scalar;
-use npyz::{DType, NpyHeader, Order, TypeChar, TypeRead};
+use npyz::{AutoSerialize, DType, NpyHeader, Order, TypeChar, TypeRead};
 
-use super::Wanted;
-use super::reader::{Size, Source};
+use super::origin::fill;
+use super::source::{Next, Piece, Size, Source};
+use super::wanted::Wanted;
 
-pub const MAGIC: &[u8] = b"\x93NUMPY";
+/// The most values that are read at a time where they must be decoded, or where the file's length
+/// is not known. So memory grows with what is really there, whatever the header claims.
+const BLOCK: usize = 1 << 22;
 
 /// Narrower types are widened.
-pub(super) fn open(
-    mut reader: Box<dyn BufRead>,
+pub fn open(
+    mut reader: Box<dyn Read + Send>,
     file_len: Option<u64>,
     wanted: Wanted,
 ) -> Result<Source> {
@@ -32,87 +36,121 @@ pub(super) fn open(
         file_len.is_none() || held >= header.len(),
         cut_short(header.len() as usize, held as usize)
     );
-    match (element.type_char(), element.size_field()) {
-        (TypeChar::Bool, _) => open_as::<bool, i32>(reader, header, wanted),
-        (TypeChar::Int, 1) => open_as::<i8, i32>(reader, header, wanted),
-        (TypeChar::Int, 2) => open_as::<i16, i32>(reader, header, wanted),
-        (TypeChar::Int, 4) => open_as::<i32, i32>(reader, header, wanted),
-        (TypeChar::Int, 8) => open_as::<i64, i64>(reader, header, wanted),
-        (TypeChar::Uint, 1) => open_as::<u8, u32>(reader, header, wanted),
-        (TypeChar::Uint, 2) => open_as::<u16, u32>(reader, header, wanted),
-        (TypeChar::Uint, 4) => open_as::<u32, u32>(reader, header, wanted),
-        (TypeChar::Uint, 8) => open_as::<u64, u64>(reader, header, wanted),
-        (TypeChar::Float, 2) => open_as::<npyz::half::f16, f32>(reader, header, wanted),
-        (TypeChar::Float, 4) => open_as::<f32, f32>(reader, header, wanted),
-        (TypeChar::Float, 8) => open_as::<f64, f64>(reader, header, wanted),
+    let open = match (element.type_char(), element.size_field()) {
+        (TypeChar::Bool, _) => open_as::<bool, i32>,
+        (TypeChar::Int, 1) => open_as::<i8, i32>,
+        (TypeChar::Int, 2) => open_as::<i16, i32>,
+        (TypeChar::Int, 4) => open_as::<i32, i32>,
+        (TypeChar::Int, 8) => open_as::<i64, i64>,
+        (TypeChar::Uint, 1) => open_as::<u8, u32>,
+        (TypeChar::Uint, 2) => open_as::<u16, u32>,
+        (TypeChar::Uint, 4) => open_as::<u32, u32>,
+        (TypeChar::Uint, 8) => open_as::<u64, u64>,
+        (TypeChar::Float, 2) => open_as::<npyz::half::f16, f32>,
+        (TypeChar::Float, 4) => open_as::<f32, f32>,
+        (TypeChar::Float, 8) => open_as::<f64, f64>,
         (TypeChar::Complex, _) => {
             bail!("it holds complex numbers ({element}), and the job needs real ones")
         }
         _ => bail!("its type is {element}, and the job needs integers or floats of up to 64 bits"),
-    }
+    };
+    open(reader, &header, file_len.is_some(), wanted)
 }
 
-/// The values that are read from the file at a time. So memory grows with what is really there,
-/// whatever the header claims.
-const BLOCK: usize = 1 << 16;
-
-fn open_as<Stored: npyz::Deserialize<TypeReader: 'static>, T: Scalar + From<Stored>>(
-    mut reader: Box<dyn BufRead>,
-    header: NpyHeader,
+/// What is wanted of an array of this shape, and the one column to take from it, if any.
+fn size_of_wanted(
+    shape: &[usize],
+    layout: Layout,
     wanted: Wanted,
-) -> Result<Source> {
-    let shape =
-        header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
-    let (rows, width) = match shape[..] {
-        [] => (1, 1),
-        [rows] => (rows, 1),
-        [rows, width] => (rows, width),
+) -> Result<(Size, Option<usize>)> {
+    let long: Vec<usize> = shape.iter().copied().filter(|&size| size != 1).collect();
+    let (shape, column) = match (wanted, shape) {
+        (Wanted::Array(rank, None), _) if rank == shape.len() => (shape, None),
+        (Wanted::Array(rank, None), _) => {
+            bail!("it has the shape {shape:?}, and the job takes {rank} dimensions")
+        }
+        (_, []) => (&[1][..], wanted.pick(&[], 1, 1, 0)?),
+        (_, &[rows]) => (shape, wanted.pick(&[], rows, 1, 0)?),
+        (_, &[rows, width]) => (shape, wanted.pick(&[], rows, width, 0)?),
+        (Wanted::Vector(None) | Wanted::VectorOr(_), _) if long.len() <= 1 => {
+            (if long.is_empty() { &[1] } else { &long[..] }, None)
+        }
         _ => bail!("it has {} dimensions, {shape:?}, and the job takes at most two", shape.len()),
     };
-    let count =
-        rows.checked_mul(width).with_context(|| format!("no file can hold the shape {shape:?}"))?;
-    let column = wanted.column(&[], rows, width)?;
+    let row_shape = shape[1..].iter().map(|&size| column.map_or(size, |_| 1)).collect();
+    let (rows, is_picked) = (Some(shape[0]), column.is_some());
+    Ok((Size { rows, row_shape, layout, names: Vec::new(), is_picked }, column))
+}
+
+fn open_as<Stored, T>(
+    mut reader: Box<dyn Read + Send>,
+    header: &NpyHeader,
+    is_all_there: bool,
+    wanted: Wanted,
+) -> Result<Source>
+where
+    Stored: npyz::Deserialize<TypeReader: Send + 'static>,
+    T: Scalar + From<Stored> + AutoSerialize,
+{
+    let shape =
+        header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
+    let bound = shape.iter().try_fold(8usize, |bytes, &size| bytes.checked_mul(size.max(1)));
+    bound.with_context(|| format!("no file can hold the shape {shape:?}"))?;
+    let count: usize = shape.iter().product();
     let by_rows = header.order() == Order::C;
+    let layout = if by_rows { Layout::RowMajor } else { Layout::ColumnMajor };
+    let (size, column) = size_of_wanted(&shape, layout, wanted)?;
+    let rows = size.rows.unwrap_or(0);
+    let width = count / rows.max(1);
+    let column = column.filter(|_| width > 1);
 
     let decoder = Stored::reader(&header.dtype())?;
-
+    let is_as_in_memory = header.dtype() == T::default_dtype() && column.is_none();
+    let most = if is_as_in_memory && is_all_there { usize::MAX } else { BLOCK };
     let (mut done, mut bytes) = (0, Vec::new());
-    let read = move |wanted: usize| {
-        let mut values = Vec::new();
-        while done < count && values.len() < wanted {
-            let block = (count - done).min(BLOCK).min(wanted - values.len());
-            bytes.clear();
-            reader.by_ref().take((block * size_of::<Stored>()) as u64).read_to_end(&mut bytes)?;
-            let held = bytes.len() / size_of::<Stored>();
-            ensure!(held == block, cut_short(count, done + held));
-            for (index, stored) in (done..).zip(bytes.chunks(size_of::<Stored>())) {
-                if column.is_none_or(|column| {
-                    column == if by_rows { index % width } else { index / rows }
-                }) {
-                    values.push(T::from(
-                        decoder.read_one(stored).with_context(|| {
-                            format!("the value at index {index} cannot be read")
-                        })?,
-                    ));
-                }
-            }
-            done += block;
+    let next = move |wanted: usize| {
+        if done == count {
+            ensure!(
+                fill(&mut reader, &mut [0])? == 0,
+                "more data follows its {count} values; save each array to a file of its own"
+            );
+            return Ok(Next::End(Vec::new()));
         }
-        ensure!(
-            done < count || reader.fill_buf()?.is_empty(),
-            "more data follows its {count} values; save each array to a file of its own"
-        );
-        Ok(values.into())
+        let len = (count - done).min(wanted).min(most);
+        let mut read = |bytes: &mut [u8]| {
+            let held = fill(&mut reader, bytes)? / size_of::<Stored>();
+            ensure!(held == len, cut_short(count, done + held));
+            Ok(())
+        };
+        let mut values = Vec::new();
+        if is_as_in_memory {
+            values = vec![T::default(); len];
+            read(cast_slice_mut(&mut values))?;
+        } else {
+            bytes.resize(len * size_of::<Stored>(), 0);
+            read(&mut bytes)?;
+            // The wanted indices, counted from the block's start.
+            let (range, step) = match column {
+                None => (0..len, 1),
+                Some(column) if by_rows => ((column + width - done % width) % width..len, width),
+                Some(column) => {
+                    let clamped = |index: usize| index.saturating_sub(done).min(len);
+                    (clamped(column * rows)..clamped((column + 1) * rows), 1)
+                }
+            };
+            values.reserve(range.len().div_ceil(step));
+            for index in range.step_by(step) {
+                let stored = &bytes[index * size_of::<Stored>()..][..size_of::<Stored>()];
+                let unreadable = || format!("the value at index {} cannot be read", done + index);
+                values.push(T::from(decoder.read_one(stored).with_context(unreadable)?));
+            }
+        }
+        done += len;
+        let progress = done as f32 / count as f32;
+        Ok(Next::Piece(Piece { batch: values.into(), rounded: 0, progress }))
     };
-    let layout = if by_rows { Layout::RowMajor } else { Layout::ColumnMajor };
-    let size = Size {
-        rows,
-        columns: column.map_or(width, |_| 1),
-        layout,
-        is_flat: shape.len() < 2,
-        is_picked: column.is_some(),
-    };
-    Ok(Source { size, element: T::TYPE, read: Box::new(read) })
+    let bytes = (count * size_of::<Stored>()) as u64;
+    Ok(Source { size, element: T::TYPE, is_final: true, bytes, next: Box::new(next) })
 }
 
 fn cut_short(promised: usize, held: usize) -> String {

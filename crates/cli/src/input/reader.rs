@@ -1,134 +1,279 @@
 //! An open file, whose values can be taken a chunk at a time.
 
-use anyhow::{Context, Result, anyhow};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Context, Result, anyhow, bail};
+use cl_actors::bytemuck::cast_slice;
 use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Scalar, Tensor, Values, with_type};
 use indicatif::ProgressBar;
 
-#[derive(Clone, Copy)]
-pub struct Size {
-    pub rows: usize,
-    pub columns: usize,
-    pub layout: Layout,
-    /// Whether the file says that it has fewer than two dimensions.
-    pub is_flat: bool,
-    /// Whether it is one column that the user picked.
-    pub is_picked: bool,
-}
+use super::source::{Next, Piece, Size, Source};
+use super::wanted::{Ask, Gaps};
+use crate::ahead::{Ahead, Room};
+use crate::batch::Batch;
 
-impl Size {
-    /// The values of a table of this size in another layout.
-    pub fn relaid<T: Copy>(self, values: Vec<T>, from: Layout, to: Layout) -> Vec<T> {
-        if from == to || values.is_empty() {
-            return values;
-        }
-        let inner = if from == Layout::RowMajor { self.columns } else { self.rows };
-        (0..inner).flat_map(|start| values[start..].iter().step_by(inner).copied()).collect()
-    }
-}
+/// How many bytes of values may be read ahead of the job, as they are while the driver starts.
+const AHEAD_BYTES: usize = 96 << 20;
 
-/// A file's own values. `read` gives the next so many, or all that are left.
-pub struct Source {
-    pub size: Size,
-    pub element: DataType,
-    pub read: Box<dyn FnMut(usize) -> Result<Values>>,
-}
-
-impl Source {
-    /// Values that are in memory already.
-    pub fn of(values: Values, size: Size) -> Self {
-        let element = values.data_type();
-        with_type!(element, T => {
-            let mut values = values.into_vec::<T>().unwrap_or_default().into_iter();
-            Self { size, element, read: Box::new(move |count| Ok(values.by_ref().take(count).collect::<Vec<T>>().into())) }
-        })
-    }
-}
+/// The values so far were misread. The reader is back at the start, perhaps with another type.
+#[derive(Debug, thiserror::Error)]
+#[error("it must be read again")]
+pub struct Again;
 
 pub struct Reader {
     pub name: String,
-    pub size: Size,
     /// The type that was asked for, else the file's.
     pub element: DataType,
     source: Source,
-    done: usize,
-    /// How many values were rounded, if the user's choice of a type allows that.
-    rounded: Option<usize>,
+    chosen: Option<DataType>,
+    skips_gaps: bool,
+    is_ahead: bool,
+    /// How many values are taken at a time.
+    count: usize,
+    /// Values that the source has given, and how many of the first batch have been taken.
+    pending: VecDeque<Batch>,
+    start: usize,
+    given: usize,
+    taken: usize,
+    gaps: usize,
+    rounded: usize,
+    has_ended: bool,
+    notes: Vec<String>,
     progress: ProgressBar,
 }
 
 impl Reader {
-    pub(super) fn new(name: String, source: Source, element: Option<DataType>) -> Self {
-        let progress = crate::progress::bar(&name, source.size.rows * source.size.columns);
+    pub(super) fn new(name: String, source: Source, ask: &Ask) -> Self {
         Self {
+            progress: crate::progress::bar(&name, source.bytes),
             name,
-            size: source.size,
-            element: element.unwrap_or(source.element),
+            element: ask.element.unwrap_or(source.element),
             source,
-            done: 0,
-            rounded: element.map(|_| 0),
-            progress,
+            chosen: ask.element,
+            skips_gaps: ask.gaps == Gaps::Skipped,
+            is_ahead: false,
+            count: 1 << 20,
+            pending: VecDeque::new(),
+            start: 0,
+            gaps: 0,
+            given: 0,
+            taken: 0,
+            rounded: 0,
+            has_ended: false,
+            notes: Vec::new(),
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.size.rows * self.size.columns
+    pub fn size(&self) -> &Size {
+        &self.source.size
+    }
+
+    /// The number of values. It is known for all but a stream of text or of Arrow's batches.
+    pub fn known_len(&self) -> Option<usize> {
+        self.size().rows.map(|rows| rows * self.size().columns())
+    }
+
+    /// Whether [`Again`] is ruled out.
+    pub fn is_final(&self) -> bool {
+        self.source.is_final || self.has_ended
+    }
+
+    /// From now on another thread reads, ahead of what is taken.
+    pub fn read_ahead(&mut self, count: usize) -> Result<()> {
+        if std::mem::replace(&mut self.is_ahead, true) || self.has_ended {
+            return Ok(());
+        }
+        self.count = count.max(1);
+        let wanted = Arc::new(AtomicUsize::new(self.count));
+        let ended = Box::new(|_| Ok(Next::End(Vec::new())));
+        let (mut inner, asked) = (std::mem::replace(&mut self.source.next, ended), wanted.clone());
+        let (mut done, mut has_ended) = (self.given, false);
+        let next = move || {
+            if has_ended {
+                return Ok(None);
+            }
+            // A piece that ends where a chunk does needs no copy.
+            let count = asked.load(Relaxed);
+            let next = inner(count - done % count)?;
+            match &next {
+                Next::Piece(piece) => done += piece.batch.len(),
+                _ => has_ended = true,
+            }
+            Ok(Some(next))
+        };
+        let bytes_of =
+            |next: &Next| if let Next::Piece(own) = next { own.batch.bytes() } else { 0 };
+        let mut ahead = Ahead::start(1, Room { bytes: AHEAD_BYTES, bytes_of }, next, Ok)?;
+        self.source.next = Box::new(move |count| {
+            wanted.store(count, Relaxed);
+            ahead.next().context("it cannot be read after an error")?
+        });
+        Ok(())
+    }
+
+    /// Whether at most `count` values are left. It reads on until it knows.
+    pub fn ends_within(&mut self, count: usize) -> Result<bool> {
+        while self.given - self.taken <= count && !self.has_ended {
+            self.advance().with_context(|| self.name.clone())?;
+        }
+        Ok(self.given - self.taken <= count)
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        match (self.source.next)(self.count).inspect_err(|_| self.source.is_final = true)? {
+            Next::Piece(Piece { mut batch, rounded, progress }) => {
+                if self.skips_gaps && batch.values.data_type().is_float() {
+                    batch.find_nans();
+                    batch.clear_gaps();
+                }
+                self.rounded += rounded;
+                let rounded = self.chosen.map(|_| &mut self.rounded);
+                batch.values = converted(batch.values, self.element, self.given, rounded)?;
+                crate::progress::set(&self.progress, progress);
+                self.given += batch.len();
+                self.gaps += batch.gaps.len();
+                self.pending.extend(Some(batch).filter(|batch| batch.len() > 0));
+            }
+            Next::Again(source) => {
+                (self.element, self.source) = (self.chosen.unwrap_or(source.element), *source);
+                [self.start, self.given, self.taken, self.gaps, self.rounded] = [0; 5];
+                (self.pending, self.is_ahead) = Default::default();
+                bail!(Again);
+            }
+            Next::End(notes) => {
+                self.progress.finish_and_clear();
+                (self.has_ended, self.notes) = (true, notes);
+                if self.skips_gaps && self.gaps > 0 {
+                    self.notes
+                        .push(format!("{} of its {} values are missing", self.gaps, self.given));
+                }
+                if self.rounded > 0 {
+                    let (rounded, element) = (self.rounded, self.element);
+                    self.notes.push(format!("rounded {rounded} of the values to {element}"));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The next `count` values, or all that are left.
-    pub fn read<T: Scalar>(&mut self, count: usize) -> Result<Vec<T>> {
-        let (first, is_last) = (self.done, count >= self.len() - self.done);
-        self.done = if is_last { self.len() } else { first + count };
-        let values =
-            (self.source.read)(if is_last { usize::MAX } else { count }).and_then(|values| {
-                self.convert(values, first)
-                    .map_err(|error| anyhow!("{error}; choose a type with --type"))
-            });
-        self.progress.set_position(self.done as u64);
-        if is_last {
-            self.progress.finish_and_clear();
-            note_rounding(&self.name, self.rounded.take().unwrap_or(0), self.element);
+    pub fn batch(&mut self, count: usize) -> Result<Batch> {
+        let batch = self.quiet_batch(count)?;
+        if self.has_ended && self.taken == self.given {
+            for note in self.notes.drain(..) {
+                match note.strip_prefix("it ") {
+                    Some(rest) => crate::note(format_args!("{} {rest}", self.name)),
+                    None => crate::note(format_args!("{}: {note}", self.name)),
+                }
+            }
         }
-        values.with_context(|| self.name.clone())
+        Ok(batch)
     }
 
-    /// First to the type that the user chose, which alone may round.
-    fn convert<T: Scalar>(
-        &mut self,
-        values: Values,
-        first: usize,
-    ) -> cl_actors_service::Result<Vec<T>> {
-        let rounded = self.rounded.as_mut();
-        with_type!(self.element, Chosen => Values::from(values.convert::<Chosen>(first, rounded)?))
-            .convert(first, None)
+    fn quiet_batch(&mut self, count: usize) -> Result<Batch> {
+        self.count = count.max(1);
+        self.ends_within(count)?;
+        let len = count.min(self.given - self.taken);
+        self.taken += len;
+        if let Some(whole) = self.pending.pop_front_if(|own| own.len() == len && self.start == 0) {
+            return Ok(whole);
+        }
+        let mut batch = Batch::with_capacity(self.element, len);
+        while let Some(piece) = self.pending.front_mut().filter(|_| batch.len() < len) {
+            let end = piece.len().min(self.start + len - batch.len());
+            batch.extend(piece, self.start..end);
+            self.start = end % piece.len();
+            self.pending.pop_front_if(|_| self.start == 0);
+        }
+        Ok(batch)
+    }
+
+    /// Makes its size and its type certain, by reading it into memory if it does not state them.
+    pub(super) fn settled(mut self) -> Result<Self> {
+        while self.size().rows.is_none() {
+            match self.ends_within(usize::MAX) {
+                Err(error) if error.is::<Again>() => continue,
+                other => other?,
+            };
+            let size = &mut self.source.size;
+            size.rows = Some(self.given / size.columns().max(1));
+            if self.given == 0 && size.names.is_empty() {
+                size.row_shape = vec![0];
+            }
+        }
+        Ok(self)
+    }
+
+    /// Whether two settled texts hold the same. This one is left as it was.
+    pub(super) fn is_like(&mut self, mut other: Self) -> Result<bool> {
+        let [mut own, mut others] = [self.quiet_batch(usize::MAX)?, other.quiet_batch(usize::MAX)?];
+        let has_form =
+            (self.element, &self.size().row_shape) == (other.element, &other.size().row_shape);
+        let is_like = has_form
+            && with_type!(self.element, T => own.edit::<T, _>(|values, gaps| {
+                others.edit::<T, _>(|more, more_gaps| cast_slice::<T, u8>(values) == cast_slice::<T, u8>(more) && gaps == more_gaps)
+            }));
+        self.taken = 0;
+        self.pending.extend(Some(own).filter(|own| own.len() > 0));
+        Ok(is_like)
+    }
+
+    /// The next `count` values as another type, which must hold them exactly.
+    pub fn batch_as(&mut self, element: DataType, count: usize) -> Result<Batch> {
+        let first = self.taken;
+        let mut batch = self.batch(count)?;
+        batch.clear_gaps();
+        batch.values = converted(batch.values, element, first, None).context(self.name.clone())?;
+        Ok(batch)
+    }
+
+    /// The same for a job that leaves no values out.
+    pub fn read<T: Scalar>(&mut self, count: usize) -> Result<Vec<T>> {
+        Ok(self.batch_as(T::TYPE, count)?.values.into_vec()?)
     }
 
     pub fn read_all<T: Scalar>(mut self) -> Result<Vec<T>> {
         self.read(usize::MAX)
     }
 
-    /// The same as [`read`](Self::read), for a type that is known only at run time.
-    pub fn read_as(&mut self, element: DataType, count: usize) -> Result<Values> {
-        with_type!(element, T => self.read::<T>(count).map(Values::from))
-    }
-
     /// All values, with one dimension.
     pub fn into_vector(mut self) -> Result<Tensor> {
-        self.read_as(self.element, usize::MAX).map(Tensor::from)
+        Ok(self.batch(usize::MAX)?.values.into())
     }
 
-    /// All values, row by row, with two dimensions.
-    pub fn into_table(self) -> Result<Tensor> {
-        let size = self.size;
-        with_type!(self.element, T => {
-            let values = size.relaid(self.read_all::<T>()?, size.layout, Layout::RowMajor);
-            Ok(Tensor::new([size.rows, size.columns], values)?)
+    /// The shape of a file that is settled, with two dimensions at least.
+    pub fn shape(&self) -> Vec<usize> {
+        let size = self.size();
+        let row_shape = if size.row_shape.is_empty() { &[1] } else { &size.row_shape[..] };
+        [&[size.rows.unwrap_or(0)], row_shape].concat()
+    }
+
+    /// All values, row by row.
+    pub fn into_rows(mut self, element: DataType) -> Result<Batch> {
+        let batch = self.batch_as(element, usize::MAX)?;
+        Ok(if self.size().layout == Layout::RowMajor {
+            batch
+        } else {
+            batch.by_rows(&self.shape())
         })
+    }
+
+    pub fn into_table(self) -> Result<Tensor> {
+        let (shape, element) = (self.shape(), self.element);
+        Ok(Tensor::new(shape, self.into_rows(element)?.values)?)
     }
 }
 
-pub(super) fn note_rounding(name: &str, rounded: usize, element: DataType) {
-    if rounded > 0 {
-        crate::note(format_args!("{name}: rounded {rounded} of the values to {element}"));
-    }
+/// `first` is the index of the first value. Only with `rounded` to count them may any be rounded.
+fn converted(
+    values: Values,
+    element: DataType,
+    first: usize,
+    rounded: Option<&mut usize>,
+) -> Result<Values> {
+    with_type!(element, T => values.convert::<T>(first, rounded).map(Values::from))
+        .map_err(|error| anyhow!("{error}; choose a type with --type"))
 }

@@ -1,7 +1,9 @@
 //! The command line, as a user runs it.
 
+mod formats;
 mod jobs;
 mod large;
+mod missing;
 mod npy;
 mod outputs;
 mod programs;
@@ -9,6 +11,8 @@ mod scan;
 #[cfg(target_os = "linux")]
 mod service;
 mod text;
+mod text_random;
+mod text_rules;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -54,11 +58,36 @@ impl Folder {
         Run::of(&mut self.command(arguments))
     }
 
-    /// Runs a script with NumPy as `np`, and `run(arguments)` to call the command.
+    /// Runs a script with NumPy as `np`. `run(arguments)` calls the command, `printed(arguments)`
+    /// also gives its output's words, and `fails(arguments, *words)` wants an error with these words.
     #[track_caller]
     fn numpy(&self, script: &str) {
-        let prelude = "import numpy as np, subprocess, sys\ndef run(words): subprocess.run([sys.argv[1], *words.split()], check=True)\n";
-        let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+        self.python(std::env::var("PYTHON").unwrap_or("python3".into()), script);
+    }
+
+    /// The same with pandas as `pd`, polars as `pl`, and pyarrow as `pa` and `pq`.
+    #[track_caller]
+    fn tables(&self, script: &str) {
+        let python = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tables/bin/python");
+        assert!(
+            std::fs::exists(python).unwrap(),
+            "pyarrow is not installed; scripts/test does that"
+        );
+        let imports = "import pandas as pd, polars as pl, pyarrow as pa, pyarrow.parquet as pq\n";
+        self.python(python.into(), &[imports, script].concat());
+    }
+
+    #[track_caller]
+    fn python(&self, program: String, script: &str) {
+        let prelude = r#"import numpy as np, subprocess, sys
+def run(words, **more): return subprocess.run([sys.argv[1], *words.split()], check=True, **more)
+def printed(words, **more): return run(words, stdout=subprocess.PIPE, **more).stdout.decode().split()
+def fails(words, *causes, before=[]):
+    done = subprocess.run([*before, sys.argv[1], *words.split()], capture_output=True, text=True)
+    assert done.returncode == 1 and "error: " in done.stderr, (words, done)
+    assert all(cause in done.stderr for cause in causes), (words, done.stderr)
+"#;
+        let mut python = Command::new(program);
         python.args(["-c", &format!("{prelude}{script}"), env!("CARGO_BIN_EXE_cl-actors")]);
         Run::of(python.current_dir(self.0.path())).prints("");
     }

@@ -45,7 +45,6 @@ for name, content in dict(cut=whole[:-4], headless=whole[:40], stub=whole[:3], t
     open(name + ".npy", "wb").write(content)
 for name, shape in dict(boast=(2**50,), wraps=(2**62, 4)).items():
     np.lib.format.write_array_header_1_0(open(name + ".npy", "wb"), dict(descr="<f8", fortran_order=False, shape=shape))
-np.savez("archive", np.ones(2))
 "#,
     );
     for (file, cause) in [
@@ -59,7 +58,6 @@ np.savez("archive", np.ones(2))
         ("twice.npy", "more data"),
         ("boast.npy", "cut short"),
         ("wraps.npy", "no file can hold"),
-        ("archive.npz", "archive"),
     ] {
         folder.run(&format!("scan {file}")).fails(&[file, cause]);
     }

@@ -2,7 +2,7 @@
 
 use crate::{Folder, Run};
 
-fn scan(content: impl AsRef<[u8]>, options: &str) -> Run {
+pub fn scan(content: impl AsRef<[u8]>, options: &str) -> Run {
     Folder::with("in.csv", content).run(&format!("scan in.csv --inclusive {options}"))
 }
 
@@ -65,7 +65,7 @@ fn a_column_is_found_in_any_table() {
         .says(&["line 1", "Report"]);
     scan("ann,1\nbob,2\n", "--column 2").prints("1 3");
     scan("1,ok,\n2,a,b\n", "--column 1").prints("1 3");
-    scan("\"a\" \"b\"\n\"1\" 5 6\n\"2\" 7 8\n", "--column a").fails(&["2 names", "3 columns"]);
+    scan("\"a\" \"b\"\n\"1\" 5 6\n\"2\" 7 8\n", "--column a").prints("5 12");
     scan("name,2023,2024\nann,1,5\nbob,2,6\n", "--column 2024").prints("5 11");
     scan("name,amount\n", "--column amount").prints("");
 }
@@ -147,7 +147,7 @@ fn a_row_that_begins_like_a_comment_is_neither_dropped_nor_counted_unasked() {
         scan(format!("v,name\n1,a\n{row}\n3,c\n"), "--column v").fails(&["line 3"]);
     }
     scan("v\n1\n#WERT!\n3\n", "").fails(&["line 3", "#WERT!"]);
-    scan("v\n1\n#####\n3\n", "").prints("1 4").says(&["could be rows", "line 3"]);
+    scan("v\n1\n#####\n3\n", "").fails(&["line 3", "#####"]);
     scan("v\n1\n# two\n\n3\n", "").prints("1 4").says(&["empty rows", "line 4"]);
 }
 
@@ -226,6 +226,12 @@ fn no_value_is_rounded_or_wrapped_in_silence() {
         ("1e400", ""),
         ("1e-400", ""),
         ("1e-400", "--type i64"),
+        ("1e-60", "--type f32"),
+        ("1.00000000000000000001", "--type i64"),
+        ("1.00000000000000000001e0", "--type i64"),
+        ("0.00000000000000000000000000000000000000000000000001", "--type f32"),
+        ("1,0e-400", "--decimal comma"),
+        ("1.0D-400", "--type u32"),
         ("1e39", "--type f32"),
     ] {
         scan(content, options).fails(&["line 1", "does not fit"]);

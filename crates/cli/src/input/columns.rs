@@ -1,0 +1,230 @@
+//! Turns Arrow's columns, which Parquet is read into as well, into values.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use anyhow::{Context, Result, anyhow, bail};
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrowPrimitiveType, RecordBatch};
+use arrow_schema::{DataType as Stored, Schema};
+use cl_actors_kernels::Layout;
+use cl_actors_service::{DataType, Exact, Scalar, Values, parse_rounding, with_type};
+
+use super::source::{Piece, Size};
+use super::wanted::{Ask, Gaps, Wanted};
+use crate::batch::Batch;
+
+/// The columns that are wanted of a table, and how to read them.
+#[derive(Clone)]
+pub struct Columns {
+    /// Their places in the file, in ascending order.
+    pub places: Vec<usize>,
+    pub size: Size,
+    pub element: DataType,
+    may_round: bool,
+    gaps: Gaps,
+    last_may_lack: bool,
+}
+
+impl Columns {
+    pub fn choose(schema: &Schema, rows: Option<usize>, ask: &Ask) -> Result<Self> {
+        let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let index = pandas_index(schema);
+        let data: Vec<usize> = (0..names.len()).filter(|&at| !index.contains(&names[at])).collect();
+        let picked = ask.wanted.pick(&names, 2, names.len(), names.len() - data.len())?;
+        let places = picked.map_or(data, |place| vec![place]);
+        let type_of = |&place: &usize| {
+            let stored = schema.field(place).data_type();
+            element_of(stored).with_context(|| match stored {
+                Stored::Utf8 | Stored::LargeUtf8 | Stored::Utf8View | Stored::Dictionary(..) => {
+                    format!("the column {:?} holds text, and the job needs numbers", names[place])
+                }
+                _ => format!(
+                    "the column {:?} holds {stored}, and the job needs numbers",
+                    names[place]
+                ),
+            })
+        };
+        let types = places.iter().map(type_of).collect::<Result<Vec<_>>>()?;
+        let common = types.into_iter().reduce(common_type).context("it has no columns")?;
+        let size = Size {
+            rows,
+            row_shape: vec![places.len()],
+            layout: Layout::RowMajor,
+            names: places.iter().map(|&place| names[place].clone()).collect(),
+            is_picked: picked.is_some(),
+        };
+        Ok(Self {
+            places,
+            size,
+            element: ask.element.unwrap_or(common),
+            may_round: ask.element.is_some(),
+            gaps: ask.gaps,
+            last_may_lack: matches!(ask.wanted, Wanted::Diagonals),
+        })
+    }
+
+    /// The values, row by row, of a batch that holds only these columns and begins at row `first`.
+    pub fn read(&self, rows: &RecordBatch, first: usize, progress: f32) -> Result<Piece> {
+        let (width, mut rounded, mut gaps) = (self.places.len(), 0, Vec::new());
+        let values = with_type!(self.element, T => {
+            let mut table = vec![T::default(); if width > 1 { rows.num_rows() * width } else { 0 }];
+            for (place, column) in rows.columns().iter().enumerate() {
+                let name = || format!("the column {:?}", self.size.names[place]);
+                let mut own = Batch::from(values_of(column, self.element).with_context(name)?);
+                if let Some(valid) = column.logical_nulls().filter(|valid| valid.null_count() > 0) {
+                    own.gaps = (!valid.inner()).set_indices().collect();
+                }
+                if self.gaps == Gaps::Skipped {
+                    own.find_nans();
+                }
+                gaps.extend(own.gaps.iter().map(|row| row * width + place));
+                own.clear_gaps();
+                let values = own.values.convert::<T>(first, self.may_round.then_some(&mut rounded));
+                let values = values.map_err(|error| anyhow!("{}: {error}; choose a type with --type", name()))?;
+                if width == 1 {
+                    table = values;
+                } else {
+                    table.iter_mut().skip(place).step_by(width).zip(values).for_each(|(to, value)| *to = value);
+                }
+            }
+            Values::from(table)
+        });
+        gaps.sort();
+        // The job checks that the gap of an off-diagonal is its last cell.
+        if let Some(gap) =
+            gaps.first().filter(|_| self.gaps != Gaps::Skipped && !self.last_may_lack)
+        {
+            let (name, row) = (&self.size.names[gap % width], first + gap / width);
+            bail!("the column {name:?} is null at index {row}; {}", self.gaps.advice());
+        }
+        Ok(Piece { batch: Batch { values, gaps }, rounded, progress })
+    }
+}
+
+/// The names of the columns that hold the rows' labels, if pandas wrote the table.
+fn pandas_index(schema: &Schema) -> Vec<String> {
+    let described =
+        schema.metadata().get("pandas").and_then(|json| serde_json::from_str(json).ok());
+    let described: serde_json::Value = described.unwrap_or_default();
+    let names = described["index_columns"].as_array().into_iter().flatten();
+    names.filter_map(|name| name.as_str().map(Into::into)).collect()
+}
+
+fn element_of(stored: &Stored) -> Option<DataType> {
+    Some(match stored {
+        Stored::Boolean | Stored::Int8 | Stored::Int16 | Stored::Int32 => DataType::I32,
+        Stored::UInt8 | Stored::UInt16 | Stored::UInt32 => DataType::U32,
+        Stored::Int64 => DataType::I64,
+        Stored::UInt64 => DataType::U64,
+        Stored::Float16 | Stored::Float32 => DataType::F32,
+        Stored::Float64 | Stored::Null => DataType::F64,
+        Stored::Decimal32(_, scale)
+        | Stored::Decimal64(_, scale)
+        | Stored::Decimal128(_, scale)
+        | Stored::Decimal256(_, scale) => [DataType::I64, DataType::F64][usize::from(*scale > 0)],
+        Stored::Dictionary(_, values) => element_of(values)?,
+        _ => return None,
+    })
+}
+
+/// A value that this type cannot hold exactly is an error later.
+fn common_type(a: DataType, b: DataType) -> DataType {
+    match (a, b) {
+        _ if a == b => a,
+        _ if a.is_float() || b.is_float() => DataType::F64,
+        (DataType::U32 | DataType::U64, DataType::U32 | DataType::U64) => DataType::U64,
+        _ => DataType::I64,
+    }
+}
+
+/// A column's values in its own type, with anything at its nulls. Decimals are made `wanted` at once.
+fn values_of(column: &dyn Array, wanted: DataType) -> Result<Values> {
+    fn widened<A: ArrowPrimitiveType, T: Scalar + From<A::Native>>(column: &dyn Array) -> Values {
+        Vec::from_iter(column.as_primitive::<A>().values().iter().map(|&own| T::from(own))).into()
+    }
+    Ok(match *column.data_type() {
+        Stored::Null => vec![0.0f64; column.len()].into(),
+        Stored::Boolean => {
+            Vec::from_iter(column.as_boolean().values().iter().map(i32::from)).into()
+        }
+        Stored::Int8 => widened::<Int8Type, i32>(column),
+        Stored::Int16 => widened::<Int16Type, i32>(column),
+        Stored::Int32 => widened::<Int32Type, i32>(column),
+        Stored::Int64 => widened::<Int64Type, i64>(column),
+        Stored::UInt8 => widened::<UInt8Type, u32>(column),
+        Stored::UInt16 => widened::<UInt16Type, u32>(column),
+        Stored::UInt32 => widened::<UInt32Type, u32>(column),
+        Stored::UInt64 => widened::<UInt64Type, u64>(column),
+        Stored::Float16 => widened::<Float16Type, f32>(column),
+        Stored::Float32 => widened::<Float32Type, f32>(column),
+        Stored::Float64 => widened::<Float64Type, f64>(column),
+        Stored::Decimal32(_, scale) => decimals::<Decimal32Type>(column, scale, wanted)?,
+        Stored::Decimal64(_, scale) => decimals::<Decimal64Type>(column, scale, wanted)?,
+        Stored::Decimal128(_, scale) => decimals::<Decimal128Type>(column, scale, wanted)?,
+        Stored::Decimal256(_, scale) => decimals::<Decimal256Type>(column, scale, wanted)?,
+        Stored::Dictionary(..) => {
+            let column = column.as_any_dictionary();
+            let known = values_of(column.values(), wanted)?;
+            with_type!(known.data_type(), T => match &known.into_vec::<T>()?[..] {
+                [] => vec![T::default(); column.len()],
+                known => column.normalized_keys().into_iter().map(|key| known[key]).collect(),
+            }.into())
+        }
+        ref other => bail!("it holds {other}, which its file's header does not say"),
+    })
+}
+
+/// Each becomes what its text would: the nearest float, or an integer if it is exactly one.
+fn decimals<D>(column: &dyn Array, scale: i8, wanted: DataType) -> Result<Values>
+where
+    D: DecimalType<Native: std::fmt::Display>,
+{
+    use arrow_buffer::ArrowNativeType;
+    let is_float = wanted.is_float() && scale > 0;
+    // Both are exact up to here, so their quotient is rounded once.
+    let divisor = (0..=22).contains(&scale).then(|| (0..scale).fold(1.0, |power, _| power * 10.0));
+    let element = if is_float {
+        DataType::F64
+    } else if wanted == DataType::U64 {
+        wanted
+    } else {
+        DataType::I64
+    };
+    with_type!(element, T => {
+        let value = |digits: D::Native| {
+            let short = digits.to_i64().filter(|own| own.unsigned_abs() < 1 << 53);
+            let quick = short.zip(divisor).filter(|_| is_float || scale == 0);
+            match quick.and_then(|(digits, divisor)| T::nearest(Exact::Float(digits as f64 / divisor))) {
+                Some(value) => Ok(value),
+                None => parse_rounding(&format!("{digits}e{}", -i32::from(scale))).map(|(own, _)| own),
+            }
+        };
+        let values = column.as_primitive::<D>().iter().map(|own| own.map_or(Ok(T::default()), value));
+        Ok(values.collect::<Result<Vec<T>, _>>()?.into())
+    })
+}
+
+/// Calls a library that reads the format `name`. Both of them panic at some kinds of damage.
+pub fn guarded<T, E: ToString>(name: &str, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                usual(panic);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
+    match result {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(error)) => bail!("it is a cut or damaged {name} file: {}", error.to_string()),
+        Err(_) => bail!("it is a damaged {name} file"),
+    }
+}

@@ -1,0 +1,83 @@
+//! Turns a wanted cell into a value, and notes what it shows about the type and the decimal mark.
+
+use cl_actors_service::{DataType, Exact, Scalar, parse_rounding};
+
+use super::guess::marks::{Marks, Sign};
+use super::number::{boolean, has_digit, shown};
+use super::reading::{Failure, FaultKind, Found, Reading};
+
+/// For a cell that has been read the quick way, and so holds no other mark than `mark`.
+#[inline(always)]
+pub fn see_plain(marks: &mut Marks, line: usize, cell: &[u8], mark: u8) {
+    let digits = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
+    match digits {
+        [b'1'..=b'9', .., own, b'0'..=b'9', b'0'..=b'9', b'0'..=b'9']
+            if *own == mark && digits.len() <= 7 =>
+        {
+            marks.see(line, cell, Sign::AsDecimals);
+        }
+        _ if digits.iter().any(|&byte| byte == mark) => marks.see(line, cell, Sign::Sure),
+        _ => {}
+    }
+}
+
+/// A number in any spelling. Where the pass must begin again, its value does not matter.
+pub fn value<T: Scalar>(
+    reading: &Reading,
+    found: &mut Found,
+    line: usize,
+    cell: &[u8],
+) -> Result<T, Failure> {
+    if let Some(flag) = boolean(cell) {
+        return Ok(T::nearest(Exact::Integer(flag.into())).unwrap_or_default());
+    }
+    let (decimal, fail) = (reading.decimal, |message| Err((FaultKind::Other, message)));
+    let has_other = cell.contains(&decimal.other().mark());
+    let (plain, otherwise) = (decimal.plain(cell), decimal.other().plain(cell));
+    match (&plain, &otherwise, has_other) {
+        (None, None, _) => {
+            let units = if has_digit(cell) { ", which must be without units" } else { "" };
+            return Err((
+                FaultKind::Unlike,
+                format!("{} is not a number{units}; mend it", shown(cell)),
+            ));
+        }
+        _ if plain == otherwise => {}
+        (None, ..) => found.marks.see(line, cell, Sign::Foreign),
+        (_, None, true) => found.marks.see(line, cell, Sign::Grouped),
+        (_, None, false) => found.marks.see(line, cell, Sign::Sure),
+        (.., true) => found.marks.see(line, cell, Sign::AsThousands),
+        (.., false) => found.marks.see(line, cell, Sign::AsDecimals),
+    }
+    let plain = match (plain, reading.choices.decimal) {
+        (Some(plain), _) => plain,
+        (None, None) => return Ok(T::default()),
+        (None, _) => {
+            return fail(format!("{} does not suit the decimal mark of --decimal", shown(cell)));
+        }
+    };
+    let may_widen = reading.may_widen && !T::FLOAT;
+    if may_widen && found.fault.is_none() {
+        if !plain.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
+            found.wider = Some(DataType::F64);
+        } else if T::TYPE == DataType::I64
+            && plain.parse::<i64>().is_err()
+            && plain.parse::<u64>().is_ok()
+        {
+            found.wider = Some(DataType::U64);
+        }
+    }
+    match parse_rounding::<T>(&plain) {
+        _ if found.wider.is_some() => Ok(T::default()),
+        Ok((_, true)) if !reading.may_round => fail(format!(
+            "{plain:.60} has no exact form as {0}, which the other values need; pass --type {0} to round it",
+            T::TYPE
+        )),
+        Ok((value, is_rounded)) => {
+            found.rounded += usize::from(is_rounded);
+            Ok(value)
+        }
+        Err(error) if may_widen => fail(format!("{error}; pass --type f64 to round it")),
+        Err(error) => fail(error.to_string()),
+    }
+}

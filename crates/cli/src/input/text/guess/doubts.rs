@@ -1,0 +1,107 @@
+//! Stops where the head could mean something else, above all where a line that would be passed
+//! over could hold a value.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+
+use super::header::Kind;
+use super::shape::{Shape, is_word};
+use crate::input::text::head::HeadRow;
+use crate::input::text::number::{has_digit, holds_number, is_number};
+
+/// The head, divided, and the columns that are wanted.
+pub struct Doubts<'a> {
+    pub above: &'a [HeadRow<'a>],
+    pub data: &'a [HeadRow<'a>],
+    pub kind: Kind,
+    pub shape: &'a Shape,
+    pub columns: Range<usize>,
+}
+
+impl Doubts<'_> {
+    /// No line above the data may be a row that is too short, too long or mistyped.
+    pub fn headings(&self) -> Result<()> {
+        let Self { above: [.., last], data: [first, rest @ ..], kind, shape, .. } = *self else {
+            return Ok(());
+        };
+        // An empty line sets a title apart, unless the data has them between its rows too.
+        let is_dense = rest.first().is_none_or(|second| second.empties == first.empties);
+        let is_near = |row: &HeadRow, below: &HeadRow| !is_dense || row.empties == below.empties;
+        for (place, row) in self.above.iter().enumerate() {
+            let has_value = self.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
+            let is_doubtful = match (kind, row.line == last.line, &shape.numeric[..]) {
+                (Kind::Absent | Kind::Elsewhere, ..) => {
+                    has_value || holds_number(row.text) && is_near(row, first)
+                }
+                (_, false, _) => {
+                    has_value && is_near(row, last) && (kind == Kind::Guessed || shape.fits(row))
+                }
+                // "USD 100" is a word too, and one word does not make a header.
+                (Kind::Guessed, _, &[only]) if !row.cell(0).is_empty() => {
+                    let is_second =
+                        shape.width == 1 && place > 0 && is_near(&self.above[place - 1], row);
+                    let cell = if shape.width == 1 { row.text } else { row.cell(only) };
+                    is_near(row, first) && (holds_number(cell) || is_second && has_digit(cell))
+                }
+                _ => false,
+            };
+            ensure!(
+                !is_doubtful,
+                "{} could be a row, though it is unlike the table's, which have {} cells. If it is one, mend it, with quotes around any text that holds the separator. If it is a heading, pass --skip {}",
+                row.cited(),
+                shape.cells,
+                row.line + row.lines - 1
+            );
+        }
+        Ok(())
+    }
+
+    /// For rows that would each be one number, if their commas were marks. A comma separates
+    /// cells, unless there is just one row, or the first is wanted from under a heading.
+    pub fn commas(&self) -> Result<Option<String>> {
+        let takes_first = self.columns == (0..1);
+        ensure!(
+            self.data.len() > 1 && (self.above.is_empty() || !takes_first),
+            "{} could be one number or several; pass --separator comma for several, or --separator space and --decimal for one",
+            self.data[0].cited()
+        );
+        let note = "its commas are taken to separate columns, and not as the marks of a number";
+        Ok((takes_first || self.columns == (0..2)).then(|| note.to_owned()))
+    }
+
+    /// A first row can be a header whose names are numbers: an error where that is likely, and else a note.
+    pub fn first_row(&self) -> Result<Option<String>> {
+        let (Kind::Absent, [first, rest @ ..]) = (self.kind, self.data) else { return Ok(None) };
+        let integer = |cell: &[u8]| str::from_utf8(cell).ok()?.parse::<i32>().ok().map(i64::from);
+        let integers =
+            |row: &HeadRow| row.cells().filter(|own| is_number(own)).map(integer).collect();
+        let are_years = |all: &Vec<i64>| all.iter().all(|year| (1800..=2200).contains(year));
+        let own: Vec<i64> = Option::unwrap_or_default(integers(first));
+        let counts = own.windows(2).all(|two| two[0] + 1 == two[1]);
+        let is_above_floats =
+            || rest.iter().flat_map(|row| row.cells()).all(|own| integer(own).is_none());
+        let years_below = || rest.iter().filter_map(integers).filter(are_years).count();
+        let is_sorted = own.is_sorted() || own.iter().rev().is_sorted();
+        let lacks_corner =
+            first.cell(0).is_empty() && rest.iter().all(|row| !row.cell(0).is_empty());
+        let (what, is_likely) = match own[..] {
+            _ if self.shape.numeric.iter().any(|&at| is_word(first.cell(at))) => ("a header", true),
+            _ if rest.is_empty() => return Ok(None),
+            _ if lacks_corner && first.filled() > 0 => ("a header above labelled rows", true),
+            [_, ..] if are_years(&own) && 2 * years_below() < rest.len() => {
+                ("a header of years", self.shape.width > 1 && is_sorted)
+            }
+            [0] if is_above_floats() => ("the header that pandas writes", false),
+            [0, _, ..] if counts => ("the header that pandas writes", is_above_floats()),
+            [_, _, ..] if counts && is_above_floats() => ("a header of numbers", own.len() > 2),
+            _ => return Ok(None),
+        };
+        let (cited, line) = (first.cited(), first.line);
+        let doubt = format!(
+            "{cited} could be {what}; pass over it with --skip {line}, or keep it with --no-header"
+        );
+        ensure!(!is_likely, doubt);
+        Ok(Some(doubt))
+    }
+}

@@ -1,0 +1,127 @@
+//! Tells a text's title and header from its data.
+
+use anyhow::{Result, ensure};
+
+use super::shape::{Shape, is_word};
+use crate::input::text::choices::{Choices, Separator, Treatment};
+use crate::input::text::head::{Head, HeadRow, name};
+use crate::input::text::number::is_number;
+
+pub struct Header {
+    /// How many of the head's rows stand above the data.
+    pub above: usize,
+    pub kind: Kind,
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The last row above the data holds the name that the user gave.
+    Named,
+    /// That row has words where the data has numbers.
+    Guessed,
+    /// A skipped line or a comment holds the name.
+    Elsewhere,
+    Absent,
+}
+
+impl Header {
+    /// `skipped` holds the last rows that `--skip` passed over. `wanted` is the column's name.
+    pub fn find(head: &Head, shape: &Shape, skipped: &[HeadRow], wanted: Option<String>) -> Self {
+        let (rows, is_single) = (&head.rows, shape.cells == 1);
+        let names =
+            |row: &HeadRow| if is_single { vec![row.names().join(" ")] } else { row.names() };
+        let has_it = |all: &Vec<String>| all.iter().any(|own| Some(own.to_lowercase()) == wanted);
+        let may_head =
+            |row: &HeadRow| is_single || shape.is_full(row) || row.len() + 1 == shape.cells;
+        let first_full = rows.iter().position(|row| shape.is_full(row));
+        // A name such as 2024 could be a value in any later row.
+        let is_value = wanted.as_ref().is_none_or(|name| is_number(name.as_bytes()));
+        let searched = if is_value { first_full.map_or(0, |at| at + 1) } else { rows.len() };
+        if let Some(at) =
+            rows[..searched].iter().position(|row| may_head(row) && has_it(&names(row)))
+        {
+            return Self { above: at + 1, kind: Kind::Named, names: names(&rows[at]) };
+        }
+        // `numpy.savetxt` writes the header as a comment.
+        let splits = |text| [Separator::Comma, head.separator].map(|own| own.split(text));
+        let in_comments = head.comments.iter().flat_map(|(_, text)| splits(text));
+        let in_comments = in_comments.map(|cells| cells.into_iter().map(name).collect());
+        let mut others = skipped.iter().rev().map(names).chain(in_comments);
+        let other = others.find(|own| !is_value && own.len() == shape.width && has_it(own));
+        let above = rows.iter().position(|row| shape.fits(row)).unwrap_or(rows.len());
+        match (other, guess(rows, shape, first_full)) {
+            (Some(names), _) => Self { above, kind: Kind::Elsewhere, names },
+            (_, Some(at)) => Self { above: at + 1, kind: Kind::Guessed, names: names(&rows[at]) },
+            _ => Self { above, kind: Kind::Absent, names: Vec::new() },
+        }
+    }
+
+    /// A header may have too few names: R gives none to the column that labels the rows. It may as
+    /// well be a title, or stand above numbers that their commas split.
+    pub fn complete(
+        &mut self,
+        head: &Head,
+        shape: &Shape,
+        choices: &Choices,
+        is_table: bool,
+    ) -> Result<()> {
+        let ([.., last], data @ [first, ..]) = head.rows.split_at(self.above) else {
+            return Ok(());
+        };
+        let is_comma = head.separator == Separator::Comma && choices.separator.is_none();
+        let is_quoted = data.iter().chain([last]).all(|row| row.text.starts_with(b"\""));
+        let is_counted = counts(data.iter().map(|row| row.cell(0)), 1);
+        let is_r = is_quoted && (is_counted || !is_comma);
+        let is_one_short = last.filled() + 1 == shape.cells && last.len() < shape.cells;
+        if is_one_short
+            && choices
+                .row_labels
+                .map_or(is_r, |own| own == Treatment::Skip || self.kind == Kind::Named)
+        {
+            self.names = [vec![String::new()], last.names()].concat();
+            self.kind = if self.kind == Kind::Named { Kind::Named } else { Kind::Guessed };
+            return Ok(());
+        }
+        let may_label = is_one_short && is_table && (is_quoted || is_counted && data.len() > 1);
+        let may_split = is_comma && (2..shape.width).contains(&last.len());
+        let is_doubtful = (may_label || may_split)
+            && last.empties == first.empties
+            && choices.row_labels.is_none();
+        ensure!(
+            !(is_doubtful || is_one_short && self.kind == Kind::Named),
+            "{} has {} names, but the rows below have {} cells. If a value holds the separator, as 1,234 does, put it in quotes. If a row's first cell is its label, as R writes it, pass --row-labels skip. If the line is a title, pass --skip {}",
+            last.cited(),
+            last.len(),
+            shape.cells,
+            last.line
+        );
+        Ok(())
+    }
+}
+
+/// The header is the first full row, if it has words and no number where the data has numbers.
+/// Above a single column, where a title is as wide, it is the last line of words.
+fn guess(rows: &[HeadRow], shape: &Shape, first_full: Option<usize>) -> Option<usize> {
+    if shape.width == 1 {
+        // A spreadsheet of one column saves the empty row under a title as "".
+        let is_heading = |at: usize| rows.get(at).is_some_and(|row| is_word(row.cell(0)));
+        let ends = |&at: &usize| !(is_heading(at) || rows[at].filled() == 0 && is_heading(at + 1));
+        return (0..rows.len()).find(ends).unwrap_or(rows.len()).checked_sub(1);
+    }
+    let row = &rows[first_full?];
+    let cells = || shape.numeric.iter().map(|&column| row.cell(column));
+    let is_numbered_by_pandas = row.cell(0).is_empty() && counts(row.cells().skip(1), 0);
+    let has_words = cells().any(is_word) || shape.numeric.is_empty() && row.cells().all(is_word);
+    first_full.filter(|_| is_numbered_by_pandas || has_words && !cells().any(is_number))
+}
+
+/// How many columns at the start hold the rows' labels. pandas and R give those no name, and pandas
+/// reads that back as "Unnamed: 0".
+pub fn labels(names: &[String]) -> usize {
+    names.iter().position(|own| !own.is_empty() && !own.starts_with("Unnamed: ")).unwrap_or(0)
+}
+
+fn counts<'a>(cells: impl Iterator<Item = &'a [u8]>, first: usize) -> bool {
+    cells.zip(first..).all(|(cell, number)| cell == number.to_string().as_bytes())
+}

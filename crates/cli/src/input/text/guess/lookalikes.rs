@@ -1,0 +1,62 @@
+//! Lines that are set aside, as comments, within quotes or as a footer, but that could be rows.
+
+use crate::input::text::blocks::line_ends;
+use crate::input::text::choices::Separator;
+use crate::input::text::number::{has_digit, is_missing, is_number, shown};
+
+pub const QUOTE_OR_ROWS: &str = "a quote encloses lines that could be rows; pass --quotes ignore if they are, or else --quotes enclose";
+
+pub fn comment_or_row(comment: &[u8]) -> String {
+    let line = shown(&[b"#", comment].concat());
+    format!(
+        "{line} could be a comment or a row; keep such lines with --comments read, or leave them out with --comments skip"
+    )
+}
+
+/// The form of a table's rows.
+pub struct Pattern {
+    pub separator: Separator,
+    pub width: usize,
+    pub numeric: Vec<usize>,
+}
+
+impl Pattern {
+    /// Whether a line, split as if quotes enclosed nothing, has a row's cells and a row's numbers.
+    pub fn could_be_row(&self, line: &[u8]) -> bool {
+        let cells = self.separator.split(line.trim_ascii_end());
+        let given = || self.numeric.iter().map(|&at| cells[at]).filter(|cell| !is_missing(cell));
+        cells.len() >= self.width && given().all(is_number) && given().count() > 0
+    }
+
+    /// Among the rows, a row's cells are enough. Any line has those of a single column, so there
+    /// it must be the `#####` of a spreadsheet's narrow cell.
+    pub fn could_be_bad_row(&self, comment: &[u8]) -> bool {
+        let is_narrow = comment.iter().all(|&byte| byte == b'#');
+        self.separator.split(comment).len() >= self.width && (self.width > 1 || is_narrow)
+    }
+
+    /// A stray quote makes one row out of all up to the next quote.
+    pub fn encloses_rows(&self, row: &[u8]) -> bool {
+        row.split(|byte| b"\n\r".contains(byte)).filter(|line| self.could_be_row(line)).count() > 1
+    }
+}
+
+/// Whether a line is a rule such as `______`, which statistics offices draw above their notes.
+pub fn is_rule(line: &[u8]) -> bool {
+    !line.iter().any(u8::is_ascii_alphanumeric)
+        && line.windows(3).any(|three| matches!(three, b"___" | b"---" | b"==="))
+}
+
+/// How many bytes stand above the first rule below two lines with digits. The notes under it say
+/// nothing about the table's form.
+pub fn above_footer(bytes: &[u8]) -> usize {
+    let (mut start, mut run) = (0, 0);
+    for end in line_ends(bytes).take(4096) {
+        match &bytes[std::mem::replace(&mut start, end)..end] {
+            line if run >= 2 && is_rule(line) => return end - line.len(),
+            line if has_digit(line) => run += 1,
+            line => run *= usize::from(!line.iter().any(u8::is_ascii_alphabetic)),
+        }
+    }
+    bytes.len()
+}

@@ -1,0 +1,53 @@
+//! What a text's data rows look like.
+
+use crate::input::text::head::HeadRow;
+use crate::input::text::number::{has_digit, is_missing, is_number};
+
+/// The last so many of the head's rows are asked, since the first may be a title.
+pub const SAMPLES: usize = 21;
+
+pub struct Shape {
+    /// How many cells most data rows have, and how many of those any of them fills.
+    pub cells: usize,
+    pub width: usize,
+    /// The columns in which they have numbers, and no more words than numbers.
+    pub numeric: Vec<usize>,
+}
+
+impl Shape {
+    pub fn of(rows: &[HeadRow]) -> Self {
+        let mut sample: Vec<_> =
+            rows.iter().rev().filter(|row| row.cells().any(is_number)).collect();
+        sample.truncate(SAMPLES.min(sample.len() / 2 + 1));
+        sample.extend(rows.last().filter(|_| sample.is_empty()));
+        let count = |cells| sample.iter().filter(|row| row.len() == cells).count();
+        let cells =
+            sample.iter().map(|row| (count(row.len()), row.len())).max().map_or(1, |most| most.1);
+        sample.retain(|row| row.len() == cells);
+        let width = sample.iter().map(|row| row.filled()).fold(1, usize::max);
+        let count =
+            |at, is: fn(&[u8]) -> bool| sample.iter().filter(|row| is(row.cell(at))).count();
+        let is_numeric = |&at: &usize| count(at, is_number) >= count(at, is_word).max(1);
+        Self { cells, width, numeric: (0..width).filter(is_numeric).collect() }
+    }
+
+    /// Whether a row has a cell for each column, and nothing beyond.
+    pub fn fits(&self, row: &HeadRow) -> bool {
+        row.len() >= self.width && row.filled() <= self.cells
+    }
+
+    /// Whether it also fills them, as a title that a spreadsheet has padded does not.
+    pub fn is_full(&self, row: &HeadRow) -> bool {
+        let last = self.numeric.last().map_or(0, |last| last + 1);
+        self.fits(row) && row.filled() >= last.max(self.width.min(2))
+    }
+}
+
+/// Text that is neither a number, nor a slip in typing one, nor the mark of a missing one.
+pub fn is_word(cell: &[u8]) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
+    let letters = || cell.iter().filter(|own| is_letter(own));
+    let has_unit = !cell.first().is_some_and(u8::is_ascii_alphabetic) && letters().count() <= 3;
+    let is_slip = has_digit(cell) && (has_unit || letters().all(|own| b"OolI".contains(own)));
+    letters().count() > 0 && !is_slip && cell[0] != b'#' && !is_number(cell) && !is_missing(cell)
+}

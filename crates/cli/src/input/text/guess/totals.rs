@@ -1,0 +1,103 @@
+//! Rows that add up others, as a spreadsheet has them. Read as data, they would count twice.
+//!
+//! A row labelled just "Total" is one. A label that only has such a word, as "East Total" or
+//! "Total Recall" does, makes a suspect, and the row's value decides.
+
+/// The first five are labels in any cell, the last three only make suspects, and those between
+/// are labels in a row's first cell.
+const WORDS: &str = "total,totals,subtotal,grand total,insgesamt,sum,average,mean,summe,gesamt,gesamtergebnis,somme,totale,totaal,all,overall,ergebnis";
+pub const IN_ANY_CELL: usize = 5;
+const IN_FIRST_CELL: usize = 14;
+
+/// Each of the words holds one of these.
+pub const STEMS: [&str; 8] =
+    ["tota", "sum", "somme", "all", "average", "mean", "gesamt", "ergebnis"];
+
+/// Published totals are rounded apart from their parts.
+const TOLERANCE: f64 = 0.005;
+
+/// Whether a cell is one of the first `count` words.
+pub fn is_label(cell: &[u8], count: usize) -> bool {
+    let cell = cell.strip_suffix(b":").unwrap_or(cell);
+    WORDS.split(',').take(count).any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// A row's label, and whether that makes it a total for sure.
+pub fn label<'a>(cells: &[&'a [u8]]) -> Option<(&'a [u8], bool)> {
+    let first = cells.first().filter(|first| is_label(first, IN_FIRST_CELL));
+    let sure = first.or_else(|| cells.iter().find(|cell| is_label(cell, IN_ANY_CELL)));
+    let suspect = cells.iter().find(|cell| {
+        let mut words = cell.split(|own| !own.is_ascii_alphabetic()).filter(|own| !own.is_empty());
+        [words.next(), words.next_back()].iter().flatten().any(|word| is_label(word, usize::MAX))
+    });
+    sure.or(suspect).map(|&label| (label, sure.is_some()))
+}
+
+/// The sum of some rows' wanted cells, and the number of those rows.
+#[derive(Clone, Copy, Default)]
+pub struct Sum(pub f64, pub usize);
+
+pub struct Suspect {
+    pub line: usize,
+    /// Its first byte in the text.
+    pub offset: usize,
+    pub label: String,
+    pub value: f64,
+}
+
+/// Follows a file's rows in order, and finds the suspects that equal the sum or the mean of the
+/// rows above them, back to an earlier total, or of those below them, down to the next suspect.
+#[derive(Default)]
+pub struct Totals {
+    /// Of all rows but the totals: now, and after each total.
+    all: Sum,
+    marks: Vec<Sum>,
+    /// The last suspect, unless it is a total of the rows above it, with `all` after it.
+    open: Option<(Suspect, Sum)>,
+    suspects: usize,
+    found: Vec<Suspect>,
+}
+
+impl Totals {
+    pub fn rows(&mut self, Sum(sum, rows): Sum) {
+        self.all = Sum(self.all.0 + sum, self.all.1 + rows);
+    }
+
+    pub fn suspect(&mut self, row: Suspect) {
+        self.close();
+        self.suspects += 1;
+        let latest = &self.marks[self.marks.len().saturating_sub(32)..];
+        if latest.iter().chain([&Sum(0.0, 0)]).any(|&mark| self.sums_up(&row, mark)) {
+            self.marks.push(self.all);
+            self.found.push(row);
+        } else {
+            self.rows(Sum(row.value, 1));
+            self.open = Some((row, self.all));
+        }
+    }
+
+    /// Among many suspects some match by chance. So half of them must, or the last row, and 0 proves nothing.
+    pub fn finish(mut self) -> Vec<Suspect> {
+        let ends_with_one = self.marks.last().is_some_and(|mark| mark.1 == self.all.1);
+        self.close();
+        let telling = self.found.iter().filter(|row| row.value != 0.0).count();
+        let is_proven = telling > 0 && (ends_with_one || 2 * telling >= self.suspects);
+        if is_proven { self.found } else { Vec::new() }
+    }
+
+    fn close(&mut self) {
+        if let Some((row, _)) = self.open.take().filter(|(row, mark)| self.sums_up(row, *mark)) {
+            self.all = Sum(self.all.0 - row.value, self.all.1 - 1);
+            self.marks.push(self.all);
+            self.found.push(row);
+        }
+    }
+
+    fn sums_up(&self, row: &Suspect, since: Sum) -> bool {
+        let (sum, rows) = (self.all.0 - since.0, self.all.1 - since.1);
+        let is_near = |own: f64| (row.value - own).abs() <= TOLERANCE * row.value.abs();
+        let is_mean =
+            || ["average", "mean"].iter().any(|own| row.label.to_lowercase().contains(own));
+        rows > 0 && (is_near(sum) || is_near(sum / rows as f64) && is_mean())
+    }
+}

@@ -1,0 +1,87 @@
+//! A text's first rows, kept for the rules to look at.
+
+use std::ops::Deref;
+
+use super::choices::Separator;
+use super::lines::{Dialect, Line, Lines};
+use super::number::{has_digit, shown};
+use super::row::KeptRow;
+
+/// The head ends after so many rows with a digit.
+pub const MOST_ROWS: usize = 1024;
+
+/// Further headings are only counted.
+const MOST_NOTES: usize = 5;
+
+pub struct Head<'a> {
+    pub separator: Separator,
+    pub rows: Vec<HeadRow<'a>>,
+    /// Each with its line, and without its `#`.
+    pub comments: Vec<(usize, Vec<u8>)>,
+}
+
+pub struct HeadRow<'a> {
+    pub line: usize,
+    /// As it is written, without its line's end.
+    pub text: &'a [u8],
+    /// How many empty lines stand above it in all.
+    pub empties: usize,
+    row: KeptRow,
+}
+
+impl Deref for HeadRow<'_> {
+    type Target = KeptRow;
+
+    fn deref(&self) -> &KeptRow {
+        &self.row
+    }
+}
+
+impl<'a> Head<'a> {
+    /// `skipped` lines stand above these bytes.
+    pub fn read(bytes: &'a [u8], dialect: Dialect, skipped: usize) -> Self {
+        let (mut rows, mut comments) = (Vec::new(), Vec::new());
+        let (mut lines, mut with_digits, mut empties) = (Lines::new(bytes, 0, dialect), 0, 0);
+        while with_digits < MOST_ROWS
+            && let Some((before, next)) = lines.next()
+        {
+            let line = skipped + before + 1;
+            match next {
+                // One empty cell is written as "", and is a missing value.
+                Line::Row(row) if row.len() == 1 || row.filled() > 0 => {
+                    let text = bytes[row.place.clone()].trim_ascii_end();
+                    with_digits += usize::from(has_digit(text));
+                    rows.push(HeadRow { line, text, empties, row: row.kept() });
+                }
+                Line::Comment(text) => comments.push((line, text.to_vec())),
+                Line::Row(_) | Line::Empty | Line::Open(_) => empties += 1,
+            }
+        }
+        Self { separator: dialect.separator, rows, comments }
+    }
+}
+
+impl HeadRow<'_> {
+    /// Its cells as names, without the padding at its end.
+    pub fn names(&self) -> Vec<String> {
+        self.cells().take(self.filled()).map(name).collect()
+    }
+
+    /// Its line and its text, for the start of a message.
+    pub fn cited(&self) -> String {
+        format!("line {}: {}", self.line, shown(self.text))
+    }
+}
+
+pub fn name(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).trim().to_owned()
+}
+
+/// Tells the user of the rows that are passed over.
+pub fn notes_on(headings: &[HeadRow]) -> Vec<String> {
+    let note =
+        |row: &HeadRow| format!("line {} is taken as a heading: {}", row.line, shown(row.text));
+    let last = headings.get(MOST_NOTES..).and_then(<[_]>::last);
+    let rest = last.map(|last| format!("so is all that follows, up to line {}", last.line));
+    headings.iter().take(MOST_NOTES).map(note).chain(rest).collect()
+}

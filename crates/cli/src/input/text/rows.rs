@@ -1,0 +1,272 @@
+//! Parses one block: the wanted cells of each row, and whatever is wrong with the others.
+
+use cl_actors_service::{Exact, with_type};
+
+use super::blocks::{Block, NOT_TEXT, line_ends};
+use super::cells;
+use super::choices::Treatment;
+use super::guess::lookalikes::{QUOTE_OR_ROWS, comment_or_row, is_rule};
+use super::guess::totals::{self, Sum, Suspect};
+use super::lines::{Line, Lines, is_spaced, prepare};
+use super::number::{is_missing, is_nan, is_number, shown};
+use super::quick::Quick;
+use super::reading::{Failure, Fault, FaultKind, Found, Parsed, Reading, total_or_row};
+use super::row::BlockRow;
+use super::table::Table;
+use super::words::next_word;
+use crate::batch::Batch;
+use crate::input::wanted::Gaps;
+
+pub fn parse(reading: &Reading, mut block: Block) -> Parsed {
+    prepare(&mut block.bytes, reading.table.dialect);
+    let (batch, found) = with_type!(reading.element, T => Parser::<T>::new(reading, &block).run());
+    Parsed { block, batch, found }
+}
+
+struct Parser<'a, T> {
+    reading: &'a Reading,
+    table: &'a Table,
+    block: &'a Block,
+    values: Vec<T>,
+    gaps: Vec<usize>,
+    found: Found,
+    /// Where the next word stands that could label a total.
+    next_word: usize,
+    /// How many values have gone into a [`Sum`].
+    summed: usize,
+}
+
+impl<'a, T: Quick> Parser<'a, T> {
+    fn new(reading: &'a Reading, block: &'a Block) -> Self {
+        let (values, gaps, found) =
+            (Vec::with_capacity(block.bytes.len() / 32), Vec::new(), Found::default());
+        Self {
+            reading,
+            table: &reading.table,
+            block,
+            values,
+            gaps,
+            found,
+            next_word: usize::MAX,
+            summed: 0,
+        }
+    }
+
+    fn run(mut self) -> (Batch, Found) {
+        let (bytes, table, choices) = (&self.block.bytes[..], self.table, &self.reading.choices);
+        if let Some(at) = memchr::memchr(0, bytes) {
+            self.fail(line_ends(&bytes[..at]).count(), (FaultKind::Other, NOT_TEXT.to_owned()));
+            return (self.values.into(), self.found);
+        }
+        let start = table.start.saturating_sub(self.block.offset).min(bytes.len());
+        // Where every cell is read, a label is no number, and an error in any case.
+        let minds_totals =
+            choices.totals != Some(Treatment::Read) && table.columns.len() < table.width;
+        if minds_totals {
+            self.next_word = next_word(bytes, start);
+        }
+        let mut lines = Lines::new(bytes, start, table.dialect);
+        while let Some((line, next)) = lines.next() {
+            match next {
+                Line::Row(row) => {
+                    if !self.plain_row(line, &row) && !self.any_row(line, &row) {
+                        break;
+                    }
+                }
+                Line::Empty if self.values.is_empty() && self.block.offset == 0 => {}
+                Line::Empty => self.found.first_empty = self.found.first_empty.or(Some(line)),
+                Line::Comment(text) => {
+                    self.comment(line, text, text.as_ptr().addr() - bytes.as_ptr().addr())
+                }
+                Line::Open(start) => self.found.open = Some(start),
+            }
+        }
+        self.found.lines = lines.count;
+        if minds_totals {
+            self.found.rest = self.sum_up_to(self.values.len());
+        }
+        (Batch { values: self.values.into(), gaps: self.gaps }, self.found)
+    }
+
+    /// Reads a row that is just as most are, or else leaves all as it was.
+    #[inline(always)]
+    fn plain_row(&mut self, line: usize, row: &BlockRow) -> bool {
+        let (table, mark, len) = (self.table, self.reading.decimal.mark(), self.values.len());
+        let has_form =
+            row.len() == table.width || row.len() > table.width && row.filled() <= table.width;
+        if !has_form
+            || row.lines > 1
+            || self.next_word < row.place.end
+            || self.found.fault.is_some()
+        {
+            return false;
+        }
+        for column in table.columns.clone() {
+            let cell = row.span(column);
+            let Some(value) = T::quick(row.bytes, cell.clone(), mark) else {
+                self.values.truncate(len);
+                return false;
+            };
+            if T::FLOAT && !self.found.marks.is_sure() {
+                cells::see_plain(&mut self.found.marks, line, &row.bytes[cell], mark);
+            }
+            self.values.push(value);
+        }
+        self.found.last_row = Some(line);
+        true
+    }
+
+    /// Reads any row, and tells whether to go on.
+    #[inline(never)]
+    fn any_row(&mut self, line: usize, row: &BlockRow) -> bool {
+        let (len, gaps, had_fault) =
+            (self.values.len(), self.gaps.len(), self.found.fault.is_some());
+        if let Err(failure) = self.try_row(line, row) {
+            let holds_value =
+                self.table.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
+            if had_fault
+                && (failure.0 == FaultKind::LastGap || holds_value && row.len() >= self.table.width)
+            {
+                self.found.last_row = Some(line);
+            } else if failure.0 != FaultKind::LastGap {
+                self.values.truncate(len);
+                self.gaps.truncate(gaps);
+            }
+            self.fail(line, failure);
+        } else if self.values.len() - len > self.gaps.len() - gaps {
+            self.found.last_row = Some(line);
+        }
+        self.found.wider.is_none() && !(had_fault && self.found.last_row == Some(line))
+    }
+
+    fn try_row(&mut self, line: usize, row: &BlockRow) -> Result<(), Failure> {
+        let (table, reading) = (self.table, self.reading);
+        let text = &self.block.bytes[row.place.clone()];
+        let (filled, other) = (row.filled(), |message| (FaultKind::Other, message));
+        if filled == 0
+            && row.len() > 1
+            && (reading.gaps != Gaps::Skipped || row.len() < table.width)
+        {
+            return Ok(());
+        } else if row.lines > 1
+            && reading.choices.quotes.is_none()
+            && table.pattern.encloses_rows(text)
+        {
+            return Err(other(QUOTE_OR_ROWS.to_owned()));
+        }
+        let mut label = None;
+        if self.next_word < row.place.end {
+            self.next_word = next_word(&self.block.bytes, row.place.end);
+            let may_label =
+                |&at: &usize| !table.unlabelled.contains(&at) && !row.cell(at).is_empty();
+            label = totals::label(&Vec::from_iter(
+                (0..filled).filter(may_label).map(|at| row.cell(at)),
+            ));
+        }
+        let offset = self.block.offset + row.place.start;
+        let is_listed =
+            || reading.totals.as_ref().is_some_and(|all| all.binary_search(&offset).is_ok());
+        match label.filter(|&(_, is_sure)| is_sure || is_listed()) {
+            Some(_) if reading.choices.totals == Some(Treatment::Skip) => return Ok(()),
+            Some((label, _)) => return Err(other(total_or_row(&shown(label)))),
+            None => {}
+        }
+        let lacks_last = reading.last_may_lack && row.len() + 1 == table.width;
+        if filled == 1 && is_rule(text) {
+            return Err((
+                FaultKind::Rule,
+                format!("{} is a rule, and no row; remove it", shown(text)),
+            ));
+        } else if row.len() < table.width && !lacks_last || filled > table.width {
+            let (cells, width) =
+                (if filled > table.width { filled } else { row.len() }, table.width);
+            let (text, plural) = (shown(text), if cells == 1 { "" } else { "s" });
+            return Err((
+                FaultKind::Unlike,
+                format!(
+                    "{text} has {cells} cell{plural}, but the table's rows have {width}; mend it, with quotes around any text that holds the separator"
+                ),
+            ));
+        }
+        let (len, gaps) = (self.values.len(), self.gaps.len());
+        for column in table.columns.clone() {
+            self.cell(line, row, column)?;
+        }
+        if let Some((label, _)) =
+            label.filter(|_| self.gaps.len() == gaps && reading.totals.is_none())
+        {
+            let (before, Sum(value, _)) = (self.sum_up_to(len), self.sum_up_to(self.values.len()));
+            self.found
+                .suspects
+                .push((before, Suspect { line, offset, label: shown(label), value }));
+        }
+        Ok(())
+    }
+
+    fn cell(&mut self, line: usize, row: &BlockRow, column: usize) -> Result<(), Failure> {
+        let (reading, cell) = (self.reading, row.cell(column));
+        let quick = || T::quick(row.bytes, row.span(column), reading.decimal.mark());
+        let is_gap = || is_missing(cell) || is_nan(cell) && reading.gaps == Gaps::Skipped;
+        let value = if let Some(value) = quick() {
+            cells::see_plain(&mut self.found.marks, line, cell, reading.decimal.mark());
+            value
+        } else if !is_gap() {
+            cells::value(reading, &mut self.found, line, cell)?
+        } else if reading.gaps == Gaps::Skipped {
+            self.gaps.push(self.values.len());
+            T::default()
+        } else {
+            let what = if cell.is_empty() {
+                "a cell is empty".to_owned()
+            } else {
+                format!("{} stands for a missing value", shown(cell))
+            };
+            let kind = match () {
+                () if reading.last_may_lack && column + 1 == self.table.width => FaultKind::LastGap,
+                () if row.filled() > 1 => FaultKind::Other,
+                () => FaultKind::Unlike,
+            };
+            self.values.push(T::default());
+            return Err((kind, format!("{what}; {}", reading.gaps.advice())));
+        };
+        self.values.push(value);
+        Ok(())
+    }
+
+    /// A comment with no space after its `#` could be a row whose label begins so.
+    #[cold]
+    fn comment(&mut self, line: usize, text: &[u8], at: usize) {
+        let Table { pattern, first, has_header, .. } = self.table;
+        let is_among_rows = *has_header || self.block.offset + at > *first;
+        let could_be_row = pattern.could_be_row(text);
+        if self.reading.choices.comments == Some(Treatment::Skip) {
+        } else if !is_spaced(text)
+            && (could_be_row || is_among_rows && pattern.could_be_bad_row(text))
+        {
+            self.fail(line, (FaultKind::Other, comment_or_row(text)));
+        } else if could_be_row {
+            self.found.remarkable.get_or_insert(line);
+        }
+    }
+
+    fn fail(&mut self, line: usize, (kind, message): Failure) {
+        self.found.fault.get_or_insert(Fault { line, message, kind });
+    }
+
+    /// The sum of the values from the last sum's end up to `end`.
+    fn sum_up_to(&mut self, end: usize) -> Sum {
+        let values = &self.values[std::mem::replace(&mut self.summed, end).min(end)..end];
+        let float = |value: &T| match value.exact() {
+            Exact::Float(float) => float,
+            Exact::Integer(integer) => {
+                (integer >> 32) as i64 as f64 * 4_294_967_296.0 + f64::from(integer as u32)
+            }
+        };
+        // Several sums at once, so that no addition waits for the one before it.
+        let mut sums = [0.0; 4];
+        for part in values.chunks(4) {
+            sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += float(value));
+        }
+        Sum(sums.iter().sum(), values.len() / self.table.columns.len())
+    }
+}

@@ -1,0 +1,188 @@
+//! The one decision about a text, from its head: its dialect, its header and the columns to read.
+
+use std::ops::Range;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::choices::{Choices, Quotes, Separator, Treatment};
+use super::guess::doubts::Doubts;
+use super::guess::header::{self, Header, Kind};
+use super::guess::lookalikes::{self, Pattern};
+use super::guess::shape::Shape;
+use super::guess::{separator, totals};
+use super::head::{Head, HeadRow, MOST_ROWS, notes_on};
+use super::lines::{Dialect, prepare, remark_in};
+use super::number::{Decimal, has_digit, holds_number, is_number};
+use crate::input::wanted::{Column, Wanted};
+
+pub struct Table {
+    pub dialect: Dialect,
+    /// The byte that follows the headings, and its line.
+    pub start: usize,
+    pub start_line: usize,
+    /// The first byte of the first data row, and its line.
+    pub first: usize,
+    pub first_line: usize,
+    pub has_header: bool,
+    pub width: usize,
+    pub pattern: Pattern,
+    /// The columns to read.
+    pub columns: Range<usize>,
+    pub is_picked: bool,
+    /// A name for each column, or none.
+    pub names: Vec<String>,
+    /// The columns in which "Total" is no label, since every row of the head has it there.
+    pub unlabelled: Vec<usize>,
+    /// Whether a cell of the head takes several lines.
+    pub has_long_rows: bool,
+    pub notes: Vec<String>,
+}
+
+impl Table {
+    /// `bytes` is the head, which may be the whole text. `skipped` ends with the lines of `--skip`.
+    pub fn of(
+        [mut bytes, mut skipped]: [Vec<u8>; 2],
+        is_whole: bool,
+        choices: &Choices,
+        wanted: Wanted,
+    ) -> Result<Self> {
+        bytes.truncate(lookalikes::above_footer(&bytes));
+        let dialect = Dialect::new(separator_of(&bytes, choices, wanted)?, choices);
+        prepare(&mut bytes, dialect);
+        prepare(&mut skipped, dialect);
+        let skip = choices.skip.unwrap_or(0);
+        let (head, skipped) =
+            (Head::read(&bytes, dialect, skip), Head::read(&skipped, dialect, 0).rows);
+        let shape = Shape::of(&head.rows);
+
+        let is_name =
+            |name: &&String| !name.parse().is_ok_and(|number: usize| number <= shape.cells);
+        let name = wanted.column().map(|Column(name)| name).filter(is_name);
+        let mut header =
+            Header::find(&head, &shape, &skipped, name.map(|name| name.to_lowercase()));
+        header.complete(&head, &shape, choices, wanted.column().is_none())?;
+        let Header { above, kind, mut names } = header;
+        let (above, data) = head.rows.split_at(above);
+        if shape.numeric.is_empty() {
+            check_without_numbers(&head, data, kind, choices, wanted)?;
+        }
+
+        // With no names to tell, a last column that is empty at first shows in the later rows.
+        let alike = data.iter().filter(|row| names.is_empty() && row.len() == shape.cells);
+        let width = alike.map(|row| row.filled()).fold(shape.width.max(names.len()), usize::max);
+        let labels = match (choices.row_labels, &skipped[..]) {
+            (Some(Treatment::Read), _) => 0,
+            (_, [only]) if names.is_empty() && shape.is_full(only) => header::labels(&only.names()),
+            _ => header::labels(&names),
+        };
+        let labels =
+            labels.max((choices.row_labels == Some(Treatment::Skip)).into()).min(width - 1);
+        names.resize(if names.is_empty() { 0 } else { width }, String::new());
+
+        let commas_may_be_marks = (dialect.separator, choices.separator)
+            == (Separator::Comma, None)
+            && names.is_empty()
+            && !data.is_empty()
+            && data.iter().all(|row| is_number(row.text));
+        let picked = wanted.pick(&names, if is_whole { data.len() } else { 2 }, width, labels);
+        let picked = picked.map_err(|error| match commas_may_be_marks && width == 2 {
+            true => anyhow!("{error}. If the commas mark decimals, pass --decimal comma"),
+            false => error,
+        })?;
+        let columns = picked.map_or(labels..width, |column| column..column + 1);
+
+        let pattern =
+            Pattern { separator: dialect.separator, width, numeric: shape.numeric.clone() };
+        for row in above.iter().filter(|row| row.lines > 1 && choices.quotes.is_none()) {
+            ensure!(
+                !pattern.encloses_rows(row.text),
+                "line {}: {}",
+                row.line,
+                lookalikes::QUOTE_OR_ROWS
+            );
+        }
+        let doubts = Doubts { above, data, kind, shape: &shape, columns: columns.clone() };
+        doubts.headings()?;
+        // A header that the user picked a name from is no news.
+        let mut notes = notes_on(&above[..above.len() - usize::from(kind == Kind::Named)]);
+        notes.extend(if commas_may_be_marks { doubts.commas()? } else { None });
+        notes.extend(if choices.no_header { None } else { doubts.first_row()? });
+        if labels > 0 && picked.is_none() && choices.row_labels.is_none() {
+            notes.push(
+                "its unnamed first column labels the rows; --row-labels read would keep it".into(),
+            );
+        }
+
+        let is_constant = |&column: &usize| {
+            data.len() > 1
+                && data.iter().all(|row| totals::is_label(row.cell(column), totals::IN_ANY_CELL))
+        };
+        let (start, start_line) =
+            above.last().map_or((0, skip + 1), |row| (row.place.end, row.line + row.lines));
+        let (first, first_line) =
+            data.first().map_or((start, start_line), |row| (row.place.start, row.line));
+        Ok(Self {
+            dialect,
+            start,
+            start_line,
+            first,
+            first_line,
+            has_header: matches!(kind, Kind::Named | Kind::Guessed),
+            width,
+            pattern,
+            columns,
+            is_picked: picked.is_some(),
+            names,
+            unlabelled: (0..width).filter(is_constant).collect(),
+            has_long_rows: head.rows.iter().any(|row| row.lines > 1),
+            notes,
+        })
+    }
+}
+
+/// The user's, or else the one that the head's lines hold, leaving out comments and remarks.
+fn separator_of(head: &[u8], choices: &Choices, wanted: Wanted) -> Result<Separator> {
+    if let Some(separator) = choices.separator {
+        return Ok(separator);
+    }
+    let dialect = Dialect::new(Separator::Space, choices);
+    let lines = head.split(|byte| b"\n\r".contains(byte));
+    let lines =
+        lines.filter(|line| !line.trim_ascii().is_empty() && dialect.comment_in(line).is_none());
+    let lines = lines.map(|line| &line[..remark_in(line).unwrap_or(line.len())]);
+    let mut left = MOST_ROWS;
+    let lines = lines.take_while(|line| {
+        left.checked_sub(has_digit(line).into()).map(|own| left = own).is_some()
+    });
+    let mut text = lines.collect::<Vec<_>>().join(&b'\n');
+    text.retain(|&byte| byte != b'"' || choices.quotes != Some(Quotes::Ignore));
+    separator::of(
+        &text,
+        choices.decimal != Some(Decimal::Comma),
+        matches!(wanted, Wanted::Diagonals),
+    )
+}
+
+/// A head with no number is an error, unless it is empty, a lone header, or has the wanted name.
+fn check_without_numbers(
+    head: &Head,
+    data: &[HeadRow],
+    kind: Kind,
+    choices: &Choices,
+    wanted: Wanted,
+) -> Result<()> {
+    let is_row = |(_, text): &&(usize, Vec<u8>)| !text.starts_with(b" ") && holds_number(text);
+    if let Some((line, text)) =
+        head.comments.iter().find(is_row).filter(|_| choices.comments.is_none())
+    {
+        bail!("line {line}: {}", lookalikes::comment_or_row(text));
+    }
+    let [first, rest @ ..] = &head.rows[..] else { return Ok(()) };
+    if data.is_empty() && kind != Kind::Named && !(rest.is_empty() && wanted.column().is_some()) {
+        match rest.iter().find(|row| has_digit(row.text)) {
+            Some(row) => bail!("{} is no plain number; numbers must be without units", row.cited()),
+            None => bail!("{} is no number, and nor is any line below it", first.cited()),
+        }
+    }
+    Ok(())
+}

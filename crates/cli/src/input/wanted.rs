@@ -1,0 +1,161 @@
+//! What a job wants of a file.
+
+use std::str::FromStr;
+
+use anyhow::{Result, anyhow, bail};
+use cl_actors_service::DataType;
+
+/// What is wanted of one file, whatever its format.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    pub wanted: Wanted<'a>,
+    /// The type that the user chose, to which values may be rounded.
+    pub element: Option<DataType>,
+    /// Without that, the type to read text as.
+    pub like: Option<DataType>,
+    pub gaps: Gaps,
+}
+
+/// What a missing value leads to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gaps {
+    /// It is marked, for the job to leave out.
+    Skipped,
+    /// An error that names `--missing skip`.
+    Unasked,
+    /// An error, since the job cannot leave values out.
+    Meaningless,
+}
+
+impl Gaps {
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Meaningless => {
+                "fill it in, since --missing skip has no meaning for this job, which needs every value"
+            }
+            _ => "pass --missing skip to leave missing values out",
+        }
+    }
+}
+
+/// A job wants one column, and the file has several. A command may know more ways out.
+#[derive(Debug, thiserror::Error)]
+#[error("it has {width} columns; choose one with --column{choices}")]
+pub struct SeveralColumns {
+    width: usize,
+    choices: String,
+}
+
+/// A column as the user named it.
+#[derive(Clone, Debug)]
+pub struct Column(pub String);
+
+impl FromStr for Column {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.trim().to_owned()))
+    }
+}
+
+impl Column {
+    /// Its place among `width` columns with these names, if any.
+    pub fn place(&self, names: &[String], width: usize) -> Result<usize> {
+        let Self(wanted) = self;
+        let matching = |same: &dyn Fn(&str) -> bool| {
+            (0..names.len()).filter(|&place| same(&names[place])).collect::<Vec<_>>()
+        };
+        let mut named = matching(&|name| name == wanted);
+        if named.is_empty() {
+            named = matching(&|name| name.to_lowercase() == wanted.to_lowercase());
+        }
+        match (&named[..], wanted.parse::<usize>()) {
+            (&[place], Ok(number)) if number != place + 1 && (1..=width).contains(&number) => {
+                bail!(
+                    "--column {wanted} could be the column of that name or of that number; pass over the header with --skip, and give the number"
+                )
+            }
+            (&[place], _) => Ok(place),
+            ([], Ok(number)) if (1..=width).contains(&number) => Ok(number - 1),
+            ([], Ok(_)) => {
+                bail!("there is no column {wanted}: they are numbered from 1 to {width}")
+            }
+            ([], _) if names.is_empty() => bail!(
+                "there is no header to find {wanted:?} in; give the column's number, from 1 to {width}"
+            ),
+            ([], _) => bail!("no column is named {wanted:?}; the header has: {}", listed(names)),
+            _ => bail!(
+                "{} columns are named {wanted:?}; give the number of the one you mean",
+                named.len()
+            ),
+        }
+    }
+}
+
+/// Names for a message, which a table of thousands of columns would drown.
+pub fn listed(names: &[String]) -> String {
+    const MOST: usize = 100;
+    let more = if names.len() > MOST { ", ..." } else { "" };
+    let named = names.iter().take(MOST).filter(|name| !name.is_empty());
+    named.map(|name| name.escape_debug().to_string()).collect::<Vec<_>>().join(", ") + more
+}
+
+/// Which of a file's values.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// The only row or column, or the named column.
+    Vector(Option<&'a Column>),
+    /// The same, but the name is meant only for a file that has several columns.
+    VectorOr(&'a Column),
+    /// Every cell of a table. The name is that of an array in an `.npz` file.
+    Table(Option<&'a Column>),
+    /// The same for an array of so many dimensions.
+    Array(usize, Option<&'a Column>),
+    /// Every cell, but the very last may be missing and is then 0.
+    Diagonals,
+}
+
+impl<'a> Wanted<'a> {
+    /// The column that the user named, if any.
+    pub fn column(self) -> Option<&'a Column> {
+        match self {
+            Self::Vector(column) => column,
+            Self::VectorOr(column) => Some(column),
+            Self::Table(_) | Self::Array(..) | Self::Diagonals => None,
+        }
+    }
+
+    /// The one column to read, or `None` for all but the `labels` columns that hold the rows'
+    /// labels. `rows` may be counted only up to 2.
+    pub fn pick(
+        self,
+        names: &[String],
+        rows: usize,
+        width: usize,
+        labels: usize,
+    ) -> Result<Option<usize>> {
+        match self {
+            Self::Array(rank, _) => bail!("it is a table, and the job takes {rank} dimensions"),
+            Self::Table(Some(Column(name))) => Err(anyhow!(
+                "the job takes the whole table, so --column {name} can only name an array of an .npz file"
+            )),
+            Self::Table(None) | Self::Diagonals => Ok(None),
+            Self::VectorOr(column) => match column.place(names, width) {
+                Ok(place) if rows > 1 || !names.is_empty() => Ok(Some(place)),
+                placed => Self::Vector(None)
+                    .pick(names, rows, width, labels)
+                    .or_else(|_| placed.map(Some)),
+            },
+            Self::Vector(Some(column)) => column.place(names, width).map(Some),
+            Self::Vector(None) if width <= labels + 1 || (rows <= 1 && names.is_empty()) => {
+                Ok(None)
+            }
+            Self::Vector(None) if names.is_empty() => {
+                bail!(SeveralColumns { width, choices: format!(", from 1 to {width}") })
+            }
+            Self::Vector(None) => {
+                bail!(SeveralColumns { width, choices: format!(": {}", listed(names)) })
+            }
+        }
+    }
+}

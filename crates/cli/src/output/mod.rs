@@ -1,0 +1,151 @@
+//! Writes a job's result, on a thread of its own and in the format that its file's name asks for.
+
+mod npy;
+mod parquet;
+mod text;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use anyhow::{Context, Result, bail};
+use cl_actors_service::{DataType, Tensor};
+use clap::Args;
+
+use crate::batch::Batch;
+use crate::staged::{Staged, unless_closed};
+
+#[derive(Args, Default)]
+pub struct Output {
+    /// Write to this file, as .npy, .parquet, .csv or text by its extension, instead of standard output
+    #[arg(short = 'o', long = "output", value_name = "OUT")]
+    path: Option<PathBuf>,
+    /// Whether other outputs go with it, so that even a stream must wait for them.
+    #[arg(skip)]
+    is_one_of_several: bool,
+}
+
+/// What a result is, before its values are there.
+pub struct Form {
+    pub element: DataType,
+    /// Further dimensions than two go on a row, except in a `.npy` file.
+    pub shape: Vec<usize>,
+    /// One for each column, or one for all.
+    pub names: Vec<String>,
+    /// Whether the shape's first size is right. If not, the values tell it.
+    pub is_counted: bool,
+    pub may_have_gaps: bool,
+    /// Whether the job is sure not to begin it again.
+    pub is_final: bool,
+}
+
+impl Form {
+    pub fn new(name: &str, element: DataType, shape: &[usize]) -> Self {
+        let (shape, names) = (shape.to_vec(), vec![name.to_owned()]);
+        Self { element, shape, names, is_counted: true, may_have_gaps: false, is_final: true }
+    }
+
+    fn width(&self) -> usize {
+        self.shape.iter().skip(1).product()
+    }
+}
+
+/// A format's writer. It gets whole rows.
+trait Encoder: Send {
+    fn write(&mut self, batch: Batch) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<Staged>;
+}
+
+impl Output {
+    pub fn to(path: PathBuf, is_one_of_several: bool) -> Self {
+        Self { path: Some(path), is_one_of_several }
+    }
+
+    /// `-` is standard output.
+    pub fn path(&self) -> &Path {
+        self.path.as_deref().unwrap_or(Path::new("-"))
+    }
+
+    /// Writes a whole column or table. A Parquet file gives its columns this name.
+    pub fn write(&self, name: &str, tensor: Tensor) -> Result<()> {
+        let mut writer =
+            self.begin(Form::new(name, tensor.values().data_type(), tensor.shape()))?;
+        writer.write(tensor.into_values().into())?;
+        writer.finish()
+    }
+
+    /// Begins a result that comes piece by piece.
+    pub fn begin(&self, form: Form) -> Result<Writer> {
+        let (path, hold) = (self.path(), self.is_one_of_several || !form.is_final);
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let text =
+            |separator| Staged::open(path, hold).map(|out| text::begin(out, &form, separator));
+        let mut encoder = match extension.to_str() {
+            Some("npy") => {
+                let may_change = !form.is_counted || form.may_have_gaps;
+                npy::begin(Staged::open(path, hold || may_change)?, form)
+            }
+            Some("parquet") => parquet::begin(Staged::open(path, hold)?, &form)?,
+            Some("csv") => text(b',')?,
+            Some("tsv") => text(b'\t')?,
+            Some("npz" | "xlsx" | "xls" | "json" | "arrow" | "feather" | "gz" | "zip") => bail!(
+                "cannot write {}: the formats are .npy, .parquet, .csv, .tsv and plain text",
+                path.display()
+            ),
+            _ => text(b' ')?,
+        };
+        let (sender, receiver) = sync_channel::<Option<Batch>>(2);
+        let failure = Staged::failure(path);
+        let write = move || {
+            for batch in receiver {
+                match batch {
+                    Some(batch) => encoder.write(batch).with_context(|| failure.clone())?,
+                    None => return encoder.finish().context(failure)?.finish(),
+                }
+            }
+            Ok(())
+        };
+        let thread = std::thread::Builder::new().name("writer".to_owned()).spawn(write);
+        Ok(Writer(Some((sender, thread.context("cannot start a thread")?))))
+    }
+}
+
+/// A result that is being written. Unless it is finished, its destination stays as it was.
+pub struct Writer(Option<Running>);
+
+/// `None` says that the result is whole.
+type Running = (SyncSender<Option<Batch>>, JoinHandle<Result<()>>);
+
+impl Writer {
+    /// Adds whole rows. It waits only if the rows before them are not yet written.
+    pub fn write(&mut self, batch: Batch) -> Result<()> {
+        match &self.0 {
+            Some((sender, _)) if sender.send(Some(batch)).is_ok() => Ok(()),
+            _ => self.join(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.0.iter().for_each(|(sender, _)| drop(sender.send(None)));
+        self.join()
+    }
+
+    fn join(&mut self) -> Result<()> {
+        let (sender, thread) = self.0.take().context("the output has failed")?;
+        drop(sender);
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = self.join();
+    }
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let path = Path::new("-");
+    let mut out = BufWriter::new(Staged::open(path, false)?);
+    unless_closed(write(&mut out).and_then(|()| out.flush()).context(Staged::failure(path)))
+}

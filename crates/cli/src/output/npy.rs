@@ -1,0 +1,110 @@
+//! Results as a `.npy` file, whose header is written again once their number and type are sure.
+
+use std::io::{SeekFrom, Write};
+
+use anyhow::{Context, Result, anyhow};
+use cl_actors::bytemuck::{cast_slice, cast_slice_mut};
+use cl_actors_service::{DataType, Values, with_type};
+use npyz::AutoSerialize;
+
+use super::{Encoder, Form};
+use crate::batch::Batch;
+use crate::staged::Staged;
+
+struct Npy {
+    out: Staged,
+    form: Form,
+    /// How many values have been written, if the header has.
+    len: Option<usize>,
+    is_header_right: bool,
+}
+
+pub fn begin(out: Staged, form: Form) -> Box<dyn Encoder> {
+    Box::new(Npy { out, is_header_right: form.is_counted, form, len: None })
+}
+
+impl Encoder for Npy {
+    fn write(&mut self, mut batch: Batch) -> Result<()> {
+        let len = self.start()?;
+        // As in pandas, integers with a gap become floats.
+        if !batch.gaps.is_empty() && !self.form.element.is_float() {
+            self.widen(len)?;
+        }
+        self.len = Some(len + batch.len());
+        if self.form.element.is_float() && !batch.values.data_type().is_float() {
+            batch.clear_gaps();
+            batch.values = floats(batch.values, len)?.into();
+        }
+        match self.form.element {
+            DataType::F32 => batch.fill_gaps(f32::NAN),
+            DataType::F64 => batch.fill_gaps(f64::NAN),
+            _ => {}
+        }
+        // The header names the machine's own byte order.
+        with_type!(self.form.element, T => Ok(self.out.write_all(cast_slice(&batch.values.into_vec::<T>()?))?))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Staged> {
+        let len = self.start()?;
+        if !self.is_header_right {
+            self.form.shape[0] = len / self.form.width().max(1);
+            let header = self.header();
+            self.out.file()?.rewind()?;
+            self.out.write_all(&header)?;
+        }
+        Ok(self.out)
+    }
+}
+
+impl Npy {
+    /// Writes the header, unless it is there. Tells how many values follow it.
+    fn start(&mut self) -> Result<usize> {
+        if self.len.is_none() {
+            let (header, len) = (self.header(), self.form.shape.iter().product::<usize>());
+            let size = with_type!(self.form.element, T => size_of::<T>());
+            self.out.reserve(header.len() + len * size);
+            self.out.write_all(&header)?;
+        }
+        Ok(*self.len.get_or_insert(0))
+    }
+
+    /// Its length does not depend on the first size, as NumPy's does not.
+    fn header(&self) -> Vec<u8> {
+        let sizes: Vec<String> = self.form.shape.iter().map(|size| format!("{size},")).collect();
+        let descr = with_type!(self.form.element, T => T::default_dtype().descr());
+        let text = format!(
+            "{{'descr': {descr}, 'fortran_order': False, 'shape': ({}), }}",
+            sizes.join(" ")
+        );
+        let room = 21 - sizes.first().map_or(0, String::len);
+        let len = (10 + text.len() + room + 1).next_multiple_of(64) - 10;
+        let text = format!("{text:0$}\n", len - 1);
+        [b"\x93NUMPY\x01\x00", &(len as u16).to_le_bytes()[..], text.as_bytes()].concat()
+    }
+
+    /// Turns the integers that are written into `f64`, from the last on, since those may be wider.
+    fn widen(&mut self, len: usize) -> Result<()> {
+        const PART_LEN: usize = 1 << 18;
+        let (start, file) = (self.header().len(), self.out.file()?);
+        let place = |index: usize, size: usize| SeekFrom::Start((start + index * size) as u64);
+        for first in (0..len).step_by(PART_LEN).rev() {
+            let integers: Values = with_type!(self.form.element, T => {
+                let mut integers = vec![T::default(); PART_LEN.min(len - first)];
+                file.seek(place(first, size_of::<T>()))?;
+                file.read_exact(cast_slice_mut(&mut integers)).context("it cannot be read back")?;
+                integers.into()
+            });
+            file.seek(place(first, size_of::<f64>()))?;
+            file.write_all(cast_slice(&floats(integers, first)?))?;
+        }
+        file.seek(place(len, size_of::<f64>()))?;
+        (self.form.element, self.is_header_right) = (DataType::F64, false);
+        Ok(())
+    }
+}
+
+fn floats(integers: Values, first: usize) -> Result<Vec<f64>> {
+    integers.convert(first, None).map_err(|error| {
+        anyhow!("a gap in a .npy file is a NaN of f64, and {error}; write .parquet or text instead")
+    })
+}

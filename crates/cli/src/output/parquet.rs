@@ -1,0 +1,93 @@
+//! Results as a Parquet file, with a null at each gap.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use arrow_array::types::*;
+use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, RecordBatch};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
+use arrow_schema::{Field, Schema};
+use cl_actors_service::{DataType, Scalar};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::{Encoder, Form};
+use crate::batch::Batch;
+use crate::staged::Staged;
+
+struct Parquet {
+    writer: ArrowWriter<Staged>,
+    schema: Arc<Schema>,
+    element: DataType,
+}
+
+pub fn begin(out: Staged, form: &Form) -> Result<Box<dyn Encoder>> {
+    let (width, names) = (form.width(), &form.names);
+    ensure!(width > 0, "a Parquet file needs a column, and the result has none");
+    let distinct: std::collections::HashSet<_> = names.iter().collect();
+    let name = |column: usize| match distinct.len() == width {
+        true => names[column].clone(),
+        false => format!("{}_{}", names[0], column + 1),
+    };
+    let stored =
+        columns(Batch::with_capacity(form.element, 0), form.element, 1)?[0].data_type().clone();
+    let fields = (0..width).map(|column| Field::new(name(column), stored.clone(), true));
+    let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+    // Results seldom repeat, so a dictionary would be built and then given up.
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false);
+    let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
+    Ok(Box::new(Parquet { writer, schema, element: form.element }))
+}
+
+impl Encoder for Parquet {
+    fn write(&mut self, batch: Batch) -> Result<()> {
+        let columns = columns(batch, self.element, self.schema.fields().len())?;
+        Ok(self.writer.write(&RecordBatch::try_new(self.schema.clone(), columns)?)?)
+    }
+
+    fn finish(self: Box<Self>) -> Result<Staged> {
+        Ok(self.writer.into_inner()?)
+    }
+}
+
+fn columns(batch: Batch, element: DataType, width: usize) -> Result<Vec<ArrayRef>> {
+    match element {
+        DataType::U32 | DataType::Bool => columns_of::<UInt32Type>(batch, width),
+        DataType::I32 => columns_of::<Int32Type>(batch, width),
+        DataType::U64 => columns_of::<UInt64Type>(batch, width),
+        DataType::I64 => columns_of::<Int64Type>(batch, width),
+        DataType::F32 => columns_of::<Float32Type>(batch, width),
+        DataType::F64 => columns_of::<Float64Type>(batch, width),
+    }
+}
+
+fn columns_of<A: ArrowPrimitiveType<Native: Scalar>>(
+    batch: Batch,
+    width: usize,
+) -> Result<Vec<ArrayRef>> {
+    let values = batch.values.into_vec::<A::Native>()?;
+    let rows = values.len() / width;
+    let mut valid: Vec<Option<BooleanBufferBuilder>> = (0..width).map(|_| None).collect();
+    for gap in batch.gaps {
+        let all_valid = || {
+            let mut bits = BooleanBufferBuilder::new(rows);
+            bits.append_n(rows, true);
+            bits
+        };
+        valid[gap % width].get_or_insert_with(all_valid).set_bit(gap / width, false);
+    }
+    let columns: Vec<Vec<A::Native>> = match width {
+        1 => vec![values],
+        _ => {
+            (0..width).map(|at| values.iter().skip(at).step_by(width).copied().collect()).collect()
+        }
+    };
+    let array = |(values, valid): (Vec<A::Native>, Option<BooleanBufferBuilder>)| -> ArrayRef {
+        let nulls = valid.map(|mut bits| NullBuffer::new(bits.finish()));
+        Arc::new(PrimitiveArray::<A>::new(values.into(), nulls))
+    };
+    Ok(columns.into_iter().zip(valid).map(array).collect())
+}
