@@ -37,10 +37,3 @@ INLINE_ON_PTX uint4 load_once(global const uint4* from) {
   return *from;
 #endif
 }
-
-// Has the nearest cache fetch what the kernel will soon load.
-INLINE_ON_PTX void prefetch_near(global const void* soon) {
-#if PTX
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(soon));
-#endif
-}

@@ -75,7 +75,7 @@ CHUNK_KERNEL void count_through(MATRIX_PARAMETERS, global uchar* saved, ulong ro
   const REAL limit = get_global_id(0) == 0 ? limits.x : limits.y;
   const ulong start = get_global_offset(1) * rows_a_pass,
               end = min(start + rows_a_pass, (ulong)order);
-  if (facts[IS_INVALID] || !(fabs(limit) < ldexp((REAL)1, facts[EXPONENT]))) {
+  if (order == 0 || facts[IS_INVALID] || !(fabs(limit) < ldexp((REAL)1, facts[EXPONENT]))) {
     counts[get_global_id(0)] = facts[IS_INVALID] || limit < 0 ? 0 : order;
     return;
   }

@@ -37,13 +37,13 @@
 #define RESCALED_EXPONENT 120
 #endif
 
-// A GPU counts in 32 bits, and loads many rows at once to wait for them only once.
+// A GPU counts in 32 bits, and loads far ahead since it waits long for memory.
 #if WIDTH == 1
 #define TALLIES uint
-#define ROWS_AT_ONCE 16
+#define ROWS_AHEAD 16
 #else
 #define TALLIES BITSES
-#define ROWS_AT_ONCE 4
+#define ROWS_AHEAD 4
 #endif
 
 // What `prepare` finds, as places in its `facts`.
@@ -75,6 +75,12 @@ typedef struct {
   uint by_pivots, by_minors;
 } Sturm;
 
+// A cheaper ldexp. The whole factor may lie beyond the type's range, so it comes in two.
+REAL scaled(REAL x, int exponent) {
+  const BITS first = BIAS + exponent / 2, second = BIAS + exponent - exponent / 2;
+  return x * AS(REAL, first << FRACTION_BITS) * AS(REAL, second << FRACTION_BITS);
+}
+
 void begin_counts(Sturm* sturm) {
   sturm->x.all = sturm->beyond.all = sturm->before.all = 0;
   sturm->minor.all = sturm->pivot.all = 1;
@@ -84,11 +90,11 @@ void begin_counts(Sturm* sturm) {
 
 // Sets point `k` to `x`, or with a `direction` of 1 or -1 to halfway from there to the next number.
 void set_point(Sturm* sturm, uint k, REAL x, int direction, global const int* facts) {
-  const bool is_tiny = fabs(ldexp(x, -facts[EXPONENT])) < ldexp((REAL)1, -TINY_BITS);
+  const bool is_tiny = fabs(scaled(x, -facts[EXPONENT])) < scaled(1, -TINY_BITS);
   const int exponent = facts[is_tiny ? OFF_EXPONENT : EXPONENT];
-  const int biased = max((int)(AS(BITS, fabs(x)) >> FRACTION_BITS), 1);
-  sturm->x.each[k] = ldexp(x, -exponent);
-  sturm->beyond.each[k] = ldexp((REAL)direction, biased - BIAS - FRACTION_BITS - 1 - exponent);
+  const int ulp_exponent = max((int)(AS(BITS, fabs(x)) >> FRACTION_BITS), 1) - BIAS - FRACTION_BITS;
+  sturm->x.each[k] = scaled(x, -exponent);
+  if (direction != 0) sturm->beyond.each[k] = ldexp((REAL)direction, ulp_exponent - 1 - exponent);
   sturm->by_pivots |= (uint)is_tiny << k;
   sturm->by_minors |= (uint)!is_tiny << k;
 }
@@ -115,12 +121,14 @@ __attribute__((always_inline)) void count_by_minors(Sturm* sturm, global const R
     before *= factor;                                                                \
   }
   RESCALE;
-  for (; row + ROWS_AT_ONCE <= end; row += ROWS_AT_ONCE) {
-    prefetch_near(rows + min(row + 4 * ROWS_AT_ONCE + item_id() % ROWS_AT_ONCE, end - 1));
-    REAL2 loaded[ROWS_AT_ONCE];
-    UNROLL for (uint k = 0; k < ROWS_AT_ONCE; k++) loaded[k] = rows[row + k];
-    UNROLL for (uint k = 0; k < ROWS_AT_ONCE; k++) {
-      STEP(loaded[k]);
+  // Each row is loaded a whole turn of the loop before it is used.
+  REAL2 ahead[ROWS_AHEAD];
+  UNROLL for (uint k = 0; k < ROWS_AHEAD; k++) ahead[k] = rows[min(row + k, end - 1)];
+  for (; row + 2 * ROWS_AHEAD <= end; row += ROWS_AHEAD) {
+    global const REAL2* next_rows = rows + row + ROWS_AHEAD;
+    UNROLL for (uint k = 0; k < ROWS_AHEAD; k++) {
+      STEP(ahead[k]);
+      ahead[k] = next_rows[k];
       if (k % STRIDE == STRIDE - 1) RESCALE;
     }
   }
@@ -140,7 +148,7 @@ void count_by_pivots(Sturm* sturm, MATRIX_PARAMETERS, uint row, uint end) {
   const REALS x = sturm->x.all, beyond = sturm->beyond.all;
   REALS pivot = sturm->pivot.all;
   BITSES negatives = sturm->negatives.all, zeros = sturm->zeros.all;
-  REAL left = row > 0 && row < end ? off_diagonal[row - 1] * scale : 0;
+  REAL left = row > 0 ? off_diagonal[row - 1] * scale : 0;
   for (; row < end; row++) {
     const REAL right = row + 1 < order ? off_diagonal[row] * scale : 0;
     const REALS shifted = (diagonal[row] * scale - x) - beyond;
@@ -157,7 +165,7 @@ void count_by_pivots(Sturm* sturm, MATRIX_PARAMETERS, uint row, uint end) {
   sturm->zeros.all = zeros;
 }
 
-// Takes the counts from `row` up to `end`.
+// Takes the counts from `row` up to `end`, which lies beyond it.
 __attribute__((always_inline)) void count_rows(Sturm* sturm, MATRIX_PARAMETERS, uint row,
                                                uint end) {
   if (sturm->by_minors != 0) count_by_minors(sturm, rows, row, end);

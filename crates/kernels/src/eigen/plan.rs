@@ -35,19 +35,15 @@ pub(super) struct Planner {
     launch_rows: usize,
 }
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 impl Planner {
     pub fn new<T>(shape: Shape, device: &DeviceInfo) -> Self {
         let (width, items_a_unit, launch_rows) = match shape {
             Shape::Cpu => (CPU_WIDTH, 2, 1 << 19),
             Shape::Gpu => (1, 256, 1 << 15),
-            Shape::Nvidia => (1, knob("FILL", 256), 1 << 19),
+            Shape::Nvidia => (1, 128, 1 << 19),
         };
         Self {
-            group_size: shape.group_size(device).min(knob("GROUP", 128)),
+            group_size: shape.group_size(device).min(128),
             width,
             state_bytes: 12 * width * size_of::<T>(),
             levels: 8 * size_of::<T>() + 3,
@@ -62,7 +58,7 @@ impl Planner {
     }
 
     pub fn bisect(self, order: usize, count: usize) -> Plan {
-        let most: usize = if self.width > 1 { 1 } else { self.group_size.min(knob("LANES", 32)) };
+        let most: usize = if self.width > 1 { 1 } else { self.group_size.min(32) };
         // Two lanes would gain nothing over one.
         let lanes = match (self.filling / count.max(1)).min(most) {
             ..4 => 1,

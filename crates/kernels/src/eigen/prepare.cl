@@ -28,12 +28,9 @@ GROUP_KERNEL void prepare(global const REAL* diagonal, global const REAL* off_di
   const int off_exponent = largest_exponent(largest_off, scratch);
   const int is_invalid = largest_exponent(invalid, scratch);
 
-  // The whole factor may lie beyond the type's range.
-  const REAL first = ldexp((REAL)1, -(exponent / 2)),
-             second = ldexp((REAL)1, exponent / 2 - exponent);
   for (uint i = item_id(); i < order; i += GROUP_SIZE) {
-    const REAL e = i > 0 ? off_diagonal[i - 1] * first * second : 0;
-    rows[i] = (REAL2)(diagonal[i] * first * second, e * e > LEAST_SQUARE ? e * e : LEAST_SQUARE);
+    const REAL e = i > 0 ? scaled(off_diagonal[i - 1], -exponent) : 0;
+    rows[i] = (REAL2)(scaled(diagonal[i], -exponent), e * e > LEAST_SQUARE ? e * e : LEAST_SQUARE);
   }
   if (item_id() == 0) {
     facts[EXPONENT] = exponent;

@@ -23,9 +23,11 @@
 #define TOTAL(high, low) (isfinite(low) ? high + low : high)
 
 // Whether the entries and factors in the sum for one result are all finite. Only results that are
-// not finite come here.
-bool has_finite_terms(global const REAL* matrix, global const REAL* x, ulong outer, ulong inner,
-                      ulong part_len, uint weighted, bool is_dot, ulong part, ulong index) {
+// not finite come here. Inlined, this changes the kernels' registers, and NVIDIA's take 40% longer.
+__attribute__((noinline)) bool has_finite_terms(global const REAL* matrix, global const REAL* x,
+                                                ulong outer, ulong inner, ulong part_len,
+                                                uint weighted, bool is_dot, ulong part,
+                                                ulong index) {
   const ulong start = part * part_len, end = min(start + part_len, is_dot ? inner : outer);
   global const REAL* entries = matrix + (is_dot ? index * inner : index);
   bool is_finite = true;

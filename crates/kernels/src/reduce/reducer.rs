@@ -110,6 +110,25 @@ impl<T: Element, S: Element> Reducer<T, S> {
         }
     }
 
+    /// The number of values in a tile, each of which has one partial result.
+    pub fn tile_len(&self) -> usize {
+        self.stages.tile_bytes / size_of::<T>()
+    }
+
+    /// The partial results of one chunk, for a caller who keeps them. Each chunk but the last must
+    /// be whole tiles.
+    pub fn partials(&self, values: Vec<T>) -> Reply<Vec<u8>> {
+        self.in_chunks().tiles.send(values)
+    }
+
+    /// The result for the [`partials`](Self::partials) of all chunks, joined in their order.
+    pub async fn total(&self, partials: Vec<u8>) -> Result<S> {
+        if !partials.len().is_multiple_of(self.stages.partial_bytes) {
+            return Err(Error::invalid("these are not the partial results of whole tiles"));
+        }
+        self.in_chunks().total.send(partials).await
+    }
+
     fn result_bytes<In: Memory<Element = T>>(&self) -> Pipeline<In, NewBytes> {
         &self.stages.total * self.stages.partials(self.device.transfer())
     }

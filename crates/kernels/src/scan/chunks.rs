@@ -10,6 +10,7 @@ use cl_actors::{Device, Error, MemRef, Memory, Pipeline, Result, SharedMemRef};
 use super::Scan;
 use super::kernels::overflow;
 use crate::glue::whole_tiles;
+use crate::job::lend_or_upload;
 use crate::number::{Holds, Number};
 
 /// Where a chunk stands in its scan.
@@ -25,6 +26,7 @@ type Step<In, Out> = Pipeline<(In, MemRef<u64>, Place), (Out, MemRef<u64>)>;
 #[derive(Clone, Debug)]
 pub(super) struct Chunker<T, S> {
     pub chunk_len: usize,
+    pub tile_len: usize,
     device: Device,
     step: Step<MemRef<T>, MemRef<S>>,
 }
@@ -73,6 +75,7 @@ impl<T: Number, S: Holds<T>> Chunker<T, S> {
         let chunk_len = whole_tiles(device, tiling.tile_len * size_of::<S>()) / size_of::<S>();
         Ok(Self {
             chunk_len,
+            tile_len: tiling.tile_len,
             device: device.clone(),
             step: finish.await? * carry.await? * sum.await?,
         })
@@ -121,6 +124,25 @@ impl<T: Number, S: Holds<T>> Chunker<T, S> {
         })
     }
 
+    /// One chunk, with the running value's bits on the host.
+    pub async fn send(
+        &self,
+        values: Vec<T>,
+        carry: Option<u64>,
+        is_last: bool,
+    ) -> Result<(Vec<S>, u64)> {
+        if values.is_empty() {
+            return Err(Error::invalid("a chunk of a scan must have values"));
+        }
+        let (device, place) = (&self.device, Place { is_first: carry.is_none(), is_last });
+        let values = lend_or_upload::<Vec<T>>(device).send(values).await?;
+        let values = values.try_unshare().expect("they have just been sent");
+        let carry = device.upload(vec![carry.unwrap_or(0)]).await?;
+        let (results, carry) = self.step.send((values, carry, place)).await?;
+        let results = device.transfer::<MemRef<S>, Vec<S>>().send(results).await?;
+        Ok((results, carry.read().await?[0]))
+    }
+
     pub fn begin(&self, len: usize) -> ScanChunks<T, S> {
         ScanChunks { chunker: self.clone(), len, done: 0, carry: None }
     }
@@ -148,7 +170,7 @@ pub struct ScanChunks<T: Number, S = T> {
     chunker: Chunker<T, S>,
     len: usize,
     done: usize,
-    carry: Option<MemRef<u64>>,
+    carry: Option<u64>,
 }
 
 impl<T: Number, S: Holds<T>> ScanChunks<T, S> {
@@ -166,15 +188,10 @@ impl<T: Number, S: Holds<T>> ScanChunks<T, S> {
                 values.len()
             )));
         }
-        let Chunker { device, step, .. } = &self.chunker;
-        let place = Place { is_first: self.done == 0, is_last: self.done + wanted == self.len };
-        let carry = if place.is_first {
-            device.zeros(1).await?
-        } else {
-            self.carry.take().ok_or_else(has_failed)?
-        };
-        let (results, carry) = step.send((device.upload(values).await?, carry, place)).await?;
-        let results = results.read().await?;
+        let carry =
+            if self.done == 0 { None } else { Some(self.carry.take().ok_or_else(has_failed)?) };
+        let (results, carry) =
+            self.chunker.send(values, carry, self.done + wanted == self.len).await?;
         (self.done, self.carry) = (self.done + wanted, Some(carry));
         Ok(results)
     }

@@ -101,6 +101,23 @@ impl<T: Number, S: Holds<T>> Scanner<T, S> {
     pub fn in_chunks(&self, len: usize) -> ScanChunks<T, S> {
         self.chunker.begin(len)
     }
+
+    /// The number of values in a tile; see [`send_chunk`](Self::send_chunk).
+    pub fn tile_len(&self) -> usize {
+        self.chunker.tile_len
+    }
+
+    /// One chunk of a scan whose length is not known. It gives the results, and the `carry` for the
+    /// next chunk; the first has none. Float sums have the bits of a scan at once if each chunk but
+    /// the last is whole tiles.
+    pub async fn send_chunk(
+        &self,
+        values: Vec<T>,
+        carry: Option<u64>,
+        is_last: bool,
+    ) -> Result<(Vec<S>, u64)> {
+        self.chunker.send(values, carry, is_last).await
+    }
 }
 
 impl<T: Number, S: Holds<T>> Scan<T, S> {
