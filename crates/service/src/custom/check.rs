@@ -197,6 +197,7 @@ impl<'a> Known<'a> {
                 listed(job.parameters)
             );
         }
+        ensure!(!step.parameters.0.contains_key("chunk"), "a step takes its arrays whole");
         self.expressions(step.computed.values())?;
 
         let inputs = wanted()

@@ -5,6 +5,7 @@ mod array;
 mod chunks;
 mod eigen;
 mod matvec;
+mod parts;
 mod reduce;
 mod scan;
 mod search;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Holds, Op, Reduce, Reducer};
 
+use super::parts::Part;
 use super::{Actors, Array, Context, Job, accumulated, operator, take, with_accumulator};
 use crate::error::{Result, ensure};
 use crate::model::{DataType, Scalar};
@@ -13,10 +14,13 @@ use crate::with_type;
 pub(super) const JOB: Job = Job {
     name: "reduce",
     inputs: &[("values", 1)],
-    parameters: &["op", "index"],
+    parameters: &["op", "index", "chunk", "type"],
     outputs: |types, parameters| {
         let (op, index) = (operator(parameters)?, parameters.flag("index")?);
         ensure!(!index || op != Op::Sum, "a sum has no index; set op to min or max");
+        if let Some(part) = Part::of(parameters)? {
+            return part.reduce_outputs(parameters);
+        }
         Ok(vec![if index {
             ("index", DataType::U64)
         } else {
@@ -25,7 +29,9 @@ pub(super) const JOB: Job = Job {
     },
     run: |context, inputs, parameters| {
         let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
-        if parameters.flag("index") == Ok(true) {
+        if let Ok(Some(part)) = Part::of(parameters) {
+            part.reduce(context, values, parameters)
+        } else if parameters.flag("index") == Ok(true) {
             with_type!(values.data_type, T => Box::pin(index::<T>(context, values, op)))
         } else {
             with_accumulator!(values.data_type, op, T, S => Box::pin(total::<T, S>(context, values, op)))

@@ -6,6 +6,7 @@ use cl_actors_kernels::{Holds, Op, Scan, Scanner};
 use futures::{StreamExt, stream};
 
 use super::actors::Variant;
+use super::parts::Part;
 use super::{Actors, Array, Context, Job, accumulated, operator, take, with_accumulator};
 use crate::aside::aside;
 use crate::error::{Result, ensure, invalid};
@@ -15,16 +16,22 @@ use crate::with_type;
 pub(super) const JOB: Job = Job {
     name: "scan",
     inputs: &[("values", 1)],
-    parameters: &["inclusive", "op", "init", "axis"],
+    parameters: &["inclusive", "op", "init", "axis", "chunk", "carry"],
     outputs: |types, parameters| {
         let results = accumulated(types[0], operator(parameters)?);
         with_type!(results, S => parameters.number::<S>("init").map(drop))?;
         parameters.flag("inclusive")?;
         parameters.number::<i32>("axis")?;
-        Ok(vec![("scan", results)])
+        match Part::of(parameters)? {
+            Some(part) => part.scan_outputs(results, parameters),
+            None => Ok(vec![("scan", results)]),
+        }
     },
     run: |context, inputs, parameters| {
         let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
+        if let Ok(Some(part)) = Part::of(parameters) {
+            return part.scan(context, values, parameters);
+        }
         with_accumulator!(values.data_type, op, T, S => Box::pin(run::<T, S>(context, values, parameters)))
     },
 };
