@@ -73,7 +73,7 @@ async fn sum(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     }
     let complete = |request: Request| {
         request
-            .parameter("chunk", "total")
+            .parameter("chunk", "last")
             .parameter("type", element.name())
             .input("values", partials)
     };

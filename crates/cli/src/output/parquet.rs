@@ -7,7 +7,7 @@ use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, RecordBatch};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use arrow_schema::{Field, Schema};
-use cl_actors_service::{DataType, Scalar};
+use cl_actors_service::{DataType, Scalar, with_type};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -54,13 +54,13 @@ impl Encoder for Parquet {
 }
 
 fn columns(batch: Batch, element: DataType, width: usize) -> Result<Vec<ArrayRef>> {
-    match element {
-        DataType::U32 | DataType::Bool => columns_of::<UInt32Type>(batch, width),
+    match with_type!(element, T => T::TYPE) {
         DataType::I32 => columns_of::<Int32Type>(batch, width),
         DataType::U64 => columns_of::<UInt64Type>(batch, width),
         DataType::I64 => columns_of::<Int64Type>(batch, width),
         DataType::F32 => columns_of::<Float32Type>(batch, width),
         DataType::F64 => columns_of::<Float64Type>(batch, width),
+        _ => columns_of::<UInt32Type>(batch, width),
     }
 }
 

@@ -69,3 +69,42 @@ assert child.wait() == 130 and not os.listdir()
 "#,
     );
 }
+
+#[test]
+fn fifty_million_rows_of_text_take_under_400_mib_and_show_their_progress() {
+    Folder::new().numpy(
+        r#"
+import os, pty
+with open("t.csv", "wb") as file:
+    file.write(b"x\n")
+    for _ in range(50): file.write(b"1\n" * 10**6)
+for job, last in [("reduce", 50 * 10**6), ("scan", 50 * 10**6 - 1)]:
+    screen, terminal = pty.openpty()
+    words = f"{job} t.csv --device portable -o out.npy".split()
+    child = subprocess.Popen([sys.argv[1], *words], stderr=terminal, env=os.environ | dict(TERM="xterm"))
+    os.close(terminal)
+    # A terminal that nobody reads would stop the command.
+    shown = subprocess.run(["cat"], stdin=screen, capture_output=True).stdout
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0 and usage.ru_maxrss < 400 * 2**10, usage
+    assert np.load("out.npy", "r")[-1] == last and b"%, " in shown
+"#,
+    );
+}
+
+#[test]
+fn a_product_that_overflows_only_between_blocks_is_an_error() {
+    Folder::new().numpy(
+        r#"
+for element, large, advice in [("f4", 3e38, "f32; pass --type f64"), ("f8", 1e308, "f64\n")]:
+    # Stored by columns, and a little longer than one block.
+    matrix = np.zeros((4096, 2**14 // np.dtype(element).itemsize + 1), element, "F")
+    matrix[0, 0] = matrix[0, -1] = large
+    np.save("m", matrix); np.save("x", np.ones(matrix.shape[1], element))
+    fails("matvec m.npy x.npy", "overflow", advice)
+    matrix[0, -1] = np.inf
+    np.save("m", matrix)
+    assert printed("matvec m.npy x.npy")[0] == "inf"
+"#,
+    );
+}

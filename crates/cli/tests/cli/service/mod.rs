@@ -1,6 +1,7 @@
 //! `cl-actors serve` as a process, with real clients and a real NATS server.
 
 mod abuse;
+mod chunked;
 mod lifecycle;
 mod nats;
 mod remote;
