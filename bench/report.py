@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import matplotlib
 from matplotlib.figure import Figure
 
-# A copy, the same kernels called by hand and a server that does no work are limits, not rivals.
-NOT_RIVALS = {"copy", "by-hand", "empty axum", "axum echo"}
+# A copy, the same kernels called by hand, and a server or a command that does no work are limits,
+# not rivals.
+NOT_RIVALS = {"copy", "by-hand", "empty axum", "axum echo", "start alone"}
 
 
 @dataclass

@@ -112,6 +112,13 @@ impl Bench {
             .map_or(Ok(()), |peer_s| self.row(job, case, ours_s, peer, peer_s))
     }
 
+    /// A peer's program, with no arguments yet.
+    pub fn peer_program(&self, program: &str) -> Command {
+        let mut command = Command::new(self.peers.folder.join(program));
+        command.envs(self.peers.environment.clone());
+        command
+    }
+
     /// The seconds that a peer's program reports for a call, after checking its own result.
     /// `None` if that fails, or if it was not built; standard error says so.
     pub fn peer(&self, program: &str, calls: usize, case: &[&dyn ToString]) -> Result<Option<f64>> {
@@ -125,16 +132,15 @@ impl Bench {
         calls: usize,
         case: &[&dyn ToString],
     ) -> Result<Vec<f64>> {
-        let path = self.peers.folder.join(program);
-        if !path.exists() {
+        if !self.peers.folder.join(program).exists() {
             return Ok(Vec::new());
         }
-        let mut command = Command::new(path);
+        let mut command = self.peer_program(program);
         command
             .args([self.device.name(), &ROUNDS.to_string(), &calls.to_string()])
             .args(case.iter().map(|word| word.to_string()));
-        let call = format!("{command:?}");
-        let output = command.envs(self.peers.environment.clone()).output()?;
+        let call = format!("{program} {:?}", Vec::from_iter(command.get_args()));
+        let output = command.output()?;
         if let Some(code @ (WRONG_RESULT | NOT_INSTALLED)) = output.status.code() {
             eprintln!(
                 "no row for {call}: {}",

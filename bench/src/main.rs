@@ -3,6 +3,7 @@
 mod actors;
 mod by_hand;
 mod eigen;
+mod files;
 mod harness;
 mod matvec;
 mod reduce;
@@ -54,6 +55,7 @@ enum Job {
     Select,
     Sort,
     Service,
+    Files,
 }
 
 #[tokio::main]
@@ -79,6 +81,7 @@ async fn main() -> Result<()> {
                 Job::Select => select::run(&bench).await?,
                 Job::Sort => sort::run(&bench).await?,
                 Job::Service => service::run(&bench).await?,
+                Job::Files => files::run(&bench)?,
             }
             bench.device.trim();
         }
