@@ -17,8 +17,9 @@ pub async fn until_read(
 ) -> Result<()> {
     loop {
         let mut outcome = job(values).await;
-        // Integers can overflow, or refuse a start value, in a column that turns out to be of floats.
-        while outcome.as_ref().is_err_and(|error| !error.is::<Again>()) && !values.is_final() {
+        while outcome.as_ref().is_err_and(|error| error.downcast_ref().is_some_and(may_suit_floats))
+            && !values.is_final()
+        {
             outcome = values.batch(SHORT).and(outcome);
         }
         match outcome {
@@ -26,6 +27,11 @@ pub async fn until_read(
             outcome => return outcome,
         }
     }
+}
+
+/// Integers can overflow, or refuse a start value, in a column that turns out to be of floats.
+fn may_suit_floats(error: &Error) -> bool {
+    matches!(error, Error::Overflow(_) | Error::Invalid(_))
 }
 
 pub struct Chunks<'a> {

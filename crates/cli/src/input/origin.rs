@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
@@ -17,7 +17,7 @@ pub struct Origin(Arc<Kind>);
 
 enum Kind {
     File { file: File, len: u64, reached: AtomicU64 },
-    Pipe { spool: Mutex<Spool>, keeps: AtomicBool },
+    Pipe { spool: Mutex<Spool>, keeps: AtomicBool, cursors: AtomicU64 },
 }
 
 struct Spool {
@@ -37,15 +37,25 @@ impl Origin {
             return Self::of(file);
         }
         let spool = Spool { pipe: Box::new(file), kept: SpooledTempFile::new(IN_MEMORY), len: 0 };
-        Ok(Self(Arc::new(Kind::Pipe { spool: Mutex::new(spool), keeps: true.into() })))
+        Ok(Self(Arc::new(Kind::Pipe {
+            spool: Mutex::new(spool),
+            keeps: true.into(),
+            cursors: 0.into(),
+        })))
     }
 
     fn of(file: File) -> io::Result<Self> {
         Ok(Self(Arc::new(Kind::File { len: file.metadata()?.len(), file, reached: 0.into() })))
     }
 
+    /// Of a pipe's cursors, only the newest can read. The threads of a pass that was given up may
+    /// still hold one, and must not take bytes from the next.
     pub fn at(&self, place: u64) -> Cursor {
-        Cursor { origin: self.clone(), place }
+        let number = match &*self.0 {
+            Kind::Pipe { cursors, .. } => cursors.fetch_add(1, SeqCst) + 1,
+            Kind::File { .. } => 0,
+        };
+        Cursor { origin: self.clone(), place, number }
     }
 
     /// Unknown for a pipe.
@@ -56,7 +66,7 @@ impl Origin {
     /// How far the last read has come, from 0 to 1.
     pub fn progress(&self) -> f32 {
         match &*self.0 {
-            Kind::File { len, reached, .. } => reached.load(Relaxed) as f32 / *len as f32,
+            Kind::File { len, reached, .. } => reached.load(SeqCst) as f32 / *len as f32,
             Kind::Pipe { .. } => 0.0,
         }
     }
@@ -64,7 +74,7 @@ impl Origin {
     /// Says that nothing will be read twice, so a pipe's further bytes need not be kept.
     pub fn forget(&self) {
         if let Kind::Pipe { keeps, .. } = &*self.0 {
-            keeps.store(false, Relaxed);
+            keeps.store(false, SeqCst);
         }
     }
 
@@ -84,20 +94,27 @@ impl Origin {
 pub struct Cursor {
     origin: Origin,
     pub place: u64,
+    number: u64,
 }
 
 impl Read for Cursor {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = match &*self.origin.0 {
             Kind::File { file, reached, .. } => {
-                reached.store(self.place, Relaxed);
+                reached.store(self.place, SeqCst);
                 #[cfg(unix)]
                 let count = std::os::unix::fs::FileExt::read_at(file, bytes, self.place)?;
                 #[cfg(windows)]
                 let count = std::os::windows::fs::FileExt::seek_read(file, bytes, self.place)?;
                 count
             }
-            Kind::Pipe { spool, keeps } => spool.lock().read_at(bytes, self.place, keeps)?,
+            Kind::Pipe { spool, keeps, cursors } => {
+                let (mut spool, keeps) = (spool.lock(), keeps.load(SeqCst));
+                if cursors.load(SeqCst) != self.number {
+                    return Err(io::Error::other("it is being read again"));
+                }
+                spool.read_at(bytes, self.place, keeps)?
+            }
         };
         self.place += count as u64;
         Ok(count)
@@ -105,13 +122,12 @@ impl Read for Cursor {
 }
 
 impl Spool {
-    fn read_at(&mut self, bytes: &mut [u8], place: u64, keeps: &AtomicBool) -> io::Result<usize> {
+    fn read_at(&mut self, bytes: &mut [u8], place: u64, keeps: bool) -> io::Result<usize> {
         if place < self.len {
             self.kept.seek(SeekFrom::Start(place))?;
             return self.kept.read(bytes);
         }
-        // A reader that was given up may still be here, and must leave what it reads to the next.
-        let (keeps, count) = (keeps.load(Relaxed), self.pipe.read(bytes)?);
+        let count = self.pipe.read(bytes)?;
         if keeps {
             self.kept.seek(SeekFrom::End(0))?;
             self.kept.write_all(&bytes[..count]).map_err(|error| {

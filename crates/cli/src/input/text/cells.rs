@@ -36,10 +36,14 @@ pub fn value<T: Scalar>(
     let (plain, otherwise) = (decimal.plain(cell), decimal.other().plain(cell));
     match (&plain, &otherwise, has_other) {
         (None, None, _) => {
-            let units = if has_digit(cell) { ", which must be without units" } else { "" };
+            let units = if has_digit(cell) && cell[0] != b'#' {
+                ", and write numbers without units"
+            } else {
+                ""
+            };
             return Err((
                 FaultKind::Unlike,
-                format!("{} is not a number{units}; mend it", shown(cell)),
+                format!("{} is not a number; mend it{units}", shown(cell)),
             ));
         }
         _ if plain == otherwise => {}

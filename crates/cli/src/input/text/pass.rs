@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
-use cl_actors_service::DataType;
+use cl_actors_service::{DataType, with_type};
 
 use super::blocks::{Block, Blocks, LONGEST};
 use super::choices::Treatment;
@@ -31,6 +31,7 @@ pub struct Pass {
     marks: Marks,
     totals: Totals,
     has_values: bool,
+    blanks: usize,
     first_empty: Option<usize>,
     last_row: Option<usize>,
     remarkable: Option<usize>,
@@ -96,6 +97,7 @@ impl Pass {
             marks: Marks::default(),
             totals: Totals::default(),
             has_values: false,
+            blanks: 0,
             first_empty: None,
             last_row: None,
             remarkable: None,
@@ -137,7 +139,7 @@ impl Pass {
     }
 
     fn step(&mut self) -> Result<Step> {
-        let Some(Parsed { batch, found, .. }) = self.next_block()? else { return self.end() };
+        let Some(Parsed { mut batch, found, .. }) = self.next_block()? else { return self.end() };
         let (first, reading) = (self.line, &self.reading);
         self.line += found.lines;
         if reading.choices.decimal.is_none() && self.marks.add(found.marks, first)? {
@@ -166,6 +168,14 @@ impl Pass {
         self.first_empty = self.first_empty.or(shifted(found.first_empty));
         self.remarkable = self.remarkable.or(shifted(found.remarkable));
         self.last_row = shifted(found.last_row).or(self.last_row);
+        if self.blanks > 0 && batch.len() > 0 {
+            let (mut rest, len) = (batch, std::mem::take(&mut self.blanks));
+            batch = with_type!(self.reading.element, T => vec![T::default(); len].into());
+            batch.gaps.extend(0..len);
+            let end = rest.len();
+            batch.extend(&mut rest, 0..end);
+        }
+        self.blanks += found.blanks;
         self.has_values |= batch.len() > 0;
         Ok(Step::Piece(Piece {
             batch,

@@ -1,5 +1,7 @@
 //! Parses one block: the wanted cells of each row, and whatever is wrong with the others.
 
+use std::ops::Range;
+
 use cl_actors_service::{Exact, with_type};
 
 use super::blocks::{Block, NOT_TEXT, line_ends};
@@ -34,6 +36,8 @@ struct Parser<'a, T> {
     next_word: usize,
     /// How many values have gone into a [`Sum`].
     summed: usize,
+    /// The gaps of the last run of rows that hold nothing but separators.
+    blanks: Range<usize>,
 }
 
 impl<'a, T: Quick> Parser<'a, T> {
@@ -49,6 +53,7 @@ impl<'a, T: Quick> Parser<'a, T> {
             found,
             next_word: usize::MAX,
             summed: 0,
+            blanks: 0..0,
         }
     }
 
@@ -82,6 +87,11 @@ impl<'a, T: Quick> Parser<'a, T> {
             }
         }
         self.found.lines = lines.count;
+        if self.blanks.end == self.values.len() && self.found.fault.is_none() {
+            self.found.blanks = self.blanks.len();
+            self.values.truncate(self.blanks.start);
+            self.gaps.truncate(self.gaps.len() - self.blanks.len());
+        }
         if minds_totals {
             self.found.rest = self.sum_up_to(self.values.len());
         }
@@ -121,7 +131,12 @@ impl<'a, T: Quick> Parser<'a, T> {
     fn any_row(&mut self, line: usize, row: &BlockRow) -> bool {
         let (len, gaps, had_fault) =
             (self.values.len(), self.gaps.len(), self.found.fault.is_some());
-        if let Err(failure) = self.try_row(line, row) {
+        if let Err(mut failure) = self.try_row(line, row) {
+            // With a table's cells and a number among them, it is a row whose value must not be lost.
+            let is_row = row.len() >= self.table.width.max(2) && row.cells().any(is_number);
+            if failure.0 == FaultKind::Unlike && is_row && self.table.has_header {
+                failure.0 = FaultKind::Other;
+            }
             let holds_value =
                 self.table.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
             if had_fault
@@ -191,6 +206,10 @@ impl<'a, T: Quick> Parser<'a, T> {
         let (len, gaps) = (self.values.len(), self.gaps.len());
         for column in table.columns.clone() {
             self.cell(line, row, column)?;
+        }
+        if filled == 0 && row.len() > 1 {
+            let start = if self.blanks.end == len { self.blanks.start } else { len };
+            self.blanks = start..self.values.len();
         }
         if let Some((label, _)) =
             label.filter(|_| self.gaps.len() == gaps && reading.totals.is_none())

@@ -49,7 +49,11 @@ impl Header {
         let in_comments = in_comments.map(|cells| cells.into_iter().map(name).collect());
         let mut others = skipped.iter().rev().map(names).chain(in_comments);
         let other = others.find(|own| !is_value && own.len() == shape.width && has_it(own));
-        let above = rows.iter().position(|row| shape.fits(row)).unwrap_or(rows.len());
+        // A lone word may be the label of a row with gaps, unless it is set apart or stands above numbers.
+        let is_apart = |row: &HeadRow| first_full.is_some_and(|at| row.empties < rows[at].empties);
+        let is_lone = |row: &HeadRow| row.filled() == 1 && shape.width > 1 && is_word(row.cell(0));
+        let is_title = |row| is_lone(row) && (is_apart(row) || shape.numeric.first() == Some(&0));
+        let above = rows.iter().take_while(|row| !shape.fits(row) || is_title(row)).count();
         match (other, guess(rows, shape, first_full)) {
             (Some(names), _) => Self { above, kind: Kind::Elsewhere, names },
             (_, Some(at)) => Self { above: at + 1, kind: Kind::Guessed, names: names(&rows[at]) },
@@ -84,7 +88,7 @@ impl Header {
             return Ok(());
         }
         let may_label = is_one_short && is_table && (is_quoted || is_counted && data.len() > 1);
-        let may_split = is_comma && (2..shape.width).contains(&last.len());
+        let may_split = is_comma && last.filled() > 1 && last.len() < shape.width;
         let is_doubtful = (may_label || may_split)
             && last.empties == first.empties
             && choices.row_labels.is_none();

@@ -47,15 +47,17 @@ pub fn is_rule(line: &[u8]) -> bool {
         && line.windows(3).any(|three| matches!(three, b"___" | b"---" | b"==="))
 }
 
-/// How many bytes stand above the first rule below two lines with digits. The notes under it say
-/// nothing about the table's form.
+/// How many bytes stand above the first rule below two rows: lines with digits, and with a
+/// separator or no letter. The notes under it say nothing about the table's form.
 pub fn above_footer(bytes: &[u8]) -> usize {
     let (mut start, mut run) = (0, 0);
     for end in line_ends(bytes).take(4096) {
-        match &bytes[std::mem::replace(&mut start, end)..end] {
-            line if run >= 2 && is_rule(line) => return end - line.len(),
-            line if has_digit(line) => run += 1,
-            line => run *= usize::from(!line.iter().any(u8::is_ascii_alphabetic)),
+        let line = &bytes[std::mem::replace(&mut start, end)..end];
+        let is_wordless = !line.iter().any(u8::is_ascii_alphabetic);
+        match (has_digit(line), is_wordless || line.iter().any(|own| b"\t;|,".contains(own))) {
+            _ if run >= 2 && is_rule(line) => return end - line.len(),
+            (true, true) => run += 1,
+            _ => run *= usize::from(is_wordless),
         }
     }
     bytes.len()

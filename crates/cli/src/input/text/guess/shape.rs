@@ -45,9 +45,10 @@ impl Shape {
 
 /// Text that is neither a number, nor a slip in typing one, nor the mark of a missing one.
 pub fn is_word(cell: &[u8]) -> bool {
-    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
-    let letters = || cell.iter().filter(|own| is_letter(own));
-    let has_unit = !cell.first().is_some_and(u8::is_ascii_alphabetic) && letters().count() <= 3;
-    let is_slip = has_digit(cell) && (has_unit || letters().all(|own| b"OolI".contains(own)));
+    let text = String::from_utf8_lossy(cell);
+    let is_letter = |own: &char| own.is_alphabetic() || *own == char::REPLACEMENT_CHARACTER;
+    let letters = || text.chars().filter(is_letter);
+    let has_unit = !text.starts_with(|own| is_letter(&own)) && letters().count() <= 3;
+    let is_slip = has_digit(cell) && (has_unit || letters().all(|own| "OolI".contains(own)));
     letters().count() > 0 && !is_slip && cell[0] != b'#' && !is_number(cell) && !is_missing(cell)
 }
