@@ -21,7 +21,7 @@ pub struct Eigen {
     off_diagonal: Option<PathBuf>,
     /// Stop at this absolute error, instead of at full precision
     #[arg(long, value_name = "T", allow_hyphen_values = true)]
-    tolerance: Option<f64>,
+    tolerance: Option<String>,
     /// Only the eigenvalues from place I up to but not including J, counted from 0
     #[arg(long, value_name = "I..J", value_parser = parse_range, conflicts_with_all = ["above", "up_to"])]
     range: Option<(usize, Option<usize>)>,
@@ -84,7 +84,8 @@ impl Eigen {
                 request = request.parameter(name, parse_number::<T>(text).context(option)?);
             }
         }
-        let request = request.parameter("tolerance", self.tolerance.unwrap_or_default());
+        let tolerance = self.tolerance.as_deref().map_or(Ok(0.0), parse_number::<f64>);
+        let request = request.parameter("tolerance", tolerance.context("--tolerance")?);
         Ok(request.input("diagonal", diagonal).input("off_diagonal", off_diagonal))
     }
 }

@@ -55,6 +55,7 @@ fn a_tridiagonal_matrix_comes_in_two_files_or_two_columns() {
     folder.run("eigen d e --range 1..2").prints("-1.0");
     folder.run("eigen d e --up-to -2 --type f32").prints("-3.0");
     folder.run("eigen d e --tolerance -1").fails(&["tolerance"]);
+    folder.run("eigen d e --tolerance 1e-400").fails(&["--tolerance", "does not fit"]);
     folder.run("eigen d d").fails(&["off-diagonal of 1"]);
     folder.run("eigen d").fails(&["two columns"]);
     for table in

@@ -197,6 +197,8 @@ fn a_total_is_not_counted_twice_or_dropped_unasked() {
 #[test]
 fn numbers_with_units_and_a_file_without_values_are_named() {
     scan("name,v\nann,$1.5\nbob,$2\n", "--column v").fails(&["line 2", "$1.5", "units"]);
+    scan("v\n1\n(2)\n", "").fails(&["line 3", "-1234.5", "brackets"]);
+    scan("", "--column v").fails(&["no rows"]);
     Folder::with("in.csv", "").run("reduce in.csv").prints("0").says(&["in.csv holds no values"]);
 }
 

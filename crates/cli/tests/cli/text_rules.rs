@@ -32,6 +32,10 @@ fn a_line_that_could_hold_a_value_is_never_taken_for_a_heading() {
         ("a,USD 100\nb,20\nc,30\n", "--column 2", "line 1"),
         ("a,100\nname,v\nb,20\nc,30\n", "--column v", "line 1"),
         ("New York 100\n\nParis 20\n\nRome 30\n\nOslo 5\n", "--column 2", "line 1"),
+        ("a,100\nb,100\n\ng,v,n\nc,1,x\nd,1,x\ne,1,x\n", "--column 2", "line 1"),
+        ("100\n\namount\n200\n300\n", "--column amount", "line 1"),
+        ("a,EUR 100,EUR 7\nb,2,8\nc,3,9\n", "--column 2", "line 1"),
+        ("USD100\n200\n300\n", "", "line 1"),
         ("amount\nUSD 100\n200\n300\n", "", "line 2"),
         ("amount\nUSD100\n200\n300\n", "", "line 2"),
         ("amount\nUSD 100\n200\n300\n", "--column amount", "line 2"),
@@ -53,6 +57,14 @@ fn a_comma_in_a_number_does_not_split_it_in_silence() {
         let quoted = "name,amount\na,\"1,234\"\nb,\"2,500\"\nc,\"3,100\"\n";
         asks(quoted, &options, 2, "--decimal point", "6834");
     }
+}
+
+#[test]
+fn a_space_in_a_number_does_not_split_it_in_silence() {
+    sum("name amount\na 1 200\nb 2 300\n", "--column 2").fails(&["line 1", "in quotes"]);
+    sum("x\n1 200\n2 300\n", "--column 1").fails(&["line 1", "in quotes"]);
+    sum("name amount\na \"1 200\"\nb \"2 300\"\n", "--column 2").prints("3500");
+    sum("Monthly report\na 1 20\nb 2 300\n", "--column 2").prints("3");
 }
 
 #[test]
@@ -118,6 +130,9 @@ fn a_total_is_known_by_its_label_and_its_value() {
         "--totals skip",
         "400000",
     );
+    let maxima = "g,x\nEast,10\nEast,20\nEast Total,20\nGrand Total,20\n";
+    sum(maxima, "--column x --totals skip").prints("30").says(&["2 of its rows"]);
+    sum("g,x\na,10\nb,20\nTotal Recall,7\n", "--column x").prints("37").says(&["line 4"]);
     sum("g,x\na,1\nb,2\nc,3\n", "--column x").prints("6");
     sum("sex,age,x\nTotal,1,1\nTotal,2,2\n", "--column x").prints("3");
     for options in ["--column x", "--column x --totals skip"] {
@@ -164,8 +179,11 @@ fn a_footer_is_asked_about() {
     asks(&padded, "--column Wert --missing skip", 5, "--footer 5", "3.5");
     asks("g,x\na,1\nb,2\n\nSource: a survey\n", "--column x", 5, "--footer 5", "3");
     asks(&format!("{}{notes}", many_rows()), "--column 2", 400_001, "--footer 400001", "400000");
-    // Where rows follow, that advice would lose them.
-    assert!(!sum("g,x\na,1\nSecond half\nb,2\n", "--column x").stderr.contains("--footer"));
+    // Where rows follow, or the line is a mistyped row, that advice would lose values.
+    for table in ["g,x\na,1\nSecond half\nb,2\n", "g,x\na,1\nb,2\nc,3kg\n"] {
+        let run = sum(table, "--column x");
+        assert!(run.code == Some(1) && !run.stderr.contains("--footer"), "{}", run.stderr);
+    }
 }
 
 #[test]

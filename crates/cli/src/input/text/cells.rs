@@ -37,7 +37,7 @@ pub fn value<T: Scalar>(
     match (&plain, &otherwise, has_other) {
         (None, None, _) => {
             let units = if has_digit(cell) && cell[0] != b'#' {
-                ", and write numbers without units"
+                ", and write numbers as in -1234.5, without units or brackets"
             } else {
                 ""
             };
@@ -84,4 +84,21 @@ pub fn value<T: Scalar>(
         Err(error) if may_widen => fail(format!("{error}; pass --type f64 to round it")),
         Err(error) => fail(error.to_string()),
     }
+}
+
+/// The sum of some values, as closely as comparing it with a row of totals needs.
+pub fn rough_sum<T: Scalar>(values: &[T]) -> f64 {
+    let float = |value: &T| match value.exact() {
+        Exact::Float(float) => float,
+        // Converting the halves is much faster than converting an `i128`.
+        Exact::Integer(integer) => {
+            (integer >> 32) as i64 as f64 * 4_294_967_296.0 + f64::from(integer as u32)
+        }
+    };
+    // With four sums at once, no addition waits for the one before it.
+    let mut sums = [0.0; 4];
+    for part in values.chunks(4) {
+        sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += float(value));
+    }
+    sums.iter().sum()
 }

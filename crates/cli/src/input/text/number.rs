@@ -83,7 +83,8 @@ pub fn holds_number(text: &[u8]) -> bool {
 /// Whether a cell is empty, or has what a program or a statistics office writes for a missing value.
 pub fn is_missing(cell: &[u8]) -> bool {
     const MARKS: &[u8] =
-        ",na,n/a,null,none,nil,missing,<na>,#n/a,#na,#nv,\\n,.,..,...,\u{2026},:,-,?".as_bytes();
+        ",na,n/a,n.a.,null,none,nil,missing,<na>,#n/a,#na,#nv,\\n,.,..,...,\u{2026},:,-,?"
+            .as_bytes();
     cell.len() < 8 && MARKS.split(|&byte| byte == b',').any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 

@@ -10,7 +10,7 @@ use cl_actors_service::{DataType, with_type};
 use super::blocks::{Block, Blocks, LONGEST};
 use super::choices::Treatment;
 use super::guess::marks::Marks;
-use super::guess::totals::Totals;
+use super::guess::totals::{Suspect, Totals};
 use super::reading::{Fault, FaultKind, Parsed, Reading, total_or_row};
 use super::rows::parse;
 use crate::ahead::{Ahead, Room, cores};
@@ -30,6 +30,7 @@ pub struct Pass {
     open: Option<Block>,
     marks: Marks,
     totals: Totals,
+    skipped_totals: usize,
     has_values: bool,
     blanks: usize,
     first_empty: Option<usize>,
@@ -96,6 +97,7 @@ impl Pass {
             open: None,
             marks: Marks::default(),
             totals: Totals::default(),
+            skipped_totals: 0,
             has_values: false,
             blanks: 0,
             first_empty: None,
@@ -164,6 +166,7 @@ impl Pass {
             self.totals.suspect(suspect);
         }
         self.totals.rows(found.rest);
+        self.skipped_totals += found.skipped_totals;
         let shifted = |line: Option<usize>| line.map(|line| first + line);
         self.first_empty = self.first_empty.or(shifted(found.first_empty));
         self.remarkable = self.remarkable.or(shifted(found.remarkable));
@@ -221,6 +224,12 @@ impl Pass {
         if choices.decimal.is_none() {
             self.marks.check(*decimal, table.dialect.separator)?;
         }
+        let mut notes = table.notes.clone();
+        notes.extend(self.totals.unproven_last().map(|Suspect { line, label, .. }| {
+            format!(
+                "line {line}: the row {label} is not the sum of the others, so it is read as data"
+            )
+        }));
         let totals = std::mem::take(&mut self.totals).finish();
         if let Some(first) = totals.first() {
             ensure!(
@@ -232,7 +241,10 @@ impl Pass {
             let totals = Some(Arc::new(totals.iter().map(|row| row.offset).collect()));
             return Ok(Step::Again(Reading { totals, ..self.reading.clone() }));
         }
-        let mut notes = table.notes.clone();
+        notes.extend(
+            (self.skipped_totals > 0)
+                .then(|| format!("{} of its rows are left out as totals", self.skipped_totals)),
+        );
         // In a single column, a missing value looks the same.
         if let Some(line) =
             self.first_empty.filter(|&line| table.width == 1 && Some(line) < self.last_row)

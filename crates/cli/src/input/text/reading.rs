@@ -51,6 +51,7 @@ pub struct Found {
     /// Each with the rows between it and the one before; and the rows after the last.
     pub suspects: Vec<(Sum, Suspect)>,
     pub rest: Sum,
+    pub skipped_totals: usize,
     /// The cells of the empty rows at its end, which are gaps only if more values follow.
     pub blanks: usize,
     pub first_empty: Option<usize>,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cl_actors_service::{Exact, with_type};
+use cl_actors_service::with_type;
 
 use super::blocks::{Block, NOT_TEXT, line_ends};
 use super::cells;
@@ -10,7 +10,7 @@ use super::choices::Treatment;
 use super::guess::lookalikes::{QUOTE_OR_ROWS, comment_or_row, is_rule};
 use super::guess::totals::{self, Sum, Suspect};
 use super::lines::{Line, Lines, is_spaced, prepare};
-use super::number::{is_missing, is_nan, is_number, shown};
+use super::number::{has_digit, is_missing, is_nan, is_number, shown};
 use super::quick::Quick;
 use super::reading::{Failure, Fault, FaultKind, Found, Parsed, Reading, total_or_row};
 use super::row::BlockRow;
@@ -134,7 +134,11 @@ impl<'a, T: Quick> Parser<'a, T> {
         if let Err(mut failure) = self.try_row(line, row) {
             // With a table's cells and a number among them, it is a row whose value must not be lost.
             let is_row = row.len() >= self.table.width.max(2) && row.cells().any(is_number);
-            if failure.0 == FaultKind::Unlike && is_row && self.table.has_header {
+            let is_mistyped = self.block.offset + row.place.start > self.table.first
+                && row.len() == self.table.width
+                && row.filled() > 1
+                && self.table.columns.clone().any(|at| has_digit(row.cell(at)));
+            if failure.0 == FaultKind::Unlike && (is_row && self.table.has_header || is_mistyped) {
                 failure.0 = FaultKind::Other;
             }
             let holds_value =
@@ -181,8 +185,14 @@ impl<'a, T: Quick> Parser<'a, T> {
         let offset = self.block.offset + row.place.start;
         let is_listed =
             || reading.totals.as_ref().is_some_and(|all| all.binary_search(&offset).is_ok());
-        match label.filter(|&(_, is_sure)| is_sure || is_listed()) {
-            Some(_) if reading.choices.totals == Some(Treatment::Skip) => return Ok(()),
+        let skips = reading.choices.totals == Some(Treatment::Skip);
+        match label
+            .filter(|&(own, is_sure)| is_sure || is_listed() || skips && totals::is_subtotal(own))
+        {
+            Some(_) if skips => {
+                self.found.skipped_totals += 1;
+                return Ok(());
+            }
             Some((label, _)) => return Err(other(total_or_row(&shown(label)))),
             None => {}
         }
@@ -275,17 +285,6 @@ impl<'a, T: Quick> Parser<'a, T> {
     /// The sum of the values from the last sum's end up to `end`.
     fn sum_up_to(&mut self, end: usize) -> Sum {
         let values = &self.values[std::mem::replace(&mut self.summed, end).min(end)..end];
-        let float = |value: &T| match value.exact() {
-            Exact::Float(float) => float,
-            Exact::Integer(integer) => {
-                (integer >> 32) as i64 as f64 * 4_294_967_296.0 + f64::from(integer as u32)
-            }
-        };
-        // Several sums at once, so that no addition waits for the one before it.
-        let mut sums = [0.0; 4];
-        for part in values.chunks(4) {
-            sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += float(value));
-        }
-        Sum(sums.iter().sum(), values.len() / self.table.columns.len())
+        Sum(cells::rough_sum(values), values.len() / self.table.columns.len())
     }
 }

@@ -87,6 +87,10 @@ impl Table {
         let picked = wanted.pick(&names, if is_whole { data.len() } else { 2 }, width, labels);
         let picked = picked.map_err(|error| match commas_may_be_marks && width == 2 {
             true => anyhow!("{error}. If the commas mark decimals, pass --decimal comma"),
+            false if head.rows.is_empty() && skip > 0 => {
+                anyhow!("it has no rows below line {skip}")
+            }
+            false if head.rows.is_empty() => anyhow!("it has no rows and no header"),
             false => error,
         })?;
         let columns = picked.map_or(labels..width, |column| column..column + 1);

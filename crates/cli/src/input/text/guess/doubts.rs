@@ -28,14 +28,19 @@ impl Doubts<'_> {
         // An empty line sets a title apart, unless the data has them between its rows too.
         let is_dense = rest.first().is_none_or(|second| second.empties == first.empties);
         let is_near = |row: &HeadRow, below: &HeadRow| !is_dense || row.empties == below.empties;
+        let has_value =
+            |row: &HeadRow| self.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
+        // Several lines with values are a table of their own, and only a name can rule that out.
+        let is_table =
+            kind == Kind::Guessed && self.above.iter().filter(|row| has_value(row)).count() > 1;
         for (place, row) in self.above.iter().enumerate() {
-            let has_value = self.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
             let is_doubtful = match (kind, row.line == last.line, &shape.numeric[..]) {
                 (Kind::Absent | Kind::Elsewhere, ..) => {
-                    has_value || holds_number(row.text) && is_near(row, first)
+                    has_value(row) || holds_number(row.text) && is_near(row, first)
                 }
                 (_, false, _) => {
-                    has_value && is_near(row, last) && (kind == Kind::Guessed || shape.fits(row))
+                    let is_title = !is_near(row, last) && !is_table && row.cells().any(is_word);
+                    has_value(row) && !is_title && (kind == Kind::Guessed || shape.fits(row))
                 }
                 // "USD 100" is a word too, and one word does not make a header.
                 (Kind::Guessed, _, &[only]) if !row.cell(0).is_empty() => {
@@ -48,9 +53,8 @@ impl Doubts<'_> {
             };
             ensure!(
                 !is_doubtful,
-                "{} could be a row, though it is unlike the table's, which have {} cells. If it is one, mend it, with quotes around any text that holds the separator. If it is a heading, pass --skip {}",
+                "{} could be a row, though it is unlike the table's. If it is one, mend it, with plain numbers and with quotes around any text that holds the separator. If it is a heading, pass --skip {}",
                 row.cited(),
-                shape.cells,
                 row.line + row.lines - 1
             );
         }

@@ -88,15 +88,20 @@ impl Header {
             return Ok(());
         }
         let may_label = is_one_short && is_table && (is_quoted || is_counted && data.len() > 1);
-        let may_split = is_comma && last.filled() > 1 && last.len() < shape.width;
+        let is_grouped = |row: &HeadRow| {
+            (1..row.len()).any(|at| is_number(&[row.cell(at - 1), row.cell(at)].join(&b' ')))
+        };
+        let is_space = head.separator == Separator::Space && choices.separator.is_none();
+        let may_split = last.len() < shape.width
+            && (is_comma && last.filled() > 1
+                || is_space && !is_table && data.iter().all(is_grouped));
         let is_doubtful = (may_label || may_split)
             && last.empties == first.empties
             && choices.row_labels.is_none();
         ensure!(
             !(is_doubtful || is_one_short && self.kind == Kind::Named),
-            "{} has {} names, but the rows below have {} cells. If a value holds the separator, as 1,234 does, put it in quotes. If a row's first cell is its label, as R writes it, pass --row-labels skip. If the line is a title, pass --skip {}",
+            "{} has too few names for the {} cells of the rows below. If a value holds the separator, as 1,234 or 1 234 may, put it in quotes. If a row's first cell is its label, as R writes it, pass --row-labels skip. If the line is a title and no header, pass --skip {}",
             last.cited(),
-            last.len(),
             shape.cells,
             last.line
         );

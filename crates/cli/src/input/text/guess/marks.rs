@@ -64,9 +64,9 @@ impl Marks {
             ([Some((line, sure)), None, .., Some((other, cell))], _)
                 if decimal != usual(separator) =>
             {
+                let [own, slip] = if is_comma { ["comma", "point"] } else { ["point", "comma"] };
                 bail!(
-                    "line {line}: {sure} has another decimal mark than {cell} in line {other}; mend it if it is a slip, or pass --decimal {} if that other mark groups thousands",
-                    if is_comma { "comma" } else { "point" }
+                    "line {line}: {sure} has another decimal mark than {cell} in line {other}; if that is a slip, write it with a {slip}. Only if the {slip} in {cell} groups thousands, pass --decimal {own}"
                 )
             }
             _ => Ok(()),

@@ -49,6 +49,10 @@ pub fn is_word(cell: &[u8]) -> bool {
     let is_letter = |own: &char| own.is_alphabetic() || *own == char::REPLACEMENT_CHARACTER;
     let letters = || text.chars().filter(is_letter);
     let has_unit = !text.starts_with(|own| is_letter(&own)) && letters().count() <= 3;
-    let is_slip = has_digit(cell) && (has_unit || letters().all(|own| "OolI".contains(own)));
+    let is_money = ["USD", "EUR", "GBP", "JPY", "CHF"].iter().any(|own| text.starts_with(own));
+    let is_slip = has_digit(cell)
+        && (has_unit
+            || is_money && letters().count() == 3
+            || letters().all(|own| "OolI".contains(own)));
     letters().count() > 0 && !is_slip && cell[0] != b'#' && !is_number(cell) && !is_missing(cell)
 }

@@ -22,6 +22,12 @@ pub fn is_label(cell: &[u8], count: usize) -> bool {
     WORDS.split(',').take(count).any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// Whether a label is one that a spreadsheet gives a subtotal, as "East Total" is. It need not be
+/// a sum of the rows above, since a pivot table's column may hold their maximum or mean.
+pub fn is_subtotal(label: &[u8]) -> bool {
+    label.ends_with(b" Total") && !label.ends_with(b", Total")
+}
+
 /// A row's label, and whether that makes it a total for sure.
 pub fn label<'a>(cells: &[&'a [u8]]) -> Option<(&'a [u8], bool)> {
     let first = cells.first().filter(|first| is_label(first, IN_FIRST_CELL));
@@ -74,6 +80,12 @@ impl Totals {
             self.rows(Sum(row.value, 1));
             self.open = Some((row, self.all));
         }
+    }
+
+    /// The last row so far, if it is the only suspect and does not add up the others.
+    pub fn unproven_last(&self) -> Option<&Suspect> {
+        let (row, after) = self.open.as_ref()?;
+        (self.suspects == 1 && after.1 == self.all.1).then_some(row)
     }
 
     /// Among many suspects some match by chance. So half of them must, or the last row, and 0 proves nothing.
