@@ -1,4 +1,4 @@
-//! The process's memory, and what happens when there is no more.
+//! The global allocator, which can report a failed allocation as an error.
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::Write;
@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mimalloc::MiMalloc;
 
-/// With glibc's allocator, a quarter of the service's time for a short request goes to memory.
+/// This is mimalloc. With glibc's allocator, the service spends a quarter of a short request's time
+/// on allocation.
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
 static ENDS_THE_JOB: AtomicBool = AtomicBool::new(false);
 
-/// From now on, memory that cannot be had is an error like any other, and no abort. A damaged file
-/// can make a library ask for any amount.
+/// Makes a failed allocation end the process with a message and exit status 1, in place of an
+/// abort. A damaged file can make a library ask for any amount of memory.
 pub fn fail_cleanly() {
     ENDS_THE_JOB.store(true, Relaxed);
 }

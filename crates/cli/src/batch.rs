@@ -8,7 +8,7 @@ use cl_actors_service::{DataType, Scalar, Values, with_type};
 #[derive(Clone)]
 pub struct Batch {
     pub values: Values,
-    /// The places of the missing values, in ascending order. What stands there means nothing.
+    /// The indices of the missing values, in ascending order. The values at them are arbitrary.
     pub gaps: Vec<usize>,
 }
 
@@ -32,7 +32,7 @@ impl Batch {
             + size_of_val(&self.gaps[..])
     }
 
-    /// Lends the values, whose type must be `T`.
+    /// Calls `edit` with the values and the gaps. It panics unless the values have the type `T`.
     pub fn edit<T: Scalar, R>(
         &mut self,
         edit: impl FnOnce(&mut Vec<T>, &mut Vec<usize>) -> R,
@@ -44,7 +44,7 @@ impl Batch {
         result
     }
 
-    /// Adds a range of another batch of the same type.
+    /// Appends a range of another batch of the same type.
     pub fn extend(&mut self, other: &mut Self, range: Range<usize>) {
         with_type!(self.values.data_type(), T => self.edit::<T, _>(|values, gaps| {
             other.edit::<T, _>(|more, more_gaps| {
@@ -61,7 +61,7 @@ impl Batch {
         with_type!(self.values.data_type(), T => self.edit::<T, _>(|values, gaps| {
             let is_nan = |value: &T| value.partial_cmp(value).is_none();
             if values.iter().fold(false, |any, value| any | is_nan(value)) {
-                gaps.extend((0..values.len()).filter(|&place| is_nan(&values[place])));
+                gaps.extend((0..values.len()).filter(|&index| is_nan(&values[index])));
                 gaps.sort();
                 gaps.dedup();
             }
@@ -77,8 +77,8 @@ impl Batch {
         self.edit(|values, gaps| gaps.iter().for_each(|&gap| values[gap] = value));
     }
 
-    /// Turns an array whose first index changes fastest into one whose last does. Only a table
-    /// may have gaps.
+    /// Reorders a column-major array of this shape to row-major. An array of more than two
+    /// dimensions must have no gaps.
     pub fn by_rows(mut self, shape: &[usize]) -> Self {
         if self.len() == 0 {
             return self;
@@ -101,32 +101,33 @@ impl Batch {
         self
     }
 
-    /// Takes the missing values out, and tells where the others stood.
-    pub fn close_gaps(mut self) -> (Values, Places) {
+    /// Removes the missing values. Returns the others, and the rows that those came from.
+    pub fn close_gaps(mut self) -> (Values, OriginalRows) {
         if !self.gaps.is_empty() {
             with_type!(self.values.data_type(), T => self.edit::<T, _>(|values, gaps| {
-                let (mut place, mut gaps) = (0.., gaps.iter().peekable());
+                let (mut index, mut gaps) = (0.., gaps.iter().peekable());
                 values.retain(|_| {
-                    let place = place.next();
-                    gaps.next_if(|&&gap| Some(gap) == place).is_none()
+                    let index = index.next();
+                    gaps.next_if(|&&gap| Some(gap) == index).is_none()
                 });
             }));
         }
         let mut before = self.gaps;
         before.iter_mut().enumerate().for_each(|(earlier, gap)| *gap -= earlier);
-        (self.values, Places(before))
+        (self.values, OriginalRows(before))
     }
 }
 
-/// For each missing value that was taken out, how many other values stood before it.
-pub struct Places(Vec<usize>);
+/// Maps an index among the values that are present back to its row in the file. For each removed
+/// gap, it holds the number of present values before that gap.
+pub struct OriginalRows(Vec<usize>);
 
-impl Places {
+impl OriginalRows {
     pub fn has_gaps(&self) -> bool {
         !self.0.is_empty()
     }
 
-    /// Where the value that now has this index stood. One past the last gives the earlier length.
+    /// The row of the value at this index. The index past the last value gives the number of rows.
     pub fn of(&self, index: u64) -> u64 {
         index + self.0.partition_point(|&before| before as u64 <= index) as u64
     }

@@ -33,7 +33,7 @@ impl Identity {
         }
     }
 
-    /// That of the file to which the shell has redirected a stream.
+    /// The identity of the file, if any, to which the shell has redirected a standard stream.
     fn behind(stream: std::io::Result<Handle>) -> Option<Self> {
         let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|own| own.is_file());
         stream.ok().filter(is_file).map(Self::Existing)
@@ -45,8 +45,8 @@ impl Files {
         Self { inputs: inputs.into_iter().cloned().collect(), outputs: vec![output.to_owned()] }
     }
 
-    /// An output may replace an input, which it does only once that has been read. Nothing else
-    /// that is written may be another file of the call.
+    /// Fails if an output or the trace is another file of the call. The exception is an output over
+    /// an input, which is replaced only after it has been read.
     pub fn check(&self, config: Option<&Path>, trace: Option<&Path>) -> Result<()> {
         let written = |path: &Path| match is_stdout(path) {
             true => Identity::behind(Handle::stdout()),
@@ -56,7 +56,8 @@ impl Files {
         let mut streams = Vec::new();
         for path in &self.outputs {
             refuse("-o", path, written(path), &taken)?;
-            // Streams are added to, so two of them lose nothing, but a file would replace them.
+            // Two outputs may append to one stream, but a file output would replace what they
+            // wrote.
             let named = (format!("the output {}", path.display()), written(path));
             if is_stream(path) {
                 streams.push(named);

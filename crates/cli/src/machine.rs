@@ -51,12 +51,12 @@ pub struct Machine {
     pub settings: Settings,
     pub remote: Option<String>,
     pub timeout: Option<Duration>,
-    /// Started at its first use, so that a remote job needs no driver.
+    /// The system starts at its first use, so that a remote job needs no driver.
     system: OnceLock<ComputeSystem>,
 }
 
 impl Options {
-    /// An error if the command would write over one of its own files.
+    /// Fails if the command would write over one of its own files.
     pub fn check(&self, files: &Files) -> Result<()> {
         files.check(self.config.as_deref(), self.trace.as_deref())
     }
@@ -103,7 +103,7 @@ impl Options {
             && tokio::time::timeout(WINDING_DOWN, system.shutdown()).await.is_err()
         {
             // A kernel cannot be stopped, and the runtime's end would wait for whoever waits for it.
-            std::process::exit(crate::conclude(outcome.and(staged::commit())).into());
+            std::process::exit(crate::report::conclude(outcome.and(staged::commit())).into());
         }
         let traced = match trace {
             Some((trace, path)) => write_trace(&trace, &path).await,
@@ -135,7 +135,7 @@ impl Machine {
     pub fn while_starting<T: Send>(&self, read: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         std::thread::scope(|scope| {
             let reading = std::thread::Builder::new().spawn_scoped(scope, read)?;
-            // The job meets any error here again, if it needs this device.
+            // An error is ignored here, since the job gets it again if it needs this device.
             if self.remote.is_none() {
                 let _ = self.system().map(ComputeSystem::default_device);
             }
@@ -148,7 +148,7 @@ impl Machine {
         self.timeout.into_iter().fold(Request::new(pipeline), Request::timeout)
     }
 
-    /// A job that runs here has none of a service's limits.
+    /// The settings for one job. A local job has none of a service's limits.
     pub fn job_settings(&self) -> Settings {
         let mut settings = self.settings.clone();
         if self.remote.is_none() {
@@ -158,7 +158,7 @@ impl Machine {
         settings
     }
 
-    /// The service, or else a worker here whose device has this type.
+    /// A client of the remote service, or else of a local worker whose device supports this type.
     pub async fn client_for(&self, element: DataType) -> Result<Client> {
         Ok(match &self.remote {
             Some(url) => Client::connect(url, &self.job_settings()).await?,
@@ -166,7 +166,8 @@ impl Machine {
         })
     }
 
-    /// The service, or else a worker on the default device with the configuration's data files.
+    /// A client of the remote service, or else of a local worker on the default device that has
+    /// loaded the configuration's data files.
     pub async fn full_client(&self, settings: &Settings) -> Result<Client> {
         if let Some(url) = &self.remote {
             return Ok(Client::connect(url, settings).await?);
@@ -196,7 +197,7 @@ impl Machine {
         Ok(worker.into())
     }
 
-    /// The device that was named, else the best that has this type.
+    /// The device that the user named, or else the best one that supports this type.
     fn device_for(&self, element: DataType) -> Result<Device> {
         let suits = |info: &cl_actors::DeviceInfo| element != DataType::F64 || info.has_f64;
         let (device, lacking) = if self.settings.compute.device.eq_ignore_ascii_case("auto") {

@@ -1,6 +1,5 @@
 //! The `cl-actors` command.
 
-mod ahead;
 mod allocator;
 mod batch;
 mod clashes;
@@ -8,14 +7,17 @@ mod commands;
 mod input;
 mod machine;
 mod output;
+mod prefetch;
 mod progress;
+mod report;
 mod signals;
 mod staged;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use report::conclude;
 
 /// Runs jobs on a GPU, or any other OpenCL device, with text, CSV, NumPy, Parquet and Arrow files, and serves them.
 #[derive(Parser)]
@@ -25,18 +27,6 @@ struct Arguments {
     command: commands::Command,
     #[command(flatten)]
     machine: machine::Options,
-}
-
-/// Tells the user something on standard error, which may be closed.
-fn note(text: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "note: {text}");
-}
-
-/// Says what went wrong, and gives the exit status.
-fn conclude(outcome: anyhow::Result<()>) -> u8 {
-    let Err(error) = outcome else { return 0 };
-    let _ = writeln!(io::stderr(), "error: {error:#}");
-    1
 }
 
 /// The exit status of a wrong call, as clap gives it.

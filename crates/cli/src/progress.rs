@@ -11,7 +11,7 @@ const STEPS: u64 = 10_000;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// A bar for reading so many bytes.
+/// A bar for reading a file of this size. It is hidden for a short file.
 pub fn bar(name: &str, bytes: u64) -> ProgressBar {
     if bytes < LONG_FILE {
         return ProgressBar::hidden();
@@ -31,7 +31,7 @@ pub fn set(bar: &ProgressBar, done: f32) {
     bar.set_position((done * STEPS as f32) as u64);
 }
 
-/// Leaves the terminal to the results.
+/// Hides all bars, so that they do not mix with results that go to the terminal.
 pub fn hide() {
     let _ = BARS.clear();
     BARS.set_draw_target(ProgressDrawTarget::hidden());

@@ -13,8 +13,8 @@ pub fn end_cleanly() {
     });
 }
 
-/// To go on ignoring it would not do: ctrlc sets a handler for it regardless, and so does the LLVM
-/// in some drivers.
+/// Blocks a signal that is ignored. Leaving it ignored is not enough, since ctrlc sets a handler
+/// regardless, and so does the LLVM in some drivers.
 #[cfg(unix)]
 fn block_if_ignored(signal: libc::c_int) {
     // SAFETY: both structures are plain data for which zeros are valid, and they outlive the calls.

@@ -10,11 +10,12 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tempfile::{Builder, NamedTempFile, SpooledTempFile, TempPath};
 
-/// Every temporary name of this process, for [`remove_unfinished`]. A commit holds the lock.
+/// The paths of this process's temporary files, for [`remove_unfinished`]. A commit holds the lock,
+/// so that a signal cannot interrupt it.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static FINISHED: Mutex<Vec<Staged>> = Mutex::new(Vec::new());
 
-/// More of a stream's output than this waits in a temporary file.
+/// Output that is held back for a stream moves to a temporary file beyond this many bytes.
 const IN_MEMORY: usize = 16 << 20;
 
 pub trait Rewritable: Read + Write + Seek {}
@@ -24,15 +25,15 @@ impl<F: Read + Write + Seek> Rewritable for F {}
 /// An output that is being written. Dropping it leaves its destination as it was.
 pub struct Staged {
     failure: String,
-    kind: Kind,
+    destination: Destination,
 }
 
-enum Kind {
-    /// It will replace the file at this path.
+enum Destination {
+    /// A temporary file that will replace the file at this path.
     Beside(NamedTempFile, PathBuf),
-    /// It will be copied to a pipe, a terminal or a device.
+    /// Bytes that the commit will copy to a pipe, a terminal or a device.
     Held(SpooledTempFile, PathBuf),
-    /// It goes there as it is written.
+    /// A stream that gets the bytes as they are written.
     Direct(Box<dyn Write + Send>),
 }
 
@@ -40,14 +41,14 @@ pub fn is_stdout(path: &Path) -> bool {
     ["-", "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path)
 }
 
-/// Whether an output is added to what is there. Behind a descriptor's name may be a file that
-/// others write to as well.
+/// Whether an output must be appended to, and not replaced. That includes a descriptor's name such
+/// as `/dev/stderr`, behind which may be a file that other processes write to.
 pub fn is_stream(path: &Path) -> bool {
     let is_open = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));
     is_stdout(path) || fs::metadata(path).is_ok_and(|file| is_open || !file.is_file())
 }
 
-/// Where a path leads, through any links, though no file may be there yet.
+/// The absolute path after following all links. The file itself need not exist.
 pub fn resolved(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..40 {
@@ -62,13 +63,13 @@ pub fn resolved(path: &Path) -> io::Result<PathBuf> {
 }
 
 impl Staged {
-    /// With `hold`, even a stream gets nothing before the commit.
+    /// Opens an output. With `hold`, even a stream gets no bytes before the commit.
     pub fn open(path: &Path, hold: bool) -> Result<Self> {
         let failure = Self::failure(path);
-        Ok(Self { kind: Kind::open(path, hold).context(failure.clone())?, failure })
+        Ok(Self { destination: Destination::open(path, hold).context(failure.clone())?, failure })
     }
 
-    /// The start of an error's message.
+    /// The start of the message for any error in writing to this path.
     pub fn failure(path: &Path) -> String {
         match is_stdout(path) {
             true => "cannot write to standard output".to_owned(),
@@ -76,26 +77,28 @@ impl Staged {
         }
     }
 
-    /// What has been written, unless it has gone to a stream.
+    /// The temporary file, for rewriting. A stream that is not held back has none.
     pub fn file(&mut self) -> io::Result<&mut dyn Rewritable> {
-        match &mut self.kind {
-            Kind::Beside(file, _) => Ok(file.as_file_mut()),
-            Kind::Held(file, _) => Ok(file),
-            Kind::Direct(_) => Err(ErrorKind::NotSeekable.into()),
+        match &mut self.destination {
+            Destination::Beside(file, _) => Ok(file.as_file_mut()),
+            Destination::Held(file, _) => Ok(file),
+            Destination::Direct(_) => Err(ErrorKind::NotSeekable.into()),
         }
     }
 
     /// Tells the file system how many bytes will come, which makes writing them faster.
     pub fn reserve(&mut self, bytes: usize) {
         #[cfg(target_os = "linux")]
-        if let (Kind::Beside(file, _), Ok(bytes @ 1_000_000..)) = (&self.kind, bytes.try_into()) {
+        if let (Destination::Beside(file, _), Ok(bytes @ 1_000_000..)) =
+            (&self.destination, bytes.try_into())
+        {
             let file = std::os::fd::AsRawFd::as_raw_fd(file);
             // SAFETY: the descriptor is open, and the call touches no memory.
             unsafe { libc::fallocate(file, libc::FALLOC_FL_KEEP_SIZE, 0, bytes) };
         }
     }
 
-    /// Leaves it to the commit.
+    /// Marks the output as complete, so that [`commit`] puts it in place.
     pub fn finish(mut self) -> Result<()> {
         self.flush().with_context(|| self.failure.clone())?;
         FINISHED.lock().push(self);
@@ -103,10 +106,10 @@ impl Staged {
     }
 
     fn out(&mut self) -> &mut dyn Write {
-        match &mut self.kind {
-            Kind::Beside(file, _) => file.as_file_mut(),
-            Kind::Held(file, _) => file,
-            Kind::Direct(stream) => stream,
+        match &mut self.destination {
+            Destination::Beside(file, _) => file.as_file_mut(),
+            Destination::Held(file, _) => file,
+            Destination::Direct(stream) => stream,
         }
     }
 }
@@ -121,7 +124,7 @@ impl Write for Staged {
     }
 }
 
-impl Kind {
+impl Destination {
     fn open(path: &Path, hold: bool) -> io::Result<Self> {
         if is_stream(path) {
             return match hold {
@@ -167,11 +170,11 @@ pub fn discard() {
 /// Puts the finished outputs in their places. If one fails, the files before it are put back.
 pub fn commit() -> Result<()> {
     let mut files = Vec::new();
-    // What a stream has been given cannot be taken back, and it is the likelier to fail.
-    for Staged { failure, kind } in std::mem::take(&mut *FINISHED.lock()) {
-        match kind {
-            Kind::Beside(file, path) => files.push((file, path, failure)),
-            Kind::Held(mut file, path) => {
+    // Streams go first, since writing to one is likelier to fail than a rename is.
+    for Staged { failure, destination } in std::mem::take(&mut *FINISHED.lock()) {
+        match destination {
+            Destination::Beside(file, path) => files.push((file, path, failure)),
+            Destination::Held(mut file, path) => {
                 let copied = file.rewind().and_then(|()| {
                     let mut stream = open_stream(&path)?;
                     io::copy(&mut io::BufReader::with_capacity(1 << 18, file), &mut stream)?;
@@ -179,7 +182,7 @@ pub fn commit() -> Result<()> {
                 });
                 unless_closed(copied.context(failure))?;
             }
-            Kind::Direct(_) => {}
+            Destination::Direct(_) => {}
         }
     }
     let (_no_interruption, mut replaced) = (UNFINISHED.lock(), Vec::new());
@@ -201,7 +204,7 @@ pub fn commit() -> Result<()> {
     Ok(())
 }
 
-/// A second name for a file, or a copy where the file system has no such names.
+/// A backup of a file: a hard link, or a copy where the file system has no links.
 fn copy_of(path: &Path) -> io::Result<TempPath> {
     let link = |name: &Path| match fs::hard_link(path, name) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => fs::copy(path, name).map(drop),
@@ -216,12 +219,16 @@ fn put_back((path, earlier): (PathBuf, Option<TempPath>)) {
         Some(Ok(())) => {}
         Some(Err(failed)) => {
             let kept = failed.path.keep().unwrap_or_default();
-            crate::note(format_args!("the earlier {} is now {}", path.display(), kept.display()));
+            crate::report::note(format_args!(
+                "the earlier {} is now {}",
+                path.display(),
+                kept.display()
+            ));
         }
     }
 }
 
-/// A reader that has had enough, as `head` has, is no failure.
+/// Ignores a broken pipe, which only means that a consumer such as `head` wants no more.
 pub fn unless_closed(written: Result<()>) -> Result<()> {
     let is_closed = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
     match written {
@@ -230,8 +237,8 @@ pub fn unless_closed(written: Result<()>) -> Result<()> {
     }
 }
 
-/// For a process that ends with no chance to drop its outputs. It waits for a commit that is
-/// under way, and no output can be opened or committed afterwards.
+/// Removes the temporary files of a process that is about to exit without running destructors. It
+/// waits for a commit that is under way, and blocks any later one.
 pub fn remove_unfinished() {
     if let Some(unfinished) = UNFINISHED.try_lock_for(std::time::Duration::from_secs(5)) {
         unfinished.iter().for_each(|path| drop(fs::remove_file(path)));

@@ -1,16 +1,16 @@
-//! What `scan` and `reduce` share: a column that goes to a worker in chunks, as it is read.
+//! Sends a column to a worker in chunks as it is read, for `scan` and `reduce`.
 
 use anyhow::Result;
 use cl_actors_service::{Client, Error, Request, Response};
 
-use super::about;
+use super::errors::name_file;
 use crate::batch::Batch;
-use crate::input::{Again, Reader};
+use crate::input::{Reader, Restart};
 
-/// A column of up to so many values goes in one plain request.
+/// A column of up to this many values goes in a single request.
 const SHORT: usize = 1 << 20;
 
-/// Runs a job on a column until that has been read with its right type.
+/// Runs a job on a column, and runs it again whenever the reader restarts.
 pub async fn until_read(
     values: &mut Reader,
     job: impl AsyncFn(&mut Reader) -> Result<()>,
@@ -23,13 +23,14 @@ pub async fn until_read(
             outcome = values.batch(SHORT).and(outcome);
         }
         match outcome {
-            Err(error) if error.is::<Again>() => {}
+            Err(error) if error.is::<Restart>() => {}
             outcome => return outcome,
         }
     }
 }
 
-/// Integers can overflow, or refuse a start value, in a column that turns out to be of floats.
+/// Whether an error could vanish if the column turns out to hold floats. An overflow could, and so
+/// could the refusal of a fractional start value.
 fn may_suit_floats(error: &Error) -> bool {
     matches!(error, Error::Overflow(_) | Error::Invalid(_))
 }
@@ -43,7 +44,8 @@ pub struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
-    /// The file is read while `client` opens the driver, and while the worker builds its kernels.
+    /// Asks the worker for its chunk length. Meanwhile the file is read on other threads, while
+    /// `client` opens the driver and the worker builds its kernels.
     pub async fn begin(
         client: impl Future<Output = Result<Client>>,
         request: Request,
@@ -61,7 +63,7 @@ impl<'a> Chunks<'a> {
                 Ok(mut answer) => {
                     len = answer.take("len")?.into_values().into_vec::<u64>()?[0] as usize
                 }
-                // The worker takes no chunks, or the plain request will be refused for the same cause.
+                // Either the worker takes no chunks, or a single request will get the same error.
                 Err(Error::Invalid(_)) => {}
                 Err(other) => return Err(other.into()),
             }
@@ -69,7 +71,7 @@ impl<'a> Chunks<'a> {
         Ok(Self { client, request, values, len, has_begun: false })
     }
 
-    /// The next chunk, and whether it is the last. Even an empty column has one.
+    /// The next chunk, and whether it is the last. An empty column has one empty chunk.
     pub fn next(&mut self) -> Result<Option<(Batch, bool)>> {
         if std::mem::replace(&mut self.has_begun, true) && self.values.ends_within(0)? {
             return Ok(None);
@@ -77,8 +79,8 @@ impl<'a> Chunks<'a> {
         Ok(Some((self.values.batch(self.len)?, self.values.ends_within(0)?)))
     }
 
-    /// Sends what `complete` makes of the job's request.
+    /// Sends a copy of the job's request, to which `complete` adds the chunk.
     pub async fn call(&self, complete: impl FnOnce(Request) -> Request) -> Result<Response> {
-        self.client.call(complete(self.request.clone())).await.map_err(about(&self.values.name))
+        self.client.call(complete(self.request.clone())).await.map_err(name_file(&self.values.name))
     }
 }

@@ -25,7 +25,7 @@ impl Devices {
             "devices lists those of this machine; a service's answers name its own"
         );
         let system = machine.system()?;
-        system.problems().iter().for_each(crate::note);
+        system.problems().iter().for_each(crate::report::note);
         let device = system.default_device()?;
         if self.check {
             return super::check::run(&device, &machine.job_settings()).await;

@@ -67,7 +67,7 @@ impl Matvec {
         self.output.write("product", product)
     }
 
-    /// The file goes in blocks of whole rows, or of whole columns whose products add up.
+    /// Sends the matrix in blocks of whole rows, or of whole columns whose products `add` sums up.
     async fn multiply<T: Scalar>(
         &self,
         machine: &Machine,

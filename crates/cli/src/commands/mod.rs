@@ -1,11 +1,13 @@
-//! A file for each command. A job's command reads its files into requests, and a client runs those.
+//! The subcommands, one to a file. A job's subcommand reads its files into requests for a client.
 
 mod check;
 mod chunks;
 mod completions;
 mod devices;
 mod eigen;
+mod errors;
 mod matvec;
+mod operator;
 mod reduce;
 mod run;
 mod scan;
@@ -16,8 +18,7 @@ mod sort;
 use std::io;
 
 use anyhow::Result;
-use cl_actors_service::{DataType, Error};
-use clap::{Subcommand, ValueEnum};
+use clap::Subcommand;
 use tracing_subscriber::EnvFilter;
 
 use crate::clashes::Files;
@@ -48,7 +49,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// A server has its own answers to signals.
+    /// Whether this is `serve`, which handles signals itself.
     pub fn is_server(&self) -> bool {
         matches!(self, Self::Serve(_))
     }
@@ -89,33 +90,5 @@ impl Command {
             Self::Serve(command) => command.run(machine).await,
             Self::Completions(command) => command.run(),
         }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Operator {
-    Sum,
-    Min,
-    Max,
-}
-
-impl Operator {
-    fn name(self) -> &'static str {
-        ["sum", "min", "max"][self as usize]
-    }
-
-    /// The type of what it makes of such values.
-    fn results_for(self, values: DataType) -> DataType {
-        if self == Self::Sum { values.of_sums() } else { values }
-    }
-}
-
-/// Names the file in an error that its values may have caused.
-fn about(file: &str) -> impl FnOnce(Error) -> anyhow::Error {
-    move |error| match error {
-        Error::Invalid(_) | Error::Overflow(_) | Error::TooLarge(_) => {
-            anyhow::Error::new(error).context(file.to_owned())
-        }
-        other => other.into(),
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use cl_actors_service::{DataType, Request, Tensor, Values};
 use clap::Args;
 
-use super::Operator;
 use super::chunks::{Chunks, until_read};
+use super::operator::Operator;
 use crate::batch::Batch;
 use crate::clashes::Files;
 use crate::input::{self, Column, Reader, Wanted};
@@ -58,7 +58,8 @@ impl Reduce {
     }
 }
 
-/// The worker gives each chunk's partial sums and then adds those, so the sum has the bits of one at once.
+/// The worker returns each chunk's partial sums and adds them all up in a last request, so the
+/// result has the same bits as the sum of the whole column in one request.
 async fn sum(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     let mut partials = Vec::<u64>::new();
     while let Some((mut batch, is_last)) = chunks.next()? {
@@ -80,7 +81,7 @@ async fn sum(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     Ok(chunks.call(complete).await?.take("total")?)
 }
 
-/// The extreme of the chunks' extremes.
+/// The minimum or maximum, found among those of the chunks.
 async fn extreme(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     let mut best = Batch::with_capacity(element, 0);
     while let Some((batch, is_last)) = chunks.next()? {
@@ -94,18 +95,18 @@ async fn extreme(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     result(&chunks, best.values, "total").await
 }
 
-/// The same for the row of the file that it stands in.
+/// The file's row that holds the first minimum or maximum.
 async fn index(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     let index_in = async |chunks: &Chunks<'_>, values: Values| {
         anyhow::Ok(result(chunks, values, "index").await?.into_values().into_vec::<u64>()?[0])
     };
     let (mut best, mut rows, mut first) = (Batch::with_capacity(element, 0), Vec::new(), 0);
     while let Some((batch, _)) = chunks.next()? {
-        let (len, (values, places)) = (batch.len() as u64, batch.close_gaps());
+        let (len, (values, original_rows)) = (batch.len() as u64, batch.close_gaps());
         if !values.is_empty() {
             let index = index_in(&chunks, values.clone()).await?;
             best.extend(&mut values.into(), index as usize..index as usize + 1);
-            rows.push(first + places.of(index));
+            rows.push(first + original_rows.of(index));
         }
         first += len;
     }

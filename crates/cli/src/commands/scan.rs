@@ -8,12 +8,13 @@ use cl_actors_service::{DataType, Parameter, Request, Tensor, parse_number, with
 use clap::Args;
 
 use super::chunks::{Chunks, until_read};
-use super::{Operator, about};
+use super::errors::name_file;
+use super::operator::Operator;
 use crate::batch::Batch;
 use crate::clashes::Files;
 use crate::input::{self, Column, Reader, SeveralColumns, Wanted};
 use crate::machine::Machine;
-use crate::output::{Form, Output};
+use crate::output::{Output, ResultInfo};
 
 #[derive(Args)]
 #[command(
@@ -66,11 +67,11 @@ impl Scan {
     async fn scan_column(&self, machine: &Machine, values: &mut Reader) -> Result<()> {
         let (results, len) = (self.op.results_for(values.element), values.known_len());
         let request = self.request(machine, results)?;
-        let mut writer = self.output.begin(Form {
+        let mut writer = self.output.begin(ResultInfo {
             is_counted: len.is_some(),
             may_have_gaps: self.input.missing.is_some(),
             is_final: values.is_final(),
-            ..Form::new("scan", results, &[len.unwrap_or(0)])
+            ..ResultInfo::new("scan", results, &[len.unwrap_or(0)])
         })?;
         let mut chunks = Chunks::begin(machine.client_for(results), request, values).await?;
         let mut carry: Option<u64> = None;
@@ -92,7 +93,7 @@ impl Scan {
         writer.finish()
     }
 
-    /// A table that is stored by columns goes as its transpose.
+    /// Scans along an axis. A column-major table is sent as its transpose, with the other axis.
     async fn scan_table(&self, machine: &Machine, mut table: Reader, axis: u8) -> Result<()> {
         let (size, shape, name) = (table.size().clone(), table.shape(), table.name.clone());
         let (results, is_flat) = (self.op.results_for(table.element), size.row_shape.is_empty());
@@ -106,14 +107,14 @@ impl Scan {
         let request = request.input("values", Tensor::new(stored, values)?);
         let answer = machine.client_for(results).await?.call(request).await;
         let batch =
-            Batch { values: answer.map_err(about(&name))?.take("scan")?.into_values(), gaps };
+            Batch { values: answer.map_err(name_file(&name))?.take("scan")?.into_values(), gaps };
 
-        let mut form = Form::new("scan", results, &shape[..if is_flat { 1 } else { 2 }]);
-        form.may_have_gaps = !batch.gaps.is_empty();
+        let mut info = ResultInfo::new("scan", results, &shape[..if is_flat { 1 } else { 2 }]);
+        info.may_have_gaps = !batch.gaps.is_empty();
         if !size.names.is_empty() {
-            form.names = size.names;
+            info.names = size.names;
         }
-        let mut writer = self.output.begin(form)?;
+        let mut writer = self.output.begin(info)?;
         writer.write(if size.layout == Layout::RowMajor {
             batch
         } else {

@@ -137,6 +137,6 @@ fn exit_after_failure(worker: Worker) {
     std::thread::spawn(move || {
         let error = block_on(worker.failure());
         std::thread::sleep(LAST_RESORT);
-        std::process::exit(crate::conclude(Err(error.into())).into());
+        std::process::exit(crate::report::conclude(Err(error.into())).into());
     });
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::about;
+use super::errors::name_file;
 use crate::clashes::Files;
 use crate::input::{self, Column, Wanted};
 use crate::machine::Machine;
@@ -40,7 +40,7 @@ impl Sort {
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let file = self.input.files([&*self.file])?;
-        let (name, (values, places)) = machine.while_starting(|| {
+        let (name, (values, original_rows)) = machine.while_starting(|| {
             let mut values = file.open(0, Wanted::Vector(self.column.as_ref()), None)?;
             Ok((values.name.clone(), values.batch(usize::MAX)?.close_gaps()))
         })?;
@@ -52,10 +52,11 @@ impl Sort {
             .parameter("descending", self.descending)
             .parameter("indices", self.indices)
             .output(wanted);
-        let mut result = client.call(request).await.map_err(about(&name))?.take(wanted)?;
-        if self.indices && places.has_gaps() {
+        let mut result = client.call(request).await.map_err(name_file(&name))?.take(wanted)?;
+        if self.indices && original_rows.has_gaps() {
             let indices = result.into_values().into_vec::<u64>()?;
-            result = Vec::from_iter(indices.into_iter().map(|index| places.of(index))).into();
+            result =
+                Vec::from_iter(indices.into_iter().map(|index| original_rows.of(index))).into();
         }
         self.output.write(wanted, result)
     }

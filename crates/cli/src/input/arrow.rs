@@ -1,4 +1,4 @@
-//! Arrow's file format, which Feather is, and its stream format.
+//! Reads Arrow's stream format and its file format, which is also called Feather.
 
 use std::io::{BufReader, Read};
 use std::sync::Arc;
@@ -11,20 +11,20 @@ use arrow_ipc::{Block, root_as_footer, root_as_message};
 
 use super::columns::{Columns, guarded};
 use super::format::check_growth;
-use super::origin::Origin;
-use super::source::{Next, Source};
-use super::wanted::Ask;
-use crate::ahead::{Ahead, Room, cores};
+use super::raw::RawFile;
+use super::stream::{Next, ValueStream};
+use super::wanted::ReadSpec;
+use crate::prefetch::{Backlog, Prefetch, cores};
 
-/// Each thread holds a record batch with all its columns.
+/// The number of threads is limited because each holds a record batch with all its columns.
 const MOST_THREADS: usize = 4;
 
-pub fn open_file(origin: &Origin, ask: &Ask) -> Result<Source> {
-    let (origin, len) = origin.whole()?;
+pub fn open_file(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
+    let (raw, len) = raw.whole()?;
     let (schema, version, dictionaries, batches) = guarded("Arrow", || {
         let end = len.saturating_sub(10);
-        let footer_len = read_footer_length(part(&origin, end, 10)?[..].try_into()?)? as u64;
-        let bytes = part(&origin, end.saturating_sub(footer_len), footer_len)?;
+        let footer_len = read_footer_length(part(&raw, end, 10)?[..].try_into()?)? as u64;
+        let bytes = part(&raw, end.saturating_sub(footer_len), footer_len)?;
         let footer = root_as_footer(&bytes).map_err(|_| anyhow!("its footer cannot be read"))?;
         let schema = footer.schema().context("it has no schema")?;
         ensure!(schema.endianness().equals_to_target_endianness(), "it is big-endian");
@@ -32,70 +32,70 @@ pub fn open_file(origin: &Origin, ask: &Ask) -> Result<Source> {
             .map(|blocks| blocks.into_iter().flatten().copied().collect::<Vec<Block>>());
         Ok((arrow_ipc::convert::try_fb_to_schema(schema)?, footer.version(), dictionaries, batches))
     })?;
-    let columns = Columns::choose(&schema, None, ask)?;
+    let columns = Columns::choose(&schema, None, spec)?;
     let mut decoder =
-        FileDecoder::new(Arc::new(schema), version).with_projection(columns.places.clone());
+        FileDecoder::new(Arc::new(schema), version).with_projection(columns.indices.clone());
     for block in &dictionaries {
-        let message = message(&origin, block)?;
+        let message = message(&raw, block)?;
         guarded("Arrow", || decoder.read_dictionary(block, &message))?;
     }
     let (threads, mut blocks) = (cores().min(MOST_THREADS).min(batches.len()), batches.into_iter());
-    let file = origin.clone();
+    let file = raw.clone();
     let decode = move |block: Block| {
         let message = message(&file, &block)?;
         let batch = guarded("Arrow", || decoder.read_record_batch(&block, &message))?;
         batch.context("it is a damaged Arrow file: a batch is missing")
     };
-    let room = Room { bytes: 16 << 20, bytes_of: RecordBatch::get_array_memory_size };
-    Ok(source(
-        Ahead::start(threads, room, move || Ok(blocks.next()), decode)?,
-        origin,
+    let backlog = Backlog { bytes: 16 << 20, bytes_of: RecordBatch::get_array_memory_size };
+    Ok(value_stream(
+        Prefetch::start(threads, backlog, move || Ok(blocks.next()), decode)?,
+        raw,
         len,
         columns,
     ))
 }
 
-pub fn open_stream(origin: &Origin, ask: &Ask) -> Result<Source> {
-    let (origin, len) = origin.whole()?;
+pub fn open_stream(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
+    let (raw, len) = raw.whole()?;
     let open =
-        |places| guarded("Arrow", || StreamReader::try_new(BufReader::new(origin.at(0)), places));
-    let columns = Columns::choose(&open(None)?.schema(), None, ask)?;
-    let mut stream = open(Some(columns.places.clone()))?;
+        |indices| guarded("Arrow", || StreamReader::try_new(BufReader::new(raw.at(0)), indices));
+    let columns = Columns::choose(&open(None)?.schema(), None, spec)?;
+    let mut reader = open(Some(columns.indices.clone()))?;
     let batches =
-        std::iter::from_fn(move || guarded("Arrow", || stream.next().transpose()).transpose());
-    Ok(source(batches, origin, len, columns))
+        std::iter::from_fn(move || guarded("Arrow", || reader.next().transpose()).transpose());
+    Ok(value_stream(batches, raw, len, columns))
 }
 
-fn source(
+fn value_stream(
     mut batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
-    origin: Origin,
+    raw: RawFile,
     bytes: u64,
     columns: Columns,
-) -> Source {
+) -> ValueStream {
     let (size, element, mut done) = (columns.size.clone(), columns.element, 0usize);
     let next = move |_| {
         let Some(batch) = batches.next().transpose()? else { return Ok(Next::End(Vec::new())) };
         let first = done;
         done = done.saturating_add(batch.num_rows());
-        check_growth(bytes, (done as u64).saturating_mul(8 * columns.places.len() as u64))?;
-        columns.read(&batch, first, origin.progress()).map(Next::Piece)
+        check_growth(bytes, (done as u64).saturating_mul(8 * columns.indices.len() as u64))?;
+        columns.read(&batch, first, raw.progress()).map(Next::Piece)
     };
-    Source { size, element, is_final: true, bytes, next: Box::new(next) }
+    ValueStream { size, element, is_final: true, bytes, next: Box::new(next) }
 }
 
-fn part(origin: &Origin, start: u64, len: u64) -> Result<Buffer> {
-    ensure!(Some(start.saturating_add(len)) <= origin.len(), "a part lies beyond its end");
+fn part(raw: &RawFile, start: u64, len: u64) -> Result<Buffer> {
+    ensure!(Some(start.saturating_add(len)) <= raw.len(), "a part lies beyond its end");
     let mut bytes = MutableBuffer::from_len_zeroed(len.try_into()?);
-    origin.at(start).read_exact(&mut bytes)?;
+    raw.at(start).read_exact(&mut bytes)?;
     Ok(bytes.into())
 }
 
-/// A block's bytes, unless they would unpack to more than the limit.
-fn message(origin: &Origin, block: &Block) -> Result<Buffer> {
+/// Reads a block's bytes, and fails if they would unpack to more than the limit.
+fn message(raw: &RawFile, block: &Block) -> Result<Buffer> {
     let (bytes, unpacked) = guarded("Arrow", || {
         let head_len = usize::try_from(block.metaDataLength())?;
         let len = head_len as u64 + u64::try_from(block.bodyLength())?;
-        let bytes = part(origin, block.offset().try_into()?, len)?;
+        let bytes = part(raw, block.offset().try_into()?, len)?;
         // Since Arrow 0.15, a marker stands before the message's length.
         let head = &bytes[if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 }..];
         let head = root_as_message(head).map_err(|_| anyhow!("a message cannot be read"))?;
@@ -111,6 +111,6 @@ fn message(origin: &Origin, block: &Block) -> Result<Buffer> {
         let unpacked = stated.fold(0, u64::saturating_add);
         anyhow::Ok((bytes, unpacked))
     })?;
-    check_growth(origin.len().unwrap_or(0), unpacked)?;
+    check_growth(raw.len().unwrap_or(0), unpacked)?;
     Ok(bytes)
 }

@@ -1,4 +1,4 @@
-//! Turns Arrow's columns, which Parquet is read into as well, into values.
+//! Converts Arrow columns to values. Parquet is decoded to Arrow columns too.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -12,90 +12,90 @@ use arrow_schema::{DataType as Stored, Schema};
 use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Exact, Scalar, Values, parse_rounding, with_type};
 
-use super::source::{Piece, Size};
-use super::wanted::{Ask, Gaps, Wanted};
+use super::stream::{Piece, Size};
+use super::wanted::{GapPolicy, ReadSpec, Wanted};
 use crate::batch::Batch;
 
 /// The columns that are wanted of a table, and how to read them.
 #[derive(Clone)]
 pub struct Columns {
-    /// Their places in the file, in ascending order.
-    pub places: Vec<usize>,
+    /// The columns' indices in the file, in ascending order.
+    pub indices: Vec<usize>,
     pub size: Size,
     pub element: DataType,
     may_round: bool,
-    gaps: Gaps,
+    gaps: GapPolicy,
     last_may_lack: bool,
 }
 
 impl Columns {
-    pub fn choose(schema: &Schema, rows: Option<usize>, ask: &Ask) -> Result<Self> {
+    pub fn choose(schema: &Schema, rows: Option<usize>, spec: &ReadSpec) -> Result<Self> {
         let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
         let index = pandas_index(schema);
         let data: Vec<usize> = (0..names.len()).filter(|&at| !index.contains(&names[at])).collect();
-        let picked = ask.wanted.pick(&names, 2, names.len(), names.len() - data.len())?;
-        let places = picked.map_or(data, |place| vec![place]);
-        let type_of = |&place: &usize| {
-            let stored = schema.field(place).data_type();
+        let picked = spec.wanted.pick(&names, 2, names.len(), names.len() - data.len())?;
+        let indices = picked.map_or(data, |index| vec![index]);
+        let type_of = |&index: &usize| {
+            let stored = schema.field(index).data_type();
             element_of(stored).with_context(|| match stored {
                 Stored::Utf8 | Stored::LargeUtf8 | Stored::Utf8View | Stored::Dictionary(..) => {
-                    format!("the column {:?} holds text, and the job needs numbers", names[place])
+                    format!("the column {:?} holds text, and the job needs numbers", names[index])
                 }
                 _ => format!(
                     "the column {:?} holds {stored}, and the job needs numbers",
-                    names[place]
+                    names[index]
                 ),
             })
         };
-        let types = places.iter().map(type_of).collect::<Result<Vec<_>>>()?;
+        let types = indices.iter().map(type_of).collect::<Result<Vec<_>>>()?;
         let common = types.into_iter().reduce(common_type).context("it has no columns")?;
         let size = Size {
             rows,
-            row_shape: vec![places.len()],
+            row_shape: vec![indices.len()],
             layout: Layout::RowMajor,
-            names: places.iter().map(|&place| names[place].clone()).collect(),
+            names: indices.iter().map(|&index| names[index].clone()).collect(),
             is_picked: picked.is_some(),
         };
         Ok(Self {
-            places,
+            indices,
             size,
-            element: ask.element.unwrap_or(common),
-            may_round: ask.element.is_some(),
-            gaps: ask.gaps,
-            last_may_lack: matches!(ask.wanted, Wanted::Diagonals),
+            element: spec.element.unwrap_or(common),
+            may_round: spec.element.is_some(),
+            gaps: spec.gaps,
+            last_may_lack: matches!(spec.wanted, Wanted::Diagonals),
         })
     }
 
     /// The values, row by row, of a batch that holds only these columns and begins at row `first`.
     pub fn read(&self, rows: &RecordBatch, first: usize, progress: f32) -> Result<Piece> {
-        let (width, mut rounded, mut gaps) = (self.places.len(), 0, Vec::new());
+        let (width, mut rounded, mut gaps) = (self.indices.len(), 0, Vec::new());
         let values = with_type!(self.element, T => {
             let mut table = vec![T::default(); if width > 1 { rows.num_rows() * width } else { 0 }];
-            for (place, column) in rows.columns().iter().enumerate() {
-                let name = || format!("the column {:?}", self.size.names[place]);
+            for (index, column) in rows.columns().iter().enumerate() {
+                let name = || format!("the column {:?}", self.size.names[index]);
                 let mut own = Batch::from(values_of(column, self.element).with_context(name)?);
                 if let Some(valid) = column.logical_nulls().filter(|valid| valid.null_count() > 0) {
                     own.gaps = (!valid.inner()).set_indices().collect();
                 }
-                if self.gaps == Gaps::Skipped {
+                if self.gaps == GapPolicy::Skipped {
                     own.find_nans();
                 }
-                gaps.extend(own.gaps.iter().map(|row| row * width + place));
+                gaps.extend(own.gaps.iter().map(|row| row * width + index));
                 own.clear_gaps();
                 let values = own.values.convert::<T>(first, self.may_round.then_some(&mut rounded));
                 let values = values.map_err(|error| anyhow!("{}: {error}; choose a type with --type", name()))?;
                 if width == 1 {
                     table = values;
                 } else {
-                    table.iter_mut().skip(place).step_by(width).zip(values).for_each(|(to, value)| *to = value);
+                    table.iter_mut().skip(index).step_by(width).zip(values).for_each(|(to, value)| *to = value);
                 }
             }
             Values::from(table)
         });
         gaps.sort();
-        // The job checks that the gap of an off-diagonal is its last cell.
+        // `eigen` allows a gap in its last cell, and checks for other gaps itself.
         if let Some(gap) =
-            gaps.first().filter(|_| self.gaps != Gaps::Skipped && !self.last_may_lack)
+            gaps.first().filter(|_| self.gaps != GapPolicy::Skipped && !self.last_may_lack)
         {
             let (name, row) = (&self.size.names[gap % width], first + gap / width);
             bail!("the column {name:?} is null at index {row}; {}", self.gaps.advice());
@@ -130,7 +130,8 @@ fn element_of(stored: &Stored) -> Option<DataType> {
     })
 }
 
-/// A value that this type cannot hold exactly is an error later.
+/// The type for a table with columns of both types. A value that it cannot hold exactly fails when
+/// it is converted.
 fn common_type(a: DataType, b: DataType) -> DataType {
     match (a, b) {
         _ if a == b => a,
@@ -140,7 +141,8 @@ fn common_type(a: DataType, b: DataType) -> DataType {
     }
 }
 
-/// A column's values in its own type, with anything at its nulls. Decimals are made `wanted` at once.
+/// A column's values in its own type, with arbitrary values at its nulls. Decimals are converted to
+/// suit `wanted`.
 fn values_of(column: &dyn Array, wanted: DataType) -> Result<Values> {
     fn widened<A: ArrowPrimitiveType, T: Scalar + From<A::Native>>(column: &dyn Array) -> Values {
         Vec::from_iter(column.as_primitive::<A>().values().iter().map(|&own| T::from(own))).into()
@@ -177,14 +179,14 @@ fn values_of(column: &dyn Array, wanted: DataType) -> Result<Values> {
     })
 }
 
-/// Each becomes what its text would: the nearest float, or an integer if it is exactly one.
+/// Converts each decimal as its text would be read: to the nearest float, or to an exact integer.
 fn decimals<D>(column: &dyn Array, scale: i8, wanted: DataType) -> Result<Values>
 where
     D: DecimalType<Native: std::fmt::Display>,
 {
     use arrow_buffer::ArrowNativeType;
     let is_float = wanted.is_float() && scale > 0;
-    // Both are exact up to here, so their quotient is rounded once.
+    // Powers of ten up to 1e22 and digits below 2^53 are exact, so their quotient is rounded once.
     let divisor = (0..=22).contains(&scale).then(|| (0..scale).fold(1.0, |power, _| power * 10.0));
     let element = if is_float {
         DataType::F64
@@ -196,8 +198,8 @@ where
     with_type!(element, T => {
         let value = |digits: D::Native| {
             let short = digits.to_i64().filter(|own| own.unsigned_abs() < 1 << 53);
-            let quick = short.zip(divisor).filter(|_| is_float || scale == 0);
-            match quick.and_then(|(digits, divisor)| T::nearest(Exact::Float(digits as f64 / divisor))) {
+            let fast = short.zip(divisor).filter(|_| is_float || scale == 0);
+            match fast.and_then(|(digits, divisor)| T::nearest(Exact::Float(digits as f64 / divisor))) {
                 Some(value) => Ok(value),
                 None => parse_rounding(&format!("{digits}e{}", -i32::from(scale))).map(|(own, _)| own),
             }
@@ -207,7 +209,8 @@ where
     })
 }
 
-/// Calls a library that reads the format `name`. Both of them panic at some kinds of damage.
+/// Calls the library for the format `name`, and turns its errors and panics into errors about the
+/// file. The Arrow and Parquet crates both panic at some kinds of damage.
 pub fn guarded<T, E: ToString>(name: &str, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
     thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use flate2::bufread::MultiGzDecoder;
 
-use super::origin::{Cursor, Origin, fill};
+use super::raw::{Cursor, RawFile, fill};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -21,7 +21,8 @@ pub enum Format {
 const SAVE: &str = "save its values as CSV, Parquet or .npy";
 const UNPACK: &str = "unpack it first, or pipe it to standard input";
 
-/// The formats that are known and not read: where their mark stands, the mark, their name and the way out.
+/// The formats that are recognised but not read. Each has the offset of its magic bytes, those
+/// bytes, its name, and advice for the user.
 const OTHERS: &[(usize, &[u8], &str, &str)] = &[
     (0, b"%%MatrixMarket", "a Matrix Market file", "save it as a dense table or as .npy"),
     (0, b"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", "save the sheet as CSV"),
@@ -57,21 +58,21 @@ const OTHERS: &[(usize, &[u8], &str, &str)] = &[
     (257, b"ustar", "a tar archive", UNPACK),
 ];
 
-/// These marks are also how a header could begin, so they count only in a file that is no text.
+/// A text's header could begin with these magic bytes, so they count only in a binary file.
 const ALSO_WORDS: [&[u8]; 5] = [b"PARE", b"ORC", b"RDX", b"FEA1", b"ustar"];
 
-/// A file, with its gzip undone.
+/// An input file, which is unpacked as it is read if it is gzipped.
 #[derive(Clone)]
-pub struct Unpacked {
-    pub origin: Origin,
+pub struct InputFile {
+    pub raw: RawFile,
     pub is_gzipped: bool,
 }
 
-impl Unpacked {
+impl InputFile {
     pub fn open(path: &Path) -> Result<(Self, Format)> {
-        let (origin, mut start) = (Origin::open(path)?, [0; 512]);
-        fill(&mut origin.at(0), &mut start[..2])?;
-        let file = Self { origin, is_gzipped: start.starts_with(b"\x1f\x8b") };
+        let (raw, mut start) = (RawFile::open(path)?, [0; 512]);
+        fill(&mut raw.at(0), &mut start[..2])?;
+        let file = Self { raw, is_gzipped: start.starts_with(b"\x1f\x8b") };
         let len = fill(&mut file.reader(), &mut start)?;
         let format = Format::of(&start[..len])?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -85,9 +86,9 @@ impl Unpacked {
         }
     }
 
-    /// All its bytes, from the start.
+    /// A reader of the unpacked bytes, from the start.
     pub fn reader(&self) -> Box<dyn Read + Send> {
-        let packed = self.origin.at(0);
+        let packed = self.raw.at(0);
         match self.is_gzipped {
             true => {
                 Box::new(Gzip(MultiGzDecoder::new(BufReader::with_capacity(1 << 16, packed)), 0))
@@ -100,8 +101,8 @@ impl Unpacked {
 impl Format {
     fn of(start: &[u8]) -> Result<Self> {
         let is_binary = start.iter().any(|&byte| byte < b'\t');
-        let is_it = |&&(place, mark, ..): &&(usize, &[u8], &str, &str)| {
-            start.get(place..).is_some_and(|rest| rest.starts_with(mark))
+        let is_it = |&&(offset, mark, ..): &&(usize, &[u8], &str, &str)| {
+            start.get(offset..).is_some_and(|rest| rest.starts_with(mark))
                 && (is_binary || !ALSO_WORDS.contains(&mark))
         };
         let mut signs = start.iter().filter(|byte| !byte.is_ascii_whitespace());
@@ -124,7 +125,7 @@ impl Format {
     }
 }
 
-/// A file may unpack to this many bytes whatever its size, and beyond that to so many times its size.
+/// Any file may unpack to `ANY_FILE` bytes, and a larger one to `MOST_GROWTH` times its size.
 const ANY_FILE: u64 = 1 << 30;
 const MOST_GROWTH: u64 = 200;
 
@@ -138,7 +139,7 @@ pub fn check_growth(packed: u64, unpacked: u64) -> io::Result<()> {
     Ok(())
 }
 
-/// The decoder, and how many bytes it has given.
+/// A gzip decoder, and the number of bytes that it has produced.
 struct Gzip(MultiGzDecoder<BufReader<Cursor>>, u64);
 
 impl Read for Gzip {
@@ -151,7 +152,7 @@ impl Read for Gzip {
             _ => error,
         })?;
         self.1 += count as u64;
-        check_growth(self.0.get_ref().get_ref().place, self.1)?;
+        check_growth(self.0.get_ref().get_ref().offset, self.1)?;
         Ok(count)
     }
 }

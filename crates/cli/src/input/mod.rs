@@ -6,10 +6,10 @@ mod format;
 mod npy;
 mod npz;
 mod options;
-mod origin;
 mod parquet;
+mod raw;
 mod reader;
-mod source;
+mod stream;
 mod text;
 mod wanted;
 
@@ -18,22 +18,22 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use cl_actors_service::DataType;
 
-use format::{Format, Unpacked};
+use format::{Format, InputFile};
 pub use options::Options;
-pub use reader::{Again, Reader};
+pub use reader::{Reader, Restart};
 use text::Choices;
-use wanted::{Ask, Gaps};
 pub use wanted::{Column, SeveralColumns, Wanted};
+use wanted::{GapPolicy, ReadSpec};
 
 /// A job's files, which are opened but not yet read.
 pub struct Inputs<'a> {
     options: &'a Options,
-    files: Vec<(String, Unpacked, Format)>,
-    gaps: Gaps,
+    files: Vec<(String, InputFile, Format)>,
+    gaps: GapPolicy,
 }
 
 impl Options {
-    /// The files of a job that can leave missing values out.
+    /// Opens the files of a job that can leave missing values out.
     pub fn files<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<Inputs<'_>> {
         let paths: Vec<&Path> = paths.into_iter().collect();
         ensure!(
@@ -43,52 +43,53 @@ impl Options {
         let open = |path: &Path| {
             let name =
                 if path == "-" { "standard input".into() } else { path.display().to_string() };
-            let (file, format) = Unpacked::open(path).context(name.clone())?;
+            let (file, format) = InputFile::open(path).context(name.clone())?;
             Ok((name, file, format))
         };
         Ok(Inputs {
             options: self,
             files: paths.into_iter().map(open).collect::<Result<_>>()?,
-            gaps: if self.missing.is_some() { Gaps::Skipped } else { Gaps::Unasked },
+            gaps: if self.missing.is_some() { GapPolicy::Skipped } else { GapPolicy::Unasked },
         })
     }
 
-    /// The files of a job that needs every value.
+    /// Opens the files of a job that needs every value.
     pub fn whole_files<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<Inputs<'_>> {
         ensure!(
             self.missing.is_none(),
             "--missing skip has no meaning for this job, which needs every value"
         );
-        Ok(Inputs { gaps: Gaps::Meaningless, ..self.files(paths)? })
+        Ok(Inputs { gaps: GapPolicy::Meaningless, ..self.files(paths)? })
     }
 }
 
 impl Inputs<'_> {
     /// Whether a file is an `.npz`, in which `--column` names an array.
-    pub fn is_archive(&self, place: usize) -> bool {
-        self.files[place].2 == Format::Zip
+    pub fn is_archive(&self, index: usize) -> bool {
+        self.files[index].2 == Format::Zip
     }
 
-    /// A file whose length may be known only at its end, and which may have to be read [`Again`].
+    /// Reads a job's only file as a stream. Its length may be known only at its end, and reading
+    /// may fail with [`Restart`].
     pub fn stream(&self, wanted: Wanted) -> Result<Reader> {
         let reader = self.reader(0, self.options.choices(0, 1)?.0, wanted, None)?;
         if reader.is_final() {
-            self.files[0].1.origin.forget();
+            self.files[0].1.raw.forget();
         }
         Ok(reader)
     }
 
-    /// A file whose size and type are certain. Without `--type`, its text is read as `like` if
-    /// that is given.
-    pub fn open(&self, place: usize, wanted: Wanted, like: Option<DataType>) -> Result<Reader> {
-        let (choices, mut shared) = self.options.choices(place, self.files.len())?;
-        let read = |choices| self.reader(place, choices, wanted, like)?.settled();
-        let is_text = |(.., format): &&(String, Unpacked, Format)| *format == Format::Text;
-        if !is_text(&&self.files[place]) || self.files.iter().filter(is_text).count() == 1 {
+    /// Reads a file far enough that its size and type are certain. Without `--type`, text is read
+    /// as the type `like`, if that is given.
+    pub fn open(&self, index: usize, wanted: Wanted, like: Option<DataType>) -> Result<Reader> {
+        let (choices, mut shared) = self.options.choices(index, self.files.len())?;
+        let read = |choices| self.reader(index, choices, wanted, like)?.settled();
+        let is_text = |(.., format): &&(String, InputFile, Format)| *format == Format::Text;
+        if !is_text(&&self.files[index]) || self.files.iter().filter(is_text).count() == 1 {
             shared.clear();
         }
         let mut reader = read(choices)?;
-        // An option may have been meant for another file, if this one can do without it.
+        // If this file can be read without a shared option, the option may be meant for another.
         for (option, without) in shared {
             ensure!(
                 read(without).map_or(Ok(true), |other| reader.is_like(other))?,
@@ -100,8 +101,9 @@ impl Inputs<'_> {
         Ok(reader)
     }
 
-    /// A column from each of two files. Two names go to them in order; one is for whichever has it.
-    /// If `alike`, the second's text is read as the first's type.
+    /// Opens a column in each of two files. Two names apply to the files in order, and a single
+    /// name applies to whichever has it. If `alike`, text in the second is read as the first's
+    /// type.
     pub fn open_two(&self, columns: &[Column], alike: bool) -> Result<[Reader; 2]> {
         let wanted = match columns {
             [] => [Wanted::Vector(None); 2],
@@ -120,24 +122,24 @@ impl Inputs<'_> {
 
     fn reader(
         &self,
-        place: usize,
+        index: usize,
         choices: Choices,
         wanted: Wanted,
         like: Option<DataType>,
     ) -> Result<Reader> {
-        let (name, file, format) = &self.files[place];
-        let ask = Ask { wanted, element: self.options.element, like, gaps: self.gaps };
-        let source = match format {
-            Format::Text => text::open(file, choices, &ask),
+        let (name, file, format) = &self.files[index];
+        let spec = ReadSpec { wanted, element: self.options.element, like, gaps: self.gaps };
+        let stream = match format {
+            Format::Text => text::open(file, choices, &spec),
             Format::Npy => {
-                file.origin.forget();
-                npy::open(file.reader(), file.origin.len().filter(|_| !file.is_gzipped), wanted)
+                file.raw.forget();
+                npy::open(file.reader(), file.raw.len().filter(|_| !file.is_gzipped), wanted)
             }
-            Format::Zip => npz::open(&file.origin, wanted),
-            Format::Parquet => parquet::open(&file.origin, &ask),
-            Format::ArrowFile => arrow::open_file(&file.origin, &ask),
-            Format::ArrowStream => arrow::open_stream(&file.origin, &ask),
+            Format::Zip => npz::open(&file.raw, wanted),
+            Format::Parquet => parquet::open(&file.raw, &spec),
+            Format::ArrowFile => arrow::open_file(&file.raw, &spec),
+            Format::ArrowStream => arrow::open_stream(&file.raw, &spec),
         };
-        Ok(Reader::new(name.clone(), source.context(name.clone())?, &ask))
+        Ok(Reader::new(name.clone(), stream.context(name.clone())?, &spec))
     }
 }

@@ -1,4 +1,4 @@
-//! NumPy's `.npy` format.
+//! Reads NumPy's `.npy` format.
 
 use std::io::{ErrorKind, Read};
 
@@ -8,20 +8,20 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::Scalar;
 use npyz::{AutoSerialize, DType, NpyHeader, Order, TypeChar, TypeRead};
 
-use super::origin::fill;
-use super::source::{Next, Piece, Size, Source};
+use super::raw::fill;
+use super::stream::{Next, Piece, Size, ValueStream};
 use super::wanted::Wanted;
 
-/// The most values that are read at a time where they must be decoded, or where the file's length
-/// is not known. So memory grows with what is really there, whatever the header claims.
+/// The most values that are read at a time if they must be decoded or the file's length is unknown.
+/// Memory then grows with the real data, whatever the header claims.
 const BLOCK: usize = 1 << 22;
 
-/// Narrower types are widened.
+/// Opens an array. Types of fewer than 32 bits are widened.
 pub fn open(
     mut reader: Box<dyn Read + Send>,
     file_len: Option<u64>,
     wanted: Wanted,
-) -> Result<Source> {
+) -> Result<ValueStream> {
     let mut counted = reader.by_ref().take(file_len.unwrap_or(u64::MAX));
     let header = NpyHeader::from_reader(&mut counted).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("it is cut short in its header"),
@@ -57,7 +57,7 @@ pub fn open(
     open(reader, &header, file_len.is_some(), wanted)
 }
 
-/// What is wanted of an array of this shape, and the one column to take from it, if any.
+/// The size of the wanted part of an array, and the one column to take from it, if any.
 fn size_of_wanted(
     shape: &[usize],
     layout: Layout,
@@ -87,7 +87,7 @@ fn open_as<Stored, T>(
     header: &NpyHeader,
     is_all_there: bool,
     wanted: Wanted,
-) -> Result<Source>
+) -> Result<ValueStream>
 where
     Stored: npyz::Deserialize<TypeReader: Send + 'static>,
     T: Scalar + From<Stored> + AutoSerialize,
@@ -150,7 +150,7 @@ where
         Ok(Next::Piece(Piece { batch: values.into(), rounded: 0, progress }))
     };
     let bytes = (count * size_of::<Stored>()) as u64;
-    Ok(Source { size, element: T::TYPE, is_final: true, bytes, next: Box::new(next) })
+    Ok(ValueStream { size, element: T::TYPE, is_final: true, bytes, next: Box::new(next) })
 }
 
 fn cut_short(promised: usize, held: usize) -> String {

@@ -1,4 +1,4 @@
-//! NumPy's `.npz` format: a zip archive of `.npy` files.
+//! Reads NumPy's `.npz` format, which is a zip archive of `.npy` files.
 
 use std::io::{self, BufReader, Read};
 
@@ -9,13 +9,13 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::format::check_growth;
 use super::npy;
-use super::origin::Origin;
-use super::source::Source;
+use super::raw::RawFile;
+use super::stream::ValueStream;
 use super::wanted::{Column, Wanted, listed};
 
-pub fn open(origin: &Origin, wanted: Wanted) -> Result<Source> {
-    let (origin, file_len) = origin.whole()?;
-    let mut archive = ZipArchive::new(BufReader::new(origin.at(0)))
+pub fn open(raw: &RawFile, wanted: Wanted) -> Result<ValueStream> {
+    let (raw, file_len) = raw.whole()?;
+    let mut archive = ZipArchive::new(BufReader::new(raw.at(0)))
         .context("it is a zip archive that is cut short or damaged")?;
     let names: Vec<String> =
         archive.file_names().filter_map(|name| name.strip_suffix(".npy")).map(Into::into).collect();
@@ -23,14 +23,14 @@ pub fn open(origin: &Origin, wanted: Wanted) -> Result<Source> {
         bail!("it is a workbook of Excel or LibreOffice, which is not read; save the sheet as CSV");
     }
     ensure!(!names.is_empty(), "it is a zip archive with no .npy file in it; unpack it first");
-    let (place, rest) = choose(&names, wanted)?;
+    let (index, rest) = choose(&names, wanted)?;
 
-    let name = &names[place];
-    let index = archive.index_for_name(&format!("{name}.npy")).context("it is damaged")?;
-    let entry = archive.by_index_raw(index).context("it is damaged")?;
+    let name = &names[index];
+    let entry_index = archive.index_for_name(&format!("{name}.npy")).context("it is damaged")?;
+    let entry = archive.by_index_raw(entry_index).context("it is damaged")?;
     ensure!(!entry.encrypted(), "it is encrypted; unpack it first");
     check_growth(file_len, entry.size())?;
-    let packed = origin.at(entry.data_start()).take(entry.compressed_size());
+    let packed = raw.at(entry.data_start()).take(entry.compressed_size());
     let unpacked: Box<dyn Read + Send> = match entry.compression() {
         CompressionMethod::Stored => Box::new(packed),
         CompressionMethod::Deflated => {
@@ -39,13 +39,13 @@ pub fn open(origin: &Origin, wanted: Wanted) -> Result<Source> {
         other => bail!("it is compressed with {other}, which NumPy does not use; unpack it first"),
     };
     let checked = Checked(CrcReader::new(unpacked.take(entry.size())), entry.crc32());
-    let mut source = npy::open(Box::new(checked), Some(entry.size()), rest.unwrap_or(wanted))
+    let mut stream = npy::open(Box::new(checked), Some(entry.size()), rest.unwrap_or(wanted))
         .with_context(|| format!("the array {name:?}"))?;
-    source.size.is_picked |= rest.is_some();
-    Ok(source)
+    stream.size.is_picked |= rest.is_some();
+    Ok(stream)
 }
 
-/// The place of the wanted array. If its name was given, also what is wanted of it.
+/// The index of the wanted array. If `--column` named it, also what is left to select within it.
 fn choose(names: &[String], wanted: Wanted) -> Result<(usize, Option<Wanted<'static>>)> {
     let (named, rest) = match wanted {
         Wanted::Table(named) => (named, Wanted::Table(None)),
@@ -53,10 +53,10 @@ fn choose(names: &[String], wanted: Wanted) -> Result<(usize, Option<Wanted<'sta
         Wanted::Diagonals => (None, Wanted::Diagonals),
         Wanted::Vector(_) | Wanted::VectorOr(_) => (wanted.column(), Wanted::Vector(None)),
     };
-    // A number is that of a column, as in a `.npy` file.
-    let place = named.and_then(|named| named.place(names, 0).ok());
-    match (place, named, names) {
-        (Some(place), ..) => Ok((place, Some(rest))),
+    // A number selects a column, as in a `.npy` file, and never an array.
+    let index = named.and_then(|named| named.index(names, 0).ok());
+    match (index, named, names) {
+        (Some(index), ..) => Ok((index, Some(rest))),
         (None, Some(Column(name)), _)
             if names.len() > 1
                 || !(name.parse::<usize>().is_ok() || matches!(wanted, Wanted::VectorOr(_))) =>
@@ -68,7 +68,7 @@ fn choose(names: &[String], wanted: Wanted) -> Result<(usize, Option<Wanted<'sta
     }
 }
 
-/// An entry's bytes, and the checksum that they must have.
+/// A reader of a zip entry that compares its checksum with the expected one at the end.
 struct Checked<R>(CrcReader<R>, u32);
 
 impl<R: Read> Read for Checked<R> {

@@ -56,12 +56,16 @@ fn type_names() -> impl TypedValueParser<Value = DataType> {
     PossibleValuesParser::new(DataType::NUMBERS.map(DataType::name)).try_map(|name| name.parse())
 }
 
-/// An option that was given once for several files, and a file's choices without it.
-pub type Shared = (&'static str, Choices);
+/// The name of an option that was given once for several files, and a file's choices without it.
+pub type SharedOption = (&'static str, Choices);
 
 impl Options {
-    /// The choices for one of a job's files.
-    pub(super) fn choices(&self, place: usize, files: usize) -> Result<(Choices, Vec<Shared>)> {
+    /// The choices for the file at this index among `files`, and the options that all files share.
+    pub(super) fn choices(
+        &self,
+        index: usize,
+        files: usize,
+    ) -> Result<(Choices, Vec<SharedOption>)> {
         let mut choices = Choices { no_header: self.no_header, ..Choices::default() };
         let mut shared = Vec::new();
         macro_rules! choose {
@@ -69,7 +73,7 @@ impl Options {
                 $(choices.$field = match &self.$field[..] {
                     [] => None,
                     [all] => Some(*all),
-                    each if each.len() == files => Some(each[place]),
+                    each if each.len() == files => Some(each[index]),
                     each => bail!("{} is given {} times; give it once, or once for each of the {files} files", $name, each.len()),
                 };)*
                 $(if self.$field.len() == 1 && files > 1 {

@@ -1,4 +1,4 @@
-//! Parquet files, whose row groups are read in parallel.
+//! Reads Parquet files, with several row groups in parallel.
 
 use std::io::{BufReader, Read};
 
@@ -12,30 +12,31 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::columns::{Columns, guarded};
 use super::format::check_growth;
-use super::origin::{Cursor, Origin};
-use super::source::{Next, Piece, Source};
-use super::wanted::Ask;
-use crate::ahead::{Ahead, Room, cores};
+use super::raw::{Cursor, RawFile};
+use super::stream::{Next, Piece, ValueStream};
+use super::wanted::ReadSpec;
+use crate::prefetch::{Backlog, Prefetch, cores};
 
-/// The most values in a task, so that memory does not grow with a row group. It is the size of pyarrow's.
+/// The most values in a task, so that memory does not grow with the size of a row group. It is the
+/// size of pyarrow's row groups.
 const TASK_LEN: usize = 1 << 20;
 
-/// The values that are decoded at a time, which should stay in the cache.
+/// How many values are decoded at a time. They should fit the cache.
 const BATCH_LEN: usize = 1 << 16;
 
-/// Each thread holds a task's values.
+/// The number of threads is limited because each holds a task's values.
 const MOST_THREADS: usize = 8;
 
 #[derive(Clone)]
-struct Whole(Origin, u64);
+struct ParquetFile(RawFile, u64);
 
-impl Length for Whole {
+impl Length for ParquetFile {
     fn len(&self) -> u64 {
         self.1
     }
 }
 
-impl ChunkReader for Whole {
+impl ChunkReader for ParquetFile {
     type T = BufReader<Cursor>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
@@ -52,18 +53,18 @@ impl ChunkReader for Whole {
     }
 }
 
-/// Some rows of a row group.
+/// A range of rows within one row group, which one thread decodes.
 struct Task {
     group: usize,
     skipped: usize,
     rows: usize,
-    /// The index in the file of the first.
+    /// The index of the task's first row in the whole file.
     first: usize,
 }
 
-pub fn open(origin: &Origin, ask: &Ask) -> Result<Source> {
-    let (origin, len) = origin.whole()?;
-    let file = Whole(origin, len);
+pub fn open(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
+    let (raw, len) = raw.whole()?;
+    let file = ParquetFile(raw, len);
     let footer = guarded("Parquet", || ArrowReaderMetadata::load(&file, Default::default()))?;
     let groups = footer.metadata().row_groups();
     let lens: Option<Vec<usize>> =
@@ -73,11 +74,11 @@ pub fn open(origin: &Origin, ask: &Ask) -> Result<Source> {
     let stated = footer.metadata().file_metadata().num_rows();
     ensure!(rows as i64 == stated, "it is a damaged Parquet file: its counts of rows differ");
 
-    let columns = Columns::choose(footer.schema(), Some(rows), ask)?;
-    let (size, element, width) = (columns.size.clone(), columns.element, columns.places.len());
+    let columns = Columns::choose(footer.schema(), Some(rows), spec)?;
+    let (size, element, width) = (columns.size.clone(), columns.element, columns.indices.len());
     let bytes = (rows as u64).saturating_mul(8 * width as u64);
     check_growth(len, bytes)?;
-    let mask = ProjectionMask::roots(footer.parquet_schema(), columns.places.iter().copied());
+    let mask = ProjectionMask::roots(footer.parquet_schema(), columns.indices.iter().copied());
     let chunks = groups.iter().flat_map(|group| group.columns().iter().enumerate());
     for (_, chunk) in chunks.filter(|&(leaf, _)| mask.leaf_included(leaf)) {
         if let Compression::BROTLI(_) | Compression::LZO = chunk.compression() {
@@ -85,7 +86,7 @@ pub fn open(origin: &Origin, ask: &Ask) -> Result<Source> {
         }
     }
 
-    // A task decodes the pages that it begins in anew, so even in a wide table it has many rows.
+    // Each task decodes its first pages again, so even a wide table gets tasks of many rows.
     let (task_rows, batch_rows) =
         ((TASK_LEN / width).max(1 << 14), BATCH_LEN.div_ceil(width).max(256));
     let mut first = 0;
@@ -118,8 +119,8 @@ pub fn open(origin: &Origin, ask: &Ask) -> Result<Source> {
     };
     let bytes_of = |pieces: &Vec<Piece>| pieces.iter().map(|piece| piece.batch.bytes()).sum();
     let threads = cores().min(MOST_THREADS).min(rows.div_ceil(BATCH_LEN));
-    let room = Room { bytes: 8 * TASK_LEN, bytes_of };
-    let mut done = Ahead::start(threads, room, move || Ok(tasks.next()), work)?;
+    let backlog = Backlog { bytes: 8 * TASK_LEN, bytes_of };
+    let mut done = Prefetch::start(threads, backlog, move || Ok(tasks.next()), work)?;
     let mut pieces = Vec::new().into_iter();
     let next = move |_| loop {
         if let Some(piece) = pieces.next() {
@@ -128,5 +129,5 @@ pub fn open(origin: &Origin, ask: &Ask) -> Result<Source> {
         let Some(more) = done.next() else { return Ok(Next::End(Vec::new())) };
         pieces = more?.into_iter();
     };
-    Ok(Source { size, element, is_final: true, bytes, next: Box::new(next) })
+    Ok(ValueStream { size, element, is_final: true, bytes, next: Box::new(next) })
 }

@@ -10,30 +10,31 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Scalar, Tensor, Values, with_type};
 use indicatif::ProgressBar;
 
-use super::source::{Next, Piece, Size, Source};
-use super::wanted::{Ask, Gaps};
-use crate::ahead::{Ahead, Room};
+use super::stream::{Next, Piece, Size, ValueStream};
+use super::wanted::{GapPolicy, ReadSpec};
 use crate::batch::Batch;
+use crate::prefetch::{Backlog, Prefetch};
 
 /// How many bytes of values may be read ahead of the job, as they are while the driver starts.
 const AHEAD_BYTES: usize = 96 << 20;
 
-/// The values so far were misread. The reader is back at the start, perhaps with another type.
+/// The error which says that the values so far were misread and must be discarded. The reader is
+/// back at the file's start, perhaps with another type.
 #[derive(Debug, thiserror::Error)]
 #[error("it must be read again")]
-pub struct Again;
+pub struct Restart;
 
 pub struct Reader {
     pub name: String,
-    /// The type that was asked for, else the file's.
+    /// The type that the user chose, or else the file's own.
     pub element: DataType,
-    source: Source,
+    stream: ValueStream,
     chosen: Option<DataType>,
     skips_gaps: bool,
     is_ahead: bool,
     /// How many values are taken at a time.
     count: usize,
-    /// Values that the source has given, and how many of the first batch have been taken.
+    /// Batches that are read but not yet taken. `start` values of the first have been taken.
     pending: VecDeque<Batch>,
     start: usize,
     given: usize,
@@ -46,14 +47,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(name: String, source: Source, ask: &Ask) -> Self {
+    pub(super) fn new(name: String, stream: ValueStream, spec: &ReadSpec) -> Self {
         Self {
-            progress: crate::progress::bar(&name, source.bytes),
+            progress: crate::progress::bar(&name, stream.bytes),
             name,
-            element: ask.element.unwrap_or(source.element),
-            source,
-            chosen: ask.element,
-            skips_gaps: ask.gaps == Gaps::Skipped,
+            element: spec.element.unwrap_or(stream.element),
+            stream,
+            chosen: spec.element,
+            skips_gaps: spec.gaps == GapPolicy::Skipped,
             is_ahead: false,
             count: 1 << 20,
             pending: VecDeque::new(),
@@ -68,20 +69,20 @@ impl Reader {
     }
 
     pub fn size(&self) -> &Size {
-        &self.source.size
+        &self.stream.size
     }
 
-    /// The number of values. It is known for all but a stream of text or of Arrow's batches.
+    /// The number of values, which a stream of text or of Arrow batches does not know in advance.
     pub fn known_len(&self) -> Option<usize> {
         self.size().rows.map(|rows| rows * self.size().columns())
     }
 
-    /// Whether [`Again`] is ruled out.
+    /// Whether [`Restart`] is ruled out.
     pub fn is_final(&self) -> bool {
-        self.source.is_final || self.has_ended
+        self.stream.is_final || self.has_ended
     }
 
-    /// From now on another thread reads, ahead of what is taken.
+    /// Starts a thread that reads ahead, for a caller who will take `count` values at a time.
     pub fn read_ahead(&mut self, count: usize) -> Result<()> {
         if std::mem::replace(&mut self.is_ahead, true) || self.has_ended {
             return Ok(());
@@ -89,7 +90,7 @@ impl Reader {
         self.count = count.max(1);
         let wanted = Arc::new(AtomicUsize::new(self.count));
         let ended = Box::new(|_| Ok(Next::End(Vec::new())));
-        let (mut inner, asked) = (std::mem::replace(&mut self.source.next, ended), wanted.clone());
+        let (mut inner, asked) = (std::mem::replace(&mut self.stream.next, ended), wanted.clone());
         let (mut done, mut has_ended) = (self.given, false);
         let next = move || {
             if has_ended {
@@ -106,10 +107,10 @@ impl Reader {
         };
         let bytes_of =
             |next: &Next| if let Next::Piece(own) = next { own.batch.bytes() } else { 0 };
-        let mut ahead = Ahead::start(1, Room { bytes: AHEAD_BYTES, bytes_of }, next, Ok)?;
-        self.source.next = Box::new(move |count| {
+        let mut prefetch = Prefetch::start(1, Backlog { bytes: AHEAD_BYTES, bytes_of }, next, Ok)?;
+        self.stream.next = Box::new(move |count| {
             wanted.store(count, Relaxed);
-            ahead.next().context("it cannot be read after an error")?
+            prefetch.next().context("it cannot be read after an error")?
         });
         Ok(())
     }
@@ -123,7 +124,7 @@ impl Reader {
     }
 
     fn advance(&mut self) -> Result<()> {
-        match (self.source.next)(self.count).inspect_err(|_| self.source.is_final = true)? {
+        match (self.stream.next)(self.count).inspect_err(|_| self.stream.is_final = true)? {
             Next::Piece(Piece { mut batch, rounded, progress }) => {
                 if self.skips_gaps && batch.values.data_type().is_float() {
                     batch.find_nans();
@@ -137,11 +138,11 @@ impl Reader {
                 self.gaps += batch.gaps.len();
                 self.pending.extend(Some(batch).filter(|batch| batch.len() > 0));
             }
-            Next::Again(source) => {
-                (self.element, self.source) = (self.chosen.unwrap_or(source.element), *source);
+            Next::Restart(stream) => {
+                (self.element, self.stream) = (self.chosen.unwrap_or(stream.element), *stream);
                 [self.start, self.given, self.taken, self.gaps, self.rounded] = [0; 5];
                 (self.pending, self.is_ahead) = Default::default();
-                bail!(Again);
+                bail!(Restart);
             }
             Next::End(notes) => {
                 self.progress.finish_and_clear();
@@ -165,8 +166,8 @@ impl Reader {
         if self.has_ended && self.taken == self.given {
             for note in self.notes.drain(..) {
                 match note.strip_prefix("it ") {
-                    Some(rest) => crate::note(format_args!("{} {rest}", self.name)),
-                    None => crate::note(format_args!("{}: {note}", self.name)),
+                    Some(rest) => crate::report::note(format_args!("{} {rest}", self.name)),
+                    None => crate::report::note(format_args!("{}: {note}", self.name)),
                 }
             }
         }
@@ -191,14 +192,14 @@ impl Reader {
         Ok(batch)
     }
 
-    /// Makes its size and its type certain, by reading it into memory if it does not state them.
+    /// Makes the size and the type certain. A file that does not state them is read into memory.
     pub(super) fn settled(mut self) -> Result<Self> {
         while self.size().rows.is_none() {
             match self.ends_within(usize::MAX) {
-                Err(error) if error.is::<Again>() => continue,
+                Err(error) if error.is::<Restart>() => continue,
                 other => other?,
             };
-            let size = &mut self.source.size;
+            let size = &mut self.stream.size;
             size.rows = Some(self.given / size.columns().max(1));
             if self.given == 0 && size.names.is_empty() {
                 size.row_shape = vec![0];
@@ -207,7 +208,7 @@ impl Reader {
         Ok(self)
     }
 
-    /// Whether two settled texts hold the same. This one is left as it was.
+    /// Whether two settled texts hold the same values. This reader can still be read afterwards.
     pub(super) fn is_like(&mut self, mut other: Self) -> Result<bool> {
         let [mut own, mut others] = [self.quiet_batch(usize::MAX)?, other.quiet_batch(usize::MAX)?];
         let has_form =
@@ -230,7 +231,7 @@ impl Reader {
         Ok(batch)
     }
 
-    /// The same for a job that leaves no values out.
+    /// The next `count` values as `T`, for a job that leaves no values out.
     pub fn read<T: Scalar>(&mut self, count: usize) -> Result<Vec<T>> {
         Ok(self.batch_as(T::TYPE, count)?.values.into_vec()?)
     }
@@ -267,7 +268,8 @@ impl Reader {
     }
 }
 
-/// `first` is the index of the first value. Only with `rounded` to count them may any be rounded.
+/// Converts values to another type. `first` is the index of the first, for messages. Values may be
+/// rounded only if `rounded` is given, which counts them.
 fn converted(
     values: Values,
     element: DataType,

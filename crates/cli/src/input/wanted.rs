@@ -7,27 +7,27 @@ use cl_actors_service::DataType;
 
 /// What is wanted of one file, whatever its format.
 #[derive(Clone, Copy)]
-pub struct Ask<'a> {
+pub struct ReadSpec<'a> {
     pub wanted: Wanted<'a>,
-    /// The type that the user chose, to which values may be rounded.
+    /// The type that the user chose with `--type`, to which values may be rounded.
     pub element: Option<DataType>,
-    /// Without that, the type to read text as.
+    /// The type to read text as if the user chose none.
     pub like: Option<DataType>,
-    pub gaps: Gaps,
+    pub gaps: GapPolicy,
 }
 
-/// What a missing value leads to.
+/// What happens at a missing value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Gaps {
-    /// It is marked, for the job to leave out.
+pub enum GapPolicy {
+    /// The value is marked as a gap, for the job to leave out.
     Skipped,
-    /// An error that names `--missing skip`.
+    /// Reading fails with the advice to pass `--missing skip`.
     Unasked,
-    /// An error, since the job cannot leave values out.
+    /// Reading fails, since the job cannot leave values out.
     Meaningless,
 }
 
-impl Gaps {
+impl GapPolicy {
     pub fn advice(self) -> &'static str {
         match self {
             Self::Meaningless => {
@@ -38,7 +38,7 @@ impl Gaps {
     }
 }
 
-/// A job wants one column, and the file has several. A command may know more ways out.
+/// The error when a job wants one column and the file has several. A command may add advice.
 #[derive(Debug, thiserror::Error)]
 #[error("it has {width} columns; choose one with --column{choices}")]
 pub struct SeveralColumns {
@@ -59,23 +59,23 @@ impl FromStr for Column {
 }
 
 impl Column {
-    /// Its place among `width` columns with these names, if any.
-    pub fn place(&self, names: &[String], width: usize) -> Result<usize> {
+    /// The column's index among `width` columns. `names` is empty if there is no header.
+    pub fn index(&self, names: &[String], width: usize) -> Result<usize> {
         let Self(wanted) = self;
         let matching = |same: &dyn Fn(&str) -> bool| {
-            (0..names.len()).filter(|&place| same(&names[place])).collect::<Vec<_>>()
+            (0..names.len()).filter(|&index| same(&names[index])).collect::<Vec<_>>()
         };
         let mut named = matching(&|name| name == wanted);
         if named.is_empty() {
             named = matching(&|name| name.to_lowercase() == wanted.to_lowercase());
         }
         match (&named[..], wanted.parse::<usize>()) {
-            (&[place], Ok(number)) if number != place + 1 && (1..=width).contains(&number) => {
+            (&[index], Ok(number)) if number != index + 1 && (1..=width).contains(&number) => {
                 bail!(
                     "--column {wanted} could be the column of that name or of that number; pass over the header with --skip, and give the number"
                 )
             }
-            (&[place], _) => Ok(place),
+            (&[index], _) => Ok(index),
             ([], Ok(number)) if (1..=width).contains(&number) => Ok(number - 1),
             ([], Ok(_)) => {
                 bail!("there is no column {wanted}: they are numbered from 1 to {width}")
@@ -92,7 +92,7 @@ impl Column {
     }
 }
 
-/// Names for a message, which a table of thousands of columns would drown.
+/// Names as a list for a message, cut short for a table of very many columns.
 pub fn listed(names: &[String]) -> String {
     const MOST: usize = 100;
     let more = if names.len() > MOST { ", ..." } else { "" };
@@ -100,18 +100,18 @@ pub fn listed(names: &[String]) -> String {
     named.map(|name| name.escape_debug().to_string()).collect::<Vec<_>>().join(", ") + more
 }
 
-/// Which of a file's values.
+/// Which of a file's values a job wants.
 #[derive(Clone, Copy)]
 pub enum Wanted<'a> {
     /// The only row or column, or the named column.
     Vector(Option<&'a Column>),
-    /// The same, but the name is meant only for a file that has several columns.
+    /// As `Vector`, but the name is ignored for a file with a single column that lacks it.
     VectorOr(&'a Column),
     /// Every cell of a table. The name is that of an array in an `.npz` file.
     Table(Option<&'a Column>),
-    /// The same for an array of so many dimensions.
+    /// Every value of an array with this many dimensions, and the array's name in an `.npz` file.
     Array(usize, Option<&'a Column>),
-    /// Every cell, but the very last may be missing and is then 0.
+    /// The two diagonals of a tridiagonal matrix. The very last cell may be missing, and is then 0.
     Diagonals,
 }
 
@@ -125,8 +125,8 @@ impl<'a> Wanted<'a> {
         }
     }
 
-    /// The one column to read, or `None` for all but the `labels` columns that hold the rows'
-    /// labels. `rows` may be counted only up to 2.
+    /// The index of the one column to read, or `None` for all columns after the `labels` that hold
+    /// row labels. Callers need not count `rows` beyond 2.
     pub fn pick(
         self,
         names: &[String],
@@ -140,13 +140,13 @@ impl<'a> Wanted<'a> {
                 "the job takes the whole table, so --column {name} can only name an array of an .npz file"
             )),
             Self::Table(None) | Self::Diagonals => Ok(None),
-            Self::VectorOr(column) => match column.place(names, width) {
-                Ok(place) if rows > 1 || !names.is_empty() => Ok(Some(place)),
+            Self::VectorOr(column) => match column.index(names, width) {
+                Ok(index) if rows > 1 || !names.is_empty() => Ok(Some(index)),
                 placed => Self::Vector(None)
                     .pick(names, rows, width, labels)
                     .or_else(|_| placed.map(Some)),
             },
-            Self::Vector(Some(column)) => column.place(names, width).map(Some),
+            Self::Vector(Some(column)) => column.index(names, width).map(Some),
             Self::Vector(None) if width <= labels + 1 || (rows <= 1 && names.is_empty()) => {
                 Ok(None)
             }

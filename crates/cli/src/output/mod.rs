@@ -1,5 +1,6 @@
 //! Writes a job's result, on a thread of its own and in the format that its file's name asks for.
 
+mod encoder;
 mod npy;
 mod parquet;
 mod text;
@@ -10,51 +11,22 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, bail};
-use cl_actors_service::{DataType, Tensor};
+use cl_actors_service::Tensor;
 use clap::Args;
 
 use crate::batch::Batch;
 use crate::staged::{Staged, unless_closed};
+pub use encoder::ResultInfo;
 
 #[derive(Args, Default)]
 pub struct Output {
     /// Write to this file, as .npy, .parquet, .csv or text by its extension, instead of standard output
     #[arg(short = 'o', long = "output", value_name = "OUT")]
     path: Option<PathBuf>,
-    /// Whether other outputs go with it, so that even a stream must wait for them.
+    /// Whether the command has other outputs, in which case even a stream waits until all are
+    /// whole.
     #[arg(skip)]
     is_one_of_several: bool,
-}
-
-/// What a result is, before its values are there.
-pub struct Form {
-    pub element: DataType,
-    /// Further dimensions than two go on a row, except in a `.npy` file.
-    pub shape: Vec<usize>,
-    /// One for each column, or one for all.
-    pub names: Vec<String>,
-    /// Whether the shape's first size is right. If not, the values tell it.
-    pub is_counted: bool,
-    pub may_have_gaps: bool,
-    /// Whether the job is sure not to begin it again.
-    pub is_final: bool,
-}
-
-impl Form {
-    pub fn new(name: &str, element: DataType, shape: &[usize]) -> Self {
-        let (shape, names) = (shape.to_vec(), vec![name.to_owned()]);
-        Self { element, shape, names, is_counted: true, may_have_gaps: false, is_final: true }
-    }
-
-    fn width(&self) -> usize {
-        self.shape.iter().skip(1).product()
-    }
-}
-
-/// A format's writer. It gets whole rows.
-trait Encoder: Send {
-    fn write(&mut self, batch: Batch) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<Staged>;
 }
 
 impl Output {
@@ -62,7 +34,7 @@ impl Output {
         Self { path: Some(path), is_one_of_several }
     }
 
-    /// `-` is standard output.
+    /// The destination, where `-` stands for standard output.
     pub fn path(&self) -> &Path {
         self.path.as_deref().unwrap_or(Path::new("-"))
     }
@@ -70,23 +42,23 @@ impl Output {
     /// Writes a whole column or table. A Parquet file gives its columns this name.
     pub fn write(&self, name: &str, tensor: Tensor) -> Result<()> {
         let mut writer =
-            self.begin(Form::new(name, tensor.values().data_type(), tensor.shape()))?;
+            self.begin(ResultInfo::new(name, tensor.values().data_type(), tensor.shape()))?;
         writer.write(tensor.into_values().into())?;
         writer.finish()
     }
 
     /// Begins a result that comes piece by piece.
-    pub fn begin(&self, form: Form) -> Result<Writer> {
-        let (path, hold) = (self.path(), self.is_one_of_several || !form.is_final);
+    pub fn begin(&self, info: ResultInfo) -> Result<Writer> {
+        let (path, hold) = (self.path(), self.is_one_of_several || !info.is_final);
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let text =
-            |separator| Staged::open(path, hold).map(|out| text::begin(out, &form, separator));
+            |separator| Staged::open(path, hold).map(|out| text::begin(out, &info, separator));
         let mut encoder = match extension.to_str() {
             Some("npy") => {
-                let may_change = !form.is_counted || form.may_have_gaps;
-                npy::begin(Staged::open(path, hold || may_change)?, form)
+                let may_change = !info.is_counted || info.may_have_gaps;
+                npy::begin(Staged::open(path, hold || may_change)?, info)
             }
-            Some("parquet") => parquet::begin(Staged::open(path, hold)?, &form)?,
+            Some("parquet") => parquet::begin(Staged::open(path, hold)?, &info)?,
             Some("csv") => text(b',')?,
             Some("tsv") => text(b'\t')?,
             Some("npz" | "xlsx" | "xls" | "json" | "arrow" | "feather" | "gz" | "zip") => bail!(
@@ -114,11 +86,11 @@ impl Output {
 /// A result that is being written. Unless it is finished, its destination stays as it was.
 pub struct Writer(Option<Running>);
 
-/// `None` says that the result is whole.
+/// The channel to the writing thread, on which `None` marks the result's end, and that thread.
 type Running = (SyncSender<Option<Batch>>, JoinHandle<Result<()>>);
 
 impl Writer {
-    /// Adds whole rows. It waits only if the rows before them are not yet written.
+    /// Queues whole rows for writing. It blocks only while the writing thread is behind.
     pub fn write(&mut self, batch: Batch) -> Result<()> {
         match &self.0 {
             Some((sender, _)) if sender.send(Some(batch)).is_ok() => Ok(()),

@@ -1,4 +1,4 @@
-//! Results as a `.npy` file, whose header is written again once their number and type are sure.
+//! Writes results as a `.npy` file. The header is rewritten if the length or the type has changed.
 
 use std::io::{SeekFrom, Write};
 
@@ -7,47 +7,47 @@ use cl_actors::bytemuck::{cast_slice, cast_slice_mut};
 use cl_actors_service::{DataType, Values, with_type};
 use npyz::AutoSerialize;
 
-use super::{Encoder, Form};
+use super::encoder::{Encoder, ResultInfo};
 use crate::batch::Batch;
 use crate::staged::Staged;
 
 struct Npy {
     out: Staged,
-    form: Form,
-    /// How many values have been written, if the header has.
+    info: ResultInfo,
+    /// How many values have been written, or `None` before the header is.
     len: Option<usize>,
     is_header_right: bool,
 }
 
-pub fn begin(out: Staged, form: Form) -> Box<dyn Encoder> {
-    Box::new(Npy { out, is_header_right: form.is_counted, form, len: None })
+pub fn begin(out: Staged, info: ResultInfo) -> Box<dyn Encoder> {
+    Box::new(Npy { out, is_header_right: info.is_counted, info, len: None })
 }
 
 impl Encoder for Npy {
     fn write(&mut self, mut batch: Batch) -> Result<()> {
         let len = self.start()?;
         // As in pandas, integers with a gap become floats.
-        if !batch.gaps.is_empty() && !self.form.element.is_float() {
+        if !batch.gaps.is_empty() && !self.info.element.is_float() {
             self.widen(len)?;
         }
         self.len = Some(len + batch.len());
-        if self.form.element.is_float() && !batch.values.data_type().is_float() {
+        if self.info.element.is_float() && !batch.values.data_type().is_float() {
             batch.clear_gaps();
             batch.values = floats(batch.values, len)?.into();
         }
-        match self.form.element {
+        match self.info.element {
             DataType::F32 => batch.fill_gaps(f32::NAN),
             DataType::F64 => batch.fill_gaps(f64::NAN),
             _ => {}
         }
         // The header names the machine's own byte order.
-        with_type!(self.form.element, T => Ok(self.out.write_all(cast_slice(&batch.values.into_vec::<T>()?))?))
+        with_type!(self.info.element, T => Ok(self.out.write_all(cast_slice(&batch.values.into_vec::<T>()?))?))
     }
 
     fn finish(mut self: Box<Self>) -> Result<Staged> {
         let len = self.start()?;
         if !self.is_header_right {
-            self.form.shape[0] = len / self.form.width().max(1);
+            self.info.shape[0] = len / self.info.width().max(1);
             let header = self.header();
             self.out.file()?.rewind()?;
             self.out.write_all(&header)?;
@@ -57,48 +57,49 @@ impl Encoder for Npy {
 }
 
 impl Npy {
-    /// Writes the header, unless it is there. Tells how many values follow it.
+    /// Writes the header unless that is done. Returns how many values follow it so far.
     fn start(&mut self) -> Result<usize> {
         if self.len.is_none() {
-            let (header, len) = (self.header(), self.form.shape.iter().product::<usize>());
-            let size = with_type!(self.form.element, T => size_of::<T>());
+            let (header, len) = (self.header(), self.info.shape.iter().product::<usize>());
+            let size = with_type!(self.info.element, T => size_of::<T>());
             self.out.reserve(header.len() + len * size);
             self.out.write_all(&header)?;
         }
         Ok(*self.len.get_or_insert(0))
     }
 
-    /// Its length does not depend on the first size, as NumPy's does not.
+    /// The header. As in NumPy, it is padded so that its length does not depend on the first size.
     fn header(&self) -> Vec<u8> {
-        let sizes: Vec<String> = self.form.shape.iter().map(|size| format!("{size},")).collect();
-        let descr = with_type!(self.form.element, T => T::default_dtype().descr());
+        let sizes: Vec<String> = self.info.shape.iter().map(|size| format!("{size},")).collect();
+        let descr = with_type!(self.info.element, T => T::default_dtype().descr());
         let text = format!(
             "{{'descr': {descr}, 'fortran_order': False, 'shape': ({}), }}",
             sizes.join(" ")
         );
-        let room = 21 - sizes.first().map_or(0, String::len);
-        let len = (10 + text.len() + room + 1).next_multiple_of(64) - 10;
+        let backlog = 21 - sizes.first().map_or(0, String::len);
+        let len = (10 + text.len() + backlog + 1).next_multiple_of(64) - 10;
         let text = format!("{text:0$}\n", len - 1);
         [b"\x93NUMPY\x01\x00", &(len as u16).to_le_bytes()[..], text.as_bytes()].concat()
     }
 
-    /// Turns the integers that are written into `f64`, from the last on, since those may be wider.
+    /// Converts the integers in the file to `f64` in place. It works from the end, since the floats
+    /// may take more bytes.
     fn widen(&mut self, len: usize) -> Result<()> {
         const PART_LEN: usize = 1 << 18;
         let (start, file) = (self.header().len(), self.out.file()?);
-        let place = |index: usize, size: usize| SeekFrom::Start((start + index * size) as u64);
+        let position = |index: usize, size: usize| SeekFrom::Start((start + index * size) as u64);
         for first in (0..len).step_by(PART_LEN).rev() {
-            let integers: Values = with_type!(self.form.element, T => {
+            let integers: Values = with_type!(self.info.element, T => {
                 let mut integers = vec![T::default(); PART_LEN.min(len - first)];
-                file.seek(place(first, size_of::<T>()))?;
+                file.seek(position(first, size_of::<T>()))?;
                 file.read_exact(cast_slice_mut(&mut integers)).context("it cannot be read back")?;
                 integers.into()
             });
-            file.seek(place(first, size_of::<f64>()))?;
+            file.seek(position(first, size_of::<f64>()))?;
             file.write_all(cast_slice(&floats(integers, first)?))?;
         }
-        file.seek(place(len, size_of::<f64>()))?;
-        (self.form.element, self.is_header_right) = (DataType::F64, false);
+        file.seek(position(len, size_of::<f64>()))?;
+        (self.info.element, self.is_header_right) = (DataType::F64, false);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Results as a Parquet file, with a null at each gap.
+//! Writes results as a Parquet file, with a null at each gap.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::{Encoder, Form};
+use super::encoder::{Encoder, ResultInfo};
 use crate::batch::Batch;
 use crate::staged::Staged;
 
@@ -22,8 +22,8 @@ struct Parquet {
     element: DataType,
 }
 
-pub fn begin(out: Staged, form: &Form) -> Result<Box<dyn Encoder>> {
-    let (width, names) = (form.width(), &form.names);
+pub fn begin(out: Staged, info: &ResultInfo) -> Result<Box<dyn Encoder>> {
+    let (width, names) = (info.width(), &info.names);
     ensure!(width > 0, "a Parquet file needs a column, and the result has none");
     let distinct: std::collections::HashSet<_> = names.iter().collect();
     let name = |column: usize| match distinct.len() == width {
@@ -31,7 +31,7 @@ pub fn begin(out: Staged, form: &Form) -> Result<Box<dyn Encoder>> {
         false => format!("{}_{}", names[0], column + 1),
     };
     let stored =
-        columns(Batch::with_capacity(form.element, 0), form.element, 1)?[0].data_type().clone();
+        columns(Batch::with_capacity(info.element, 0), info.element, 1)?[0].data_type().clone();
     let fields = (0..width).map(|column| Field::new(name(column), stored.clone(), true));
     let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
     // Results seldom repeat, so a dictionary would be built and then given up.
@@ -39,7 +39,7 @@ pub fn begin(out: Staged, form: &Form) -> Result<Box<dyn Encoder>> {
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false);
     let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
-    Ok(Box::new(Parquet { writer, schema, element: form.element }))
+    Ok(Box::new(Parquet { writer, schema, element: info.element }))
 }
 
 impl Encoder for Parquet {

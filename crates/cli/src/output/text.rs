@@ -1,4 +1,4 @@
-//! Results as text, a row a line.
+//! Writes results as text, with a line for each row.
 
 use std::io::Write;
 use std::ops::Range;
@@ -6,9 +6,9 @@ use std::ops::Range;
 use anyhow::Result;
 use cl_actors_service::with_type;
 
-use super::{Encoder, Form};
-use crate::ahead::cores;
+use super::encoder::{Encoder, ResultInfo};
 use crate::batch::Batch;
+use crate::prefetch::cores;
 use crate::staged::Staged;
 
 /// How many values a thread turns into text at a time.
@@ -20,8 +20,8 @@ struct Text {
     separator: u8,
 }
 
-pub fn begin(out: Staged, form: &Form, separator: u8) -> Box<dyn Encoder> {
-    Box::new(Text { out, width: form.width(), separator })
+pub fn begin(out: Staged, info: &ResultInfo, separator: u8) -> Box<dyn Encoder> {
+    Box::new(Text { out, width: info.width(), separator })
 }
 
 impl Encoder for Text {
@@ -35,7 +35,7 @@ impl Encoder for Text {
 }
 
 impl Text {
-    /// Each thread takes every nth part, and this one writes the parts in their order.
+    /// Formats parts of the values on several threads, and writes the parts in their order.
     fn write_all<T: Digits>(&mut self, values: &[T], gaps: &[usize]) -> Result<()> {
         let (width, separator, parts) =
             (self.width, self.separator, values.len().div_ceil(PART_LEN));
@@ -71,10 +71,10 @@ fn text_of<T: Digits>(
     let mut text = Vec::with_capacity(20 * range.len());
     let mut gaps = gaps[gaps.partition_point(|&gap| gap < range.start)..].iter().peekable();
     let mut column = range.start % width;
-    for place in range {
-        match gaps.next_if(|&&gap| gap == place) {
+    for index in range {
+        match gaps.next_if(|&&gap| gap == index) {
             Some(_) => text.extend(b"nan"),
-            None => values[place].push_to(&mut text),
+            None => values[index].push_to(&mut text),
         }
         column = if column + 1 == width { 0 } else { column + 1 };
         text.push(if column == 0 { b'\n' } else { separator });
@@ -94,8 +94,9 @@ macro_rules! digits {
             }
         })*
         $(impl Digits for $float {
-            /// The fewest digits that read back to the same bits, laid out as `Debug` does. zmij
-            /// is several times as fast, but it turns to exponents at other sizes.
+            /// Appends the fewest digits that read back to the same bits, laid out as `Debug` does.
+            /// zmij is several times as fast as `Debug`, but switches to exponents at other
+            /// magnitudes, so it is used only where both agree.
             fn push_to(self, text: &mut Vec<u8>) {
                 if self == 0.0 || (1e-4..$end).contains(&self.abs()) {
                     text.extend(zmij::Buffer::new().format_finite(self).as_bytes());

@@ -1,12 +1,14 @@
-//! Turns a wanted cell into a value, and notes what it shows about the type and the decimal mark.
+//! Converts a wanted cell to a value, and records what it shows about the type and the decimal
+//! mark.
 
 use cl_actors_service::{DataType, Exact, Scalar, parse_rounding};
 
 use super::guess::marks::{Marks, Sign};
-use super::number::{boolean, has_digit, shown};
-use super::reading::{Failure, FaultKind, Found, Reading};
+use super::settings::{Failure, FaultKind, Findings, ParseSettings};
+use super::syntax::number::{boolean, has_digit, shown};
 
-/// For a cell that has been read the quick way, and so holds no other mark than `mark`.
+/// Records the decimal mark of a cell that the fast parser has read, and that so has no other mark
+/// than `mark`.
 #[inline(always)]
 pub fn see_plain(marks: &mut Marks, line: usize, cell: &[u8], mark: u8) {
     let digits = cell.strip_prefix(b"-").or(cell.strip_prefix(b"+")).unwrap_or(cell);
@@ -21,17 +23,18 @@ pub fn see_plain(marks: &mut Marks, line: usize, cell: &[u8], mark: u8) {
     }
 }
 
-/// A number in any spelling. Where the pass must begin again, its value does not matter.
+/// Parses a number in any spelling. It returns an arbitrary value if the cell shows that the pass
+/// must restart with another type or decimal mark.
 pub fn value<T: Scalar>(
-    reading: &Reading,
-    found: &mut Found,
+    settings: &ParseSettings,
+    found: &mut Findings,
     line: usize,
     cell: &[u8],
 ) -> Result<T, Failure> {
     if let Some(flag) = boolean(cell) {
         return Ok(T::nearest(Exact::Integer(flag.into())).unwrap_or_default());
     }
-    let (decimal, fail) = (reading.decimal, |message| Err((FaultKind::Other, message)));
+    let (decimal, fail) = (settings.decimal, |message| Err((FaultKind::Other, message)));
     let has_other = cell.contains(&decimal.other().mark());
     let (plain, otherwise) = (decimal.plain(cell), decimal.other().plain(cell));
     match (&plain, &otherwise, has_other) {
@@ -53,14 +56,14 @@ pub fn value<T: Scalar>(
         (.., true) => found.marks.see(line, cell, Sign::AsThousands),
         (.., false) => found.marks.see(line, cell, Sign::AsDecimals),
     }
-    let plain = match (plain, reading.choices.decimal) {
+    let plain = match (plain, settings.choices.decimal) {
         (Some(plain), _) => plain,
         (None, None) => return Ok(T::default()),
         (None, _) => {
             return fail(format!("{} does not suit the decimal mark of --decimal", shown(cell)));
         }
     };
-    let may_widen = reading.may_widen && !T::FLOAT;
+    let may_widen = settings.may_widen && !T::FLOAT;
     if may_widen && found.fault.is_none() {
         if !plain.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) {
             found.wider = Some(DataType::F64);
@@ -73,7 +76,7 @@ pub fn value<T: Scalar>(
     }
     match parse_rounding::<T>(&plain) {
         _ if found.wider.is_some() => Ok(T::default()),
-        Ok((_, true)) if !reading.may_round => fail(format!(
+        Ok((_, true)) if !settings.may_round => fail(format!(
             "{plain:.60} has no exact form as {0}, which the other values need; pass --type {0} to round it",
             T::TYPE
         )),

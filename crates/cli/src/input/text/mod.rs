@@ -1,20 +1,16 @@
-//! CSV and other text. `docs/text-files.md` states the rules.
+//! Reads CSV and other text. `docs/text-files.md` states the rules.
 //!
-//! The head decides the dialect and the header, once. Threads then parse blocks of lines, and a
-//! [`Pass`] takes their results in order.
+//! `syntax` splits bytes into rows and cells, and `guess` infers what the user has not said. From
+//! the file's first rows, its *head*, [`Table`] decides the dialect and the header once. Threads
+//! then parse blocks of lines, and a [`Pass`] takes their results in order.
 
-mod blocks;
 mod cells;
-mod choices;
+mod fast;
 mod guess;
-mod head;
-mod lines;
-mod number;
 mod pass;
-mod quick;
-mod reading;
-mod row;
 mod rows;
+mod settings;
+mod syntax;
 mod table;
 mod words;
 
@@ -23,20 +19,20 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use cl_actors_service::DataType;
 
-use super::format::Unpacked;
-use super::source::Source;
-use super::wanted::{Ask, Wanted};
-use blocks::{Blocks, LONGEST, NOT_TEXT, line_ends};
-pub use choices::{Choices, Quotes, Separator, Treatment};
-pub use number::Decimal;
+use super::format::InputFile;
+use super::stream::ValueStream;
+use super::wanted::{ReadSpec, Wanted};
 use pass::Pass;
-use reading::Reading;
+use settings::ParseSettings;
+use syntax::blocks::{Blocks, LONGEST, NOT_TEXT, line_ends};
+pub use syntax::choices::{Choices, Quotes, Separator, Treatment};
+pub use syntax::number::Decimal;
 use table::Table;
 
-/// The head is the first block, or as many as hold this many lines.
+/// The head is the first block, or as many blocks as it takes to hold this many lines.
 const LEAST_LINES: usize = 16;
 
-pub fn open(file: &Unpacked, choices: Choices, ask: &Ask) -> Result<Source> {
+pub fn open(file: &InputFile, choices: Choices, spec: &ReadSpec) -> Result<ValueStream> {
     let (mut blocks, skipped) = Blocks::new(file.reader(), &choices)?;
     let (mut head, mut lines, mut is_whole) = (Vec::new(), 0, false);
     while !is_whole && lines < LEAST_LINES && head.len() < LONGEST {
@@ -51,18 +47,18 @@ pub fn open(file: &Unpacked, choices: Choices, ask: &Ask) -> Result<Source> {
         .map(|at| choices.skip.unwrap_or(0) + line_ends(&head[..at]).count() + 1);
     ensure!(zero.is_none(), "line {}: {NOT_TEXT}", zero.unwrap_or(0));
 
-    let table = Table::of([head, skipped], is_whole, &choices, ask.wanted)?;
-    let element = ask.element.or(ask.like);
-    let reading = Reading {
+    let table = Table::of([head, skipped], is_whole, &choices, spec.wanted)?;
+    let element = spec.element.or(spec.like);
+    let settings = ParseSettings {
         decimal: choices.decimal.unwrap_or(guess::marks::usual(table.dialect.separator)),
         table: Arc::new(table),
         choices,
-        gaps: ask.gaps,
-        last_may_lack: matches!(ask.wanted, Wanted::Diagonals),
+        gaps: spec.gaps,
+        last_may_lack: matches!(spec.wanted, Wanted::Diagonals),
         element: element.unwrap_or(DataType::I64),
         may_widen: element.is_none(),
-        may_round: ask.element.is_some(),
+        may_round: spec.element.is_some(),
         totals: None,
     };
-    Pass::begin(file, reading)
+    Pass::begin(file, settings)
 }

@@ -7,23 +7,23 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, with_type};
 
-use super::blocks::{Block, Blocks, LONGEST};
-use super::choices::Treatment;
 use super::guess::marks::Marks;
 use super::guess::totals::{Suspect, Totals};
-use super::reading::{Fault, FaultKind, Parsed, Reading, total_or_row};
 use super::rows::parse;
-use crate::ahead::{Ahead, Room, cores};
-use crate::input::format::Unpacked;
-use crate::input::source::{Next, Piece, Size, Source};
+use super::settings::{Fault, FaultKind, ParseSettings, Parsed, total_or_row};
+use super::syntax::blocks::{Block, Blocks, LONGEST};
+use super::syntax::choices::Treatment;
+use crate::input::format::InputFile;
+use crate::input::stream::{Next, Piece, Size, ValueStream};
+use crate::prefetch::{Backlog, Prefetch, cores};
 
-/// How many blocks below a bad line are searched for a row, to tell whether it begins a footer.
+/// How many blocks below a bad line are searched for a row. With no row, the line may be a footer.
 const FOOTER_BLOCKS: usize = 4;
 
 pub struct Pass {
-    file: Unpacked,
-    reading: Reading,
-    blocks: Ahead<Parsed>,
+    file: InputFile,
+    settings: ParseSettings,
+    blocks: Prefetch<Parsed>,
     /// The line at which the next block begins.
     line: usize,
     /// The start of a row whose quote was open at the last block's end.
@@ -35,30 +35,30 @@ pub struct Pass {
     blanks: usize,
     first_empty: Option<usize>,
     last_row: Option<usize>,
-    remarkable: Option<usize>,
+    row_like_comment: Option<usize>,
 }
 
 enum Step {
     Piece(Piece),
-    /// The file must be read in this way instead.
-    Again(Reading),
+    /// The file must be read again, with these settings.
+    Restart(ParseSettings),
     End(Vec<String>),
 }
 
 impl Pass {
     /// Reads the first block, which nearly always settles the type and the decimal mark.
-    pub fn begin(file: &Unpacked, mut reading: Reading) -> Result<Source> {
+    pub fn begin(file: &InputFile, mut settings: ParseSettings) -> Result<ValueStream> {
         let (mut pass, first) = loop {
-            let mut pass = Self::new(file, reading)?;
+            let mut pass = Self::new(file, settings)?;
             match pass.step()? {
-                Step::Again(other) => reading = other,
+                Step::Restart(other) => settings = other,
                 first => break (pass, first),
             }
         };
-        let Reading { table, choices, element, may_widen, .. } = &pass.reading;
+        let ParseSettings { table, choices, element, may_widen, .. } = &pass.settings;
         let is_final = (!may_widen || element.is_float())
             && (choices.decimal.is_some() || pass.marks.is_sure())
-            && (choices.totals != Some(Treatment::Skip) || pass.reading.totals.is_some());
+            && (choices.totals != Some(Treatment::Skip) || pass.settings.totals.is_some());
         let size = Size {
             rows: None,
             row_shape: vec![table.columns.len()],
@@ -66,31 +66,33 @@ impl Pass {
             names: table.names.get(table.columns.clone()).unwrap_or_default().to_vec(),
             is_picked: table.is_picked,
         };
-        let (element, bytes, mut first) = (*element, file.origin.len().unwrap_or(0), Some(first));
+        let (element, bytes, mut first) = (*element, file.raw.len().unwrap_or(0), Some(first));
         let next = move |_| {
             Ok(match first.take().map_or_else(|| pass.step(), Ok)? {
                 Step::Piece(piece) => Next::Piece(piece),
-                Step::Again(reading) => Next::Again(Box::new(Self::begin(&pass.file, reading)?)),
+                Step::Restart(settings) => {
+                    Next::Restart(Box::new(Self::begin(&pass.file, settings)?))
+                }
                 Step::End(notes) => Next::End(notes),
             })
         };
-        Ok(Source { size, element, is_final, bytes, next: Box::new(next) })
+        Ok(ValueStream { size, element, is_final, bytes, next: Box::new(next) })
     }
 
-    fn new(file: &Unpacked, reading: Reading) -> Result<Self> {
-        let (mut blocks, _) = Blocks::new(file.reader(), &reading.choices)?;
-        blocks.minds_quotes = reading.table.has_long_rows;
-        let is_short = !file.is_gzipped && file.origin.len().is_some_and(|len| len < 1 << 19);
-        let (threads, own) = (if is_short { 1 } else { cores() }, reading.clone());
+    fn new(file: &InputFile, settings: ParseSettings) -> Result<Self> {
+        let (mut blocks, _) = Blocks::new(file.reader(), &settings.choices)?;
+        blocks.minds_quotes = settings.table.has_long_rows;
+        let is_short = !file.is_gzipped && file.raw.len().is_some_and(|len| len < 1 << 19);
+        let (threads, own) = (if is_short { 1 } else { cores() }, settings.clone());
         let bytes_of = |own: &Parsed| own.block.bytes.capacity() + own.batch.bytes();
-        let room = Room { bytes: threads << 20, bytes_of };
+        let backlog = Backlog { bytes: threads << 20, bytes_of };
         Ok(Self {
             file: file.clone(),
-            line: reading.table.start_line,
-            reading,
-            blocks: Ahead::start(
+            line: settings.table.start_line,
+            settings,
+            blocks: Prefetch::start(
                 threads,
-                room,
+                backlog,
                 move || blocks.next(),
                 move |block| Ok(parse(&own, block)),
             )?,
@@ -102,7 +104,7 @@ impl Pass {
             blanks: 0,
             first_empty: None,
             last_row: None,
-            remarkable: None,
+            row_like_comment: None,
         })
     }
 
@@ -125,7 +127,7 @@ impl Pass {
                         self.open = Some(row);
                         continue;
                     }
-                    parse(&self.reading, row)
+                    parse(&self.settings, row)
                 }
             };
             self.open = parsed.found.open.map(|start| Block {
@@ -142,17 +144,17 @@ impl Pass {
 
     fn step(&mut self) -> Result<Step> {
         let Some(Parsed { mut batch, found, .. }) = self.next_block()? else { return self.end() };
-        let (first, reading) = (self.line, &self.reading);
+        let (first, settings) = (self.line, &self.settings);
         self.line += found.lines;
-        if reading.choices.decimal.is_none() && self.marks.add(found.marks, first)? {
-            let element = if reading.may_widen { DataType::I64 } else { reading.element };
-            return Ok(Step::Again(Reading {
-                decimal: reading.decimal.other(),
+        if settings.choices.decimal.is_none() && self.marks.add(found.marks, first)? {
+            let element = if settings.may_widen { DataType::I64 } else { settings.element };
+            return Ok(Step::Restart(ParseSettings {
+                decimal: settings.decimal.other(),
                 element,
-                ..reading.clone()
+                ..settings.clone()
             }));
         } else if let Some(element) = found.wider {
-            return Ok(Step::Again(Reading { element, ..reading.clone() }));
+            return Ok(Step::Restart(ParseSettings { element, ..settings.clone() }));
         }
         if let Some(fault) = found.fault {
             let is_last = found.last_row <= Some(fault.line) && !self.has_more_rows(fault.kind)?;
@@ -169,25 +171,22 @@ impl Pass {
         self.skipped_totals += found.skipped_totals;
         let shifted = |line: Option<usize>| line.map(|line| first + line);
         self.first_empty = self.first_empty.or(shifted(found.first_empty));
-        self.remarkable = self.remarkable.or(shifted(found.remarkable));
+        self.row_like_comment = self.row_like_comment.or(shifted(found.row_like_comment));
         self.last_row = shifted(found.last_row).or(self.last_row);
         if self.blanks > 0 && batch.len() > 0 {
             let (mut rest, len) = (batch, std::mem::take(&mut self.blanks));
-            batch = with_type!(self.reading.element, T => vec![T::default(); len].into());
+            batch = with_type!(self.settings.element, T => vec![T::default(); len].into());
             batch.gaps.extend(0..len);
             let end = rest.len();
             batch.extend(&mut rest, 0..end);
         }
         self.blanks += found.blanks;
         self.has_values |= batch.len() > 0;
-        Ok(Step::Piece(Piece {
-            batch,
-            rounded: found.rounded,
-            progress: self.file.origin.progress(),
-        }))
+        Ok(Step::Piece(Piece { batch, rounded: found.rounded, progress: self.file.raw.progress() }))
     }
 
-    /// Whether a row may follow in the later blocks, for a fault where that matters.
+    /// Whether a row may follow in the later blocks. It reads them only if the fault's kind needs
+    /// that.
     fn has_more_rows(&mut self, kind: FaultKind) -> Result<bool> {
         for _ in 0..if kind == FaultKind::Other { 0 } else { FOOTER_BLOCKS } {
             match self.next_block() {
@@ -203,10 +202,10 @@ impl Pass {
         Ok(true)
     }
 
-    /// Adds the ways out that the line's place in the file opens.
+    /// The error for a fault, with the advice that suits the line's position in the file.
     fn explain(&self, Fault { line, message, kind }: Fault, is_last: bool) -> anyhow::Error {
         match kind {
-            FaultKind::Unlike | FaultKind::Rule if line <= self.reading.table.first_line => {
+            FaultKind::Unlike | FaultKind::Rule if line <= self.settings.table.first_line => {
                 anyhow!("line {line}: {message}. If the line is a heading, pass --skip {line}")
             }
             FaultKind::Rule => anyhow!(
@@ -220,7 +219,7 @@ impl Pass {
     }
 
     fn end(&mut self) -> Result<Step> {
-        let Reading { table, choices, decimal, .. } = &self.reading;
+        let ParseSettings { table, choices, decimal, .. } = &self.settings;
         if choices.decimal.is_none() {
             self.marks.check(*decimal, table.dialect.separator)?;
         }
@@ -239,13 +238,13 @@ impl Pass {
                 total_or_row(&first.label)
             );
             let totals = Some(Arc::new(totals.iter().map(|row| row.offset).collect()));
-            return Ok(Step::Again(Reading { totals, ..self.reading.clone() }));
+            return Ok(Step::Restart(ParseSettings { totals, ..self.settings.clone() }));
         }
         notes.extend(
             (self.skipped_totals > 0)
                 .then(|| format!("{} of its rows are left out as totals", self.skipped_totals)),
         );
-        // In a single column, a missing value looks the same.
+        // In a single column, an empty line could also be a missing value.
         if let Some(line) =
             self.first_empty.filter(|&line| table.width == 1 && Some(line) < self.last_row)
         {
@@ -254,7 +253,7 @@ impl Pass {
             ));
         }
         notes.extend(
-            self.remarkable.map(|line| {
+            self.row_like_comment.map(|line| {
                 format!("some of its comments could be rows, the first in line {line}")
             }),
         );

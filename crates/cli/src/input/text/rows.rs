@@ -1,52 +1,53 @@
-//! Parses one block: the wanted cells of each row, and whatever is wrong with the others.
+//! Parses one block: it converts the wanted cells of each row, and finds the first bad line.
 
 use std::ops::Range;
 
 use cl_actors_service::with_type;
 
-use super::blocks::{Block, NOT_TEXT, line_ends};
 use super::cells;
-use super::choices::Treatment;
+use super::fast::FastParse;
 use super::guess::lookalikes::{QUOTE_OR_ROWS, comment_or_row, is_rule};
 use super::guess::totals::{self, Sum, Suspect};
-use super::lines::{Line, Lines, is_spaced, prepare};
-use super::number::{has_digit, is_missing, is_nan, is_number, shown};
-use super::quick::Quick;
-use super::reading::{Failure, Fault, FaultKind, Found, Parsed, Reading, total_or_row};
-use super::row::BlockRow;
+use super::settings::{Failure, Fault, FaultKind, Findings, ParseSettings, Parsed, total_or_row};
+use super::syntax::blocks::{Block, NOT_TEXT, line_ends};
+use super::syntax::choices::Treatment;
+use super::syntax::lines::{Line, Lines, is_spaced, prepare};
+use super::syntax::number::{has_digit, is_missing, is_nan, is_number, shown};
+use super::syntax::row::BlockRow;
 use super::table::Table;
 use super::words::next_word;
 use crate::batch::Batch;
-use crate::input::wanted::Gaps;
+use crate::input::wanted::GapPolicy;
 
-pub fn parse(reading: &Reading, mut block: Block) -> Parsed {
-    prepare(&mut block.bytes, reading.table.dialect);
-    let (batch, found) = with_type!(reading.element, T => Parser::<T>::new(reading, &block).run());
+pub fn parse(settings: &ParseSettings, mut block: Block) -> Parsed {
+    prepare(&mut block.bytes, settings.table.dialect);
+    let (batch, found) =
+        with_type!(settings.element, T => Parser::<T>::new(settings, &block).run());
     Parsed { block, batch, found }
 }
 
 struct Parser<'a, T> {
-    reading: &'a Reading,
+    settings: &'a ParseSettings,
     table: &'a Table,
     block: &'a Block,
     values: Vec<T>,
     gaps: Vec<usize>,
-    found: Found,
+    found: Findings,
     /// Where the next word stands that could label a total.
     next_word: usize,
     /// How many values have gone into a [`Sum`].
     summed: usize,
-    /// The gaps of the last run of rows that hold nothing but separators.
+    /// The range of `values` that comes from the last run of rows with nothing but separators.
     blanks: Range<usize>,
 }
 
-impl<'a, T: Quick> Parser<'a, T> {
-    fn new(reading: &'a Reading, block: &'a Block) -> Self {
+impl<'a, T: FastParse> Parser<'a, T> {
+    fn new(settings: &'a ParseSettings, block: &'a Block) -> Self {
         let (values, gaps, found) =
-            (Vec::with_capacity(block.bytes.len() / 32), Vec::new(), Found::default());
+            (Vec::with_capacity(block.bytes.len() / 32), Vec::new(), Findings::default());
         Self {
-            reading,
-            table: &reading.table,
+            settings,
+            table: &settings.table,
             block,
             values,
             gaps,
@@ -57,14 +58,14 @@ impl<'a, T: Quick> Parser<'a, T> {
         }
     }
 
-    fn run(mut self) -> (Batch, Found) {
-        let (bytes, table, choices) = (&self.block.bytes[..], self.table, &self.reading.choices);
+    fn run(mut self) -> (Batch, Findings) {
+        let (bytes, table, choices) = (&self.block.bytes[..], self.table, &self.settings.choices);
         if let Some(at) = memchr::memchr(0, bytes) {
             self.fail(line_ends(&bytes[..at]).count(), (FaultKind::Other, NOT_TEXT.to_owned()));
             return (self.values.into(), self.found);
         }
         let start = table.start.saturating_sub(self.block.offset).min(bytes.len());
-        // Where every cell is read, a label is no number, and an error in any case.
+        // If every column is read, a total's label fails as a bad number, so no search is needed.
         let minds_totals =
             choices.totals != Some(Treatment::Read) && table.columns.len() < table.width;
         if minds_totals {
@@ -98,22 +99,23 @@ impl<'a, T: Quick> Parser<'a, T> {
         (Batch { values: self.values.into(), gaps: self.gaps }, self.found)
     }
 
-    /// Reads a row that is just as most are, or else leaves all as it was.
+    /// The fast path, for a regular row of plain numbers. For any other row it adds no value and
+    /// returns `false`.
     #[inline(always)]
     fn plain_row(&mut self, line: usize, row: &BlockRow) -> bool {
-        let (table, mark, len) = (self.table, self.reading.decimal.mark(), self.values.len());
+        let (table, mark, len) = (self.table, self.settings.decimal.mark(), self.values.len());
         let has_form =
             row.len() == table.width || row.len() > table.width && row.filled() <= table.width;
         if !has_form
             || row.lines > 1
-            || self.next_word < row.place.end
+            || self.next_word < row.extent.end
             || self.found.fault.is_some()
         {
             return false;
         }
         for column in table.columns.clone() {
             let cell = row.span(column);
-            let Some(value) = T::quick(row.bytes, cell.clone(), mark) else {
+            let Some(value) = T::fast(row.bytes, cell.clone(), mark) else {
                 self.values.truncate(len);
                 return false;
             };
@@ -126,15 +128,15 @@ impl<'a, T: Quick> Parser<'a, T> {
         true
     }
 
-    /// Reads any row, and tells whether to go on.
+    /// The slow path, for any row. Returns whether to go on with the block.
     #[inline(never)]
     fn any_row(&mut self, line: usize, row: &BlockRow) -> bool {
         let (len, gaps, had_fault) =
             (self.values.len(), self.gaps.len(), self.found.fault.is_some());
         if let Err(mut failure) = self.try_row(line, row) {
-            // With a table's cells and a number among them, it is a row whose value must not be lost.
+            // A line with the table's width and a number is a row, so no advice may drop it.
             let is_row = row.len() >= self.table.width.max(2) && row.cells().any(is_number);
-            let is_mistyped = self.block.offset + row.place.start > self.table.first
+            let is_mistyped = self.block.offset + row.extent.start > self.table.first
                 && row.len() == self.table.width
                 && row.filled() > 1
                 && self.table.columns.clone().any(|at| has_digit(row.cell(at)));
@@ -159,33 +161,33 @@ impl<'a, T: Quick> Parser<'a, T> {
     }
 
     fn try_row(&mut self, line: usize, row: &BlockRow) -> Result<(), Failure> {
-        let (table, reading) = (self.table, self.reading);
-        let text = &self.block.bytes[row.place.clone()];
+        let (table, settings) = (self.table, self.settings);
+        let text = &self.block.bytes[row.extent.clone()];
         let (filled, other) = (row.filled(), |message| (FaultKind::Other, message));
         if filled == 0
             && row.len() > 1
-            && (reading.gaps != Gaps::Skipped || row.len() < table.width)
+            && (settings.gaps != GapPolicy::Skipped || row.len() < table.width)
         {
             return Ok(());
         } else if row.lines > 1
-            && reading.choices.quotes.is_none()
+            && settings.choices.quotes.is_none()
             && table.pattern.encloses_rows(text)
         {
             return Err(other(QUOTE_OR_ROWS.to_owned()));
         }
         let mut label = None;
-        if self.next_word < row.place.end {
-            self.next_word = next_word(&self.block.bytes, row.place.end);
+        if self.next_word < row.extent.end {
+            self.next_word = next_word(&self.block.bytes, row.extent.end);
             let may_label =
                 |&at: &usize| !table.unlabelled.contains(&at) && !row.cell(at).is_empty();
             label = totals::label(&Vec::from_iter(
                 (0..filled).filter(may_label).map(|at| row.cell(at)),
             ));
         }
-        let offset = self.block.offset + row.place.start;
+        let offset = self.block.offset + row.extent.start;
         let is_listed =
-            || reading.totals.as_ref().is_some_and(|all| all.binary_search(&offset).is_ok());
-        let skips = reading.choices.totals == Some(Treatment::Skip);
+            || settings.totals.as_ref().is_some_and(|all| all.binary_search(&offset).is_ok());
+        let skips = settings.choices.totals == Some(Treatment::Skip);
         match label
             .filter(|&(own, is_sure)| is_sure || is_listed() || skips && totals::is_subtotal(own))
         {
@@ -196,7 +198,7 @@ impl<'a, T: Quick> Parser<'a, T> {
             Some((label, _)) => return Err(other(total_or_row(&shown(label)))),
             None => {}
         }
-        let lacks_last = reading.last_may_lack && row.len() + 1 == table.width;
+        let lacks_last = settings.last_may_lack && row.len() + 1 == table.width;
         if filled == 1 && is_rule(text) {
             return Err((
                 FaultKind::Rule,
@@ -222,7 +224,7 @@ impl<'a, T: Quick> Parser<'a, T> {
             self.blanks = start..self.values.len();
         }
         if let Some((label, _)) =
-            label.filter(|_| self.gaps.len() == gaps && reading.totals.is_none())
+            label.filter(|_| self.gaps.len() == gaps && settings.totals.is_none())
         {
             let (before, Sum(value, _)) = (self.sum_up_to(len), self.sum_up_to(self.values.len()));
             self.found
@@ -233,15 +235,15 @@ impl<'a, T: Quick> Parser<'a, T> {
     }
 
     fn cell(&mut self, line: usize, row: &BlockRow, column: usize) -> Result<(), Failure> {
-        let (reading, cell) = (self.reading, row.cell(column));
-        let quick = || T::quick(row.bytes, row.span(column), reading.decimal.mark());
-        let is_gap = || is_missing(cell) || is_nan(cell) && reading.gaps == Gaps::Skipped;
-        let value = if let Some(value) = quick() {
-            cells::see_plain(&mut self.found.marks, line, cell, reading.decimal.mark());
+        let (settings, cell) = (self.settings, row.cell(column));
+        let fast = || T::fast(row.bytes, row.span(column), settings.decimal.mark());
+        let is_gap = || is_missing(cell) || is_nan(cell) && settings.gaps == GapPolicy::Skipped;
+        let value = if let Some(value) = fast() {
+            cells::see_plain(&mut self.found.marks, line, cell, settings.decimal.mark());
             value
         } else if !is_gap() {
-            cells::value(reading, &mut self.found, line, cell)?
-        } else if reading.gaps == Gaps::Skipped {
+            cells::value(settings, &mut self.found, line, cell)?
+        } else if settings.gaps == GapPolicy::Skipped {
             self.gaps.push(self.values.len());
             T::default()
         } else {
@@ -251,12 +253,14 @@ impl<'a, T: Quick> Parser<'a, T> {
                 format!("{} stands for a missing value", shown(cell))
             };
             let kind = match () {
-                () if reading.last_may_lack && column + 1 == self.table.width => FaultKind::LastGap,
+                () if settings.last_may_lack && column + 1 == self.table.width => {
+                    FaultKind::LastGap
+                }
                 () if row.filled() > 1 => FaultKind::Other,
                 () => FaultKind::Unlike,
             };
             self.values.push(T::default());
-            return Err((kind, format!("{what}; {}", reading.gaps.advice())));
+            return Err((kind, format!("{what}; {}", settings.gaps.advice())));
         };
         self.values.push(value);
         Ok(())
@@ -268,13 +272,13 @@ impl<'a, T: Quick> Parser<'a, T> {
         let Table { pattern, first, has_header, .. } = self.table;
         let is_among_rows = *has_header || self.block.offset + at > *first;
         let could_be_row = pattern.could_be_row(text);
-        if self.reading.choices.comments == Some(Treatment::Skip) {
+        if self.settings.choices.comments == Some(Treatment::Skip) {
         } else if !is_spaced(text)
             && (could_be_row || is_among_rows && pattern.could_be_bad_row(text))
         {
             self.fail(line, (FaultKind::Other, comment_or_row(text)));
         } else if could_be_row {
-            self.found.remarkable.get_or_insert(line);
+            self.found.row_like_comment.get_or_insert(line);
         }
     }
 

@@ -1,35 +1,35 @@
-//! The one decision about a text, from its head: its dialect, its header and the columns to read.
+//! Decides a text's dialect, its header and the columns to read, once and from its head.
 
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::choices::{Choices, Quotes, Separator, Treatment};
 use super::guess::doubts::Doubts;
-use super::guess::header::{self, Header, Kind};
-use super::guess::lookalikes::{self, Pattern};
+use super::guess::header::{self, Header, HeaderKind};
+use super::guess::lookalikes::{self, RowPattern};
 use super::guess::shape::Shape;
 use super::guess::{separator, totals};
-use super::head::{Head, HeadRow, MOST_ROWS, notes_on};
-use super::lines::{Dialect, prepare, remark_in};
-use super::number::{Decimal, has_digit, holds_number, is_number};
+use super::syntax::choices::{Choices, Quotes, Separator, Treatment};
+use super::syntax::head::{Head, HeadRow, MOST_ROWS, notes_on};
+use super::syntax::lines::{Dialect, prepare, remark_in};
+use super::syntax::number::{Decimal, has_digit, holds_number, is_number};
 use crate::input::wanted::{Column, Wanted};
 
 pub struct Table {
     pub dialect: Dialect,
-    /// The byte that follows the headings, and its line.
+    /// The offset and the line number at which the headings end.
     pub start: usize,
     pub start_line: usize,
-    /// The first byte of the first data row, and its line.
+    /// The offset and the line number of the first data row.
     pub first: usize,
     pub first_line: usize,
     pub has_header: bool,
     pub width: usize,
-    pub pattern: Pattern,
+    pub pattern: RowPattern,
     /// The columns to read.
     pub columns: Range<usize>,
     pub is_picked: bool,
-    /// A name for each column, or none.
+    /// A name for each column. It is empty if there is no header.
     pub names: Vec<String>,
     /// The columns in which "Total" is no label, since every row of the head has it there.
     pub unlabelled: Vec<usize>,
@@ -39,7 +39,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// `bytes` is the head, which may be the whole text. `skipped` ends with the lines of `--skip`.
+    /// Decides from the head in `bytes`, which is the whole text if `is_whole`. `skipped` ends with
+    /// the lines that `--skip` passed over.
     pub fn of(
         [mut bytes, mut skipped]: [Vec<u8>; 2],
         is_whole: bool,
@@ -67,7 +68,7 @@ impl Table {
             check_without_numbers(&head, data, kind, choices, wanted)?;
         }
 
-        // With no names to tell, a last column that is empty at first shows in the later rows.
+        // Without a header, only the later rows show a last column that is empty at first.
         let alike = data.iter().filter(|row| names.is_empty() && row.len() == shape.cells);
         let width = alike.map(|row| row.filled()).fold(shape.width.max(names.len()), usize::max);
         let labels = match (choices.row_labels, &skipped[..]) {
@@ -96,7 +97,7 @@ impl Table {
         let columns = picked.map_or(labels..width, |column| column..column + 1);
 
         let pattern =
-            Pattern { separator: dialect.separator, width, numeric: shape.numeric.clone() };
+            RowPattern { separator: dialect.separator, width, numeric: shape.numeric.clone() };
         for row in above.iter().filter(|row| row.lines > 1 && choices.quotes.is_none()) {
             ensure!(
                 !pattern.encloses_rows(row.text),
@@ -107,8 +108,8 @@ impl Table {
         }
         let doubts = Doubts { above, data, kind, shape: &shape, columns: columns.clone() };
         doubts.headings()?;
-        // A header that the user picked a name from is no news.
-        let mut notes = notes_on(&above[..above.len() - usize::from(kind == Kind::Named)]);
+        // A header in which the user named a column needs no note.
+        let mut notes = notes_on(&above[..above.len() - usize::from(kind == HeaderKind::Named)]);
         notes.extend(if commas_may_be_marks { doubts.commas()? } else { None });
         notes.extend(if choices.no_header { None } else { doubts.first_row()? });
         if labels > 0 && picked.is_none() && choices.row_labels.is_none() {
@@ -122,16 +123,16 @@ impl Table {
                 && data.iter().all(|row| totals::is_label(row.cell(column), totals::IN_ANY_CELL))
         };
         let (start, start_line) =
-            above.last().map_or((0, skip + 1), |row| (row.place.end, row.line + row.lines));
+            above.last().map_or((0, skip + 1), |row| (row.extent.end, row.line + row.lines));
         let (first, first_line) =
-            data.first().map_or((start, start_line), |row| (row.place.start, row.line));
+            data.first().map_or((start, start_line), |row| (row.extent.start, row.line));
         Ok(Self {
             dialect,
             start,
             start_line,
             first,
             first_line,
-            has_header: matches!(kind, Kind::Named | Kind::Guessed),
+            has_header: matches!(kind, HeaderKind::Named | HeaderKind::Guessed),
             width,
             pattern,
             columns,
@@ -144,7 +145,7 @@ impl Table {
     }
 }
 
-/// The user's, or else the one that the head's lines hold, leaving out comments and remarks.
+/// The separator that the user chose, or else the one in the head's lines outside comments.
 fn separator_of(head: &[u8], choices: &Choices, wanted: Wanted) -> Result<Separator> {
     if let Some(separator) = choices.separator {
         return Ok(separator);
@@ -167,11 +168,11 @@ fn separator_of(head: &[u8], choices: &Choices, wanted: Wanted) -> Result<Separa
     )
 }
 
-/// A head with no number is an error, unless it is empty, a lone header, or has the wanted name.
+/// Fails for a head with no number, unless it is empty, is a lone header, or has the wanted name.
 fn check_without_numbers(
     head: &Head,
     data: &[HeadRow],
-    kind: Kind,
+    kind: HeaderKind,
     choices: &Choices,
     wanted: Wanted,
 ) -> Result<()> {
@@ -182,7 +183,10 @@ fn check_without_numbers(
         bail!("line {line}: {}", lookalikes::comment_or_row(text));
     }
     let [first, rest @ ..] = &head.rows[..] else { return Ok(()) };
-    if data.is_empty() && kind != Kind::Named && !(rest.is_empty() && wanted.column().is_some()) {
+    if data.is_empty()
+        && kind != HeaderKind::Named
+        && !(rest.is_empty() && wanted.column().is_some())
+    {
         match rest.iter().find(|row| has_digit(row.text)) {
             Some(row) => bail!("{} is no plain number; numbers must be without units", row.cited()),
             None => bail!("{} is no number, and nor is any line below it", first.cited()),

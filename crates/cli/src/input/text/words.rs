@@ -1,4 +1,5 @@
-//! Finds the few rows that could be labelled as a total, so that the others need no look.
+//! Searches a block for the words that label totals, so that most rows need no check of their
+//! cells.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::guess::totals::{STEMS, is_label};
 
-/// To name each spelling lets the search use vector instructions, which ignoring case would not.
+/// The automaton lists each letter case as a pattern of its own, since a search that ignores case
+/// cannot use vector instructions.
 static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let capital = |stem: &str| stem[..1].to_uppercase() + &stem[1..];
     let spellings =
@@ -16,7 +18,7 @@ static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     builder.build(spellings).expect("the stems are few")
 });
 
-/// The place of the next word that can make a label.
+/// The offset of the next word that can label a total, or `usize::MAX` if there is none.
 pub fn next_word(bytes: &[u8], from: usize) -> usize {
     let letters = |bytes: &mut dyn Iterator<Item = &u8>| {
         bytes.take(16).take_while(|own| own.is_ascii_alphabetic()).count()

@@ -1,26 +1,26 @@
-//! Stops where the head could mean something else, above all where a line that would be passed
-//! over could hold a value.
+//! Refuses a head that could mean something else, above all if a line that would be passed over
+//! could hold a value.
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::header::Kind;
+use super::header::HeaderKind;
 use super::shape::{Shape, is_word};
-use crate::input::text::head::HeadRow;
-use crate::input::text::number::{has_digit, holds_number, is_number};
+use crate::input::text::syntax::head::HeadRow;
+use crate::input::text::syntax::number::{has_digit, holds_number, is_number};
 
-/// The head, divided, and the columns that are wanted.
+/// The head's rows above the data and of the data, and the wanted columns.
 pub struct Doubts<'a> {
     pub above: &'a [HeadRow<'a>],
     pub data: &'a [HeadRow<'a>],
-    pub kind: Kind,
+    pub kind: HeaderKind,
     pub shape: &'a Shape,
     pub columns: Range<usize>,
 }
 
 impl Doubts<'_> {
-    /// No line above the data may be a row that is too short, too long or mistyped.
+    /// Fails if a line above the data could be a row that is too short, too long or mistyped.
     pub fn headings(&self) -> Result<()> {
         let Self { above: [.., last], data: [first, rest @ ..], kind, shape, .. } = *self else {
             return Ok(());
@@ -31,21 +31,21 @@ impl Doubts<'_> {
         let has_value =
             |row: &HeadRow| self.columns.clone().take(row.len()).any(|at| is_number(row.cell(at)));
         // Several lines with values are a table of their own, and only a name can rule that out.
-        let is_table =
-            kind == Kind::Guessed && self.above.iter().filter(|row| has_value(row)).count() > 1;
-        for (place, row) in self.above.iter().enumerate() {
+        let is_table = kind == HeaderKind::Guessed
+            && self.above.iter().filter(|row| has_value(row)).count() > 1;
+        for (index, row) in self.above.iter().enumerate() {
             let is_doubtful = match (kind, row.line == last.line, &shape.numeric[..]) {
-                (Kind::Absent | Kind::Elsewhere, ..) => {
+                (HeaderKind::Absent | HeaderKind::Elsewhere, ..) => {
                     has_value(row) || holds_number(row.text) && is_near(row, first)
                 }
                 (_, false, _) => {
                     let is_title = !is_near(row, last) && !is_table && row.cells().any(is_word);
-                    has_value(row) && !is_title && (kind == Kind::Guessed || shape.fits(row))
+                    has_value(row) && !is_title && (kind == HeaderKind::Guessed || shape.fits(row))
                 }
-                // "USD 100" is a word too, and one word does not make a header.
-                (Kind::Guessed, _, &[only]) if !row.cell(0).is_empty() => {
+                // A header's only numeric column must not be named like a value, as in "about 100".
+                (HeaderKind::Guessed, _, &[only]) if !row.cell(0).is_empty() => {
                     let is_second =
-                        shape.width == 1 && place > 0 && is_near(&self.above[place - 1], row);
+                        shape.width == 1 && index > 0 && is_near(&self.above[index - 1], row);
                     let cell = if shape.width == 1 { row.text } else { row.cell(only) };
                     is_near(row, first) && (holds_number(cell) || is_second && has_digit(cell))
                 }
@@ -61,8 +61,9 @@ impl Doubts<'_> {
         Ok(())
     }
 
-    /// For rows that would each be one number, if their commas were marks. A comma separates
-    /// cells, unless there is just one row, or the first is wanted from under a heading.
+    /// Checks rows such as `1,5`, which could each be one number. The comma is taken as a
+    /// separator, with a note, unless there is just one row or the first column is wanted under a
+    /// heading.
     pub fn commas(&self) -> Result<Option<String>> {
         let takes_first = self.columns == (0..1);
         ensure!(
@@ -74,9 +75,12 @@ impl Doubts<'_> {
         Ok((takes_first || self.columns == (0..2)).then(|| note.to_owned()))
     }
 
-    /// A first row can be a header whose names are numbers: an error where that is likely, and else a note.
+    /// Checks for a header whose names are numbers. It fails if that is likely, and returns a note
+    /// if it is merely possible.
     pub fn first_row(&self) -> Result<Option<String>> {
-        let (Kind::Absent, [first, rest @ ..]) = (self.kind, self.data) else { return Ok(None) };
+        let (HeaderKind::Absent, [first, rest @ ..]) = (self.kind, self.data) else {
+            return Ok(None);
+        };
         let integer = |cell: &[u8]| str::from_utf8(cell).ok()?.parse::<i32>().ok().map(i64::from);
         let integers =
             |row: &HeadRow| row.cells().filter(|own| is_number(own)).map(integer).collect();

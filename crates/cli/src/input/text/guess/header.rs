@@ -3,22 +3,22 @@
 use anyhow::{Result, ensure};
 
 use super::shape::{Shape, is_word};
-use crate::input::text::choices::{Choices, Separator, Treatment};
-use crate::input::text::head::{Head, HeadRow, name};
-use crate::input::text::number::is_number;
+use crate::input::text::syntax::choices::{Choices, Separator, Treatment};
+use crate::input::text::syntax::head::{Head, HeadRow, name};
+use crate::input::text::syntax::number::is_number;
 
 pub struct Header {
     /// How many of the head's rows stand above the data.
     pub above: usize,
-    pub kind: Kind,
+    pub kind: HeaderKind,
     pub names: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum HeaderKind {
     /// The last row above the data holds the name that the user gave.
     Named,
-    /// That row has words where the data has numbers.
+    /// The last row above the data has words where the data has numbers.
     Guessed,
     /// A skipped line or a comment holds the name.
     Elsewhere,
@@ -26,7 +26,8 @@ pub enum Kind {
 }
 
 impl Header {
-    /// `skipped` holds the last rows that `--skip` passed over. `wanted` is the column's name.
+    /// Finds the header. `skipped` holds the last rows that `--skip` passed over, and `wanted` is
+    /// the column's name in lower case.
     pub fn find(head: &Head, shape: &Shape, skipped: &[HeadRow], wanted: Option<String>) -> Self {
         let (rows, is_single) = (&head.rows, shape.cells == 1);
         let names =
@@ -41,7 +42,7 @@ impl Header {
         if let Some(at) =
             rows[..searched].iter().position(|row| may_head(row) && has_it(&names(row)))
         {
-            return Self { above: at + 1, kind: Kind::Named, names: names(&rows[at]) };
+            return Self { above: at + 1, kind: HeaderKind::Named, names: names(&rows[at]) };
         }
         // `numpy.savetxt` writes the header as a comment.
         let splits = |text| [Separator::Comma, head.separator].map(|own| own.split(text));
@@ -55,14 +56,16 @@ impl Header {
         let is_title = |row| is_lone(row) && (is_apart(row) || shape.numeric.first() == Some(&0));
         let above = rows.iter().take_while(|row| !shape.fits(row) || is_title(row)).count();
         match (other, guess(rows, shape, first_full)) {
-            (Some(names), _) => Self { above, kind: Kind::Elsewhere, names },
-            (_, Some(at)) => Self { above: at + 1, kind: Kind::Guessed, names: names(&rows[at]) },
-            _ => Self { above, kind: Kind::Absent, names: Vec::new() },
+            (Some(names), _) => Self { above, kind: HeaderKind::Elsewhere, names },
+            (_, Some(at)) => {
+                Self { above: at + 1, kind: HeaderKind::Guessed, names: names(&rows[at]) }
+            }
+            _ => Self { above, kind: HeaderKind::Absent, names: Vec::new() },
         }
     }
 
-    /// A header may have too few names: R gives none to the column that labels the rows. It may as
-    /// well be a title, or stand above numbers that their commas split.
+    /// Handles a header with too few names. R writes no name for its row labels, so one is added.
+    /// Other such lines are errors if they could stand above numbers that the separator has split.
     pub fn complete(
         &mut self,
         head: &Head,
@@ -81,10 +84,14 @@ impl Header {
         if is_one_short
             && choices
                 .row_labels
-                .map_or(is_r, |own| own == Treatment::Skip || self.kind == Kind::Named)
+                .map_or(is_r, |own| own == Treatment::Skip || self.kind == HeaderKind::Named)
         {
             self.names = [vec![String::new()], last.names()].concat();
-            self.kind = if self.kind == Kind::Named { Kind::Named } else { Kind::Guessed };
+            self.kind = if self.kind == HeaderKind::Named {
+                HeaderKind::Named
+            } else {
+                HeaderKind::Guessed
+            };
             return Ok(());
         }
         let may_label = is_one_short && is_table && (is_quoted || is_counted && data.len() > 1);
@@ -99,7 +106,7 @@ impl Header {
             && last.empties == first.empties
             && choices.row_labels.is_none();
         ensure!(
-            !(is_doubtful || is_one_short && self.kind == Kind::Named),
+            !(is_doubtful || is_one_short && self.kind == HeaderKind::Named),
             "{} has too few names for the {} cells of the rows below. If a value holds the separator, as 1,234 or 1 234 may, put it in quotes. If a row's first cell is its label, as R writes it, pass --row-labels skip. If the line is a title and no header, pass --skip {}",
             last.cited(),
             shape.cells,

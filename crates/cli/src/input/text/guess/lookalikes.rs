@@ -1,8 +1,8 @@
-//! Lines that are set aside, as comments, within quotes or as a footer, but that could be rows.
+//! Finds lines that could be rows though they stand in comments, within quotes or in a footer.
 
-use crate::input::text::blocks::line_ends;
-use crate::input::text::choices::Separator;
-use crate::input::text::number::{has_digit, is_missing, is_number, shown};
+use crate::input::text::syntax::blocks::line_ends;
+use crate::input::text::syntax::choices::Separator;
+use crate::input::text::syntax::number::{has_digit, is_missing, is_number, shown};
 
 pub const QUOTE_OR_ROWS: &str = "a quote encloses lines that could be rows; pass --quotes ignore if they are, or else --quotes enclose";
 
@@ -14,13 +14,13 @@ pub fn comment_or_row(comment: &[u8]) -> String {
 }
 
 /// The form of a table's rows.
-pub struct Pattern {
+pub struct RowPattern {
     pub separator: Separator,
     pub width: usize,
     pub numeric: Vec<usize>,
 }
 
-impl Pattern {
+impl RowPattern {
     /// Whether a line, split as if quotes enclosed nothing, has a row's cells and a row's numbers.
     pub fn could_be_row(&self, line: &[u8]) -> bool {
         let cells = self.separator.split(line.trim_ascii_end());
@@ -28,14 +28,15 @@ impl Pattern {
         cells.len() >= self.width && given().all(is_number) && given().count() > 0
     }
 
-    /// Among the rows, a row's cells are enough. Any line has those of a single column, so there
-    /// it must be the `#####` of a spreadsheet's narrow cell.
+    /// Whether a comment among the rows could be a row with a bad value. Having enough cells
+    /// suffices, except in a single column, where only the `#####` of a spreadsheet's narrow cell
+    /// counts.
     pub fn could_be_bad_row(&self, comment: &[u8]) -> bool {
         let is_narrow = comment.iter().all(|&byte| byte == b'#');
         self.separator.split(comment).len() >= self.width && (self.width > 1 || is_narrow)
     }
 
-    /// A stray quote makes one row out of all up to the next quote.
+    /// Whether a row of several lines could be several rows that a stray quote has joined.
     pub fn encloses_rows(&self, row: &[u8]) -> bool {
         row.split(|byte| b"\n\r".contains(byte)).filter(|line| self.could_be_row(line)).count() > 1
     }
@@ -47,8 +48,8 @@ pub fn is_rule(line: &[u8]) -> bool {
         && line.windows(3).any(|three| matches!(three, b"___" | b"---" | b"==="))
 }
 
-/// How many bytes stand above the first rule below two rows: lines with digits, and with a
-/// separator or no letter. The notes under it say nothing about the table's form.
+/// The number of bytes above the footer's rule, so that its notes do not affect the guesses. The
+/// rule must follow two rows, which are lines with a digit and with a separator or no letter.
 pub fn above_footer(bytes: &[u8]) -> usize {
     let (mut start, mut run) = (0, 0);
     for end in line_ends(bytes).take(4096) {

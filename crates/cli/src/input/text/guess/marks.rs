@@ -1,24 +1,24 @@
-//! Which mark sets off decimals. The cells that are read say so, wherever in the file they stand.
+//! Infers the decimal mark from the wanted cells, wherever in the file they stand.
 
 use anyhow::{Result, bail};
 
-use crate::input::text::choices::Separator;
-use crate::input::text::number::{Decimal, shown};
+use crate::input::text::syntax::choices::Separator;
+use crate::input::text::syntax::number::{Decimal, shown};
 
-/// Semicolons are used where the comma sets off decimals.
+/// The decimal mark to try first. Semicolons usually separate where the comma marks decimals.
 pub fn usual(separator: Separator) -> Decimal {
     if separator == Separator::Semicolon { Decimal::Comma } else { Decimal::Point }
 }
 
-/// What a cell shows when it is read with one mark, here the point.
+/// What a cell shows about the decimal mark that is being tried. The examples try the point.
 #[derive(Clone, Copy)]
 pub enum Sign {
     /// `1.5` is a number only with this mark. `1,234.5` also shows that thousands are grouped.
     Sure,
     Grouped,
-    /// `1,5` is a number only with the other.
+    /// `1,5` is a number only with the other mark.
     Foreign,
-    /// `1.250` and `1,250` are numbers with either.
+    /// `1.250` and `1,250` are numbers with either mark.
     AsDecimals,
     AsThousands,
 }
@@ -40,7 +40,8 @@ impl Marks {
         }
     }
 
-    /// Adds those of a block that begins at line `first`. Tells whether the other mark is the right one.
+    /// Adds the signs of a block that begins at line `first`. Returns whether the other mark is the
+    /// right one.
     pub fn add(&mut self, block: Self, first: usize) -> Result<bool> {
         for (own, more) in self.0.iter_mut().zip(block.0) {
             *own = own.take().or(more.map(|(line, cell)| (first + line, cell)));
@@ -52,7 +53,7 @@ impl Marks {
         )
     }
 
-    /// At the file's end, an error if a cell could have been read in the other way.
+    /// Fails at the file's end if a cell could also have been read with the other mark.
     pub fn check(&self, decimal: Decimal, separator: Separator) -> Result<()> {
         let is_comma = decimal == Decimal::Comma;
         match (&self.0, is_comma) {

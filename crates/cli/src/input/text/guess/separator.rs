@@ -1,13 +1,13 @@
-//! What stands between the cells of a text.
+//! Infers the separator between a text's cells.
 
 use anyhow::{Result, bail};
 
 use super::shape::SAMPLES;
-use crate::input::text::choices::Separator::{self, *};
-use crate::input::text::number::{has_digit, is_number};
+use crate::input::text::syntax::choices::Separator::{self, *};
+use crate::input::text::syntax::number::{has_digit, is_number};
 
-/// The mark that most rows hold outside their quotes. Where they hold several, a header decides.
-/// `text` has neither comments nor empty lines.
+/// The separator that most rows hold outside their quotes. If they hold several, the header
+/// decides. `text` has neither comments nor empty lines.
 pub fn of(text: &[u8], may_be_comma: bool, last_may_be_short: bool) -> Result<Separator> {
     let text = unquoted(text);
     let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').rev().collect();
@@ -31,7 +31,8 @@ pub fn of(text: &[u8], may_be_comma: bool, last_may_be_short: bool) -> Result<Se
     let heads =
         |line| held.iter().find(|&&own| width(own, line) == width(own, rows[rows.len() / 2]));
     let is_wordy = |line: &&[u8]| !line.split(is_mark).any(|cell| is_number(cell.trim_ascii()));
-    // Under the first, which is least often part of a cell, the others may be those of numbers or prose.
+    // The first candidate is the least likely within a cell. It suits if the others then stand only
+    // in numbers or prose.
     let is_prose = |cell: &[u8]| cell.split(is_mark).skip(1).all(|rest| rest.starts_with(b" "));
     let mut cells = rows.iter().flat_map(|row| first.split(row));
     let first_suits = first == Tab || cells.all(|cell| is_number(cell) || is_prose(cell));

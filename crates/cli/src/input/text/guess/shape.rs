@@ -1,16 +1,17 @@
-//! What a text's data rows look like.
+//! Infers the width of a text's data rows, and which columns hold numbers.
 
-use crate::input::text::head::HeadRow;
-use crate::input::text::number::{has_digit, is_missing, is_number};
+use crate::input::text::syntax::head::HeadRow;
+use crate::input::text::syntax::number::{has_digit, is_missing, is_number};
 
-/// The last so many of the head's rows are asked, since the first may be a title.
+/// How many of the head's rows are sampled. They are its last, since the first may be a title.
 pub const SAMPLES: usize = 21;
 
 pub struct Shape {
-    /// How many cells most data rows have, and how many of those any of them fills.
+    /// `cells` is how many cells most data rows have, and `width` leaves out those at the end that
+    /// are always empty.
     pub cells: usize,
     pub width: usize,
-    /// The columns in which they have numbers, and no more words than numbers.
+    /// The columns that have numbers, and no more words than numbers.
     pub numeric: Vec<usize>,
 }
 
@@ -36,14 +37,15 @@ impl Shape {
         row.len() >= self.width && row.filled() <= self.cells
     }
 
-    /// Whether it also fills them, as a title that a spreadsheet has padded does not.
+    /// Whether a row fits and also fills the columns, which a title padded by a spreadsheet does
+    /// not.
     pub fn is_full(&self, row: &HeadRow) -> bool {
         let last = self.numeric.last().map_or(0, |last| last + 1);
         self.fits(row) && row.filled() >= last.max(self.width.min(2))
     }
 }
 
-/// Text that is neither a number, nor a slip in typing one, nor the mark of a missing one.
+/// Whether a cell is text, and neither a number, a mistyped number nor a missing value.
 pub fn is_word(cell: &[u8]) -> bool {
     let text = String::from_utf8_lossy(cell);
     let is_letter = |own: &char| own.is_alphabetic() || *own == char::REPLACEMENT_CHARACTER;

@@ -1,10 +1,10 @@
-//! Rows that add up others, as a spreadsheet has them. Read as data, they would count twice.
+//! Finds rows that add up others, as spreadsheets have them. Read as data, they would count twice.
 //!
 //! A row labelled just "Total" is one. A label that only has such a word, as "East Total" or
 //! "Total Recall" does, makes a suspect, and the row's value decides.
 
-/// The first five are labels in any cell, the last three only make suspects, and those between
-/// are labels in a row's first cell.
+/// The first five words label a total in any cell, and the next nine do in a row's first cell. The
+/// last three only make a row a suspect.
 const WORDS: &str = "total,totals,subtotal,grand total,insgesamt,sum,average,mean,summe,gesamt,gesamtergebnis,somme,totale,totaal,all,overall,ergebnis";
 pub const IN_ANY_CELL: usize = 5;
 const IN_FIRST_CELL: usize = 14;
@@ -45,7 +45,7 @@ pub struct Sum(pub f64, pub usize);
 
 pub struct Suspect {
     pub line: usize,
-    /// Its first byte in the text.
+    /// The offset of the row in the text.
     pub offset: usize,
     pub label: String,
     pub value: f64,
@@ -55,7 +55,7 @@ pub struct Suspect {
 /// rows above them, back to an earlier total, or of those below them, down to the next suspect.
 #[derive(Default)]
 pub struct Totals {
-    /// Of all rows but the totals: now, and after each total.
+    /// The sum of all rows so far that are no totals. `marks` holds its value after each total.
     all: Sum,
     marks: Vec<Sum>,
     /// The last suspect, unless it is a total of the rows above it, with `all` after it.
@@ -88,7 +88,8 @@ impl Totals {
         (self.suspects == 1 && after.1 == self.all.1).then_some(row)
     }
 
-    /// Among many suspects some match by chance. So half of them must, or the last row, and 0 proves nothing.
+    /// The suspects that are totals. Some may match by chance, so the last row or half of the
+    /// suspects must match, and a value of 0 proves nothing.
     pub fn finish(mut self) -> Vec<Suspect> {
         let ends_with_one = self.marks.last().is_some_and(|mark| mark.1 == self.all.1);
         self.close();

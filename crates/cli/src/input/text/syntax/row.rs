@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::choices::trimmed;
 
-/// A row's cells, borrowed from its block or kept.
+/// A row's cells, which are borrowed from its block or owned.
 pub struct Row<Bytes, Spans> {
-    /// Its bytes in the block, with its line's end.
-    pub place: Range<usize>,
-    /// How many lines it takes.
+    /// The row's range of bytes in the block, with its line's end.
+    pub extent: Range<usize>,
+    /// How many lines the row takes.
     pub lines: usize,
     pub bytes: Bytes,
     /// Where each cell begins and ends in `bytes`.
@@ -16,7 +16,7 @@ pub struct Row<Bytes, Spans> {
 }
 
 pub type BlockRow<'a> = Row<&'a [u8], &'a [(u32, u32)]>;
-pub type KeptRow = Row<Vec<u8>, Vec<(u32, u32)>>;
+pub type OwnedRow = Row<Vec<u8>, Vec<(u32, u32)>>;
 
 impl<Bytes: AsRef<[u8]>, Spans: AsRef<[(u32, u32)]>> Row<Bytes, Spans> {
     #[inline(always)]
@@ -31,7 +31,7 @@ impl<Bytes: AsRef<[u8]>, Spans: AsRef<[(u32, u32)]>> Row<Bytes, Spans> {
         trimmed(self.bytes.as_ref(), start as usize..end as usize)
     }
 
-    /// A cell beyond the last is empty.
+    /// A cell without its padding. A cell beyond the last is empty.
     #[inline(always)]
     pub fn cell(&self, column: usize) -> &[u8] {
         &self.bytes.as_ref()[self.span(column)]
@@ -41,16 +41,16 @@ impl<Bytes: AsRef<[u8]>, Spans: AsRef<[(u32, u32)]>> Row<Bytes, Spans> {
         (0..self.len()).map(|column| self.cell(column))
     }
 
-    /// Its cells up to the last that is not empty. Spreadsheets pad a short row.
+    /// The number of cells up to the last that is not empty. Spreadsheets pad a short row.
     pub fn filled(&self) -> usize {
         self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub fn kept(&self) -> KeptRow {
+    pub fn owned(&self) -> OwnedRow {
         let spans = self.spans.as_ref();
         let (first, last) = (spans[0].0, spans[spans.len() - 1].1);
         Row {
-            place: self.place.clone(),
+            extent: self.extent.clone(),
             lines: self.lines,
             bytes: self.bytes.as_ref()[first as usize..last as usize].to_vec(),
             spans: spans.iter().map(|(start, end)| (start - first, end - first)).collect(),

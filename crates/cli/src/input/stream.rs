@@ -1,4 +1,4 @@
-//! What each format's reader gives.
+//! The stream of values that the reader of every format returns.
 
 use anyhow::Result;
 use cl_actors_kernels::Layout;
@@ -8,14 +8,14 @@ use crate::batch::Batch;
 
 #[derive(Clone)]
 pub struct Size {
-    /// `None` until the whole file is read.
+    /// The number of rows, or `None` if that is known only at the file's end.
     pub rows: Option<usize>,
     /// The sizes of the further dimensions. An array of one dimension has none.
     pub row_shape: Vec<usize>,
     pub layout: Layout,
     /// The columns' names, if they have any.
     pub names: Vec<String>,
-    /// Whether it is one column that the user picked.
+    /// Whether the values are a single column that the user picked.
     pub is_picked: bool,
 }
 
@@ -26,29 +26,29 @@ impl Size {
 }
 
 /// An open file's values.
-pub struct Source {
+pub struct ValueStream {
     pub size: Size,
     pub element: DataType,
-    /// Whether [`Next::Again`] is ruled out.
+    /// Whether [`Next::Restart`] is ruled out.
     pub is_final: bool,
     /// About how many bytes there are to read, which tells whether that is worth a progress bar.
     pub bytes: u64,
-    /// Gives the next values: as many as it is asked for, if it makes no difference to the format.
-    /// It is not called after it has given anything else.
+    /// Returns the next values. Its argument is the preferred count, which a format may ignore. It
+    /// is not called again once it has returned anything but a piece.
     pub next: Box<dyn FnMut(usize) -> Result<Next> + Send>,
 }
 
 pub enum Next {
     Piece(Piece),
-    /// The values so far were misread, as integers for instance, and these replace them.
-    Again(Box<Source>),
-    /// There are no more, and this is what the user should know about them.
+    /// The values so far were misread, as integers for instance, and this stream replaces them.
+    Restart(Box<ValueStream>),
+    /// The file has ended. These notes are for the user.
     End(Vec<String>),
 }
 
 pub struct Piece {
     pub batch: Batch,
-    /// How many of them were rounded to the type that the user chose.
+    /// How many of the values were rounded to the type that the user chose.
     pub rounded: usize,
     /// How much of the file has been read, from 0 to 1.
     pub progress: f32,

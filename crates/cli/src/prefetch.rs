@@ -1,4 +1,4 @@
-//! Work that threads do ahead of its reader, who gets the results in order.
+//! Runs tasks on threads ahead of a consumer, who gets the results in the tasks' order.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -8,63 +8,64 @@ use std::thread;
 use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex};
 
-/// More threads than this gain nothing, since one at a time reads the file.
+/// More threads than this gain nothing, since only one of them reads the file at a time.
 const MOST_THREADS: usize = 16;
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
 }
 
-/// How far the threads may run ahead: until the results that wait have so many bytes.
-pub struct Room<B> {
+/// How far the threads may run ahead. They pause while the unconsumed results have `bytes` bytes.
+pub struct Backlog<B> {
     pub bytes: usize,
     pub bytes_of: fn(&B) -> usize,
 }
 
-/// The results. Dropping it stops the threads, each after its present task.
-pub struct Ahead<B>(Arc<Shared<B>>);
+/// An iterator over the results. Dropping it stops each thread after its present task.
+pub struct Prefetch<B>(Arc<Queue<B>>);
 
-struct Shared<B> {
+struct Queue<B> {
     state: Mutex<State<B>>,
     has_result: Condvar,
     has_room: Condvar,
-    room: Room<B>,
+    backlog: Backlog<B>,
 }
 
 struct State<B> {
-    /// A slot for each task that has begun. A panic is a result too, and goes on in the reader.
+    /// A slot for each task that has begun. A task's panic is stored, and resumed in the consumer.
     slots: VecDeque<Option<thread::Result<Result<B>>>>,
     taken: usize,
     bytes: usize,
     has_ended: bool,
 }
 
-impl<B: Send + 'static> Ahead<B> {
-    /// One thread at a time calls `next` for a task, and all call `work` at once. An error of
-    /// `next` is the last result.
+impl<B: Send + 'static> Prefetch<B> {
+    /// The threads take turns to call `next` for a task, and call `work` on their tasks in
+    /// parallel. An error from `next` is the last result.
     pub fn start<A>(
         threads: usize,
-        room: Room<B>,
+        backlog: Backlog<B>,
         next: impl FnMut() -> Result<Option<A>> + Send + 'static,
         work: impl Fn(A) -> Result<B> + Send + Sync + 'static,
     ) -> Result<Self> {
         let state = State { slots: VecDeque::new(), taken: 0, bytes: 0, has_ended: false };
         let (has_result, has_room) = Default::default();
-        let ahead = Self(Arc::new(Shared { state: Mutex::new(state), has_result, has_room, room }));
+        let prefetch =
+            Self(Arc::new(Queue { state: Mutex::new(state), has_result, has_room, backlog }));
         let job = Arc::new((Mutex::new(next), work));
         for _ in 0..threads.max(1) {
-            let (shared, job) = (ahead.0.clone(), job.clone());
+            let (queue, job) = (prefetch.0.clone(), job.clone());
             thread::Builder::new()
                 .name("reader".to_owned())
-                .spawn(move || while shared.step(&job.0, &job.1) {})
+                .spawn(move || while queue.step(&job.0, &job.1) {})
                 .context("cannot start a thread")?;
         }
-        Ok(ahead)
+        Ok(prefetch)
     }
 }
 
-impl<B> Shared<B> {
-    /// Does one task, if there is one.
+impl<B> Queue<B> {
+    /// Does the next task. Returns `false` when no task is left.
     fn step<A>(
         &self,
         next: &Mutex<impl FnMut() -> Result<Option<A>>>,
@@ -72,7 +73,8 @@ impl<B> Shared<B> {
     ) -> bool {
         let mut next = next.lock();
         let mut state = self.state.lock();
-        self.has_room.wait_while(&mut state, |own| !own.has_ended && own.bytes >= self.room.bytes);
+        self.has_room
+            .wait_while(&mut state, |own| !own.has_ended && own.bytes >= self.backlog.bytes);
         if state.has_ended {
             return false;
         }
@@ -91,21 +93,21 @@ impl<B> Shared<B> {
         let result = task.and_then(|task| catch_unwind(AssertUnwindSafe(|| work(task?))));
         let mut state = self.state.lock();
         state.bytes += self.bytes_of(&result);
-        let place = number - state.taken;
-        state.slots[place] = Some(result);
-        if place == 0 {
+        let slot = number - state.taken;
+        state.slots[slot] = Some(result);
+        if slot == 0 {
             self.has_result.notify_one();
         }
         true
     }
 
     fn bytes_of(&self, result: &thread::Result<Result<B>>) -> usize {
-        // Even an empty result takes some room.
-        1024 + if let Ok(Ok(result)) = result { (self.room.bytes_of)(result) } else { 0 }
+        // An empty result counts too, so that the queue stays bounded.
+        1024 + if let Ok(Ok(result)) = result { (self.backlog.bytes_of)(result) } else { 0 }
     }
 }
 
-impl<B> Iterator for Ahead<B> {
+impl<B> Iterator for Prefetch<B> {
     type Item = Result<B>;
 
     fn next(&mut self) -> Option<Result<B>> {
@@ -122,7 +124,7 @@ impl<B> Iterator for Ahead<B> {
     }
 }
 
-impl<B> Drop for Ahead<B> {
+impl<B> Drop for Prefetch<B> {
     fn drop(&mut self) {
         self.0.state.lock().has_ended = true;
         self.0.has_room.notify_all();

@@ -1,17 +1,17 @@
-//! What the user has said about one text file.
+//! The options that the user has given for one text file.
 
 use clap::ValueEnum;
 
 use super::number::Decimal;
 
-/// `None` leaves a choice to the rules.
+/// A field that is `None` is inferred from the file.
 #[derive(Clone, Copy, Default)]
 pub struct Choices {
     pub separator: Option<Separator>,
     pub decimal: Option<Decimal>,
     /// How many lines to pass over at the start.
     pub skip: Option<usize>,
-    /// The line from which on to pass over all, or 0.
+    /// The footer's first line, from which on all lines are ignored. 0 means that there is none.
     pub footer: Option<usize>,
     pub no_header: bool,
     pub row_labels: Option<Treatment>,
@@ -31,7 +31,7 @@ pub enum Separator {
 }
 
 impl Separator {
-    /// The marks of all separators, for text whose own is not known.
+    /// The byte of each separator, in the order of the variants.
     pub const MARKS: [u8; 5] = *b"\t;|, ";
 
     pub fn mark(self) -> u8 {
@@ -47,7 +47,7 @@ impl Separator {
     }
 }
 
-/// A cell without the spaces and the quotes around it.
+/// The range of a cell without the spaces and the quotes around it.
 #[inline(always)]
 pub fn trimmed(bytes: &[u8], mut cell: std::ops::Range<usize>) -> std::ops::Range<usize> {
     let is_padding = |byte: u8| byte <= b'"' && matches!(byte, b'"' | b' ' | b'\t');

@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use cl_actors_service::DataType;
 
-use super::blocks::Block;
-use super::choices::Choices;
 use super::guess::marks::Marks;
 use super::guess::totals::{Sum, Suspect};
-use super::number::Decimal;
+use super::syntax::blocks::Block;
+use super::syntax::choices::Choices;
+use super::syntax::number::Decimal;
 use super::table::Table;
 use crate::batch::Batch;
-use crate::input::wanted::Gaps;
+use crate::input::wanted::GapPolicy;
 
-/// How one pass over a file reads it.
+/// The settings of one pass over a file.
 #[derive(Clone)]
-pub struct Reading {
+pub struct ParseSettings {
     pub table: Arc<Table>,
     pub choices: Choices,
-    pub gaps: Gaps,
+    pub gaps: GapPolicy,
     /// Whether the very last cell may be missing.
     pub last_may_lack: bool,
     pub element: DataType,
-    /// Whether that is only the narrowest type for the cells so far.
+    /// Whether `element` is only the narrowest type that fits the cells so far.
     pub may_widen: bool,
     pub may_round: bool,
     pub decimal: Decimal,
@@ -30,34 +30,36 @@ pub struct Reading {
     pub totals: Option<Arc<Vec<usize>>>,
 }
 
-/// What a block holds. Its lines are counted from 0.
+/// The result of parsing a block. Its line numbers count from 0 at the block's start.
 pub struct Parsed {
     pub block: Block,
     pub batch: Batch,
-    pub found: Found,
+    pub found: Findings,
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct Findings {
     pub lines: usize,
     pub rounded: usize,
     /// The byte at which a row begins whose quote is not closed in this block.
     pub open: Option<usize>,
-    /// A type that a cell needs. The block is then not read to its end.
+    /// A wider type that a cell needs. Parsing stops at that cell's row.
     pub wider: Option<DataType>,
-    /// Nor is it read beyond the first row with a number after this.
+    /// The first bad line. Parsing goes on only until a row with a number follows it.
     pub fault: Option<Fault>,
     pub marks: Marks,
-    /// Each with the rows between it and the one before; and the rows after the last.
+    /// The possible totals, each with the sum of the rows since the one before. `rest` is the sum
+    /// of the rows after the last.
     pub suspects: Vec<(Sum, Suspect)>,
     pub rest: Sum,
     pub skipped_totals: usize,
-    /// The cells of the empty rows at its end, which are gaps only if more values follow.
+    /// The number of cells in the empty rows at the block's end. They are gaps only if values
+    /// follow.
     pub blanks: usize,
     pub first_empty: Option<usize>,
     pub last_row: Option<usize>,
-    /// The first comment that could be a row.
-    pub remarkable: Option<usize>,
+    /// The line of the first comment that could be a row.
+    pub row_like_comment: Option<usize>,
 }
 
 pub struct Fault {
@@ -70,9 +72,9 @@ pub struct Fault {
 pub enum FaultKind {
     /// The line is unlike a row, so it could be a heading or a footer.
     Unlike,
-    /// The line is drawn under a header or above a footer.
+    /// The line is a horizontal rule, as drawn under a header or above a footer.
     Rule,
-    /// The row lacks only its last value, which the file's last row may.
+    /// The row lacks only its last value, which `eigen` allows in the file's last row.
     LastGap,
     Other,
 }

@@ -5,17 +5,18 @@ use std::ops::Range;
 use cl_actors_service::{Exact, Scalar};
 
 /// A type that can read the usual spellings of its numbers quickly.
-pub trait Quick: Scalar {
-    /// The value of `bytes[cell]`, if that is a plain number with this mark, and one that neither
-    /// is rounded as an integer nor leaves the type's range. Any other cell takes the long way.
-    fn quick(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self>;
+pub trait FastParse: Scalar {
+    /// The value of `bytes[cell]`, if that is a plain number with this decimal mark. It is `None`
+    /// for any other cell, for an integer that would be rounded and for a value out of range, which
+    /// the slow parser then handles.
+    fn fast(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self>;
 }
 
 macro_rules! integers {
     ($($type:ty)*) => {$(
-        impl Quick for $type {
+        impl FastParse for $type {
             #[inline(always)]
-            fn quick(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
+            fn fast(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
                 match Digits::of(bytes, cell.clone(), mark) {
                     Some(Digits { decimals: Some(_), .. }) => None,
                     Some(Digits { value, is_negative, .. }) => {
@@ -30,9 +31,9 @@ macro_rules! integers {
 
 integers!(u32 i32 u64 i64);
 
-impl Quick for f64 {
+impl FastParse for f64 {
     #[inline(always)]
-    fn quick(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
+    fn fast(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
         match Digits::of(bytes, cell.clone(), mark) {
             Some(digits) => digits.float(),
             None => long_float(&bytes[cell], mark),
@@ -40,9 +41,9 @@ impl Quick for f64 {
     }
 }
 
-impl Quick for f32 {
+impl FastParse for f32 {
     #[inline(always)]
-    fn quick(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
+    fn fast(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
         let Some(digits) = Digits::of(bytes, cell.clone(), mark) else {
             return long_float(&bytes[cell], mark);
         };
@@ -93,7 +94,8 @@ struct Digits {
 }
 
 impl Digits {
-    /// It reads all digits at once, since a loop over them would mispredict its end for most cells.
+    /// Parses all digits at once in a `u128`, since a loop's end would be mispredicted for most
+    /// cells.
     #[inline(always)]
     fn of(bytes: &[u8], cell: Range<usize>, mark: u8) -> Option<Self> {
         const ONES: u128 = u128::MAX / 255;

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memchr2_iter, memrchr2};
 
 use super::choices::Choices;
-use crate::input::origin::fill;
+use crate::input::raw::fill;
 
 /// A block should stay in its core's cache while it is read and parsed.
 const BLOCK_BYTES: usize = 1 << 19;
@@ -16,9 +16,9 @@ const BLOCK_BYTES: usize = 1 << 19;
 pub const LONGEST: usize = 64 << 20;
 
 pub struct Block {
-    /// The last is a line's end.
+    /// Whole lines, so the last byte is a line's end.
     pub bytes: Vec<u8>,
-    /// Where it begins, counted from the end of the skipped lines.
+    /// The block's offset in the text, counted from the end of the skipped lines.
     pub offset: usize,
 }
 
@@ -35,7 +35,8 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// The blocks below the lines to skip, and the last of those lines.
+    /// Passes over the lines of `--skip`. Returns the blocks below them, and the last block of the
+    /// skipped lines, which may hold the header.
     pub fn new(reader: Box<dyn Read + Send>, choices: &Choices) -> Result<(Self, Vec<u8>)> {
         let mut decoder = DecodeReaderBytesBuilder::new();
         let mut blocks = Self {
@@ -119,14 +120,15 @@ impl Blocks {
 
 pub const NOT_TEXT: &str = "it holds a zero byte, so it is damaged or no text; the formats are text, .npy, .npz, Parquet and Arrow";
 
-/// The places after each line's end.
+/// The offset after each line's end.
 pub fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr2_iter(b'\n', b'\r', bytes)
         .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
         .map(|at| at + 1)
 }
 
-/// The bytes in the first `left` lines, or in all. It counts those lines off.
+/// The number of bytes in the first `left` lines, or in all lines if there are fewer. It subtracts
+/// the lines that it took from `left`.
 fn take_lines(bytes: &[u8], left: &mut usize) -> usize {
     line_ends(bytes).take(*left).inspect(|_| *left -= 1).last().unwrap_or(0)
 }

@@ -1,7 +1,7 @@
 //! Splits a block into comments, empty lines and rows of cells.
 //!
-//! The csv crate's parser reads any row. A plain one, whose quotes if any just enclose whole cells
-//! within the line, takes a short cut that finds the separators in 64 bytes at a time.
+//! The csv crate's parser can read any row. A *plain* row has no `#`, and quotes only around whole
+//! cells within one line. It takes a faster path, which searches 64 bytes at a time for separators.
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use memchr::{memchr2, memmem};
@@ -25,7 +25,7 @@ impl Dialect {
         Self { separator, has_quotes, reads_hashes: choices.comments == Some(Treatment::Read) }
     }
 
-    /// What follows the `#`, if this line is a comment. A cell may be a lone `#`.
+    /// The text after the `#`, if this line is a comment. A lone `#` before a separator is a cell.
     pub fn comment_in(self, line: &[u8]) -> Option<&[u8]> {
         line.trim_ascii_start().strip_prefix(b"#").filter(|rest| {
             let is_cell = matches!(rest, [b',' | b';' | b'|', ..]) || is_failed_cell(rest);
@@ -38,7 +38,8 @@ pub fn is_spaced(comment: &[u8]) -> bool {
     comment.first().is_none_or(u8::is_ascii_whitespace)
 }
 
-/// Spreadsheets write `#N/A`, `#DIV/0!` and the like, each in its own language.
+/// Whether the text after a `#` is a spreadsheet's error value, such as `#N/A` or `#DIV/0!`, in any
+/// language.
 fn is_failed_cell(rest: &[u8]) -> bool {
     let cell = rest.split(|byte| Separator::MARKS.contains(byte)).next().unwrap_or_default();
     let is_capitals =
@@ -48,7 +49,7 @@ fn is_failed_cell(rest: &[u8]) -> bool {
 
 pub enum Line<'a> {
     Empty,
-    /// What follows the `#`.
+    /// A comment, with the text after its `#`.
     Comment(&'a [u8]),
     Row(BlockRow<'a>),
     /// A row whose quote is still open at the block's end. It begins at this byte.
@@ -60,18 +61,18 @@ pub struct Lines<'a> {
     dialect: Dialect,
     /// Where the next line begins.
     at: usize,
-    /// How many lines stand before it.
+    /// How many lines have been read.
     pub count: usize,
-    /// A bit for each of the 64 bytes from `base` on that is special, and not yet passed.
+    /// The result of [`stops`] for the 64 bytes from `base` on, without the bits already consumed.
     stops: u64,
     base: usize,
     spans: Vec<(u32, u32)>,
-    /// The csv parser, which takes a while to make, and the cells that it has unquoted.
+    /// The csv parser, which is slow to construct, and the cells that it has unquoted.
     parser: Option<Box<Reader>>,
     unquoted: Vec<u8>,
 }
 
-/// Where spaces separate, tabs count as spaces. Call this before [`Lines::new`].
+/// Replaces tabs with spaces if spaces are the separator. Call this before [`Lines::new`].
 pub fn prepare(bytes: &mut [u8], dialect: Dialect) {
     if dialect.separator == Separator::Space && memchr::memchr(b'\t', bytes).is_some() {
         bytes.iter_mut().for_each(|byte| *byte = if *byte == b'\t' { b' ' } else { *byte });
@@ -86,7 +87,7 @@ impl<'a> Lines<'a> {
         Self { bytes, dialect, at, count: 0, stops, base: at, spans, parser: None, unquoted }
     }
 
-    /// The next line, and how many stand before it.
+    /// The next line's index in the block, and the line.
     #[inline(always)]
     pub fn next(&mut self) -> Option<(usize, Line<'_>)> {
         let (start, before) = (self.at, self.count);
@@ -104,11 +105,11 @@ impl<'a> Lines<'a> {
             _ => false,
         };
         let row =
-            Row { place: start..self.at, lines: 1, bytes: self.bytes, spans: &self.spans[..] };
+            Row { extent: start..self.at, lines: 1, bytes: self.bytes, spans: &self.spans[..] };
         Some((before, if is_empty { Line::Empty } else { Line::Row(row) }))
     }
 
-    /// Finds the cells of the next line and moves past it, unless it is not plain.
+    /// Finds the cells of the next line and moves past it. Returns `false` if it is not plain.
     #[inline(always)]
     fn plain_row(&mut self) -> bool {
         let (bytes, dialect, mark) = (self.bytes, self.dialect, self.dialect.separator.mark());
@@ -166,11 +167,11 @@ impl<'a> Lines<'a> {
         let lines =
             if end == start + line.len() { 1 } else { 1 + line_ends(&bytes[start..end]).count() };
         self.move_past(end, lines);
-        Line::Row(Row { place: start..self.at, lines, bytes: &self.unquoted, spans: &self.spans })
+        Line::Row(Row { extent: start..self.at, lines, bytes: &self.unquoted, spans: &self.spans })
     }
 
-    /// Reads the next row's cells, up to `limit` at most. Gives the place of its line's end, or
-    /// `None` if a quote is never closed.
+    /// Parses the next row's cells, reading up to the offset `limit`. Returns the offset of its
+    /// line's end, or `None` if a quote is never closed.
     fn parse_row(&mut self, limit: usize) -> Option<usize> {
         let (bytes, dialect, mut at) = (self.bytes, self.dialect, self.at);
         let is_space = dialect.separator == Separator::Space;
@@ -196,7 +197,7 @@ impl<'a> Lines<'a> {
             if len == self.unquoted.len() {
                 self.unquoted.resize(2 * len + 256, 0);
             }
-            // To the parser, no input means the text's end.
+            // The parser takes an empty input as the end of the text.
             let (result, read, written) =
                 parser.read_field(&bytes[at..limit], &mut self.unquoted[len..]);
             (at, len) = (at + read, len + written);
@@ -227,7 +228,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-/// Where a remark begins, if this is a line of numbers with one behind them.
+/// The offset at which the numbers end, if this is a line of numbers followed by a comment.
 pub fn remark_in(line: &[u8]) -> Option<usize> {
     let numbers = line.iter().take_while(|byte| b"0123456789+-.eE,;| \t".contains(byte)).count();
     let at = memmem::find(&line[..line.len().min(numbers + 2)], b" # ")?;
@@ -247,11 +248,11 @@ fn stops(bytes: &[u8], base: usize, dialect: Dialect) -> u64 {
     let [mark, quote, feed, carriage, hash] =
         [dialect.separator.mark(), quote, b'\n', b'\r', b'#'].map(u8x16::splat);
     let mut found = 0;
-    for (place, part) in chunk.as_chunks::<16>().0.iter().enumerate() {
+    for (index, part) in chunk.as_chunks::<16>().0.iter().enumerate() {
         let part = u8x16::from_array(*part);
         let ends = part.simd_eq(feed) | part.simd_eq(carriage);
         let stops = ends | part.simd_eq(mark) | part.simd_eq(quote) | part.simd_eq(hash);
-        found |= u64::from(stops.to_bitmask()) << (16 * place);
+        found |= u64::from(stops.to_bitmask()) << (16 * index);
     }
     found
 }

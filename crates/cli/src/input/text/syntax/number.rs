@@ -1,4 +1,4 @@
-//! Turns a cell into a number.
+//! The spellings of numbers and of missing values.
 
 use clap::ValueEnum;
 
@@ -8,8 +8,8 @@ pub enum Decimal {
     Comma,
 }
 
-/// What may group thousands beside either mark. The last stands for a byte that is not UTF-8, as
-/// Windows saves a no-break space.
+/// The characters that may group thousands with either decimal mark. The last replaces a byte that
+/// is not UTF-8, such as a no-break space that Windows has saved.
 const SPACES: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}', '\u{fffd}'];
 
 impl Decimal {
@@ -21,7 +21,7 @@ impl Decimal {
         if self == Self::Point { Self::Comma } else { Self::Point }
     }
 
-    /// The cell as Rust parses it, if it is a number when written with this mark.
+    /// The cell rewritten in Rust's syntax, if it is a number with this decimal mark.
     pub fn plain(self, cell: &[u8]) -> Option<String> {
         let cell = String::from_utf8_lossy(cell);
         let (cell, mark, thousands) =
