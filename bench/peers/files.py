@@ -4,6 +4,7 @@
 """
 
 import argparse
+import fnmatch
 import gzip
 import importlib.util
 import json
@@ -24,7 +25,6 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
 
-ROUNDS = 5
 ROWS = 10_000_000
 
 polars: Any = importlib.import_module("polars") if importlib.util.find_spec("polars") else None
@@ -185,10 +185,10 @@ def check(case: Case, folder: Path) -> None:
         sys.exit(f"the result of {case.name} is wrong")
 
 
-def medians(calls: dict[str, Callable[[], Any]], out: Path) -> dict[str, float]:
+def medians(calls: dict[str, Callable[[], Any]], out: Path, rounds: int) -> dict[str, float]:
     """The calls take turns, each with no earlier output to remove. The first round only warms up."""
     times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(ROUNDS + 1):
+    for _ in range(rounds + 1):
         for name, call in calls.items():
             out.unlink(missing_ok=True)
             start = time.perf_counter()
@@ -211,16 +211,18 @@ def service(command: list[str], folder: Path) -> Iterator[str]:
             server.communicate()
 
 
-def time_case(case: Case, program: str, place: list[str], folder: Path) -> dict[str, float]:
+def time_case(
+    case: Case, program: str, where: list[str], folder: Path, rounds: int
+) -> dict[str, float]:
     def ours(file: str, options: str) -> Callable[[], Any]:
-        words = [case.job, file, *options.split(), "-o", case.output, *place]
+        words = [case.job, file, *options.split(), "-o", case.output, *where]
         words += ["--inclusive"] if case.job == "scan" else []
         quiet = subprocess.DEVNULL
         return lambda: subprocess.run([program, *words], cwd=folder, stderr=quiet, check=True)
 
     calls = {peer: lambda peer=peer: peer_job(case, peer, folder) for peer in case.readers}
     own = {"start": ours("three.txt", ""), "ours": ours(case.file, case.options)}
-    times = medians({**calls, **own}, folder / case.output)
+    times = medians({**calls, **own}, folder / case.output, rounds)
     check(case, folder)
     return times
 
@@ -229,14 +231,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("device")
-    parser.add_argument("only", nargs="*", help="time only the cases with one of these in the name")
+    parser.add_argument("only", nargs="*", help="patterns of the cases to time, such as 'npy*'")
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     program, here = str(arguments.program.resolve()), ["--device", arguments.device]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "three.txt").write_text("0.5\n1\n2\n")
         for case in cases():
-            if arguments.only and not any(word in case.name for word in arguments.only):
+            if not any(fnmatch.fnmatch(case.name, own) for own in arguments.only or ["*"]):
                 continue
             if not (folder / case.file).exists():
                 case.write(folder / case.file)
@@ -244,9 +247,9 @@ def main() -> None:
                 subprocess.run(["sync", case.file], cwd=folder, check=True)
             if case.is_remote:
                 with service([program, *here], folder) as url:
-                    times = time_case(case, program, ["--remote", url], folder)
+                    times = time_case(case, program, ["--remote", url], folder, arguments.rounds)
             else:
-                times = time_case(case, program, here, folder)
+                times = time_case(case, program, here, folder, arguments.rounds)
             row = {"case": case.name, "ours_s": times.pop("ours"), "start_s": times.pop("start")}
             print(json.dumps(row | {"peers": times}), flush=True)
 

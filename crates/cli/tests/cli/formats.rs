@@ -177,7 +177,7 @@ import gzip, os, struct, pyarrow.feather
 def refused(words, *causes): fails(words + " -o out.npy --remote http://127.0.0.1:1", *causes, before=["prlimit", f"--as={2**30}"])
 open("line.gz", "wb").write(gzip.compress(b"1" * 2**24) * 100)
 refused("scan line.gz", "longer than 64 MiB")
-open("quote.gz", "wb").write(gzip.compress(b'x\n1\n"2\n') + gzip.compress(b"3\n" * 2**23) * 100)
+open("quote.gz", "wb").write(gzip.compress(b'x\n1\n"2\n') + gzip.compress(b'3""\n' * 2**22) * 100)
 refused("sort quote.gz", "line 3", "within 64 MiB")
 open("bomb.gz", "wb").write(gzip.compress(b'# ' + b"-" * 2**23 + b"\n1\n") * 300)
 refused("sort bomb.gz", "1 GiB", "200 times")

@@ -38,6 +38,15 @@ fn places_are_the_file_s_rows() {
 }
 
 #[test]
+fn empty_rows_keep_their_places_over_many_blocks() {
+    let blanks = ",\n".repeat(1_300_000);
+    Folder::with("t", format!("g,x\na,1\n{blanks}b,2\n{blanks}c,3\n{blanks}"))
+        .run("reduce t --column x --missing skip --op max --index")
+        .prints("2600002")
+        .says(&["2600000 of its 2600003"]);
+}
+
+#[test]
 fn a_job_that_needs_every_value_says_so() {
     let folder = Folder::with("m", "1,2\n3,\n5,6\n").and("x", "1 1");
     folder.run("matvec m x").fails(&["line 2", "fill it in"]);

@@ -67,6 +67,7 @@ fn a_column_is_found_in_any_table() {
     scan("1,ok,\n2,a,b\n", "--column 1").prints("1 3");
     scan("\"a\" \"b\"\n\"1\" 5 6\n\"2\" 7 8\n", "--column a").prints("5 12");
     scan("name,2023,2024\nann,1,5\nbob,2,6\n", "--column 2024").prints("5 11");
+    scan("\"5\"\"x\",b\n1,\"\"\"\r\n\r\"\n2,c\nbad,d\n", "--column 5\"x").fails(&["line 6", "bad"]);
     scan("name,amount\n", "--column amount").prints("");
 }
 

@@ -11,8 +11,9 @@ use super::guess::marks::Marks;
 use super::guess::totals::{Suspect, Totals};
 use super::rows::parse;
 use super::settings::{Fault, FaultKind, ParseSettings, Parsed, total_or_row};
-use super::syntax::blocks::{Block, Blocks, LONGEST};
+use super::syntax::blocks::{Block, Blocks, LONGEST, closes_quote};
 use super::syntax::choices::Treatment;
+use crate::batch::Batch;
 use crate::input::format::InputFile;
 use crate::input::stream::{Next, Piece, Size, ValueStream};
 use crate::prefetch::{Backlog, Prefetch, cores};
@@ -32,7 +33,10 @@ pub struct Pass {
     totals: Totals,
     skipped_totals: usize,
     has_values: bool,
+    /// The number of cells in the empty rows since the last value.
     blanks: usize,
+    /// A piece that waits until those are handed out as gaps, and the empty cells at its own end.
+    after_blanks: Option<(Piece, usize)>,
     first_empty: Option<usize>,
     last_row: Option<usize>,
     row_like_comment: Option<usize>,
@@ -102,6 +106,7 @@ impl Pass {
             skipped_totals: 0,
             has_values: false,
             blanks: 0,
+            after_blanks: None,
             first_empty: None,
             last_row: None,
             row_like_comment: None,
@@ -123,7 +128,7 @@ impl Pass {
                         bail!(
                             "line {line}: a quote is not closed within 64 MiB; mend it, or pass --quotes ignore"
                         );
-                    } else if !parsed.block.bytes.contains(&b'"') {
+                    } else if !closes_quote(&parsed.block.bytes) {
                         self.open = Some(row);
                         continue;
                     }
@@ -143,7 +148,10 @@ impl Pass {
     }
 
     fn step(&mut self) -> Result<Step> {
-        let Some(Parsed { mut batch, found, .. }) = self.next_block()? else { return self.end() };
+        if let Some(piece) = self.waiting_piece() {
+            return Ok(Step::Piece(piece));
+        }
+        let Some(Parsed { batch, found, .. }) = self.next_block()? else { return self.end() };
         let (first, settings) = (self.line, &self.settings);
         self.line += found.lines;
         if settings.choices.decimal.is_none() && self.marks.add(found.marks, first)? {
@@ -173,16 +181,25 @@ impl Pass {
         self.first_empty = self.first_empty.or(shifted(found.first_empty));
         self.row_like_comment = self.row_like_comment.or(shifted(found.row_like_comment));
         self.last_row = shifted(found.last_row).or(self.last_row);
-        if self.blanks > 0 && batch.len() > 0 {
-            let (mut rest, len) = (batch, std::mem::take(&mut self.blanks));
-            batch = with_type!(self.settings.element, T => vec![T::default(); len].into());
-            batch.gaps.extend(0..len);
-            let end = rest.len();
-            batch.extend(&mut rest, 0..end);
+        let piece = Piece { batch, rounded: found.rounded, progress: self.file.raw.progress() };
+        if piece.batch.len() == 0 {
+            self.blanks += found.blanks;
+            return Ok(Step::Piece(piece));
         }
-        self.blanks += found.blanks;
-        self.has_values |= batch.len() > 0;
-        Ok(Step::Piece(Piece { batch, rounded: found.rounded, progress: self.file.raw.progress() }))
+        (self.has_values, self.after_blanks) = (true, Some((piece, found.blanks)));
+        self.step()
+    }
+
+    /// Empty rows are gaps once a value follows. They come in pieces, however many they are.
+    fn waiting_piece(&mut self) -> Option<Piece> {
+        if let Some((piece, blanks)) = self.after_blanks.take_if(|_| self.blanks == 0) {
+            self.blanks = blanks;
+            return Some(piece);
+        }
+        let (progress, len) = (self.after_blanks.as_ref()?.0.progress, self.blanks.min(1 << 20));
+        self.blanks -= len;
+        let values = with_type!(self.settings.element, T => vec![T::default(); len].into());
+        Some(Piece { batch: Batch { values, gaps: (0..len).collect() }, rounded: 0, progress })
     }
 
     /// Whether a row may follow in the later blocks. It reads them only if the fault's kind needs
@@ -229,15 +246,14 @@ impl Pass {
                 "line {line}: the row {label} is not the sum of the others, so it is read as data"
             )
         }));
-        let totals = std::mem::take(&mut self.totals).finish();
-        if let Some(first) = totals.first() {
+        if let Some((first, offsets)) = std::mem::take(&mut self.totals).finish() {
             ensure!(
                 choices.totals.is_some(),
                 "line {}: {}",
                 first.line,
                 total_or_row(&first.label)
             );
-            let totals = Some(Arc::new(totals.iter().map(|row| row.offset).collect()));
+            let totals = Some(Arc::new(offsets));
             return Ok(Step::Restart(ParseSettings { totals, ..self.settings.clone() }));
         }
         notes.extend(

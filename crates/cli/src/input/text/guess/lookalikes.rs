@@ -38,7 +38,12 @@ impl RowPattern {
 
     /// Whether a row of several lines could be several rows that a stray quote has joined.
     pub fn encloses_rows(&self, row: &[u8]) -> bool {
-        row.split(|byte| b"\n\r".contains(byte)).filter(|line| self.could_be_row(line)).count() > 1
+        let mark = self.separator.mark();
+        let is_wide =
+            |line: &&[u8]| line.iter().filter(|&&byte| byte == mark).count() + 1 >= self.width;
+        // Counting separators is far cheaper than parsing cells, and rules out most rows.
+        let wide = || row.split(|byte| matches!(byte, b'\n' | b'\r')).filter(is_wide);
+        wide().count() > 1 && wide().filter(|line| self.could_be_row(line)).count() > 1
     }
 }
 

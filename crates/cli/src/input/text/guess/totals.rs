@@ -3,6 +3,8 @@
 //! A row labelled just "Total" is one. A label that only has such a word, as "East Total" or
 //! "Total Recall" does, makes a suspect, and the row's value decides.
 
+use std::collections::VecDeque;
+
 /// The first five words label a total in any cell, and the next nine do in a row's first cell. The
 /// last three only make a row a suspect.
 const WORDS: &str = "total,totals,subtotal,grand total,insgesamt,sum,average,mean,summe,gesamt,gesamtergebnis,somme,totale,totaal,all,overall,ergebnis";
@@ -55,13 +57,17 @@ pub struct Suspect {
 /// rows above them, back to an earlier total, or of those below them, down to the next suspect.
 #[derive(Default)]
 pub struct Totals {
-    /// The sum of all rows so far that are no totals. `marks` holds its value after each total.
+    /// The sum of all rows so far that are no totals, and its value after each of the latest
+    /// totals.
     all: Sum,
-    marks: Vec<Sum>,
+    marks: VecDeque<Sum>,
     /// The last suspect, unless it is a total of the rows above it, with `all` after it.
     open: Option<(Suspect, Sum)>,
     suspects: usize,
-    found: Vec<Suspect>,
+    /// The suspects that match: the offsets of all, the first one, and how many are not 0.
+    offsets: Vec<usize>,
+    first: Option<Suspect>,
+    nonzero: usize,
 }
 
 impl Totals {
@@ -72,10 +78,8 @@ impl Totals {
     pub fn suspect(&mut self, row: Suspect) {
         self.close();
         self.suspects += 1;
-        let latest = &self.marks[self.marks.len().saturating_sub(32)..];
-        if latest.iter().chain([&Sum(0.0, 0)]).any(|&mark| self.sums_up(&row, mark)) {
-            self.marks.push(self.all);
-            self.found.push(row);
+        if self.marks.iter().chain([&Sum(0.0, 0)]).any(|&mark| self.sums_up(&row, mark)) {
+            self.record(row);
         } else {
             self.rows(Sum(row.value, 1));
             self.open = Some((row, self.all));
@@ -88,21 +92,27 @@ impl Totals {
         (self.suspects == 1 && after.1 == self.all.1).then_some(row)
     }
 
-    /// The suspects that are totals. Some may match by chance, so the last row or half of the
-    /// suspects must match, and a value of 0 proves nothing.
-    pub fn finish(mut self) -> Vec<Suspect> {
-        let ends_with_one = self.marks.last().is_some_and(|mark| mark.1 == self.all.1);
+    /// The first suspect that is a total, and the offsets of all. Some may match by chance, so the
+    /// last row or half of the suspects must match, and a value of 0 proves nothing.
+    pub fn finish(mut self) -> Option<(Suspect, Vec<usize>)> {
+        let ends_with_one = self.marks.back().is_some_and(|mark| mark.1 == self.all.1);
         self.close();
-        let telling = self.found.iter().filter(|row| row.value != 0.0).count();
-        let is_proven = telling > 0 && (ends_with_one || 2 * telling >= self.suspects);
-        if is_proven { self.found } else { Vec::new() }
+        let is_proven = self.nonzero > 0 && (ends_with_one || 2 * self.nonzero >= self.suspects);
+        self.first.filter(|_| is_proven).map(|first| (first, self.offsets))
+    }
+
+    fn record(&mut self, total: Suspect) {
+        self.marks.push_back(self.all);
+        self.marks.drain(..self.marks.len().saturating_sub(32));
+        self.offsets.push(total.offset);
+        self.nonzero += usize::from(total.value != 0.0);
+        self.first.get_or_insert(total);
     }
 
     fn close(&mut self) {
         if let Some((row, _)) = self.open.take().filter(|(row, mark)| self.sums_up(row, *mark)) {
             self.all = Sum(self.all.0 - row.value, self.all.1 - 1);
-            self.marks.push(self.all);
-            self.found.push(row);
+            self.record(row);
         }
     }
 

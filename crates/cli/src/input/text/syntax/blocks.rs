@@ -144,3 +144,8 @@ fn outside_quotes(bytes: &[u8]) -> usize {
     }
     if end < bytes.len() / 2 { bytes.len() } else { end }
 }
+
+/// Whether these bytes end a quoted cell that is open at their start. A doubled quote does not.
+pub fn closes_quote(bytes: &[u8]) -> bool {
+    bytes.split(|&byte| byte != b'"').any(|quotes| quotes.len() % 2 == 1)
+}

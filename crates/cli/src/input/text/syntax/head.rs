@@ -74,7 +74,7 @@ impl HeadRow<'_> {
 }
 
 pub fn name(cell: &[u8]) -> String {
-    String::from_utf8_lossy(cell).trim().to_owned()
+    String::from_utf8_lossy(cell).trim().replace("\"\"", "\"")
 }
 
 /// Notes that tell the user which rows are passed over.

@@ -1,7 +1,8 @@
 //! Splits a block into comments, empty lines and rows of cells.
 //!
-//! The csv crate's parser can read any row. A *plain* row has no `#`, and quotes only around whole
-//! cells within one line. It takes a faster path, which searches 64 bytes at a time for separators.
+//! The csv crate's parser can read any row. A *plain* row has quotes only around whole cells, and
+//! no `#` outside them. It takes a faster path, which searches 64 bytes at a time for separators
+//! and copies nothing, so an escaped quote stays doubled in its cell.
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use memchr::{memchr2, memmem};
@@ -93,10 +94,9 @@ impl<'a> Lines<'a> {
         let (start, before) = (self.at, self.count);
         if start >= self.bytes.len() {
             return None;
-        } else if !self.plain_row() {
-            return Some((before, self.any_line()));
         }
-        self.count += 1;
+        let Some(lines) = self.plain_row() else { return Some((before, self.any_line())) };
+        self.count += lines;
         let is_empty = match self.spans[..] {
             [] => true,
             [(start, end)] => {
@@ -104,14 +104,14 @@ impl<'a> Lines<'a> {
             }
             _ => false,
         };
-        let row =
-            Row { extent: start..self.at, lines: 1, bytes: self.bytes, spans: &self.spans[..] };
+        let row = Row { extent: start..self.at, lines, bytes: self.bytes, spans: &self.spans[..] };
         Some((before, if is_empty { Line::Empty } else { Line::Row(row) }))
     }
 
-    /// Finds the cells of the next line and moves past it. Returns `false` if it is not plain.
+    /// Finds the cells of the next row and moves past it, if it is plain. Returns its number of
+    /// lines.
     #[inline(always)]
-    fn plain_row(&mut self) -> bool {
+    fn plain_row(&mut self) -> Option<usize> {
         let (bytes, dialect, mark) = (self.bytes, self.dialect, self.dialect.separator.mark());
         let (mut found, mut base, mut start) = (self.stops, self.base, self.at);
         let mut next_stop = || {
@@ -124,15 +124,20 @@ impl<'a> Lines<'a> {
             at
         };
         self.spans.clear();
+        let mut lines = 1;
         loop {
             let mut at = next_stop();
             if bytes[at] == b'"' && at == start {
-                at = next_stop();
-                while bytes[at] == mark || bytes[at] == b'#' {
+                loop {
                     at = next_stop();
-                }
-                if bytes[at] != b'"' || next_stop() != at + 1 {
-                    return false;
+                    match bytes[at] {
+                        b'"' if next_stop() != at + 1 => return None,
+                        b'"' if bytes[at + 1] != b'"' => break,
+                        _ if at + 1 == bytes.len() => return None,
+                        b'\n' => lines += 1,
+                        b'\r' => lines += usize::from(bytes[at + 1] != b'\n'),
+                        _ => {}
+                    }
                 }
                 at += 1;
             }
@@ -144,10 +149,10 @@ impl<'a> Lines<'a> {
                 byte if byte == mark => continue,
                 b'\r' if bytes.get(start) == Some(&b'\n') => start = next_stop() + 1,
                 b'\n' | b'\r' => {}
-                _ => return false,
+                _ => return None,
             }
             (self.stops, self.base, self.at) = (found, base, start);
-            return true;
+            return Some(lines);
         }
     }
 
