@@ -95,6 +95,13 @@ fn row_labels_are_not_data() {
     }
     scan(",2023,2024\n0,1.5,2\n1,3,4\n", "--axis 1").fails(&["--skip 1"]);
     scan(",2023,2024\n0,1.5,2\n1,3,4\n", "--axis 1 --skip 1").prints("1.5 3.5 3.0 7.0");
+    for table in [",a,b\n,m,kg\n0,1.5,2\n1,3,4\n", "Title\n,2023,2024\n0,1.5,2\n1,3,4\n"] {
+        scan(table, "--axis 1").fails(&["--skip 2"]);
+        scan(table, "--axis 1 --skip 2").prints("1.5 3.5 3.0 7.0");
+    }
+    scan("a,b\n,kg\n1.5,2\n3,4\n", "--axis 1 --skip 2").prints("1.5 3.5 3.0 7.0");
+    scan("g,a,b\nx,1.5,2\ny,3,4\n", "--axis 1").fails(&["line 2", "--row-labels skip"]);
+    scan("g,a,b\nx,1.5,2\ny,3,4\n", "--axis 1 --row-labels skip").prints("1.5 3.5 3.0 7.0");
     scan(",a\n5,1\n6,2\n", "--axis 1 --row-labels read").prints("5 6 6 8");
     sum(",a\n0,5\n1,6\n", "").prints("11");
     sum("\"height\",\"weight\"\n\"1\",150,50\n\"2\",160,60\n", "--column height").prints("310");

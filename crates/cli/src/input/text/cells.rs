@@ -18,7 +18,7 @@ pub fn see_plain(marks: &mut Marks, line: usize, cell: &[u8], mark: u8) {
         {
             marks.see(line, cell, Sign::AsDecimals);
         }
-        _ if digits.iter().any(|&byte| byte == mark) => marks.see(line, cell, Sign::Sure),
+        _ if digits.contains(&mark) => marks.see(line, cell, Sign::Sure),
         _ => {}
     }
 }

@@ -221,8 +221,17 @@ impl Pass {
 
     /// The error for a fault, with the advice that suits the line's position in the file.
     fn explain(&self, Fault { line, message, kind }: Fault, is_last: bool) -> anyhow::Error {
+        let table = &self.settings.table;
+        let has_labels = table.columns.start == 0
+            && table.columns.len() > 1
+            && table.pattern.numeric.first() == Some(&1);
         match kind {
-            FaultKind::Unlike | FaultKind::Rule if line <= self.settings.table.first_line => {
+            FaultKind::Unlike | FaultKind::Other if has_labels && line == table.first_line => {
+                anyhow!(
+                    "line {line}: {message}. If the first column labels the rows, pass --row-labels skip"
+                )
+            }
+            FaultKind::Unlike | FaultKind::Rule if line <= table.first_line => {
                 anyhow!("line {line}: {message}. If the line is a heading, pass --skip {line}")
             }
             FaultKind::Rule => anyhow!(

@@ -71,9 +71,10 @@ impl Table {
         // Without a header, only the later rows show a last column that is empty at first.
         let alike = data.iter().filter(|row| names.is_empty() && row.len() == shape.cells);
         let width = alike.map(|row| row.filled()).fold(shape.width.max(names.len()), usize::max);
-        let labels = match (choices.row_labels, &skipped[..]) {
+        // A header that `--skip` has passed over still shows which columns have no name.
+        let labels = match (choices.row_labels, skipped.iter().find(|row| shape.is_full(row))) {
             (Some(Treatment::Read), _) => 0,
-            (_, [only]) if names.is_empty() && shape.is_full(only) => header::labels(&only.names()),
+            (_, Some(header)) if names.is_empty() => header::labels(&header.names()),
             _ => header::labels(&names),
         };
         let labels =
