@@ -128,6 +128,11 @@ fn a_stray_quote_swallows_no_rows() {
         scan(table, "--column v").fails(&["line 3", "--quotes ignore"]);
         scan(table, "--column v --quotes ignore").prints("1 3 6 10");
     }
+    // The quote that opens a later cell closes the stray one, and the number of cells stays right.
+    for table in ["v,w\n1,2\n\"3,\"4,5\"\n", "v;w;x\n1;2;a\n3;\"4;b\n5;6;\"c;d\"\n"] {
+        scan(table, "--column v").fails(&["line 3", "stray"]);
+    }
+    scan("v,w\n1,\"Big\" Joe\n2,\"a, b \"c\" d\"\n", "--column v").prints("1 3");
     scan(unclosed, "--column v --quotes enclose").fails(&["line 3", "never closed"]);
     scan("v,note\n1,\"a\n2,b\"\n3,c\n", "--column v --quotes enclose").prints("1 4");
 }
@@ -175,6 +180,9 @@ fn a_doubtful_separator_is_asked_for() {
     }
     scan("a,x|1,10\nb,y|2,20\n", "--column 3 --separator comma").prints("10 30");
     scan("lee, ann;1,5\nkim, bob;2,5\n", "--column 2").prints("1.5 4.0");
+    scan("1,5 Bern\n2,5 Rome\n", "--column 1").fails(&["--separator space"]);
+    scan("1,5 Bern\n2,5 Rome\n", "--column 1 --separator space").prints("1.5 4.0");
+    scan("id,street\n1,5 High\n2,5 Low\n", "--column 1").prints("1 3");
     for table in ["x\n1,5\n2,25\n", "price\n1,234\n2,345\n"] {
         scan(table, "--column 1").fails(&["line 2", "one number", "--decimal"]);
     }

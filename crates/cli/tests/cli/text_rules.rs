@@ -35,6 +35,7 @@ fn a_line_that_could_hold_a_value_is_never_taken_for_a_heading() {
         ("a,100\nb,100\n\ng,v,n\nc,1,x\nd,1,x\ne,1,x\n", "--column 2", "line 1"),
         ("100\n\namount\n200\n300\n", "--column amount", "line 1"),
         ("a,EUR 100,EUR 7\nb,2,8\nc,3,9\n", "--column 2", "line 1"),
+        ("\"a\" 100\n\"b\" x 2\n\"c\" y 3\n", "--column 3", "line 1"),
         ("USD100\n200\n300\n", "", "line 1"),
         ("amount\nUSD 100\n200\n300\n", "", "line 2"),
         ("amount\nUSD100\n200\n300\n", "", "line 2"),

@@ -89,6 +89,15 @@ pub fn value<T: Scalar>(
     }
 }
 
+/// The message for a missing value that may not be left out.
+pub fn missing(settings: &ParseSettings, cell: &[u8]) -> String {
+    let advice = settings.gaps.advice();
+    match cell {
+        [] => format!("a cell is empty; {advice}"),
+        _ => format!("{} stands for a missing value; {advice}", shown(cell)),
+    }
+}
+
 /// The sum of some values, as closely as comparing it with a row of totals needs.
 pub fn rough_sum<T: Scalar>(values: &[T]) -> f64 {
     let float = |value: &T| match value.exact() {

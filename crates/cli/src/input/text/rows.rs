@@ -108,6 +108,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
             row.len() == table.width || row.len() > table.width && row.filled() <= table.width;
         if !has_form
             || row.lines > 1
+            || row.has_stray_quote
             || self.next_word < row.extent.end
             || self.found.fault.is_some()
         {
@@ -169,9 +170,8 @@ impl<'a, T: FastParse> Parser<'a, T> {
             && (settings.gaps != GapPolicy::Skipped || row.len() < table.width)
         {
             return Ok(());
-        } else if row.lines > 1
-            && settings.choices.quotes.is_none()
-            && table.pattern.encloses_rows(text)
+        } else if settings.choices.quotes.is_none()
+            && (row.has_stray_quote || row.lines > 1 && table.pattern.encloses_rows(text))
         {
             return Err(other(QUOTE_OR_ROWS.to_owned()));
         }
@@ -247,11 +247,6 @@ impl<'a, T: FastParse> Parser<'a, T> {
             self.gaps.push(self.values.len());
             T::default()
         } else {
-            let what = if cell.is_empty() {
-                "a cell is empty".to_owned()
-            } else {
-                format!("{} stands for a missing value", shown(cell))
-            };
             let kind = match () {
                 () if settings.last_may_lack && column + 1 == self.table.width => {
                     FaultKind::LastGap
@@ -260,7 +255,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
                 () => FaultKind::Unlike,
             };
             self.values.push(T::default());
-            return Err((kind, format!("{what}; {}", settings.gaps.advice())));
+            return Err((kind, cells::missing(settings, cell)));
         };
         self.values.push(value);
         Ok(())

@@ -101,7 +101,7 @@ impl Table {
             RowPattern { separator: dialect.separator, width, numeric: shape.numeric.clone() };
         for row in above.iter().filter(|row| row.lines > 1 && choices.quotes.is_none()) {
             ensure!(
-                !pattern.encloses_rows(row.text),
+                !(row.has_stray_quote || pattern.encloses_rows(row.text)),
                 "line {}: {}",
                 row.line,
                 lookalikes::QUOTE_OR_ROWS

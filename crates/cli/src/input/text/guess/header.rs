@@ -79,7 +79,7 @@ impl Header {
         let is_comma = head.separator == Separator::Comma && choices.separator.is_none();
         let is_quoted = data.iter().chain([last]).all(|row| row.text.starts_with(b"\""));
         let is_counted = counts(data.iter().map(|row| row.cell(0)), 1);
-        let is_r = is_quoted && (is_counted || !is_comma);
+        let is_r = is_quoted && (is_counted || !is_comma) && !last.cells().any(is_number);
         let is_one_short = last.filled() + 1 == shape.cells && last.len() < shape.cells;
         if is_one_short
             && choices

@@ -1,6 +1,6 @@
 //! Infers the separator between a text's cells.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::shape::SAMPLES;
 use crate::input::text::syntax::choices::Separator::{self, *};
@@ -24,6 +24,17 @@ pub fn of(text: &[u8], may_be_comma: bool, last_may_be_short: bool) -> Result<Se
     };
     let mut held = vec![Tab, Semicolon, Pipe, Comma];
     held.retain(|&own| 2 * rows.iter().filter(|row| holds(own, row)).count() > rows.len());
+    // Commas that stand only within numbers, as in `1,5 Bern`, may be their decimal marks.
+    let is_in_numbers = |line: &&[u8]| {
+        let (words, is_sound) =
+            (Space.split(line), |own: &[u8]| is_number(own) && !own.ends_with(b","));
+        !line.contains(&b',')
+            || words.len() > 1 && words.iter().all(|own| !own.contains(&b',') || is_sound(own))
+    };
+    ensure!(
+        held != [Comma] || !lines.iter().all(is_in_numbers),
+        "its commas could be the marks of numbers that spaces separate; pass --separator space or --separator comma"
+    );
     let [first, second, ..] = held[..] else { return Ok(held.pop().unwrap_or(Space)) };
 
     let is_mark = |byte: &u8| held.iter().any(|own| own.mark() == *byte);

@@ -149,3 +149,15 @@ fn outside_quotes(bytes: &[u8]) -> usize {
 pub fn closes_quote(bytes: &[u8]) -> bool {
     bytes.split(|&byte| byte != b'"').any(|quotes| quotes.len() % 2 == 1)
 }
+
+/// Whether a cell's opening quote has swallowed a separator or a line's end, and is closed in the
+/// middle of the cell. `written` is the cell as it stands in the text, with the byte that ends it.
+pub fn is_stray(written: &[u8], separator: u8) -> bool {
+    let [b'"', inner @ .., last] = written[..written.len().saturating_sub(1)].trim_ascii() else {
+        return false;
+    };
+    match memchr::memchr2(b'\n', b'\r', inner) {
+        Some(_) => *last != b'"' || closes_quote(inner),
+        None => *last != b'"' && inner.contains(&separator),
+    }
+}

@@ -8,7 +8,7 @@ use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use memchr::{memchr2, memmem};
 use wide::u8x16;
 
-use super::blocks::line_ends;
+use super::blocks::{is_stray, line_ends};
 use super::choices::{Choices, Quotes, Separator, Treatment};
 use super::row::{BlockRow, Row};
 
@@ -71,6 +71,7 @@ pub struct Lines<'a> {
     /// The csv parser, which is slow to construct, and the cells that it has unquoted.
     parser: Option<Box<Reader>>,
     unquoted: Vec<u8>,
+    has_stray_quote: bool,
 }
 
 /// Replaces tabs with spaces if spaces are the separator. Call this before [`Lines::new`].
@@ -83,9 +84,20 @@ pub fn prepare(bytes: &mut [u8], dialect: Dialect) {
 impl<'a> Lines<'a> {
     /// The lines from `at` on. The last byte must be a line's end.
     pub fn new(bytes: &'a [u8], at: usize, dialect: Dialect) -> Self {
-        let (spans, unquoted) = Default::default();
+        let (spans, unquoted, has_stray_quote) = Default::default();
         let stops = stops(bytes, at, dialect);
-        Self { bytes, dialect, at, count: 0, stops, base: at, spans, parser: None, unquoted }
+        Self {
+            bytes,
+            dialect,
+            at,
+            count: 0,
+            stops,
+            base: at,
+            spans,
+            parser: None,
+            unquoted,
+            has_stray_quote,
+        }
     }
 
     /// The next line's index in the block, and the line.
@@ -104,7 +116,13 @@ impl<'a> Lines<'a> {
             }
             _ => false,
         };
-        let row = Row { extent: start..self.at, lines, bytes: self.bytes, spans: &self.spans[..] };
+        let row = Row {
+            extent: start..self.at,
+            lines,
+            has_stray_quote: false,
+            bytes: self.bytes,
+            spans: &self.spans[..],
+        };
         Some((before, if is_empty { Line::Empty } else { Line::Row(row) }))
     }
 
@@ -172,7 +190,13 @@ impl<'a> Lines<'a> {
         let lines =
             if end == start + line.len() { 1 } else { 1 + line_ends(&bytes[start..end]).count() };
         self.move_past(end, lines);
-        Line::Row(Row { extent: start..self.at, lines, bytes: &self.unquoted, spans: &self.spans })
+        Line::Row(Row {
+            extent: start..self.at,
+            lines,
+            has_stray_quote: self.has_stray_quote,
+            bytes: &self.unquoted,
+            spans: &self.spans,
+        })
     }
 
     /// Parses the next row's cells, reading up to the offset `limit`. Returns the offset of its
@@ -188,7 +212,8 @@ impl<'a> Lines<'a> {
         });
         parser.reset();
         self.spans.clear();
-        let (mut len, mut first) = (0, 0);
+        self.has_stray_quote = false;
+        let (mut len, mut first, mut cell_start) = (0, 0, at);
         let end = loop {
             if len == first {
                 // Spaces may stand before a quote.
@@ -206,6 +231,11 @@ impl<'a> Lines<'a> {
             let (result, read, written) =
                 parser.read_field(&bytes[at..limit], &mut self.unquoted[len..]);
             (at, len) = (at + read, len + written);
+            if let ReadFieldResult::Field { .. } = result {
+                let written = &bytes[std::mem::replace(&mut cell_start, at)..at];
+                self.has_stray_quote |=
+                    dialect.has_quotes && is_stray(written, dialect.separator.mark());
+            }
             match result {
                 ReadFieldResult::InputEmpty if limit == bytes.len() => break None,
                 ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => continue,

@@ -10,6 +10,8 @@ pub struct Row<Bytes, Spans> {
     pub extent: Range<usize>,
     /// How many lines the row takes.
     pub lines: usize,
+    /// Whether a quote seems to be closed only by the one that opens a later cell.
+    pub has_stray_quote: bool,
     pub bytes: Bytes,
     /// Where each cell begins and ends in `bytes`.
     pub spans: Spans,
@@ -52,6 +54,7 @@ impl<Bytes: AsRef<[u8]>, Spans: AsRef<[(u32, u32)]>> Row<Bytes, Spans> {
         Row {
             extent: self.extent.clone(),
             lines: self.lines,
+            has_stray_quote: self.has_stray_quote,
             bytes: self.bytes.as_ref()[first as usize..last as usize].to_vec(),
             spans: spans.iter().map(|(start, end)| (start - first, end - first)).collect(),
         }
