@@ -138,6 +138,9 @@ fn a_total_is_known_by_its_label_and_its_value() {
         "--totals skip",
         "400000",
     );
+    // The first film equals the row below it by chance.
+    let films = "g,x\nAll In,5\na,5\nAll Out,7\nb,1\nAll Up,9\nc,2\nAll On,4\nd,100\nAll,133\n";
+    asks(films, "--column x", 10, "--totals skip", "133");
     let maxima = "g,x\nEast,10\nEast,20\nEast Total,20\nGrand Total,20\n";
     sum(maxima, "--column x --totals skip").prints("30").says(&["2 of its rows"]);
     sum("g,x\na,10\nb,20\nTotal Recall,7\n", "--column x").prints("37").says(&["line 4"]);

@@ -45,12 +45,19 @@ pub fn label<'a>(cells: &[&'a [u8]]) -> Option<(&'a [u8], bool)> {
 #[derive(Clone, Copy, Default)]
 pub struct Sum(pub f64, pub usize);
 
+#[derive(Clone)]
 pub struct Suspect {
     pub line: usize,
     /// The offset of the row in the text.
     pub offset: usize,
     pub label: String,
     pub value: f64,
+}
+
+impl Suspect {
+    fn is_near(&self, sum: f64) -> bool {
+        (self.value - sum).abs() <= TOLERANCE * self.value.abs()
+    }
 }
 
 /// Follows a file's rows in order, and finds the suspects that equal the sum or the mean of the
@@ -64,6 +71,10 @@ pub struct Totals {
     /// The last suspect, unless it is a total of the rows above it, with `all` after it.
     open: Option<(Suspect, Sum)>,
     suspects: usize,
+    /// The sum of every row so far, and the last row if it is a suspect that equals the sum of
+    /// all others. Earlier suspects have then matched only by chance.
+    every_row: f64,
+    grand_total: Option<Suspect>,
     /// The suspects that match: the offsets of all, the first one, and how many are not 0.
     offsets: Vec<usize>,
     first: Option<Suspect>,
@@ -73,15 +84,20 @@ pub struct Totals {
 impl Totals {
     pub fn rows(&mut self, Sum(sum, rows): Sum) {
         self.all = Sum(self.all.0 + sum, self.all.1 + rows);
+        self.every_row += sum;
+        self.grand_total.take_if(|_| rows > 0);
     }
 
     pub fn suspect(&mut self, row: Suspect) {
         self.close();
         self.suspects += 1;
+        let is_grand = row.value != 0.0 && row.is_near(self.every_row);
+        (self.every_row, self.grand_total) =
+            (self.every_row + row.value, is_grand.then(|| row.clone()));
         if self.marks.iter().chain([&Sum(0.0, 0)]).any(|&mark| self.sums_up(&row, mark)) {
             self.record(row);
         } else {
-            self.rows(Sum(row.value, 1));
+            self.all = Sum(self.all.0 + row.value, self.all.1 + 1);
             self.open = Some((row, self.all));
         }
     }
@@ -97,7 +113,11 @@ impl Totals {
     pub fn finish(mut self) -> Option<(Suspect, Vec<usize>)> {
         let ends_with_one = self.marks.back().is_some_and(|mark| mark.1 == self.all.1);
         self.close();
-        let is_proven = self.nonzero > 0 && (ends_with_one || 2 * self.nonzero >= self.suspects);
+        let most_match = 2 * self.nonzero >= self.suspects;
+        if let Some(total) = self.grand_total.filter(|_| !most_match) {
+            return Some((total.clone(), vec![total.offset]));
+        }
+        let is_proven = self.nonzero > 0 && (ends_with_one || most_match);
         self.first.filter(|_| is_proven).map(|first| (first, self.offsets))
     }
 
@@ -118,9 +138,8 @@ impl Totals {
 
     fn sums_up(&self, row: &Suspect, since: Sum) -> bool {
         let (sum, rows) = (self.all.0 - since.0, self.all.1 - since.1);
-        let is_near = |own: f64| (row.value - own).abs() <= TOLERANCE * row.value.abs();
         let is_mean =
             || ["average", "mean"].iter().any(|own| row.label.to_lowercase().contains(own));
-        rows > 0 && (is_near(sum) || is_near(sum / rows as f64) && is_mean())
+        rows > 0 && (row.is_near(sum) || row.is_near(sum / rows as f64) && is_mean())
     }
 }
