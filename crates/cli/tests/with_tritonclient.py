@@ -1,9 +1,11 @@
-"""Checks every model of the service at HOST:PORT with NVIDIA's client, against NumPy."""
+"""Checks a service at HOST:PORT with other projects' clients: its models and its metrics."""
 
 import sys
+from urllib.request import urlopen
 
 import numpy as np
 import tritonclient.http as triton
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 client = triton.InferenceServerClient(sys.argv[1], network_timeout=300, connection_timeout=300)
@@ -126,3 +128,10 @@ refused(
 )
 
 assert called - {"fft"} == {model["name"] for model in client.get_model_repository_index()}
+
+# The parser checks the whole format, such as that each histogram ends in a bucket for +Inf.
+with urlopen(f"http://{sys.argv[1]}/metrics") as page:
+    families = {one.name: one for one in text_string_to_metric_families(page.read().decode())}
+counts = {tuple(one.labels.values()): one.value for one in families["cl_actors_requests"].samples}
+assert counts["scan", "ok"] > 10 and counts["reduce", "overflow"] == 2
+assert families["cl_actors_request_seconds"].type == "histogram"

@@ -40,7 +40,7 @@ errors! {
     Overflow: "overflow", 400;
     /// The token is missing or wrong.
     Unauthorized: "unauthorized", 401;
-    /// The request looks as if a web page made it.
+    /// The request looks as if a web page made it, or NATS refused a permission that it needs.
     Forbidden: "forbidden", 403;
     /// There is no such pipeline, version or resident data.
     NotFound: "not_found", 404;

@@ -92,6 +92,7 @@ tables! {
     ClientSettings {
         #[serde(deserialize_with = "positive")] attempts: u32,
         #[serde(deserialize_with = "seconds")] silence_s: Duration,
+        #[serde(deserialize_with = "seconds")] reconnect_s: Duration,
         ca_file: Option<PathBuf>,
     }
     /// How workers and clients use NATS.
@@ -99,6 +100,8 @@ tables! {
         group: String,
         #[serde(deserialize_with = "positive")] store_mib: u32,
         #[serde(deserialize_with = "seconds")] store_expiry_s: Duration,
+        #[serde(deserialize_with = "positive")] store_replicas: u32,
+        inbox: Option<String>,
         credentials_file: Option<PathBuf>,
         nkey_file: Option<PathBuf>,
         tls_certificate: Option<PathBuf>,
@@ -169,6 +172,11 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// A version is a name that may also have points.
+pub(crate) fn check_version(version: &str) -> Result<()> {
+    check_name(&version.replace('.', "_"))
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self::from_toml("").expect("default.toml holds every key")
@@ -208,7 +216,10 @@ impl Settings {
             folder: PathBuf::new(),
         };
         let names = settings.data.keys().chain(settings.pipelines.keys());
-        names.chain([&settings.nats.group]).try_for_each(|name| check_name(name))?;
+        names
+            .chain([&settings.nats.group])
+            .chain(&settings.nats.inbox)
+            .try_for_each(|name| check_name(name))?;
         Ok(settings)
     }
 

@@ -1,5 +1,7 @@
 //! `cl-actors serve`
 
+mod allocators;
+
 use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
@@ -85,6 +87,8 @@ impl Serve {
         settings.limits.connections = room_for(settings.limits.connections)?;
         let stop = first_signal()?;
         let backend = machine.full_client(&settings).await?;
+        let is_on_host = |worker: &Worker| worker.device().info().shares_host_memory;
+        allocators::fit(settings.limits.in_flight_mib, backend.worker().is_some_and(is_on_host));
         if let Some(worker) = backend.worker() {
             exit_after_failure(worker.clone());
         }
@@ -121,14 +125,23 @@ fn room_for(wanted: u32) -> Result<u32> {
     Ok(room)
 }
 
-/// SIGTERM or Ctrl-C. A second one ends the process at once.
+/// SIGTERM, SIGHUP or Ctrl-C. A second one ends the process at once.
 fn first_signal() -> Result<oneshot::Receiver<()>> {
     let (sender, receiver) = oneshot::channel();
     let mut sender = Some(sender);
+    // SAFETY: ignoring a signal runs no code. Asking this way is harmless, since a handler follows.
+    #[cfg(unix)]
+    let ignore_hangup = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg(unix)]
+    let is_under_nohup = ignore_hangup() == libc::SIG_IGN;
     ctrlc::set_handler(move || match sender.take() {
         Some(sender) => drop(sender.send(())),
         None => std::process::exit(130),
     })?;
+    #[cfg(unix)]
+    if is_under_nohup {
+        ignore_hangup();
+    }
     Ok(receiver)
 }
 

@@ -77,19 +77,35 @@ impl Client {
 
     /// Every pipeline that is served.
     pub async fn pipelines(&self) -> Result<Vec<Metadata>> {
-        if let Some(worker) = self.worker() {
-            return Ok(worker.metadata());
-        }
-        let Response { parameters, .. } = self.call(Request::new(DESCRIBE)).await?;
-        let all = parameters.text(DESCRIBE, "metadata", |json| serde_json::from_str(json).ok())?;
-        all.ok_or_else(|| Error::Internal("the answer holds no metadata".to_owned()))
+        self.metadata(Request::new(DESCRIBE)).await
     }
 
     /// One pipeline's metadata.
     pub async fn describe(&self, pipeline: &str) -> Result<Metadata> {
-        let all = self.pipelines().await?;
+        self.describe_version(pipeline, None).await
+    }
+
+    /// A pipeline's metadata, from a worker that has it in this version.
+    pub(crate) async fn describe_version(
+        &self,
+        pipeline: &str,
+        version: Option<&str>,
+    ) -> Result<Metadata> {
+        let request = Request::new(DESCRIBE).parameter("pipeline", pipeline);
+        let all = self.metadata(version.into_iter().fold(request, Request::version)).await?;
         let found = all.iter().find(|metadata| metadata.name == pipeline).cloned();
-        found.ok_or_else(|| Metadata::missing(pipeline, all.iter().map(|metadata| &metadata.name)))
+        let names = all.iter().map(|metadata| &metadata.name);
+        let metadata = found.ok_or_else(|| Metadata::missing(pipeline, names))?;
+        metadata.must_have(version).map(|()| metadata)
+    }
+
+    async fn metadata(&self, request: Request) -> Result<Vec<Metadata>> {
+        if let Some(worker) = self.worker() {
+            return Ok(worker.metadata());
+        }
+        let Response { parameters, .. } = self.call(request).await?;
+        let all = parameters.text(DESCRIBE, "metadata", |json| serde_json::from_str(json).ok())?;
+        all.ok_or_else(|| Error::Internal("the answer holds no metadata".to_owned()))
     }
 
     /// Keeps data on a worker's device, and gives its handle. To use it, set the parameter that is

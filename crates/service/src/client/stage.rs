@@ -85,8 +85,8 @@ impl Client {
         &self,
         template: Request,
     ) -> Result<Pipeline<In, Out>> {
-        let metadata = self.describe(&template.pipeline).await?;
-        metadata.must_have(template.version.as_deref())?;
+        let metadata =
+            self.describe_version(&template.pipeline, template.version.as_deref()).await?;
         let is_given = |name: &String| {
             template.parameters.0.contains_key(name)
                 || template.inputs.iter().any(|(given, _)| given == name)

@@ -10,7 +10,7 @@ use super::expression::{Expression, Leaf};
 use crate::error::{Result, ensure, invalid, listed};
 use crate::jobs::{JOBS, Job};
 use crate::model::{DataType, MOST_DIMENSIONS, MOST_TENSORS, Metadata, TensorMetadata};
-use crate::settings::{self, Settings, check_name};
+use crate::settings::{self, Settings, check_name, check_version};
 use crate::with_type;
 
 /// The protocol gives these parameters a meaning of its own.
@@ -68,7 +68,7 @@ pub(super) fn check<'a>(
     let digest: String =
         digest.finish().as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
     let version = definition.version.as_ref().unwrap_or(&digest);
-    check_name(&version.replace('.', "_")).map_err(|error| error.within("version"))?;
+    check_version(version).map_err(|error| error.within("version"))?;
     let parameters = definition.parameters.iter().map(|parameter| parameter.name.clone()).collect();
     Ok(Checked { steps, metadata: Metadata::new(name, version, [inputs, outputs], parameters) })
 }
@@ -207,18 +207,21 @@ impl<'a> Known<'a> {
         let outputs =
             (job.outputs)(&inputs.iter().map(|input| input.0).collect::<Vec<_>>(), &parameters)?;
         for (output, name) in &step.outputs {
-            let found = outputs.iter().find(|(known, _)| known == output);
-            let (_, data_type) = found.ok_or_else(|| {
+            let found = outputs.iter().find(|known| known.name == output);
+            let found = found.ok_or_else(|| {
                 invalid!(
                     "{} gives no {output}; it gives: {}",
                     job.name,
-                    listed(outputs.iter().map(|output| output.0))
+                    listed(outputs.iter().map(|output| output.name))
                 )
             })?;
             self.must_be_new(name)?;
             self.arrays.insert(
                 name,
-                (data_type.as_number(), job.shape_of_outputs(&inputs[inputs.len() - 1].1)),
+                (
+                    found.data_type.as_number(),
+                    found.extent.declared(|place| inputs[place].1.clone()),
+                ),
             );
         }
         Ok(job)

@@ -8,8 +8,8 @@ use cl_actors::{Device, Dynamic, DynamicDeclaration, MemRef, NdRange, Pipeline, 
 use super::definition::{Argument, KernelStep};
 use super::scope::Scope;
 use crate::error::Result;
-use crate::jobs::{Array, Context};
-use crate::model::{DataType, Scalar, count_of};
+use crate::jobs::{Array, Context, Outline};
+use crate::model::{DataType, Footprint, Scalar, count_of};
 use crate::with_type;
 
 type Part = Box<dyn Any + Send>;
@@ -102,17 +102,15 @@ impl Kernel {
                 }
                 Argument::Status { .. } => {}
             }
-            context.ticket.reserve_each(*len, data_type.size())?;
         }
         for (place, name, data_type) in changed {
             scope.arrays.remove(name.as_str());
             let shared = std::mem::replace(&mut parts[place], Box::new(()));
-            parts[place] =
-                with_type!(data_type, T => Box::new(owned::<T>(context, typed(shared)).await?));
+            parts[place] = with_type!(data_type, T => Box::new(owned::<T>(typed(shared)).await?));
         }
         let reply = self.actor.send(Dynamic { context: sizes, parts }).await?;
         for ((name, shape, data_type), part) in results.into_iter().zip(reply) {
-            scope.arrays.insert(
+            scope.insert(
                 name,
                 with_type!(data_type, T => Array::on_device::<T>(shape, typed::<MemRef<T>>(part))),
             );
@@ -121,18 +119,45 @@ impl Kernel {
     }
 }
 
+/// The memory that a kernel step takes. Its outputs' outlines join the scope.
+pub(super) fn foresee<'a>(
+    context: Context<'_>,
+    step: &'a KernelStep,
+    scope: &mut Scope<'a>,
+) -> Result<Footprint> {
+    range(context, step, scope)?;
+    let mut memory = Footprint::default();
+    for argument in &step.arguments {
+        memory += match argument {
+            Argument::Output { name, data_type, shape } => {
+                let shape = scope.sizes(shape)?;
+                let len = count_of(&shape)?;
+                scope.outlines.insert(name, Outline::on_device(*data_type, shape));
+                Footprint::on_device(len, data_type.size())
+            }
+            Argument::Scratch { data_type, len } => {
+                Footprint::on_device(scope.size(len)?, data_type.size())
+            }
+            // It is copied first if anything else can see it.
+            Argument::InOut { name } => {
+                let array = &scope.outlines[name.as_str()];
+                Footprint::on_device(array.count(), array.data_type.size())
+            }
+            _ => continue,
+        };
+    }
+    Ok(memory)
+}
+
 fn typed<P: 'static>(part: Part) -> P {
     *part.downcast().unwrap_or_else(|_| unreachable!("the declaration names each part's type"))
 }
 
 /// What others can see, as they can resident data, is copied before it is written.
-async fn owned<T: Scalar>(context: Context<'_>, memory: SharedMemRef<T>) -> Result<MemRef<T>> {
+async fn owned<T: Scalar>(memory: SharedMemRef<T>) -> Result<MemRef<T>> {
     match memory.try_unshare() {
         Ok(own) => Ok(own),
-        Err(shared) => {
-            context.ticket.reserve_each(shared.len(), size_of::<T>())?;
-            Ok(shared.copy().await?)
-        }
+        Err(shared) => Ok(shared.copy().await?),
     }
 }
 

@@ -19,8 +19,8 @@ use scope::Scope;
 use futures::future::BoxFuture;
 
 use crate::error::{Result, invalid};
-use crate::jobs::{Actors, Array, Context, Job};
-use crate::model::{Metadata, Parameters, Request, Tensor, Values};
+use crate::jobs::{Actors, Array, Context, Extent, Job, Outline};
+use crate::model::{DataType, Footprint, Metadata, Parameters, Request, Tensor, Values};
 use crate::settings::Settings;
 
 pub(crate) struct Custom {
@@ -74,25 +74,76 @@ impl Custom {
         self.definition.inputs.iter().find(|known| known.name == input)?.default.as_deref()
     }
 
-    /// Arrays stay on the device from step to step, and no kernel step waits for it.
+    /// Checks a request, and gives its scope and the memory that its inputs take on the device.
+    fn begin(
+        &self,
+        context: Context<'_>,
+        inputs: &[Outline],
+        parameters: &Parameters,
+    ) -> Result<(Scope<'_>, Footprint)> {
+        let mut scope = Scope::new(&self.definition, inputs, parameters)?;
+        if let Some(work) = &self.definition.work {
+            context.check_work(&format!("the work, {work},"), scope.size(work)? as u128)?;
+        }
+        let mut memory = Footprint::default();
+        for (input, given) in self.definition.inputs.iter().zip(inputs) {
+            memory += given.device_copy(input.data_type);
+            let mut uploaded = Outline::on_device(input.data_type, given.shape.clone());
+            uploaded.is_prepared = given.is_prepared && given.data_type == input.data_type;
+            scope.outlines.insert(&input.name, uploaded);
+        }
+        Ok((scope, memory))
+    }
+
+    /// A dry run: the memory that a request works in, and the outlines of its results.
+    ///
+    /// A length that depends on the values counts at its largest. A later step may refuse that
+    /// length and accept the true one, so the dry run then ends early, and `run` claims the rest.
+    pub fn foresee(
+        &self,
+        context: Context<'_>,
+        inputs: &[Outline],
+        parameters: &Parameters,
+    ) -> Result<(Footprint, Vec<Outline>)> {
+        let (mut scope, mut memory) = self.begin(context, inputs, parameters)?;
+        let mut is_exact = true;
+        for (step, planned) in self.definition.steps.iter().zip(&self.steps) {
+            match foresee_step(context, step, planned, &mut scope) {
+                Ok((own, is_own_exact)) => {
+                    (memory, is_exact) = (memory + own, is_exact && is_own_exact)
+                }
+                Err(error) if is_exact => return Err(error),
+                Err(_) => break,
+            }
+        }
+        let outline = |name: &String| {
+            let unknown = || Outline::on_device(DataType::U32, vec![0]);
+            scope.outlines.remove(name.as_str()).unwrap_or_else(unknown)
+        };
+        Ok((memory, self.definition.outputs.iter().map(outline).collect()))
+    }
+
+    /// Arrays stay on the device from step to step, and no kernel step waits for it. `claimed` is
+    /// what [`foresee`](Self::foresee) gave.
     pub async fn run(
         &self,
         context: Context<'_>,
         inputs: Vec<Array>,
         parameters: &Parameters,
+        mut claimed: Footprint,
     ) -> Result<Vec<Array>> {
         let definition = &self.definition;
-        let mut scope = Scope::new(definition, &inputs, parameters)?;
-        if let Some(work) = &definition.work {
-            context.check_work(&format!("the work, {work},"), scope.size(work)? as u128)?;
-        }
+        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
+        let (mut scope, mut needed) = self.begin(context, &outlines, parameters)?;
         for (input, array) in definition.inputs.iter().zip(inputs) {
-            scope
-                .arrays
-                .insert(&input.name, array.uploaded(context, &input.name, input.data_type).await?);
+            scope.insert(&input.name, array.uploaded(context, &input.name, input.data_type).await?);
         }
         let mut kernels = self.build(context.actors).await?.iter();
         for (step, planned) in definition.steps.iter().zip(&self.steps) {
+            needed += foresee_step(context, step, planned, &mut scope)?.0;
+            let missing = needed.beyond(claimed);
+            context.ticket.extend(missing).await?;
+            claimed += missing;
             match (step, planned) {
                 (Step::Job(step), Planned::Job(job)) => {
                     run_job(context, job, step, &mut scope).await?
@@ -159,7 +210,7 @@ impl Custom {
                     crate::model::count_of(&shape).ok().filter(|&count| count <= 1 << 20)?;
                 request = request.input(
                     &input.name,
-                    Tensor { values: Values::zeros(input.data_type, count).ok()?, shape },
+                    Tensor { values: Values::zeros(input.data_type, count), shape },
                 );
             }
             Some(request)
@@ -170,16 +221,49 @@ impl Custom {
     }
 }
 
+/// The memory that a step takes, and whether its results' lengths are known. Their outlines join the scope.
+fn foresee_step<'a>(
+    context: Context<'_>,
+    step: &'a Step,
+    planned: &Planned,
+    scope: &mut Scope<'a>,
+) -> Result<(Footprint, bool)> {
+    let (step, job) = match (step, planned) {
+        (Step::Job(step), Planned::Job(job)) => (step, job),
+        (Step::Kernel(step), _) => return Ok((kernel::foresee(context, step, scope)?, true)),
+        _ => unreachable!("each step is planned as its kind"),
+    };
+    let parameters = parameters_of(step, scope)?;
+    let input = |(name, _): &(&str, _)| scope.outlines[step.inputs[*name].as_str()].clone();
+    let inputs: Vec<Outline> = job.inputs.iter().map(input).collect();
+    let types: Vec<DataType> = inputs.iter().map(|input| input.data_type).collect();
+    let (mut memory, outlines) = job.foresee(context, &inputs, &parameters)?;
+    let outputs = (job.outputs)(&types, &parameters)?;
+    for (output, mut outline) in outputs.iter().zip(outlines) {
+        if let Some(name) = step.outputs.get(output.name) {
+            outline.data_type = outline.data_type.as_number();
+            memory += outline.host_copy(outline.data_type);
+            scope.outlines.insert(name, outline);
+        }
+    }
+    Ok((memory, outputs.iter().all(|output| output.extent != Extent::Vector)))
+}
+
+fn parameters_of(step: &JobStep, scope: &Scope) -> Result<Parameters> {
+    let mut parameters = step.parameters.clone();
+    for (name, expression) in &step.computed {
+        parameters.0.insert(name.clone(), scope.argument(expression)?);
+    }
+    Ok(parameters)
+}
+
 async fn run_job<'a>(
     context: Context<'_>,
     job: &Job,
     step: &'a JobStep,
     scope: &mut Scope<'a>,
 ) -> Result<()> {
-    let mut parameters = step.parameters.clone();
-    for (name, expression) in &step.computed {
-        parameters.0.insert(name.clone(), scope.argument(expression)?);
-    }
+    let parameters = parameters_of(step, scope)?;
     let inputs: Vec<Array> = job
         .inputs
         .iter()
@@ -189,11 +273,9 @@ async fn run_job<'a>(
         &inputs.iter().map(|input| input.data_type).collect::<Vec<_>>(),
         &parameters,
     )?;
-    for ((output, data_type), array) in
-        outputs.into_iter().zip((job.run)(context, inputs, &parameters).await?)
-    {
-        if let Some(name) = step.outputs.get(output) {
-            scope.arrays.insert(name, array.uploaded(context, name, data_type.as_number()).await?);
+    for (output, array) in outputs.into_iter().zip((job.run)(context, inputs, &parameters).await?) {
+        if let Some(name) = step.outputs.get(output.name) {
+            scope.insert(name, array.uploaded(context, name, output.data_type.as_number()).await?);
         }
     }
     Ok(())

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use super::definition::{Definition, Input};
 use super::expression::{Expression, Leaf};
 use crate::error::{Result, ensure, invalid, listed};
-use crate::jobs::Array;
+use crate::jobs::{Array, Outline};
 use crate::model::{Exact, Parameter, Parameters, Scalar};
 use crate::with_type;
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
     numbers: BTreeMap<&'a str, Exact>,
+    /// The arrays so far. In a dry run there are only their outlines.
+    pub outlines: BTreeMap<&'a str, Outline>,
     pub arrays: BTreeMap<&'a str, Array>,
 }
 
@@ -19,7 +21,7 @@ impl<'a> Scope<'a> {
     /// Learns the sizes from the inputs, and checks all that the definition asks of a request.
     pub fn new(
         definition: &'a Definition,
-        inputs: &[Array],
+        inputs: &[Outline],
         parameters: &Parameters,
     ) -> Result<Self> {
         let mut scope = Self::of_parameters(definition, parameters)?;
@@ -43,6 +45,11 @@ impl<'a> Scope<'a> {
             );
         }
         scope.check_requirements(definition).map(|()| scope)
+    }
+
+    pub fn insert(&mut self, name: &'a str, array: Array) {
+        self.outlines.insert(name, array.outline());
+        self.arrays.insert(name, array);
     }
 
     /// The inputs' shapes if each size that no default sets is `size`.
@@ -106,7 +113,7 @@ impl<'a> Scope<'a> {
         match leaf {
             Leaf::Name(name) => self.numbers.get(name.as_str()).copied(),
             Leaf::Len(name) => {
-                self.arrays.get(name.as_str()).map(|array| Exact::Integer(array.len() as i128))
+                self.outlines.get(name.as_str()).map(|array| Exact::Integer(array.count() as i128))
             }
         }
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use cl_actors::{Element, SharedMemRef};
 
-use super::Context;
 use super::matvec::Widened;
+use super::{Context, Outline};
 use crate::aside::aside;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::model::{DataType, Scalar, Tensor, Values};
 use crate::with_type;
 
@@ -71,8 +71,13 @@ impl Array {
         self.shape.iter().product()
     }
 
-    pub fn bytes(&self) -> u64 {
-        (self.len() * self.data_type.size()) as u64
+    pub fn outline(&self) -> Outline {
+        Outline {
+            data_type: self.data_type,
+            shape: self.shape.clone(),
+            is_on_device: matches!(self.place, Place::Device(_)),
+            is_prepared: self.index.is_some() || self.widened.is_some(),
+        }
     }
 
     /// Its memory, if it is on the device as this type.
@@ -91,19 +96,10 @@ impl Array {
         }
     }
 
-    /// An error unless it is one row or one column.
-    pub fn must_be_vector(&self, name: &str) -> Result<()> {
-        let is_line = self.shape.iter().filter(|&&size| size != 1).count() <= 1;
-        ensure!(is_line, "{name} must be one row or column, but has the shape {:?}", self.shape);
-        Ok(())
-    }
-
-    pub async fn into_tensor(self, context: Context<'_>) -> Result<Tensor> {
-        let bytes = self.bytes();
+    pub async fn into_tensor(self) -> Result<Tensor> {
         let values = match self.place {
             Place::Host(values) => values,
             Place::Device(memory) => {
-                context.ticket.reserve(bytes)?;
                 with_type!(self.data_type, T => cast::<u8, T>(memory).read().await?.into())
             }
         };
@@ -111,15 +107,14 @@ impl Array {
     }
 
     /// Its values on the host. It is an error if `T` cannot hold each exactly.
-    pub async fn into_host<T: Scalar>(self, context: Context<'_>, name: &str) -> Result<Vec<T>> {
+    pub async fn into_host<T: Scalar>(self, name: &str) -> Result<Vec<T>> {
         let values = match self.place {
             Place::Host(values) => values,
-            Place::Device(_) => Box::pin(self.into_tensor(context)).await?.values,
+            Place::Device(_) => Box::pin(self.into_tensor()).await?.values,
         };
         match T::unwrap(values) {
             Ok(same) => Ok(same),
             Err(other) => {
-                context.ticket.reserve_each(other.len(), size_of::<T>())?;
                 aside(other.len(), || other.into_vec()).await.map_err(|error| error.within(name))
             }
         }
@@ -133,12 +128,7 @@ impl Array {
     ) -> Result<SharedMemRef<T>> {
         match self.memory() {
             Some(memory) => Ok(memory),
-            None => Ok(context
-                .actors
-                .device
-                .upload(self.into_host(context, name).await?)
-                .await?
-                .share()),
+            None => Ok(context.actors.device.upload(self.into_host(name).await?).await?.share()),
         }
     }
 

@@ -1,22 +1,26 @@
 //! `eigen`
 
-use cl_actors::{Limits, Pipeline};
+use std::ops::Range;
+
 use cl_actors_kernels::{Eigen, Float, Tridiagonal};
 
-use super::{Array, Context, Job, take};
+use super::{Array, Context, Estimate, Extent, Job, Outline, take};
 use crate::error::{Result, ensure};
-use crate::model::{DataType, Parameters, Scalar};
+use crate::model::{DataType, Footprint, Parameters, Scalar};
 
-/// Launches cannot be called back. With few under way, those whose callers give up are few too.
-const AT_ONCE: usize = 8;
+/// The values that the kernels hold for each row: the matrix, its scaled copy, the results, and for
+/// a part of the rows the states of searches that take several launches.
+const WORKING_ARRAYS: usize = 8;
 
 pub(super) const JOB: Job = Job {
     name: "eigen",
     inputs: &[("diagonal", 1), ("off_diagonal", 1)],
     parameters: &["tolerance", "range", "above", "up_to"],
     outputs: |types, parameters| {
-        Question::<f64>::new(parameters).map(|_| vec![("eigenvalues", DataType::float_for(types))])
+        Question::<f64>::new(parameters)
+            .map(|_| vec![Extent::Vector.of("eigenvalues", DataType::float_for(types))])
     },
+    estimate,
     run: |context, inputs, parameters| match DataType::float_for(&[
         inputs[0].data_type,
         inputs[1].data_type,
@@ -45,6 +49,28 @@ impl<T: Scalar> Question<T> {
         ensure!(range.is_none() || between.is_none(), "give either range, or above and up_to");
         Ok(Self { tolerance: parameters.number("tolerance")?.unwrap_or_default(), range, between })
     }
+
+    /// The places of the wanted eigenvalues among so many.
+    fn places(&self, order: usize) -> Range<usize> {
+        self.range.map_or(0..order, |(start, end)| start..end.unwrap_or(order.max(start)))
+    }
+}
+
+fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (diagonal, off_diagonal) = (&inputs[0], &inputs[1]);
+    diagonal.must_be_vector("diagonal")?;
+    off_diagonal.must_be_vector("off_diagonal")?;
+    let order = diagonal.count();
+    let count = Question::<f64>::new(parameters)?.places(order).len().min(order);
+    context.check_work(
+        "the order times the number of eigenvalues, which a range can lower,",
+        order as u128 * count as u128,
+    )?;
+    let float = DataType::float_for(&[diagonal.data_type, off_diagonal.data_type]);
+    let memory = diagonal.host_copy(float)
+        + off_diagonal.host_copy(float)
+        + Footprint::on_device(order, WORKING_ARRAYS * float.size());
+    Ok(Estimate { memory, vector_len: count })
 }
 
 async fn run<T: Scalar + Float>(
@@ -52,32 +78,17 @@ async fn run<T: Scalar + Float>(
     [diagonal, off_diagonal]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    diagonal.must_be_vector("diagonal")?;
-    off_diagonal.must_be_vector("off_diagonal")?;
-    let (Question { tolerance, range, between }, order) =
-        (Question::<T>::new(parameters)?, diagonal.len());
-    let wanted = range.map_or(0..order, |(start, end)| start..end.unwrap_or(order.max(start)));
-    let count = wanted.len().min(order);
-    context.check_work(
-        "the order times the number of eigenvalues, which a range can lower,",
-        order as u128 * count as u128,
-    )?;
-    context.ticket.reserve_each(count, size_of::<T>())?;
-
-    let (diagonal, off_diagonal) = (
-        diagonal.into_host::<T>(context, "diagonal").await?,
-        off_diagonal.into_host(context, "off_diagonal").await?,
-    );
+    let question = Question::<T>::new(parameters)?;
+    let (wanted, Question { tolerance, between, .. }) = (question.places(diagonal.len()), question);
+    let (diagonal, off_diagonal) =
+        (diagonal.into_host::<T>("diagonal").await?, off_diagonal.into_host("off_diagonal").await?);
     let matrix = Tridiagonal::new(diagonal, off_diagonal).tolerance(tolerance);
     let matrix = match between {
         Some((above, up_to)) => matrix.between(above, up_to),
         None => matrix.indices(wanted),
     };
     let actors = context.actors;
-    let limits = Limits { requests: AT_ONCE, ..Limits::default() };
-    let spawn = async { Ok(Eigen::<T>::new(&actors.device).await?.pipeline().with_limits(limits)) };
-    let eigen =
-        actors.get::<Pipeline<Tridiagonal<Vec<T>>, Vec<T>>>((0, None), || Box::pin(spawn)).await?;
+    let eigen = actors.get((0, None), || Box::pin(Eigen::<T>::new(&actors.device))).await?;
     let eigenvalues = eigen.send(matrix).await?;
     Ok(vec![Array::on_host(vec![eigenvalues.len()], eigenvalues)])
 }

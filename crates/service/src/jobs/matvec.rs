@@ -5,18 +5,19 @@ use std::sync::Arc;
 use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 
-use super::{Array, Context, Job, take};
+use super::{Array, Context, Estimate, Extent, Job, Outline, take};
 use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid};
-use crate::model::{DataType, EXACT_INTEGERS, Parameters, Scalar};
+use crate::model::{DataType, EXACT_INTEGERS, Footprint, Parameters, Scalar};
 
 pub(super) const JOB: Job = Job {
     name: "matvec",
     inputs: &[("matrix", 2), ("vector", 1)],
     parameters: &["transpose"],
     outputs: |types, parameters| {
-        parameters.flag("transpose").map(|_| vec![("product", product_of(types))])
+        parameters.flag("transpose").map(|_| vec![Extent::Vector.of("product", product_of(types))])
     },
+    estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
 };
 
@@ -35,7 +36,7 @@ pub(crate) async fn keep_matrix(context: Context<'_>, matrix: Array) -> Result<A
     let data_type = matrix.data_type.as_number();
     let mut kept = matrix.uploaded(context, "matrix", data_type).await?;
     if !data_type.is_float() {
-        let wide = kept.clone().into_host::<f64>(context, "matrix").await?;
+        let wide = kept.clone().into_host::<f64>("matrix").await?;
         let (greatest, wide) = aside(wide.len(), move || {
             Ok((wide.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest)), wide))
         })
@@ -54,27 +55,47 @@ struct Size {
     layout: Layout,
 }
 
+impl Size {
+    fn of(shape: &[usize], parameters: &Parameters) -> Result<Self> {
+        match (shape, parameters.flag("transpose")?) {
+            (&[rows, columns], false) => Ok(Self { rows, columns, layout: Layout::RowMajor }),
+            (&[columns, rows], true) => Ok(Self { rows, columns, layout: Layout::ColumnMajor }),
+            _ => Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}")),
+        }
+    }
+}
+
+fn estimate(_: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (matrix, vector) = (&inputs[0], &inputs[1]);
+    let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
+    vector.must_be_vector("vector")?;
+    ensure!(
+        vector.count() == columns,
+        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
+        vector.count()
+    );
+    let product = product_of(&[matrix.data_type, vector.data_type]);
+    let float = if product.is_float() { product } else { DataType::F64 };
+    // Few long sums are cut into parts, each with a partial result.
+    let mut memory = vector.device_copy(float)
+        + Footprint::on_device(rows, float.size())
+        + Footprint::on_device(matrix.count() / 64, float.size());
+    if !matrix.is_prepared {
+        memory += matrix.device_copy(float);
+    }
+    if !product.is_float() {
+        memory += Footprint::on_host(rows, 2 * float.size());
+    }
+    Ok(Estimate { memory, vector_len: rows })
+}
+
 async fn run(
     context: Context<'_>,
     [matrix, vector]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    let size = match (&matrix.shape[..], parameters.flag("transpose")?) {
-        (&[rows, columns], false) => Size { rows, columns, layout: Layout::RowMajor },
-        (&[columns, rows], true) => Size { rows, columns, layout: Layout::ColumnMajor },
-        (shape, _) => {
-            return Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}"));
-        }
-    };
-    let Size { rows, columns, .. } = size;
-    vector.must_be_vector("vector")?;
-    ensure!(
-        vector.len() == columns,
-        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
-        vector.len()
-    );
+    let size = Size::of(&matrix.shape, parameters)?;
     let product = product_of(&[matrix.data_type, vector.data_type]);
-    context.ticket.reserve_each(rows, product.size())?;
     Ok(vec![match product {
         DataType::F32 => multiply::<f32>(context, matrix, vector, size).await?,
         DataType::F64 => {
@@ -112,11 +133,8 @@ async fn multiply<T: Scalar + Float>(
         matrix.data_type,
         vector.data_type
     );
-    let matrix = Matrix::new(matrix.into_host(context, "matrix").await?, rows, columns, layout)?;
-    Ok(Array::on_host(
-        vec![rows],
-        on_host.send(matrix, vector.into_host(context, "vector").await?).await?,
-    ))
+    let matrix = Matrix::new(matrix.into_host("matrix").await?, rows, columns, layout)?;
+    Ok(Array::on_host(vec![rows], on_host.send(matrix, vector.into_host("vector").await?).await?))
 }
 
 /// In `f64`, where no sum is rounded as long as the magnitudes add up to less than 2^53.
@@ -127,11 +145,10 @@ async fn multiply_integers(
     size: Size,
 ) -> Result<Array> {
     let Size { rows, columns, layout } = size;
-    let x = vector.into_host::<f64>(context, "vector").await?;
-    context.ticket.reserve_each(rows, size_of::<f64>())?;
+    let x = vector.into_host::<f64>("vector").await?;
     let whole_product = async |a, x| {
         let product = multiply::<f64>(context, a, x, size).await?;
-        Ok(Array::on_host(vec![rows], product.into_host::<i64>(context, "product").await?))
+        Ok(Array::on_host(vec![rows], product.into_host::<i64>("product").await?))
     };
     // A resident matrix is fetched for the check below only if this rough bound leaves a doubt.
     if let Some(Widened(wide, greatest)) = matrix.widened.as_deref()
@@ -139,7 +156,11 @@ async fn multiply_integers(
     {
         return whole_product(wide.clone(), Array::on_host(vec![columns], x)).await;
     }
-    let a = matrix.into_host::<f64>(context, "matrix").await?;
+    let outline = matrix.outline();
+    if outline.is_prepared {
+        context.ticket.extend(outline.device_copy(DataType::F64)).await?;
+    }
+    let a = matrix.into_host::<f64>("matrix").await?;
     let [a, x] = aside(a.len(), move || {
         let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
         for (index, entry) in a.iter().enumerate() {

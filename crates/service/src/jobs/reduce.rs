@@ -5,9 +5,12 @@ use std::sync::Arc;
 use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Holds, Op, Reduce, Reducer};
 
-use super::{Actors, Array, Context, Job, accumulated, operator, take, with_accumulator};
+use super::{
+    Actors, Array, Context, Estimate, Extent, Job, Outline, accumulated, operator, take,
+    with_accumulator,
+};
 use crate::error::{Result, ensure};
-use crate::model::{DataType, Scalar};
+use crate::model::{DataType, Footprint, Parameters, Scalar};
 use crate::with_type;
 
 pub(super) const JOB: Job = Job {
@@ -18,11 +21,12 @@ pub(super) const JOB: Job = Job {
         let (op, index) = (operator(parameters)?, parameters.flag("index")?);
         ensure!(!index || op != Op::Sum, "a sum has no index; set op to min or max");
         Ok(vec![if index {
-            ("index", DataType::U64)
+            Extent::One.of("index", DataType::U64)
         } else {
-            ("total", accumulated(types[0], op))
+            Extent::One.of("total", accumulated(types[0], op))
         }])
     },
+    estimate,
     run: |context, inputs, parameters| {
         let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
         if parameters.flag("index") == Ok(true) {
@@ -33,8 +37,18 @@ pub(super) const JOB: Job = Job {
     },
 };
 
+fn estimate(context: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+    let (values, number) = (&inputs[0], inputs[0].data_type.as_number());
+    // A tile of at least 1,024 values leaves a partial result of at most 32 bytes.
+    let mut memory = Footprint::on_device(values.count().div_ceil(1024), 32);
+    if !values.is_on_device {
+        memory += values.host_copy(number) + context.streamed(values.count(), number.size());
+    }
+    Ok(memory.into())
+}
+
 async fn index<T: Scalar>(context: Context<'_>, values: Array, op: Op) -> Result<Vec<Array>> {
-    finder::<T>(context.actors, op).await?.run(context, values).await
+    finder::<T>(context.actors, op).await?.run(values).await
 }
 
 async fn total<T: Scalar, S: Scalar + Holds<T>>(
@@ -42,7 +56,7 @@ async fn total<T: Scalar, S: Scalar + Holds<T>>(
     values: Array,
     op: Op,
 ) -> Result<Vec<Array>> {
-    reducer::<T, S>(context.actors, op).await?.run(context, values).await
+    reducer::<T, S>(context.actors, op).await?.run(values).await
 }
 
 pub(super) struct Routes<T, S> {
@@ -68,12 +82,12 @@ impl<T: Scalar, S: Scalar> Routes<T, S> {
         Self { on_device: reducer.on_device(), reducer }
     }
 
-    async fn run(&self, context: Context<'_>, values: Array) -> Result<Vec<Array>> {
+    async fn run(&self, values: Array) -> Result<Vec<Array>> {
         Ok(vec![match values.memory() {
             Some(memory) => Array::on_device::<S>(vec![1], self.on_device.send(memory).await?),
             None => Array::on_host(
                 vec![1],
-                vec![self.reducer.send(values.into_host(context, "values").await?).await?],
+                vec![self.reducer.send(values.into_host("values").await?).await?],
             ),
         }])
     }

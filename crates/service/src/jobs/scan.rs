@@ -6,10 +6,13 @@ use cl_actors_kernels::{Holds, Op, Scan, Scanner};
 use futures::{StreamExt, stream};
 
 use super::actors::Variant;
-use super::{Actors, Array, Context, Job, accumulated, operator, take, with_accumulator};
+use super::{
+    Actors, Array, Context, Estimate, Extent, Job, Outline, accumulated, operator, take,
+    with_accumulator,
+};
 use crate::aside::aside;
 use crate::error::{Result, ensure, invalid};
-use crate::model::{DataType, Parameters, Scalar};
+use crate::model::{DataType, Footprint, Parameters, Scalar};
 use crate::with_type;
 
 pub(super) const JOB: Job = Job {
@@ -21,13 +24,62 @@ pub(super) const JOB: Job = Job {
         with_type!(results, S => parameters.number::<S>("init").map(drop))?;
         parameters.flag("inclusive")?;
         parameters.number::<i32>("axis")?;
-        Ok(vec![("scan", results)])
+        Ok(vec![Extent::Like(0).of("scan", results)])
     },
+    estimate,
     run: |context, inputs, parameters| {
         let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
         with_accumulator!(values.data_type, op, T, S => Box::pin(run::<T, S>(context, values, parameters)))
     },
 };
+
+/// A table whose lines are scanned one by one.
+#[derive(Clone, Copy)]
+struct Table {
+    rows: usize,
+    columns: usize,
+    by_columns: bool,
+}
+
+/// The table that the values and the parameter `axis` make, or `None` for a single line.
+fn table_of(values: &Outline, parameters: &Parameters) -> Result<Option<Table>> {
+    let shape = &values.shape[..];
+    match (parameters.number::<i32>("axis")?, shape) {
+        (None, _) => match values.must_be_vector("values") {
+            Ok(()) => Ok(None),
+            Err(error) => Err(invalid!("{error}; give the parameter axis")),
+        },
+        (Some(0 | -1), [_]) => Ok(None),
+        (Some(axis), &[rows, columns]) => {
+            ensure!((-2..2).contains(&axis), "values has two dimensions, so it has no axis {axis}");
+            Ok(Some(Table { rows, columns, by_columns: axis % 2 == 0 }))
+        }
+        (Some(axis), [] | [_]) => {
+            Err(invalid!("values has the shape {shape:?}, so it has no axis {axis}"))
+        }
+        (Some(_), _) => Err(invalid!(
+            "values has the shape {shape:?}, and an axis needs at most two dimensions"
+        )),
+    }
+}
+
+fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (values, len) = (&inputs[0], inputs[0].count());
+    let number = values.data_type.as_number();
+    let result_size = accumulated(number, operator(parameters)?).size();
+    let memory = match table_of(values, parameters)? {
+        None if values.is_on_device => Footprint::on_device(len + len / 256, result_size),
+        None => values.host_copy(number) + context.streamed(len + len / 256, result_size),
+        Some(_) => {
+            // The table is copied, whole or line by line, and each line has an offset.
+            let copies = number.size() + result_size + size_of::<u64>();
+            values.host_copy(number)
+                + Footprint::on_host(len, copies)
+                + context.streamed(len, copies)
+        }
+    };
+    Ok(memory.into())
+}
 
 fn chosen<T: Scalar, S: Scalar + Holds<T>>(
     parameters: &Parameters,
@@ -55,56 +107,29 @@ async fn run<T: Scalar, S: Scalar + Holds<T>>(
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
     let shape = values.shape.clone();
-    context.ticket.reserve_each(values.len(), size_of::<S>())?;
-    match (parameters.number::<i32>("axis")?, &shape[..]) {
-        (None, _) => values
-            .must_be_vector("values")
-            .map_err(|error| invalid!("{error}; give the parameter axis"))?,
-        (Some(0 | -1), [_]) => {}
-        (Some(axis), &[rows, columns]) => {
-            ensure!((-2..2).contains(&axis), "values has two dimensions, so it has no axis {axis}");
-            let table = Box::pin(table::<T, S>(
-                context,
-                values,
-                parameters,
-                [rows, columns],
-                axis % 2 == 0,
-            ));
-            return Ok(vec![Array::on_host(shape, table.await?)]);
-        }
-        (Some(axis), [] | [_]) => {
-            return Err(invalid!("values has the shape {shape:?}, so it has no axis {axis}"));
-        }
-        (Some(_), _) => {
-            return Err(invalid!(
-                "values has the shape {shape:?}, and an axis needs at most two dimensions"
-            ));
-        }
+    if let Some(table) = table_of(&values.outline(), parameters)? {
+        let results = Box::pin(scan_table::<T, S>(context, values, parameters, table)).await?;
+        return Ok(vec![Array::on_host(shape, results)]);
     }
     let scanner = scanner::<T, S>(context.actors, parameters).await?;
     Ok(vec![match values.memory::<T>() {
         Some(memory) => Array::on_device::<S>(shape, scanner.send(memory).await?),
-        None => Array::on_host(
-            shape,
-            scanner.send(values.into_host::<T>(context, "values").await?).await?,
-        ),
+        None => Array::on_host(shape, scanner.send(values.into_host::<T>("values").await?).await?),
     }])
 }
 
-async fn table<T: Scalar, S: Scalar + Holds<T>>(
+async fn scan_table<T: Scalar, S: Scalar + Holds<T>>(
     context: Context<'_>,
     values: Array,
     parameters: &Parameters,
-    [rows, columns]: [usize; 2],
-    by_columns: bool,
+    Table { rows, columns, by_columns }: Table,
 ) -> Result<Vec<S>> {
-    let values = values.into_host::<T>(context, "values").await?;
+    let values = values.into_host::<T>("values").await?;
     if values.is_empty() {
         return Ok(Vec::new());
     } else if !by_columns {
         return lines(context.actors, values, parameters, columns).await;
     }
-    context.ticket.reserve_each(values.len(), size_of::<S>())?;
     let results =
         lines(context.actors, transposed(values, columns).await?, parameters, rows).await?;
     transposed(results, rows).await

@@ -1,6 +1,7 @@
 //! The one request model, which the command line, HTTP and NATS share.
 
 mod decimal;
+mod footprint;
 mod metadata;
 mod parameter;
 mod request;
@@ -9,9 +10,11 @@ mod tensor;
 
 pub(crate) use decimal::whole_value;
 pub use decimal::{parse_number, parse_rounding};
+pub use footprint::Footprint;
 pub use metadata::{Metadata, TensorMetadata};
 pub use parameter::Parameter;
 pub(crate) use parameter::Parameters;
+pub(crate) use request::JsonOutputs;
 pub(crate) use request::{DESCRIBE, MOST_TENSORS};
 pub use request::{Origin, Request, Response};
 pub(crate) use scalar::EXACT_INTEGERS;

@@ -31,6 +31,26 @@ pub struct Request {
     /// None stands for all.
     pub(crate) outputs: Vec<String>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) json_outputs: JsonOutputs,
+}
+
+/// Which outputs will be sent as JSON text, which takes far more memory than their values do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct JsonOutputs {
+    /// A flag for each output that the request lists.
+    pub listed: Vec<bool>,
+    /// The flag for all outputs of a request that lists none.
+    pub unlisted: bool,
+}
+
+impl JsonOutputs {
+    /// The most bytes that a value and its comma take.
+    pub const LONGEST_VALUE: usize = 25;
+
+    /// Whether the output at this place in the answer is among them.
+    pub fn contains(&self, place: usize) -> bool {
+        self.listed.get(place).copied().unwrap_or(self.unlisted)
+    }
 }
 
 impl Request {
@@ -60,6 +80,14 @@ impl Request {
     /// Fails the request unless the pipeline has this version.
     pub fn version(self, version: impl Into<String>) -> Self {
         Self { version: Some(version.into()), ..self }
+    }
+
+    /// The pipeline that it calls, or whose metadata it asks for.
+    pub(crate) fn wanted_pipeline(&self) -> &str {
+        match self.parameters.0.get("pipeline") {
+            Some(Parameter::Text(name)) if self.pipeline == DESCRIBE => name,
+            _ => &self.pipeline,
+        }
     }
 
     /// A deadline other than `service.timeout_s`, counted from when it is sent.
@@ -95,6 +123,11 @@ impl Response {
     /// The handle, if this answers an `upload`.
     pub fn handle(&self) -> Option<&str> {
         self.parameters.text("handle", "text", Some).ok().flatten()
+    }
+
+    /// The memory that its outputs hold.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.outputs.iter().map(|(_, tensor)| tensor.values.bytes().len() as u64).sum()
     }
 
     /// Takes an output out.

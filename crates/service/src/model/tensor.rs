@@ -1,6 +1,6 @@
 //! Arrays whose element type is known only at run time.
 
-use bytemuck::{cast_slice, cast_slice_mut, try_zeroed_vec};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{DataType, Scalar};
 use crate::error::{Error, Result, ensure, invalid};
@@ -43,15 +43,25 @@ impl<T: Scalar> From<Vec<T>> for Values {
 }
 
 impl Values {
-    /// The system gives its pages only as they are written.
-    pub(crate) fn zeros(data_type: DataType, len: usize) -> Result<Self> {
+    pub(crate) fn zeros(data_type: DataType, len: usize) -> Self {
         match data_type {
-            DataType::Bool => try_zeroed_vec(len).map(Self::Bool),
-            number => with_type!(number, T => try_zeroed_vec::<T>(len).map(Self::from)),
+            DataType::Bool => Self::Bool(vec![0; len]),
+            number => with_type!(number, T => vec![T::default(); len].into()),
         }
-        .map_err(|()| {
+    }
+
+    /// An empty vector with room for `len` values. The system gives its pages only as they are written.
+    pub(crate) fn with_capacity(data_type: DataType, len: usize) -> Result<Self> {
+        let mut values = Self::zeros(data_type, 0);
+        with_vector!(&mut values, vector => vector.try_reserve_exact(len)).map_err(|_| {
             Error::Busy(format!("there is no host memory for {len} values of {data_type}"))
-        })
+        })?;
+        Ok(values)
+    }
+
+    /// Appends zeros until there are `len` values.
+    pub(crate) fn grow(&mut self, len: usize) {
+        with_vector!(self, vector => vector.resize(len, Default::default()));
     }
 
     /// The type of the elements.
@@ -100,7 +110,9 @@ impl Values {
         let other = match T::unwrap(self) {
             Ok(same) => return Ok(same),
             Err(Self::Bool(flags)) => {
-                flags.into_iter().map(|flag| u32::from(flag != 0)).collect::<Vec<_>>().into()
+                let one = T::nearest(1u32.exact()).expect("every type holds 1");
+                let number = |flag| if flag == 0 { T::default() } else { one };
+                return Ok(flags.into_iter().map(number).collect());
             }
             Err(other) => other,
         };

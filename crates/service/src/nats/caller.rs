@@ -1,6 +1,5 @@
 //! A client of a queue group.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -13,10 +12,12 @@ use tokio::time::{sleep, timeout};
 
 use futures::future::BoxFuture;
 
-use super::connect::connect;
+use super::connect::{Connection, connect};
+use super::refusals::Refusals;
 use super::roll::Roll;
+use super::seal::Key;
 use super::store::{Payload, Role, Store};
-use super::{KIND, WORKER, header, subject, unavailable};
+use super::{KEY, KIND, WORKER, header, holders_of, subject, unavailable};
 use crate::admission::Ticket;
 use crate::client::Tries;
 use crate::error::{Error, Result, ensure};
@@ -33,13 +34,26 @@ const POLL: Duration = Duration::from_millis(100);
 pub(crate) struct Caller {
     client: Client,
     store: Store,
+    refusals: Refusals,
     roll: Roll,
     group: String,
     attempts: u32,
     silence: Duration,
+    reconnect: Duration,
     pace: Pace,
     /// How many connections there have been, and when the last one was noticed, unless it was the first.
     connections: Mutex<(u64, Option<Instant>)>,
+}
+
+/// What all tries of one request share.
+struct Call<'a> {
+    frame: Parts,
+    key: Key,
+    /// The worker that holds its resident data.
+    owner: Option<String>,
+    /// What addresses the workers that have its pipeline in its version.
+    holders: Option<String>,
+    ticket: &'a Ticket,
 }
 
 /// Why a try gave no response, and which worker that was, if known.
@@ -58,10 +72,14 @@ impl From<Error> for Miss {
 impl Caller {
     pub fn connect<'a>(url: &'a str, settings: &'a Settings) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
-            let client = connect(url, "cl-actors client", settings, Arc::default()).await?;
+            let connection = connect(url, "cl-actors client", settings).await?;
+            let store = Store::new(&connection, &settings.nats);
+            let Connection { client, refusals, .. } = connection;
             let (group, silence) = (settings.nats.group.clone(), settings.client.silence_s);
             Ok(Self {
-                store: Store::new(&client, &settings.nats),
+                store,
+                refusals,
+                reconnect: settings.client.reconnect_s,
                 roll: Roll::new(&client, &group, silence),
                 connections: Mutex::new((
                     client.statistics().connects.load(Ordering::Relaxed),
@@ -82,9 +100,11 @@ impl Caller {
         ticket: &'a Ticket,
     ) -> BoxFuture<'a, Result<Response>> {
         Box::pin(async move {
-            let home = home_of(&request)?;
-            let (frame, mut sent) = (frame::write_request(request)?, self.store.guard(None));
-            let answer = self.keep_trying(&frame, &mut sent.payload, home, ticket).await;
+            let (owner, key) = (owner_of(&request)?, Key::random());
+            let holders = holders_of(request.wanted_pipeline(), request.version.as_deref());
+            let call = Call { frame: frame::write_request(request)?, key, owner, holders, ticket };
+            let mut sent = self.store.guard(None);
+            let answer = self.keep_trying(&call, &mut sent.payload).await;
             sent.delete().await;
             answer
         })
@@ -92,19 +112,21 @@ impl Caller {
 
     async fn keep_trying(
         &self,
-        frame: &Parts,
+        call: &Call<'_>,
         payload: &mut Option<Payload>,
-        home: Option<String>,
-        ticket: &Ticket,
     ) -> Result<Response> {
         let (mut tries, mut tried) = (Tries::new(self.attempts), Vec::new());
+        // The last try's error, if its worker lacked the pipeline or the version.
+        let mut not_found = None;
         loop {
-            while self.client.connection_state() != State::Connected {
-                sleep(POLL).await;
-            }
-            let target = if home.is_some() { home.clone() } else { self.roll.pick(&tried).await };
+            self.until_connected().await?;
+            let target = match (&call.owner, &not_found) {
+                (Some(owner), _) => Some(owner.clone()),
+                (None, Some(_)) => call.holders.clone(),
+                (None, None) => self.roll.pick(&tried).await,
+            };
             let connection = self.connection().0;
-            let miss = match self.try_once(frame, payload, target.as_deref(), ticket).await {
+            let miss = match self.try_once(call, payload, target.as_deref()).await {
                 Ok(response) => return Ok(response),
                 Err(miss) => miss,
             };
@@ -115,8 +137,21 @@ impl Caller {
                 // A server that restarted may have lost it.
                 self.store.delete(&stale).await;
             }
+            let may_redirect =
+                call.owner.is_none() && call.holders.is_some() && not_found.is_none();
+            if let (Some(error), Miss::Nobody) = (not_found.take(), &miss) {
+                return Err(error);
+            }
             let error = match (miss, target) {
-                (Miss::Nobody, Some(gone)) if home.is_none() => {
+                (Miss::Failure(worker, error @ Error::NotFound(_)), _) if may_redirect => {
+                    tried.extend(worker);
+                    not_found = Some(error);
+                    continue;
+                }
+                (Miss::Silence(_), _) if now != connection || !self.is_connected() => {
+                    Error::Unavailable("the connection to NATS was lost".to_owned())
+                }
+                (Miss::Nobody, Some(gone)) if call.owner.is_none() => {
                     self.roll.strike(&gone).await;
                     sleep(POLL).await;
                     continue;
@@ -125,8 +160,8 @@ impl Caller {
                     sleep(POLL).await;
                     continue;
                 }
-                (Miss::Nobody, Some(home)) => Error::NotFound(format!(
-                    "the handle belongs to the worker {home}, which is gone; upload the data again"
+                (Miss::Nobody, Some(owner)) => Error::NotFound(format!(
+                    "the handle belongs to the worker {owner}, which is gone; upload the data again"
                 )),
                 (Miss::Nobody, None) => Error::Unreachable(format!(
                     "no worker is in the NATS group {}; start one with `cl-actors serve --nats URL`",
@@ -152,6 +187,24 @@ impl Caller {
         }
     }
 
+    fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    async fn until_connected(&self) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_connected() {
+            if start.elapsed() > self.reconnect {
+                return Err(Error::Unreachable(format!(
+                    "the NATS server is gone or silent, and has not come back within {:?} (client.reconnect_s)",
+                    self.reconnect
+                )));
+            }
+            sleep(POLL).await;
+        }
+        Ok(())
+    }
+
     /// The number of the present connection, and whether it is a recent reconnection.
     fn connection(&self) -> (u64, bool) {
         let (count, mut known) =
@@ -164,37 +217,44 @@ impl Caller {
 
     async fn try_once(
         &self,
-        frame: &Parts,
+        Call { frame, key, ticket, .. }: &Call<'_>,
         payload: &mut Option<Payload>,
         target: Option<&str>,
-        ticket: &Ticket,
     ) -> Result<Response, Miss> {
         let subject = subject(&self.group, target);
+        let exchange = |payload| {
+            let is_own = |refused: &str| refused == subject;
+            self.refusals.or_run(is_own, self.exchange(subject.clone(), payload, key))
+        };
         let payload = match payload {
             Some(payload) => payload,
             None => {
                 // With nobody there, there may be no store either, and it is no use to fill one.
                 if self.store.is_needed_for(frame) {
-                    self.exchange(
-                        subject.clone(),
-                        Payload::Inline(Request::new(crate::model::DESCRIBE).into_frame()?),
-                    )
-                    .await?;
+                    exchange(Payload::Inline(Request::new(crate::model::DESCRIBE).into_frame()?))
+                        .await?;
                 }
-                payload.insert(self.store.put(frame.clone(), Role::Request).await?)
+                payload.insert(self.store.put(frame, Role::Request, Some(key)).await?)
             }
         };
-        let answer = self.exchange(subject, payload.clone()).await?;
+        let answer = exchange(payload.clone()).await?;
         let unread = self.store.guard(Some(answer.clone()));
-        let response =
-            async { frame::read_response(self.store.get(&answer, self.pace).await?, ticket).await }
-                .await;
+        let read = async {
+            frame::read_response(self.store.get(&answer, Some(key), self.pace).await?, ticket).await
+        };
+        let response = self.store.reading(&answer, read).await;
         unread.delete().await;
         Ok(response?)
     }
 
-    async fn exchange(&self, subject: String, payload: Payload) -> Result<Payload, Miss> {
-        let (inbox, (headers, bytes)) = (self.client.new_inbox(), payload.into_message());
+    async fn exchange(
+        &self,
+        subject: String,
+        payload: Payload,
+        key: &Key,
+    ) -> Result<Payload, Miss> {
+        let (inbox, (mut headers, bytes)) = (self.client.new_inbox(), payload.into_message());
+        headers.insert(KEY, key.to_header());
         let mut replies = self
             .client
             .subscribe(inbox.clone())
@@ -222,15 +282,15 @@ impl Caller {
 }
 
 /// The worker that holds the request's resident data.
-fn home_of(request: &Request) -> Result<Option<String>> {
-    let mut homes =
+fn owner_of(request: &Request) -> Result<Option<String>> {
+    let mut owners =
         request.parameters.0.values().filter_map(|value| {
             if let Parameter::Text(text) = value { worker_of(text) } else { None }
         });
-    let home = homes.next();
+    let owner = owners.next();
     ensure!(
-        homes.all(|other| Some(other) == home),
+        owners.all(|other| Some(other) == owner),
         "the request's handles belong to different workers; upload one with the other as the parameter beside"
     );
-    Ok(home.map(str::to_owned))
+    Ok(owner.map(str::to_owned))
 }

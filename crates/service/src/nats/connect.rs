@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectOptions, Event, ServerAddr};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr, ServerError};
 use percent_encoding::percent_decode_str;
 use tokio::sync::Notify;
 
+use super::INBOXES;
+use super::refusals::Refusals;
 use crate::error::{Error, Result, invalid, with_causes};
-use crate::settings::{Settings, read};
+use crate::settings::{Settings, check_name, read};
 
 /// Workers must be back soon after a server is, since its callers wait only so long for them.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
@@ -16,14 +18,21 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// Messages that wait to be looked at. Further ones are dropped, which their callers see as silence.
 const BACKLOG: usize = 2048;
 
-/// Connects to one of the URLs, which have commas between them. It reconnects for ever, and tells
-/// `on_connect` each time.
-pub(super) async fn connect(
-    urls: &str,
-    name: &str,
-    settings: &Settings,
-    on_connect: Arc<Notify>,
-) -> Result<Client> {
+/// The client gives a connection up after three pings without any answer. With four in the time
+/// that a worker may be silent, a silent server is noticed before a worker is blamed for it.
+const PINGS_PER_SILENCE: u32 = 4;
+
+const SHORTEST_PING: Duration = Duration::from_millis(100);
+
+pub(super) struct Connection {
+    pub client: Client,
+    /// Told at each reconnection.
+    pub connected: Arc<Notify>,
+    pub refusals: Refusals,
+}
+
+/// Connects to one of the URLs, which have commas between them. It reconnects for ever.
+pub(super) async fn connect(urls: &str, name: &str, settings: &Settings) -> Result<Connection> {
     let servers =
         urls.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>();
     // No message may hold the URL itself, with its password.
@@ -36,9 +45,15 @@ pub(super) async fn connect(
         .collect::<Vec<_>>()
         .join(", ");
 
-    let options = sign_in(&servers[0], settings)
-        .await?
+    let (connected, refusals) = (Arc::<Notify>::default(), Refusals::new());
+    let (on_connect, on_refusal) = (connected.clone(), refusals.clone());
+    let mut options = sign_in(&servers[0], settings).await?;
+    if let Some(inbox) = inbox_name(&servers[0], settings) {
+        options = options.custom_inbox_prefix(format!("{INBOXES}{inbox}"));
+    }
+    let options = options
         .name(name)
+        .ping_interval((settings.client.silence_s / PINGS_PER_SILENCE).max(SHORTEST_PING))
         .subscription_capacity(BACKLOG)
         .reconnect_delay_callback(|tries| {
             if tries <= 1 {
@@ -53,13 +68,21 @@ pub(super) async fn connect(
                 Event::Disconnected => {
                     tracing::warn!("the connection to NATS is lost; reconnecting")
                 }
+                Event::ServerError(ServerError::Other(error)) => on_refusal.note(&error),
                 other => tracing::debug!(event = %other, "NATS"),
             }
             async {}
         });
-    options.connect(servers).await.map_err(|error| {
+    let client = options.connect(servers).await.map_err(|error| {
         Error::Unreachable(format!("cannot connect to NATS at {hosts}: {}", with_causes(&error)))
-    })
+    })?;
+    Ok(Connection { client, connected, refusals })
+}
+
+/// A user without a password is a token, which is a secret and must not go into subjects.
+fn inbox_name<'a>(server: &'a ServerAddr, settings: &'a Settings) -> Option<&'a str> {
+    let user = server.password().and(server.username()).filter(|user| check_name(user).is_ok());
+    settings.nats.inbox.as_deref().or(user)
 }
 
 async fn sign_in(server: &ServerAddr, settings: &Settings) -> Result<ConnectOptions> {

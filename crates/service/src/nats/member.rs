@@ -1,27 +1,35 @@
 //! A worker in the queue group, as a NATS service.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use async_nats::Client;
+use async_nats::connection::State;
 use async_nats::service::endpoint::Endpoint;
 use async_nats::service::{Request, Service, ServiceExt, error};
 use bytes::Bytes;
-use futures::{FutureExt, StreamExt, stream};
-use tokio::sync::Notify;
-use tokio::time::{Instant, interval_at, timeout};
+use futures::{FutureExt, StreamExt, TryFutureExt, stream};
+use tokio::time::{Instant, sleep, timeout};
 
 use futures::future::BoxFuture;
 
-use super::connect::connect;
+use super::connect::{Connection, connect};
+use super::pulse::Pulse;
+use super::seal::Key;
 use super::store::{Payload, Role, Store};
-use super::{KIND, PULSE, WORKER, WORKER_KEY, subject, with_header};
+use super::{KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header};
 use crate::error::{Error, Result, invalid};
+use crate::model::Metadata;
 use crate::server::Front;
 use crate::settings::Settings;
 
 /// How long to wait for a NATS server that may be gone, on the way out.
 const FAREWELL: Duration = Duration::from_secs(2);
+
+/// How often an answer that waits for room in the store looks again.
+const STORE_RETRY: Duration = Duration::from_millis(100);
+
+const FIRST_STORE_PAUSE: Duration = Duration::from_secs(2);
 
 const LONGEST_ERROR: usize = 4000;
 
@@ -29,13 +37,15 @@ const LONGEST_ERROR: usize = 4000;
 pub(crate) struct Member(Arc<Inner>);
 
 struct Inner {
-    client: Client,
-    connected: Arc<Notify>,
+    connection: Connection,
     store: Store,
     front: Arc<Front>,
     group: String,
     id: String,
     device: String,
+    /// The last words of the subjects that it shares with all that have the same pipelines.
+    holdings: Vec<String>,
+    has_joined: Arc<AtomicBool>,
 }
 
 impl Member {
@@ -48,25 +58,33 @@ impl Member {
             let worker = front.backend.worker().ok_or_else(|| {
                 invalid!("only a server with a worker of its own can join a group")
             })?;
-            let (id, device, connected) = (
-                worker.id().to_owned(),
-                worker.device().name().to_owned(),
-                Arc::<Notify>::default(),
+            let (id, device) = (worker.id().to_owned(), worker.device().name().to_owned());
+            let holdings = worker.metadata().into_iter().flat_map(
+                |Metadata { name, versions: [version], .. }| {
+                    [holders_of(&name, None), holders_of(&name, Some(&version))]
+                },
             );
-            let client =
-                connect(url, &format!("cl-actors worker {id}"), settings, connected.clone())
-                    .await?;
-            let (store, group) = (Store::new(&client, &settings.nats), settings.nats.group.clone());
-            Ok(Self(Arc::new(Inner { client, connected, store, front, group, id, device })))
+            let holdings = holdings.flatten().collect();
+            let connection = connect(url, &format!("cl-actors worker {id}"), settings).await?;
+            let (store, group) =
+                (Store::new(&connection, &settings.nats), settings.nats.group.clone());
+            let has_joined = Arc::new(AtomicBool::new(false));
+            let (client, joined) = (connection.client.clone(), has_joined.clone());
+            let _ = front.is_in_group.set(Box::new(move || {
+                joined.load(Ordering::Acquire) && client.connection_state() == State::Connected
+            }));
+            let inner = Inner { connection, store, front, group, id, device, holdings, has_joined };
+            Ok(Self(Arc::new(inner)))
         })
     }
 
     /// Takes requests from now on, until the front closes.
     pub fn join(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let Inner { client, group, id, device, front, .. } = &*self.0;
-            let _first = self.0.connected.notified().now_or_never();
-            self.make_store().await;
+            let Inner { connection, group, id, device, front, holdings, .. } = &*self.0;
+            let client = &connection.client;
+            let _first = connection.connected.notified().now_or_never();
+            let has_store = self.make_store().await;
             let joining = async {
                 let service = client
                     .service_builder()
@@ -84,45 +102,66 @@ impl Member {
                 let any = service.endpoint_builder().name("run").add(subject(group, None)).await?;
                 let own =
                     service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
+                let mut endpoints = vec![any, own];
+                for (number, holders) in holdings.iter().enumerate() {
+                    let endpoint = service.endpoint_builder().name(format!("pipeline-{number}"));
+                    endpoints.push(endpoint.add(subject(group, Some(holders))).await?);
+                }
                 // An answer from the server shows that it knows the subscriptions, which a flush does not.
                 client
                     .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
                     .await?;
-                Ok::<_, async_nats::Error>((service, [any, own]))
+                Ok::<_, async_nats::Error>((service, endpoints))
             };
-            let (service, endpoints) = joining.await.map_err(|error| {
-                Error::Unreachable(format!("cannot join the group {group}: {error}"))
-            })?;
+            let joining = joining.map_err(|error| Error::Unreachable(error.to_string()));
+            let is_needed =
+                |subject: &str| subject.starts_with(group) || subject.starts_with("$SRV.");
+            let (service, endpoints) = (connection.refusals.or_run(is_needed, joining).await)
+                .map_err(|error| error.within(format_args!("cannot join the group {group}")))?;
+            self.0.has_joined.store(true, Ordering::Release);
             front.tasks.spawn(self.clone().listen(service, endpoints));
 
-            // A server that restarts may have lost the store.
-            let (this, closing) = (self.clone(), front.closing.clone());
-            tokio::spawn(closing.run_until_cancelled_owned(async move {
-                loop {
-                    this.0.connected.notified().await;
-                    tracing::info!("connected to NATS");
-                    this.make_store().await;
-                }
-            }));
+            tokio::spawn(
+                front.closing.clone().run_until_cancelled_owned(self.clone().keep_store(has_store)),
+            );
             Ok(())
         })
     }
 
-    async fn make_store(&self) {
-        if let Err(error) = self.0.store.create().await {
+    /// Makes the store again after each reconnection, since a server that restarts may have lost it.
+    /// A failure is tried again at longer and longer intervals, since a cluster may still be forming.
+    async fn keep_store(self, mut has_store: bool) {
+        let mut pause = FIRST_STORE_PAUSE;
+        loop {
+            tokio::select! {
+                () = self.0.connection.connected.notified() => {
+                    tracing::info!("connected to NATS");
+                    pause = FIRST_STORE_PAUSE;
+                }
+                () = sleep(pause), if !has_store => pause *= 2,
+            }
+            has_store = self.make_store().await;
+        }
+    }
+
+    /// Whether the store is there afterwards.
+    async fn make_store(&self) -> bool {
+        let made = self.0.store.permitted(self.0.store.create()).await;
+        if let Err(error) = &made {
             tracing::warn!(
                 %error,
-                "large payloads will be refused; nats-server needs -js, and room for nats.store_mib"
+                "large payloads will be refused; nats-server needs -js, room for nats.store_mib, and servers for nats.store_replicas"
             );
         }
+        made.is_ok()
     }
 
     /// Sends off what is left to send.
     pub async fn leave(self) {
-        let _ = timeout(FAREWELL, self.0.client.flush()).await;
+        let _ = timeout(FAREWELL, self.0.connection.client.flush()).await;
     }
 
-    async fn listen(self, service: Service, endpoints: [Endpoint; 2]) {
+    async fn listen(self, service: Service, endpoints: Vec<Endpoint>) {
         let (front, mut requests) = (&self.0.front, stream::select_all(endpoints));
         while let Some(Some(request)) = front.closing.run_until_cancelled(requests.next()).await {
             front.tasks.spawn(self.clone().serve(request));
@@ -133,23 +172,27 @@ impl Member {
     }
 
     async fn serve(self, request: Request) {
-        let Inner { client, front, id, .. } = &*self.0;
-        let Some(reply) = &request.message.reply else { return };
-        let signed = || with_header(WORKER, id);
-        let pulse = async {
-            let mut ticks = interval_at(Instant::now() + PULSE, PULSE);
-            ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-            loop {
-                ticks.tick().await;
-                let _ = client.publish_with_headers(reply.clone(), signed(), Bytes::new()).await;
-            }
+        let Inner { connection, front, id, .. } = &*self.0;
+        // A caller must not borrow the worker's permissions to send to NATS's own interfaces.
+        let Some(reply) = request.message.reply.as_ref().filter(|reply| !reply.starts_with('$'))
+        else {
+            return;
         };
-        let cut_off = front.cut_off_signal();
+        let signed = || with_header(WORKER, id);
+        let (mut pulse, cut_off) =
+            (Pulse::new(&connection.client, reply, signed()), front.cut_off_signal());
         let answer = tokio::select! {
             answer = front.unless_cut_off(&cut_off, self.answer(&request)) => answer,
-            never = pulse => never,
+            // A caller that was only reconnecting gets this error, and tries again.
+            () = pulse.until_caller_leaves() => {
+                Err(Error::Unavailable("the caller seemed to have left".to_owned()))
+            }
         };
-        let (headers, answer) = match answer.map(Payload::into_message) {
+        let handle = answer.as_ref().ok().and_then(|(_, handle)| handle.clone());
+        if handle.is_some() {
+            pulse.send().await;
+        }
+        let (headers, answer) = match answer.map(|(payload, _)| payload.into_message()) {
             Ok((headers, bytes)) => (headers, Ok(bytes)),
             Err(failure) => {
                 let mut headers = signed();
@@ -167,11 +210,31 @@ impl Member {
         if let Err(error) = request.respond_with_headers(answer, headers).await {
             tracing::warn!(%error, "cannot answer over NATS");
         }
+        if let Some(handle) = handle
+            && pulse.finds_nobody().await
+        {
+            front.abandon(&handle).await;
+        }
     }
 
-    async fn answer(&self, request: &Request) -> Result<Payload> {
+    /// The answer, and the handle in it if it answers an upload.
+    async fn answer(&self, request: &Request) -> Result<(Payload, Option<String>)> {
         let Inner { store, front, .. } = &*self.0;
-        let mut source = store.get(&Payload::of(&request.message)?, front.pace).await?;
-        store.put(front.answer_frame(&mut source).await?, Role::Answer).await
+        let key = header(&request.message, KEY).map(Key::from_header).transpose()?;
+        let payload = Payload::of(&request.message)?;
+        let work = async {
+            front.answer_frame(&mut store.get(&payload, key.as_ref(), front.pace).await?).await
+        };
+        let (frame, handle) = store.reading(&payload, work).await?;
+        // The work is done, so a full store is waited for, as long as a slow reader would be.
+        let start = Instant::now();
+        loop {
+            match store.put(&frame, Role::Answer, key.as_ref()).await {
+                Err(Error::Busy(_)) if start.elapsed() < front.pace.most => {
+                    sleep(STORE_RETRY).await
+                }
+                outcome => return outcome.map(|payload| (payload, handle)),
+            }
+        }
     }
 }

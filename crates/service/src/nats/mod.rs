@@ -3,12 +3,18 @@
 //! A request is a frame, sent to `GROUP.run` for any worker or to `GROUP.worker.ID` for one. The
 //! worker sends signs of life to the reply subject, and then a frame or a service error. A frame
 //! above the message limit goes through the object store, and a header names it.
+//!
+//! `GROUP.worker.PIPELINE@VERSION` reaches any worker that has that pipeline in that version, and
+//! `GROUP.worker.PIPELINE@` any that has it at all. A caller turns to those after a `not_found`.
 
 mod caller;
 mod connect;
 mod member;
 mod object;
+mod pulse;
+mod refusals;
 mod roll;
+mod seal;
 mod store;
 
 use std::time::Duration;
@@ -18,12 +24,19 @@ use async_nats::{HeaderMap, HeaderName, Message};
 pub(crate) use caller::Caller;
 pub(crate) use member::Member;
 
+use crate::settings::{check_name, check_version};
+
 /// The name of the object that holds the frame.
 const OBJECT: HeaderName = HeaderName::from_static("Cl-Actors-Object");
+/// On a request: the key that its stored frame and its stored answer are sealed with.
+const KEY: HeaderName = HeaderName::from_static("Cl-Actors-Key");
 /// On a sign of life and on an error: the worker's id.
 const WORKER: HeaderName = HeaderName::from_static("Cl-Actors-Worker");
 /// On an error: its kind.
 const KIND: HeaderName = HeaderName::from_static("Cl-Actors-Error");
+
+/// How every inbox begins.
+const INBOXES: &str = "_INBOX.";
 
 /// The time between signs of life.
 const PULSE: Duration = Duration::from_millis(500);
@@ -33,6 +46,14 @@ const WORKER_KEY: &str = "worker";
 
 fn subject(group: &str, worker: Option<&str>) -> String {
     worker.map_or_else(|| format!("{group}.run"), |worker| format!("{group}.worker.{worker}"))
+}
+
+/// What stands for a worker's id in the subject of all that have a pipeline. `None` if no pipeline
+/// can have such a name or version, which keeps callers' text out of subjects.
+fn holders_of(pipeline: &str, version: Option<&str>) -> Option<String> {
+    check_name(pipeline).ok()?;
+    version.map_or(Ok(()), check_version).ok()?;
+    Some(format!("{pipeline}@{}", version.unwrap_or_default().replace('.', ":")))
 }
 
 fn with_header(name: HeaderName, value: &str) -> HeaderMap {

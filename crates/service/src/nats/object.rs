@@ -29,19 +29,21 @@ impl Object<'_> {
     pub async fn write(
         &self,
         jetstream: &jetstream::Context,
-        chunks: Vec<Bytes>,
+        chunks: Box<dyn Iterator<Item = Bytes> + Send>,
     ) -> Result<(), Error> {
         let mut digest = digest::Context::new(&digest::SHA256);
-        for chunk in &chunks {
-            digest.update(chunk);
-            jetstream.publish(self.chunks_subject(), chunk.clone()).await?.await?;
+        let (mut count, mut size) = (0, 0);
+        for chunk in chunks {
+            digest.update(&chunk);
+            (count, size) = (count + 1, size + chunk.len());
+            jetstream.publish(self.chunks_subject(), chunk).await?.await?;
         }
         let info = json!({
             "bucket": self.bucket,
             "name": self.name,
             "nuid": self.name,
-            "chunks": chunks.len(),
-            "size": chunks.iter().map(Bytes::len).sum::<usize>(),
+            "chunks": count,
+            "size": size,
             "digest": format!("SHA-256={}", URL_SAFE.encode(digest.finish())),
         });
         jetstream.publish(self.info_subject(), info.to_string().into()).await?.await?;

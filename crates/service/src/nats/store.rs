@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
+use async_nats::connection::State;
 use async_nats::jetstream::object_store::{Config, ObjectStore};
 use async_nats::jetstream::stream::Stream;
 use async_nats::{Client, HeaderMap, Message, jetstream};
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use tokio_util::io::ReaderStream;
 
+use super::connect::Connection;
 use super::object::Object;
+use super::refusals::Refusals;
+use super::seal::Key;
 use super::{OBJECT, header, is_hex, unavailable, with_header};
 use crate::admission::mib;
 use crate::error::{Error, Result, ensure};
@@ -29,6 +33,8 @@ pub(super) struct Store {
     bucket: String,
     most_bytes: u64,
     expiry: Duration,
+    replicas: u32,
+    refusals: Refusals,
 }
 
 /// A frame as a message: the bytes themselves, or the name of an object.
@@ -69,8 +75,11 @@ pub(super) struct Guard<'a> {
 }
 
 impl Guard<'_> {
-    /// Deletes it now, and waits for that.
+    /// Deletes it now, and waits for that unless the server is away.
     pub async fn delete(mut self) {
+        if self.store.client.connection_state() != State::Connected {
+            return;
+        }
         if let Some(payload) = &self.payload {
             self.store.delete(payload).await;
         }
@@ -90,13 +99,15 @@ impl Drop for Guard<'_> {
 }
 
 impl Store {
-    pub fn new(client: &Client, settings: &NatsSettings) -> Self {
+    pub fn new(Connection { client, refusals, .. }: &Connection, settings: &NatsSettings) -> Self {
         Self {
             client: client.clone(),
             jetstream: jetstream::new(client.clone()),
             bucket: settings.group.clone(),
             most_bytes: mib(settings.store_mib),
             expiry: settings.store_expiry_s,
+            replicas: settings.store_replicas,
+            refusals: refusals.clone(),
         }
     }
 
@@ -106,7 +117,7 @@ impl Store {
             bucket: self.bucket.clone(),
             max_age: self.expiry,
             max_bytes: self.most_bytes as i64,
-            num_replicas: 1,
+            num_replicas: self.replicas as usize,
             ..Config::default()
         };
         if self.open().await.is_err() {
@@ -142,24 +153,55 @@ impl Store {
         Guard { store: self, payload }
     }
 
-    pub async fn put(&self, frame: Parts, role: Role) -> Result<Payload> {
-        if !self.is_needed_for(&frame) {
+    /// Runs work that uses the store, and fails at once if NATS refuses a permission for it.
+    pub async fn permitted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let is_store = |subject: &str| subject.starts_with("$JS.") || subject.starts_with("$O.");
+        self.refusals.or_run(is_store, work).await
+    }
+
+    /// Runs work that reads a payload, and so uses the store if that is where the payload lies.
+    pub async fn reading<T>(
+        &self,
+        payload: &Payload,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        match payload {
+            Payload::Inline(_) => work.await,
+            Payload::Stored(_) => Box::pin(self.permitted(work)).await,
+        }
+    }
+
+    /// A stored frame is sealed with the key, if there is one.
+    pub async fn put(&self, frame: &Parts, role: Role, key: Option<&Key>) -> Result<Payload> {
+        if !self.is_needed_for(frame) {
             return Ok(Payload::Inline(frame.joined()));
         }
-        self.check_room(frame.len() as u64, role).await?;
-        let chunk_len = CHUNK.min(self.largest_message());
-        let chunks = frame
-            .0
-            .iter()
-            .flat_map(|part| part.chunks(chunk_len).map(|chunk| part.slice_ref(chunk)));
-        let (chunks, name) = (chunks.collect(), format!("{:032x}", rand::random::<u128>()));
+        self.permitted(self.check_room(frame.len() as u64, role)).await?;
+        let (name, chunk_len) =
+            (format!("{:032x}", rand::random::<u128>()), CHUNK.min(self.largest_message()));
+        let pieces: Box<dyn Iterator<Item = Bytes> + Send> = match key {
+            Some(key) => Box::new(key.seal(&name, frame.clone())),
+            None => Box::new(frame.0.clone().into_iter()),
+        };
+        let chunks = pieces.flat_map(move |mut piece| {
+            std::iter::from_fn(move || {
+                (!piece.is_empty()).then(|| piece.split_to(chunk_len.min(piece.len())))
+            })
+        });
         let payload = Payload::Stored(name.clone());
         let mut unfinished = self.guard(Some(payload.clone()));
         let object = Object { bucket: &self.bucket, name: &name };
-        // Writers that found room at the same time can still meet a full store.
-        if let Err(error) = object.write(&self.jetstream, chunks).await {
+        let write = object.write(&self.jetstream, Box::new(chunks)).map_err(|error| {
+            let failure = unavailable("cannot write to the object store", &*error);
+            // Writers that found room at the same time can still meet a full store.
+            match failure.to_string() {
+                text if text.contains("maximum bytes exceeded") => Error::Busy(text),
+                _ => failure,
+            }
+        });
+        if let Err(error) = self.permitted(write).await {
             unfinished.delete().await;
-            return Err(unavailable("cannot write to the object store", &*error));
+            return Err(error);
         }
         unfinished.payload = None;
         Ok(payload)
@@ -183,7 +225,7 @@ impl Store {
     }
 
     /// No stored byte is fetched until the source is read.
-    pub async fn get(&self, payload: &Payload, pace: Pace) -> Result<Source> {
+    pub async fn get(&self, payload: &Payload, key: Option<&Key>, pace: Pace) -> Result<Source> {
         let name = match payload {
             Payload::Inline(bytes) => return Ok(Source::of_bytes(bytes.clone(), pace)),
             Payload::Stored(name) => name,
@@ -191,18 +233,28 @@ impl Store {
         let what = "cannot read from the object store";
         let object =
             self.open().await?.get(name).await.map_err(|error| unavailable(what, &error))?;
-        let len = object.info().size as u64;
-        let chunks = ReaderStream::with_capacity(object, CHUNK)
-            .map_err(move |error| unavailable(what, &error));
-        Ok(Source::new(chunks.boxed(), Some(len), pace))
+        let len = object.info().size;
+        let (chunks, len) = match key {
+            Some(key) => {
+                let (records, len) = key.open(name, object, len);
+                (records.boxed(), len)
+            }
+            None => {
+                let chunks = ReaderStream::with_capacity(object, CHUNK);
+                (chunks.map_err(move |error| unavailable(what, &error)).boxed(), len)
+            }
+        };
+        Ok(Source::new(chunks, Some(len as u64), pace))
     }
 
     /// What this misses expires.
     pub async fn delete(&self, payload: &Payload) {
-        if let Payload::Stored(name) = payload
-            && let Ok(stream) = self.stream().await
-            && let Err(error) = (Object { bucket: &self.bucket, name }).purge(&stream).await
-        {
+        let Payload::Stored(name) = payload else { return };
+        let purge = async {
+            let (object, stream) = (Object { bucket: &self.bucket, name }, self.stream().await?);
+            object.purge(&stream).await.map_err(|error| unavailable("NATS", &*error))
+        };
+        if let Err(error) = self.permitted(purge).await {
             tracing::debug!(%error, "cannot delete from the object store");
         }
     }

@@ -12,7 +12,8 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
@@ -20,6 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::guard::Guard;
 use super::paced::Paced;
+use super::routes::Uploaded;
 use super::threads::Threads;
 use super::{Front, routes};
 use crate::error::{Error, Result};
@@ -31,6 +33,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long to wait when the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How long to wait for a reset from a caller that has closed its connection.
+const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(500);
 
 pub(super) struct Acceptor {
     front: Arc<Front>,
@@ -105,31 +110,62 @@ impl Acceptor {
         }
     }
 
-    async fn open(&self, stream: TcpStream) {
-        let _ = stream.set_nodelay(true);
-        let stream = Paced::new(stream, self.front.pace);
-        let Some(tls) = &self.tls else { return self.serve(stream).await };
-        let handshake = tokio::time::timeout(self.front.pace.most, tls.accept(stream));
-        match self.front.closing.run_until_cancelled(handshake).await {
-            Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
-            Some(Ok(Err(error))) => tracing::debug!(%error, "a TLS handshake failed"),
-            _ => {}
+    async fn open(&self, mut socket: TcpStream) {
+        let _ = socket.set_nodelay(true);
+        let (front, mut is_broken) = (&self.front, false);
+        let stream = Paced::new(&mut socket, &mut is_broken, front.pace);
+        let last_upload = match &self.tls {
+            None => self.serve(stream).await,
+            Some(tls) => {
+                let handshake = tokio::time::timeout(front.pace.most, tls.accept(stream));
+                match front.closing.run_until_cancelled(handshake).await {
+                    Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
+                    Some(Ok(Err(error))) => {
+                        return tracing::debug!(%error, "a TLS handshake failed");
+                    }
+                    _ => return,
+                }
+            }
+        };
+        // Under TLS a reset after the close is no evidence, since many callers leave its closing message unread.
+        if let Some(Uploaded(handle)) = last_upload
+            && (is_broken || (self.tls.is_none() && self.is_reset(socket).await))
+        {
+            front.abandon(&handle).await;
         }
     }
 
-    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+    /// Whether the caller resets the connection, as its system does if it leaves an answer unread.
+    async fn is_reset(&self, mut socket: TcpStream) -> bool {
+        let reset = async {
+            if socket.read(&mut [0]).await.is_err() {
+                return true;
+            }
+            // If the caller closed before the answer reached it, the reset follows its close.
+            let error = socket.ready(Interest::ERROR);
+            let _ = tokio::time::timeout(LONGEST_ROUND_TRIP, error).await;
+            socket.take_error().is_ok_and(|error| error.is_some())
+        };
+        let reset = tokio::time::timeout(self.front.pace.most, reset);
+        self.front.closing.run_until_cancelled(reset).await == Some(Ok(true))
+    }
+
+    /// Gives the handle in the connection's last answer, if that answered an upload.
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Option<Uploaded> {
         let (front, cut_off) = (&self.front, &self.front.cut_off_signal());
+        let last_upload = &Mutex::new(None);
         let answer = |request: hyper::Request<Incoming>| async move {
+            // A caller that sends another request has read the answer before.
+            last_upload.lock().take();
             if let Err(error) = self.guard.check(request.uri().path(), request.headers()) {
                 front.note_failure("", &error);
                 Source::of_request(request.into_body(), front.pace).discard();
                 return Ok::<_, Infallible>(error.into_response());
             }
-            let routed = async { Ok(self.routes.call(request).await) };
-            front
-                .unless_cut_off(cut_off, routed)
-                .await
-                .unwrap_or_else(|error| Ok(error.into_response()))
+            let routed = async { Ok(self.routes.call(request).await.into_response()) };
+            let mut response = front.unless_cut_off(cut_off, routed).await.into_response();
+            *last_upload.lock() = response.extensions_mut().remove::<Uploaded>();
+            Ok(response)
         };
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -146,5 +182,6 @@ impl Acceptor {
         if let Err(error) = ended {
             tracing::debug!(%error, "a connection broke");
         }
+        last_upload.lock().take()
     }
 }

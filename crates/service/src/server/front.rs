@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::{Request, Response};
 use crate::settings::Settings;
 use crate::wire::{Pace, Parts, Source, frame};
+use crate::worker::Worker;
 
 /// How long the answers to requests that were cut off get to leave.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -26,6 +27,8 @@ pub(crate) struct Front {
     pub tasks: TaskTracker,
     /// No new request is taken.
     pub closing: CancellationToken,
+    /// For a member of a NATS group: whether it has joined, and is connected at present.
+    pub is_in_group: OnceLock<Box<dyn Fn() -> bool + Send + Sync>>,
     pub(super) metrics: Metrics,
     timeout: Duration,
     is_open: AtomicBool,
@@ -35,7 +38,8 @@ pub(crate) struct Front {
 
 impl Front {
     pub fn new(backend: Client, settings: &Settings) -> Self {
-        let admission = Admission::new(&settings.limits);
+        let admission =
+            Admission::new(&settings.limits, backend.worker().map(Worker::device_memory));
         Self {
             metrics: Metrics::new(backend.worker(), &admission),
             backend,
@@ -43,6 +47,7 @@ impl Front {
             pace: Pace::new(&settings.limits),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
+            is_in_group: OnceLock::new(),
             timeout: settings.service.timeout_s,
             is_open: AtomicBool::new(false),
             cut_off: CancellationToken::new(),
@@ -88,36 +93,46 @@ impl Front {
         Err(Error::Unavailable(format!("the service is {state}; try again")))
     }
 
-    /// Claims room for a request's bytes. If the sender gave no length, they are read here.
-    pub async fn admit(&self, source: &mut Source) -> Result<Ticket> {
-        self.must_be_open()?;
-        let ticket = self.admission.admit(source.len())?;
-        // Twice, since the tensors are then copied out of them.
-        source
-            .measure(|bytes, total| {
-                self.admission.check_size(total).and_then(|()| ticket.reserve(2 * bytes))
-            })
-            .await?;
-        Ok(ticket)
+    /// Whether a load balancer should send requests here.
+    pub fn is_ready(&self) -> bool {
+        self.must_be_open().is_ok() && self.is_in_group.get().is_none_or(|is_in| is_in())
     }
 
-    pub async fn answer_frame(&self, source: &mut Source) -> Result<Parts> {
+    pub async fn admit(&self, source: &mut Source) -> Result<Ticket> {
+        self.must_be_open()?;
+        source.admit(&self.admission).await
+    }
+
+    /// The answer's frame, and the handle in it if it answers an upload.
+    pub async fn answer_frame(&self, source: &mut Source) -> Result<(Parts, Option<String>)> {
         let read = async {
             let ticket = self.admit(source).await?;
             Ok((frame::read_request(source).await?, ticket))
         };
         let (request, ticket) = read.await.inspect_err(|error| self.note_failure("", error))?;
-        frame::write_response(self.run(request, &ticket).await?, &ticket)
+        let response = self.run(request, &ticket).await?;
+        ticket.settle(response.bytes()).await?;
+        let handle = response.handle().map(str::to_owned);
+        Ok((frame::write_response(response, &ticket)?, handle))
+    }
+
+    /// Frees the quota of an upload whose handle seems not to have reached its caller.
+    pub async fn abandon(&self, handle: &str) {
+        let request =
+            Request::new("delete").parameter("handle", handle).parameter("unless_used", true);
+        if let Err(error) = self.backend.call(request).await {
+            tracing::debug!(%error, "an abandoned upload is left to expire");
+        }
     }
 
     pub async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Response> {
         request.timeout.get_or_insert(self.timeout);
         let (pipeline, start) = (request.pipeline.clone(), Instant::now());
-        let response = self
-            .backend
-            .run(request, ticket)
-            .await
-            .inspect_err(|error| self.note_failure(&pipeline, error))?;
+        let answer = async {
+            ticket.finish_arriving()?;
+            self.backend.run(request, ticket).await
+        };
+        let response = answer.await.inspect_err(|error| self.note_failure(&pipeline, error))?;
         let seconds = start.elapsed().as_secs_f64();
         self.metrics.count_answer(&pipeline, seconds);
         tracing::debug!(pipeline, seconds, worker = response.origin.worker, "answered");

@@ -107,12 +107,11 @@ impl EncodeMetric for BatchSizes {
     fn encode(&self, mut encoder: MetricEncoder) -> fmt::Result {
         let Stats { batches, batched_requests, .. } = self.0;
         let sizes = (0..).map(|power| f64::from(1 << power));
-        // To the encoder, the greatest float is the last bucket's infinity.
         let buckets: Vec<_> = batches
             .into_iter()
             .zip(sizes)
             .map(|(count, size)| (size, count))
-            .chain([(f64::MAX, 0)])
+            .chain([(f64::INFINITY, 0)])
             .collect();
         encoder.encode_histogram::<NoLabelSet>(
             batched_requests as f64,
@@ -153,7 +152,7 @@ impl Collector for Levels {
         put(
             out,
             "queue_bytes",
-            "What their inputs and results may take",
+            "The memory that requests have claimed",
             level(self.admission.bytes.used()),
         )?;
         let Some(worker) = &self.worker else { return Ok(()) };
@@ -187,7 +186,7 @@ impl Collector for Levels {
             out,
             "resident_bytes",
             "What uploads take of their quota",
-            level(worker.residents().quota.used()),
+            level(worker.residents().charged_bytes()),
         )
     }
 }

@@ -11,29 +11,32 @@ use tokio::time::{Sleep, sleep};
 
 use crate::wire::Pace;
 
-pub(super) struct Paced {
-    stream: TcpStream,
+pub(super) struct Paced<'a> {
+    stream: &'a mut TcpStream,
+    /// Set when a read or a write fails, which the layers above do not always report.
+    is_broken: &'a mut bool,
     pace: Pace,
     waiting: Option<(Instant, Pin<Box<Sleep>>)>,
 }
 
-impl Paced {
-    pub fn new(stream: TcpStream, pace: Pace) -> Self {
-        Self { stream, pace, waiting: None }
+impl<'a> Paced<'a> {
+    pub fn new(stream: &'a mut TcpStream, is_broken: &'a mut bool, pace: Pace) -> Self {
+        Self { stream, is_broken, pace, waiting: None }
     }
 }
 
-impl AsyncRead for Paced {
+impl AsyncRead for Paced<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        let read = ready!(Pin::new(&mut self.stream).poll_read(context, buffer));
+        Poll::Ready(read.inspect_err(|_| *self.is_broken = true))
     }
 }
 
-impl AsyncWrite for Paced {
+impl AsyncWrite for Paced<'_> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -47,8 +50,8 @@ impl AsyncWrite for Paced {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, pace, waiting } = &mut *self;
-        let Poll::Ready(written) = Pin::new(stream).poll_write_vectored(context, slices)? else {
+        let Self { stream, is_broken, pace, waiting } = &mut *self;
+        let Poll::Ready(written) = Pin::new(stream).poll_write_vectored(context, slices) else {
             let (_, timer) =
                 waiting.get_or_insert_with(|| (Instant::now(), Box::pin(sleep(pace.left))));
             ready!(timer.as_mut().poll(context));
@@ -57,6 +60,7 @@ impl AsyncWrite for Paced {
                 "the caller reads too slowly",
             )));
         };
+        let written = written.inspect_err(|_| **is_broken = true)?;
         pace.note(waiting.take().map_or(Duration::ZERO, |(since, _)| since.elapsed()), written);
         Poll::Ready(Ok(written))
     }

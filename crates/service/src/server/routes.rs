@@ -94,25 +94,24 @@ async fn ready(State(front): Shared) -> impl IntoResponse {
     let answers = async || {
         matches!(tokio::time::timeout(PROBE_TIMEOUT, front.backend.pipelines()).await, Ok(Ok(_)))
     };
-    let is_ready = front.must_be_open().is_ok() && answers().await;
+    let is_ready = front.is_ready() && answers().await;
     let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({"live": true, "ready": is_ready})))
 }
 
 async fn describe(front: &Front, path: Named) -> Result<Metadata> {
     let Model { name, version } = model_in(path)?;
-    let metadata = front.backend.describe(&name).await?;
-    metadata.must_have(version.as_deref()).map(|()| metadata)
+    front.backend.describe_version(&name, version.as_deref()).await
 }
 
 async fn model_ready(State(front): Shared, path: Named) -> Result<impl IntoResponse> {
-    let (metadata, is_ready) = (describe(&front, path).await?, front.must_be_open().is_ok());
+    let (metadata, is_ready) = (describe(&front, path).await?, front.is_ready());
     let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     Ok((status, Json(json!({"name": metadata.name, "ready": is_ready}))))
 }
 
 async fn index(State(front): Shared) -> Result<Json<Value>> {
-    let state = if front.must_be_open().is_ok() { "READY" } else { "UNAVAILABLE" };
+    let state = if front.is_ready() { "READY" } else { "UNAVAILABLE" };
     let entry =
         |model: Metadata| json!({"name": model.name, "version": model.versions[0], "state": state});
     Ok(Json(front.backend.pipelines().await?.into_iter().map(entry).collect()))
@@ -125,8 +124,15 @@ async fn metrics(State(front): Shared) -> impl IntoResponse {
     )
 }
 
-fn respond(content_type: &'static str, parts: Parts) -> Response {
+/// On the answer to an upload: the handle that it carries.
+#[derive(Clone)]
+pub(super) struct Uploaded(pub String);
+
+fn respond(content_type: &'static str, parts: Parts, handle: Option<String>) -> Response {
     let mut response = Response::new(Body::new(parts));
+    if let Some(handle) = handle {
+        response.extensions_mut().insert(Uploaded(handle));
+    }
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
@@ -135,7 +141,7 @@ async fn native(State(front): Shared, body: Body) -> Result<Response> {
     let mut source = Source::of_request(body, front.pace);
     let answer = front.answer_frame(&mut source).await;
     source.discard();
-    Ok(respond(frame::CONTENT_TYPE, answer?))
+    answer.map(|(parts, handle)| respond(frame::CONTENT_TYPE, parts, handle))
 }
 
 fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
@@ -187,10 +193,11 @@ async fn infer(State(front): Shared, path: Named, request: Request) -> Result<Re
     address(&mut request, &name, version).inspect_err(|error| front.note_failure(&name, error))?;
 
     let response = front.run(request, &ticket).await?;
+    let handle = response.handle().map(str::to_owned);
     Ok(match oip_response::write(name, response, wishes, ticket).await? {
-        (parts, None) => respond("application/json", parts),
+        (parts, None) => respond("application/json", parts, handle),
         (parts, Some(json_length)) => {
-            let mut response = respond("application/octet-stream", parts);
+            let mut response = respond("application/octet-stream", parts, handle);
             response.headers_mut().insert(JSON_LENGTH, json_length.into());
             response
         }

@@ -115,7 +115,7 @@ async fn read<Fields: DeserializeOwned>(
 }
 
 pub fn write_request(
-    Request { pipeline, version, parameters, inputs, outputs, timeout }: Request,
+    Request { pipeline, version, parameters, inputs, outputs, timeout, .. }: Request,
 ) -> Result<Parts> {
     write(
         RequestFields { pipeline, version, outputs, timeout },
@@ -128,7 +128,7 @@ pub fn write_request(
 pub async fn read_request(source: &mut Source) -> Result<Request> {
     let (RequestFields { pipeline, version, outputs, timeout }, parameters, inputs) =
         read(source).await?;
-    Ok(Request { pipeline, version, parameters, inputs, outputs, timeout })
+    Ok(Request { pipeline, version, parameters, inputs, outputs, timeout, ..Request::default() })
 }
 
 pub fn write_response(
@@ -139,8 +139,7 @@ pub fn write_response(
 }
 
 pub async fn read_response(mut source: Source, ticket: &Ticket) -> Result<Response> {
-    ticket.reserve(source.len())?;
-    source.measure(|bytes, _| ticket.reserve(bytes)).await?;
+    source.make_room(ticket).await?;
     let (origin, parameters, outputs) =
         read::<Arc<Origin>>(&mut source).await.map_err(|error| error.within("the answer"))?;
     Ok(Response { outputs, origin, parameters })

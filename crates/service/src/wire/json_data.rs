@@ -12,9 +12,6 @@ use crate::error::{Result, ensure, invalid, quoted};
 use crate::model::{DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, parse_rounding};
 use crate::with_type;
 
-/// The most bytes that a value and its comma take.
-pub const LONGEST_VALUE: usize = 25;
-
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// Reads valid JSON that is a flat array, or arrays nested as the shape says.
@@ -25,7 +22,7 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
         count <= json.len() / 2,
         "the shape {shape:?} has {count} values, but its data has fewer"
     );
-    ticket.reserve_each(count, data_type.size())?;
+    ticket.reserve((count * data_type.size()) as u64)?;
     match data_type {
         DataType::Bool => {
             let flag = |word: &str| {

@@ -16,7 +16,8 @@ use crate::admission::Ticket;
 use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid, quoted};
 use crate::model::{
-    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values, count_of,
+    DataType, Exact, JsonOutputs, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values,
+    count_of,
 };
 
 /// A mistyped key must not leave a parameter at its default in silence.
@@ -189,14 +190,12 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         .0
         .retain(|name, _| !["binary_data_output", "timeout", "priority"].contains(&name.as_str()));
 
-    let is_binary = |output: &Output| {
-        output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
+    let is_json = |output: &Output| {
+        !output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
     };
-    let wishes = Wishes {
-        id: room.optional("id", body.id)?,
-        all_binary,
-        binary: outputs.iter().map(is_binary).collect(),
-    };
+    let json_outputs =
+        JsonOutputs { listed: outputs.iter().map(is_json).collect(), unlisted: !all_binary };
+    let wishes = Wishes { id: room.optional("id", body.id)?, json_outputs: json_outputs.clone() };
     let outputs = outputs.into_iter().map(|output| output.name).collect();
     let inputs = body
         .inputs
@@ -206,7 +205,15 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
     let pipeline = room.optional("model_name", body.model_name)?;
     let version: String = room.optional("model_version", body.model_version)?;
     let version = Some(version).filter(|version| !version.is_empty());
-    let request = Request { pipeline, version, parameters, inputs: Vec::new(), outputs, timeout };
+    let request = Request {
+        pipeline,
+        version,
+        parameters,
+        inputs: Vec::new(),
+        outputs,
+        timeout,
+        json_outputs,
+    };
     Ok((request, wishes, inputs))
 }
 

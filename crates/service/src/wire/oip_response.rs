@@ -6,20 +6,12 @@ use super::{Parts, json_data};
 use crate::admission::Ticket;
 use crate::aside::aside;
 use crate::error::Result;
-use crate::model::{Parameter, Response, Tensor};
+use crate::model::{JsonOutputs, Parameter, Response, Tensor};
 
 /// What a request says about its response.
 pub struct Wishes {
     pub id: Option<String>,
-    pub all_binary: bool,
-    /// For each output that it lists.
-    pub binary: Vec<bool>,
-}
-
-impl Wishes {
-    fn is_binary(&self, place: usize) -> bool {
-        self.binary.get(place).copied().unwrap_or(self.all_binary)
-    }
+    pub json_outputs: JsonOutputs,
 }
 
 /// The body, and the length of its JSON if binary data follows.
@@ -29,11 +21,15 @@ pub async fn write(
     wishes: Wishes,
     ticket: Ticket,
 ) -> Result<(Parts, Option<usize>)> {
-    let in_json =
-        response.outputs.iter().enumerate().filter(|(place, _)| !wishes.is_binary(*place));
-    let count = in_json.map(|(_, (_, tensor))| tensor.values.len()).sum();
+    let in_json = response
+        .outputs
+        .iter()
+        .enumerate()
+        .filter(|(place, _)| wishes.json_outputs.contains(*place));
+    let count: usize = in_json.map(|(_, (_, tensor))| tensor.values.len()).sum();
     ticket
-        .reserve_each(count, json_data::LONGEST_VALUE)
+        .settle(response.bytes() + (count * JsonOutputs::LONGEST_VALUE) as u64)
+        .await
         .map_err(|error| error.within("as JSON, and not binary"))?;
     aside(count, move || Ok(assemble(&model, response, &wishes, count, &ticket))).await
 }
@@ -53,7 +49,7 @@ fn assemble(
 ) -> (Parts, Option<usize>) {
     let Response { outputs, origin, parameters } = response;
     let (mut text, mut binary) =
-        (Vec::with_capacity(768 + count * json_data::LONGEST_VALUE), Vec::new());
+        (Vec::with_capacity(768 + count * JsonOutputs::LONGEST_VALUE), Vec::new());
     let json = &mut text;
     put(json, r#"{"model_name":"#, model);
     put(json, r#","model_version":"#, &origin.version);
@@ -76,7 +72,7 @@ fn assemble(
         put(json, if place == 0 { r#"{"name":"# } else { r#",{"name":"# }, &name);
         put(json, r#","datatype":"#, values.data_type().protocol_name());
         put(json, r#","shape":"#, &shape);
-        if wishes.is_binary(place) {
+        if !wishes.json_outputs.contains(place) {
             put(json, r#","parameters":{"binary_data_size":"#, &values.bytes().len());
             json.push(b'}');
             binary.push(values);

@@ -1,5 +1,6 @@
 //! A request's or a response's bytes as they arrive.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
@@ -9,26 +10,38 @@ use http_body_util::BodyExt;
 use hyper::body::Body;
 
 use super::Pace;
-use crate::admission::Ticket;
+use crate::admission::{Admission, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
-use crate::model::{DataType, Tensor, Values, count_of};
+use crate::model::{DataType, Footprint, Tensor, Values, count_of};
 
 pub struct Source {
     chunks: Option<BoxStream<'static, Result<Bytes>>>,
     current: Bytes,
     /// How many bytes are still to be read, if the sender has said.
     left: Option<u64>,
+    /// How many bytes are still to arrive, if the sender has said.
+    awaited: Option<u64>,
     pace: Pace,
+    /// Each chunk counts against this as it arrives.
+    ticket: Ticket,
 }
 
 impl Source {
     pub fn new(chunks: BoxStream<'static, Result<Bytes>>, len: Option<u64>, pace: Pace) -> Self {
-        Self { chunks: Some(chunks), current: Bytes::new(), left: len, pace }
+        Self {
+            chunks: Some(chunks),
+            current: Bytes::new(),
+            left: len,
+            awaited: len,
+            pace,
+            ticket: Ticket::default(),
+        }
     }
 
     #[cfg(feature = "nats")]
     pub fn of_bytes(bytes: Bytes, pace: Pace) -> Self {
-        Self { chunks: None, left: Some(bytes.len() as u64), current: bytes, pace }
+        let len = Some(bytes.len() as u64);
+        Self::new(futures::stream::iter([Ok(bytes)]).boxed(), len, pace)
     }
 
     /// A request that breaks off is at fault.
@@ -54,13 +67,32 @@ impl Source {
         self.left.unwrap_or(0)
     }
 
-    /// If the sender gave no length, reads to the end to learn it. `grow` gets each chunk's size and the total.
-    pub async fn measure(&mut self, grow: impl Fn(u64, u64) -> Result<()>) -> Result<()> {
+    /// Lets a request in, and claims its bytes from now on.
+    pub async fn admit(&mut self, admission: &Arc<Admission>) -> Result<Ticket> {
+        let ticket = Ticket::admit(admission, self.left)?;
+        self.ticket = ticket.clone();
+        // Without a length the body is held twice, since the tensors are copied out of it.
+        self.measure(|bytes| std::future::ready(ticket.reserve(bytes))).await?;
+        Ok(ticket)
+    }
+
+    /// Claims the bytes of an answer. Its work has been done, so this waits for room.
+    pub async fn make_room(&mut self, ticket: &Ticket) -> Result<()> {
+        let claim = |host| ticket.extend(Footprint { host, device: 0 });
+        claim(self.len()).await?;
+        self.measure(|bytes| claim(2 * bytes)).await
+    }
+
+    /// If the sender gave no length, reads to the end to learn it. `claim` gets each chunk's size.
+    async fn measure<F: Future<Output = Result<()>>>(
+        &mut self,
+        claim: impl Fn(u64) -> F,
+    ) -> Result<()> {
         if self.left.is_none() {
             // Copied, since a chunk of one byte can keep a whole buffer alive.
             let mut all = Vec::new();
             while let Some(chunk) = self.next_chunk().await? {
-                grow(chunk.len() as u64, (all.len() + chunk.len()) as u64)?;
+                claim(chunk.len() as u64).await?;
                 all.extend_from_slice(&chunk);
             }
             (self.left, self.current) = (Some(all.len() as u64), all.into());
@@ -83,14 +115,19 @@ impl Source {
             }
         };
         match &next {
-            Some(Ok(chunk)) => self.pace.note(waited, chunk.len()),
+            Some(Ok(chunk)) => {
+                self.pace.note(waited, chunk.len());
+                self.awaited =
+                    self.awaited.map(|awaited| awaited.saturating_sub(chunk.len() as u64));
+                self.ticket.receive(chunk.len() as u64)?;
+            }
             _ => self.chunks = None,
         }
         next.transpose()
     }
 
-    /// Counts bytes as read, if so many are left.
-    fn claim(&mut self, count: usize) -> Result<()> {
+    /// An error unless so many bytes are left.
+    fn count_as_read(&mut self, count: usize) -> Result<()> {
         ensure!(
             count as u64 <= self.len(),
             "it is cut short: {count} more bytes are needed, and {} are left",
@@ -111,14 +148,15 @@ impl Source {
     }
 
     async fn read_values(&mut self, data_type: DataType, count: usize) -> Result<Values> {
-        self.claim(count * data_type.size())?;
-        let mut values = Values::zeros(data_type, count)?;
-        let mut target = values.bytes_mut();
-        while !target.is_empty() {
+        let (mut done, len) = (0, count * data_type.size());
+        self.count_as_read(len)?;
+        let mut values = Values::with_capacity(data_type, count)?;
+        while done < len {
             self.refill().await?;
-            let (now, later) = target.split_at_mut(self.current.len().min(target.len()));
-            self.current.copy_to_slice(now);
-            target = later;
+            let end = len.min(done + self.current.len());
+            values.grow(end.div_ceil(data_type.size()));
+            self.current.copy_to_slice(&mut values.bytes_mut()[done..end]);
+            done = end;
         }
         Ok(values)
     }
@@ -128,7 +166,7 @@ impl Source {
             self.refill().await?;
         }
         if count <= self.current.len() {
-            self.claim(count)?;
+            self.count_as_read(count)?;
             return Ok(self.current.split_to(count));
         }
         Ok(super::parts::into_bytes(
@@ -162,9 +200,7 @@ impl Source {
     /// Throws the rest away for a while. Many clients read no answer until they have sent all, and
     /// would see a broken connection instead of the refusal.
     pub fn discard(self) {
-        if let Some(chunks) =
-            self.chunks.filter(|_| self.left.is_none_or(|left| left > self.current.len() as u64))
-        {
+        if let Some(chunks) = self.chunks.filter(|_| self.awaited != Some(0)) {
             let rest = chunks.try_for_each(|_| async { Ok(()) });
             tokio::spawn(tokio::time::timeout(self.pace.most, rest));
         }

@@ -20,10 +20,12 @@ pub(crate) use resident::Residents;
 pub(crate) use resident::worker_of;
 use watchdog::Watchdog;
 
-use crate::admission::Ticket;
+use crate::admission::{DeviceMemory, Quota, Ticket, mib};
 use crate::error::{Error, Result, ensure, invalid, listed, quoted};
-use crate::jobs::{Actors, Array, Chunks, Context};
-use crate::model::{DESCRIBE, DataType, Metadata, Parameters, Request, Response, Tensor};
+use crate::jobs::{Actors, Array, Chunks, Context, Outline};
+use crate::model::{
+    DESCRIBE, DataType, Footprint, JsonOutputs, Metadata, Parameters, Request, Response, Tensor,
+};
 use crate::settings::{Settings, check_name};
 
 /// The ready-made jobs, the configuration's pipelines and resident data, on one device. Kernels are
@@ -41,6 +43,8 @@ struct Inner {
     watchdog: Watchdog,
     warm_types: Vec<DataType>,
     warm_options: bool,
+    /// What requests have claimed of the device's memory.
+    device_claims: Arc<Quota>,
     most_work: u64,
     timeout: Duration,
 }
@@ -54,6 +58,10 @@ impl Worker {
         let id = format!("{:016x}", rand::random::<u64>());
         let registry = Registry::new(&id, device, settings)?;
         let (watchdog, rounds) = Watchdog::new(settings.service.hang_s);
+        let device_bytes = match settings.compute.memory_limit_mib {
+            0 => device.info().global_memory,
+            limit => device.info().global_memory.min(mib(limit)),
+        };
         let inner = Arc::new(Inner {
             residents: Residents::new(&id, &settings.limits),
             id,
@@ -62,6 +70,7 @@ impl Worker {
             watchdog,
             warm_types: settings.service.warm.clone(),
             warm_options: settings.service.warm_options,
+            device_claims: Arc::new(Quota::new(device_bytes)),
             most_work: settings.limits.work,
             timeout: settings.service.timeout_s,
         });
@@ -110,6 +119,14 @@ impl Worker {
         &self.0.residents
     }
 
+    pub(crate) fn device_memory(&self) -> DeviceMemory {
+        DeviceMemory {
+            device: self.device().clone(),
+            claimed: self.0.device_claims.clone(),
+            uploads: self.0.residents.quota.clone(),
+        }
+    }
+
     pub(crate) fn timeout(&self) -> Duration {
         self.0.timeout
     }
@@ -126,7 +143,7 @@ impl Worker {
         Box::pin(async move {
             self.0.watchdog.check()?;
             if request.pipeline == DESCRIBE {
-                return Ok(self.0.registry.describe());
+                return self.0.registry.describe(&request);
             }
             let entry = self.0.registry.find(&request)?;
             let mut response = Response {
@@ -162,18 +179,40 @@ impl Worker {
         let inputs = self.gather(entry, &mut request)?;
         let types: Vec<DataType> = inputs.iter().map(|input| input.data_type).collect();
         let names = entry.output_names(&types, &request)?;
+        let place = |name: &str| request.outputs.iter().position(|wanted| wanted == name);
+        let claim = |work: Footprint, outputs: &[Outline]| {
+            let answer = names.iter().zip(outputs).filter_map(|(name, output)| {
+                let place = if request.outputs.is_empty() { 0 } else { place(name)? };
+                let in_json = usize::from(request.json_outputs.contains(place));
+                let text = Footprint::on_host(output.count(), in_json * JsonOutputs::LONGEST_VALUE);
+                Some(output.host_copy(output.data_type) + text)
+            });
+            context.ticket.reserve_work(work + answer.sum()).map_err(|error| {
+                let has_json = (0..names.len()).any(|place| request.json_outputs.contains(place));
+                match error {
+                    Error::TooLarge(_) if has_json => error.within("with the answer in JSON"),
+                    other => other,
+                }
+            })
+        };
+        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
         let arrays = match &entry.kind {
-            Kind::Job(job) => (job.run)(context, inputs, &request.parameters).await?,
+            Kind::Job(job) => {
+                let (work, outputs) = job.foresee(context, &outlines, &request.parameters)?;
+                claim(work, &outputs)?;
+                (job.run)(context, inputs, &request.parameters).await?
+            }
             Kind::Custom(custom) => {
-                Box::pin(custom.run(context, inputs, &request.parameters)).await?
+                let (work, outputs) = custom.foresee(context, &outlines, &request.parameters)?;
+                claim(work, &outputs)?;
+                Box::pin(custom.run(context, inputs, &request.parameters, work)).await?
             }
             Kind::Upload | Kind::Delete => Vec::new(),
         };
-        let place = |name: &str| request.outputs.iter().position(|wanted| wanted == name);
         let mut outputs = Vec::with_capacity(arrays.len());
         for (name, array) in names.into_iter().zip(arrays) {
             if request.outputs.is_empty() || place(name).is_some() {
-                outputs.push((name.to_owned(), array.into_tensor(context).await?));
+                outputs.push((name.to_owned(), array.into_tensor().await?));
             }
         }
         outputs.sort_by_key(|(name, _)| place(name));

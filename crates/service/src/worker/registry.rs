@@ -40,9 +40,9 @@ fn describe(job: &Job) -> Result<Metadata> {
     let inputs =
         job.inputs.iter().map(|&(name, rank)| any_type(name, DataType::F32, vec![-1; rank]));
     let outputs = (job.outputs)(&[DataType::F32; 2], &Parameters::default())?;
-    let outputs = outputs
-        .into_iter()
-        .map(|(name, datatype)| any_type(name, datatype, job.shape_of_outputs(&[-1])));
+    let outputs = outputs.into_iter().map(|output| {
+        any_type(output.name, output.data_type, output.extent.declared(|_| vec![-1]))
+    });
     let parameters = job.parameters.iter().map(|&name| name.to_owned()).collect();
     Ok(Metadata::new(job.name, VERSION, [inputs.collect(), outputs.collect()], parameters))
 }
@@ -63,7 +63,12 @@ impl Registry {
             ),
             (
                 Kind::Delete,
-                Metadata::new("delete", VERSION, Default::default(), vec!["handle".to_owned()]),
+                Metadata::new(
+                    "delete",
+                    VERSION,
+                    Default::default(),
+                    vec!["handle".to_owned(), "unless_used".to_owned()],
+                ),
             ),
         ];
         for job in &JOBS {
@@ -90,14 +95,16 @@ impl Registry {
         Ok(Self(all.into_iter().map(entry).collect()))
     }
 
+    fn entry(&self, request: &Request) -> Result<&Entry> {
+        let name = request.wanted_pipeline();
+        let entry = self.0.get(name).ok_or_else(|| Metadata::missing(name, self.0.keys()))?;
+        entry.metadata.must_have(request.version.as_deref()).map(|()| entry)
+    }
+
     /// The request's pipeline, if it has that version and those parameters.
     pub fn find(&self, request: &Request) -> Result<&Entry> {
-        let entry = self
-            .0
-            .get(&request.pipeline)
-            .ok_or_else(|| Metadata::missing(&request.pipeline, self.0.keys()))?;
+        let entry = self.entry(request)?;
         let Metadata { name, inputs, parameter_names, .. } = &entry.metadata;
-        entry.metadata.must_have(request.version.as_deref())?;
         for given in request.parameters.0.keys() {
             let is_handle = !matches!(entry.kind, Kind::Upload)
                 && inputs.iter().any(|input| input.name == *given);
@@ -116,10 +123,15 @@ impl Registry {
         self.0.values().map(|entry| entry.metadata.clone()).collect()
     }
 
-    pub fn describe(&self) -> Response {
+    /// Every pipeline's metadata. If the request names a pipeline, a worker without it says so, and
+    /// behind NATS another worker is asked.
+    pub fn describe(&self, request: &Request) -> Result<Response> {
+        if request.wanted_pipeline() != DESCRIBE {
+            self.entry(request)?;
+        }
         let json = serde_json::to_string(&self.metadata()).expect("metadata is plain data");
         let parameters = Parameters([(DESCRIBE.to_owned(), json.into())].into());
-        Response { outputs: Vec::new(), origin: self.0["upload"].origin.clone(), parameters }
+        Ok(Response { outputs: Vec::new(), origin: self.0["upload"].origin.clone(), parameters })
     }
 }
 
@@ -129,7 +141,7 @@ impl Entry {
         let names: Vec<&str> = match self.kind {
             Kind::Job(job) => (job.outputs)(types, &request.parameters)?
                 .into_iter()
-                .map(|(name, _)| name)
+                .map(|output| output.name)
                 .collect(),
             _ => self.metadata.outputs.iter().map(|output| output.name.as_str()).collect(),
         };

@@ -9,10 +9,10 @@ use serde::Deserialize;
 
 use futures::future::BoxFuture;
 
-use crate::admission::{Budget, mib};
+use crate::admission::{Quota, mib};
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::jobs::{Array, Context, keep_matrix, keep_sorted};
-use crate::model::{Parameters, Request};
+use crate::jobs::{Array, Context, Outline, keep_matrix, keep_sorted};
+use crate::model::{Footprint, Parameters, Request};
 use crate::settings::Limits;
 
 /// What an upload counts as at the least, so that the quota bounds their number too.
@@ -45,6 +45,13 @@ impl ResidentKind {
         (bytes + beside).max(SMALLEST_SHARE)
     }
 
+    /// The host memory that loading takes. What stays on the device counts against the quota.
+    fn footprint(self, array: &Outline) -> Footprint {
+        let is_widened = self == Self::Matrix && !array.data_type.is_float();
+        let widened = if is_widened { 2 * size_of::<f64>() } else { 0 };
+        array.host_copy(array.data_type.as_number()) + Footprint::on_host(array.count(), widened)
+    }
+
     async fn load(self, context: Context<'_>, array: Array, share: Share) -> Result<Array> {
         let mut array = match self {
             Self::Sorted => keep_sorted(context, array).await?,
@@ -55,7 +62,7 @@ impl ResidentKind {
     }
 }
 
-struct Share(Arc<Budget>, u64);
+struct Share(Arc<Quota>, u64);
 
 impl Drop for Share {
     fn drop(&mut self) {
@@ -65,10 +72,34 @@ impl Drop for Share {
 
 pub(crate) struct Residents {
     worker: String,
-    pub quota: Arc<Budget>,
+    pub quota: Arc<Quota>,
     expiry: Duration,
-    /// By handle, with when each expires; or by name, for good.
-    all: Mutex<HashMap<String, (Array, Option<Instant>)>>,
+    /// Uploads by their handles, and the configuration's data by its names.
+    all: Mutex<HashMap<String, Resident>>,
+}
+
+struct Resident {
+    array: Array,
+    /// What it takes of the quota.
+    bytes: u64,
+    /// `None` for the configuration's data, which is kept for good.
+    expires: Option<Instant>,
+    usage: Usage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Usage {
+    Unused,
+    Used,
+    /// Its handle seems not to have reached its caller. That is a guess, since some proxies reset
+    /// every connection, so the data stays until another upload needs the room.
+    Abandoned,
+}
+
+impl Resident {
+    fn is_live(&self, now: Instant) -> bool {
+        self.expires.is_none_or(|expires| now < expires)
+    }
 }
 
 /// The id of the worker that made a handle. A handle is that, a dot, and 128 random bits.
@@ -83,7 +114,7 @@ pub(crate) fn worker_of(handle: &str) -> Option<&str> {
 
 impl Residents {
     pub fn new(worker: &str, limits: &Limits) -> Self {
-        let quota = Arc::new(Budget::new(mib(limits.resident_mib)));
+        let quota = Arc::new(Quota::new(mib(limits.resident_mib)));
         Self {
             worker: worker.to_owned(),
             quota,
@@ -101,7 +132,10 @@ impl Residents {
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let array = kind.load(context, array, Share(self.quota.clone(), 0)).await?;
-            self.all.lock().insert(name.to_owned(), (array, None));
+            self.all.lock().insert(
+                name.to_owned(),
+                Resident { array, bytes: 0, expires: None, usage: Usage::Used },
+            );
             Ok(())
         })
     }
@@ -122,7 +156,8 @@ impl Residents {
         };
         self.expire();
         let (bytes, limit) = (kind.bytes_for(&array), self.quota.limit);
-        if !self.quota.take(bytes) {
+        context.ticket.reserve_work(kind.footprint(&array.outline()))?;
+        if !self.take_quota(bytes) {
             return Err(match bytes > limit {
                 true => Error::TooLarge(format!(
                     "the upload needs {bytes} bytes, above the quota of {limit} (limits.resident_mib)"
@@ -135,7 +170,9 @@ impl Residents {
         }
         let array = kind.load(context, array, Share(self.quota.clone(), bytes)).await?;
         let handle = format!("{}.{:032x}", self.worker, rand::random::<u128>());
-        self.all.lock().insert(handle.clone(), (array, Some(Instant::now() + self.expiry)));
+        let expires = Some(Instant::now() + self.expiry);
+        let resident = Resident { array, bytes, expires, usage: Usage::Unused };
+        self.all.lock().insert(handle.clone(), resident);
         Ok(Parameters(
             [
                 ("handle".to_owned(), handle.into()),
@@ -145,6 +182,25 @@ impl Residents {
         ))
     }
 
+    /// Takes so much of the quota, if need be from abandoned uploads.
+    fn take_quota(&self, bytes: u64) -> bool {
+        while !self.quota.take(bytes) {
+            let is_abandoned = |_: &_, own: &mut Resident| own.usage == Usage::Abandoned;
+            if bytes > self.quota.limit || self.all.lock().extract_if(is_abandoned).next().is_none()
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The part of the quota that a new upload cannot have.
+    pub fn charged_bytes(&self) -> u64 {
+        let all = self.all.lock();
+        let abandoned = all.values().filter(|own| own.usage == Usage::Abandoned);
+        self.quota.used().saturating_sub(abandoned.map(|own| own.bytes).sum())
+    }
+
     /// The pipeline `delete`. Requests that are using the data still finish.
     pub fn delete(&self, request: &Request) -> Result<()> {
         ensure!(request.inputs.is_empty(), "delete takes no inputs");
@@ -152,6 +208,14 @@ impl Residents {
             .parameters
             .text("handle", "a handle that upload gave", |text| worker_of(text).map(|_| text))?;
         let handle = handle.ok_or_else(|| invalid!("the parameter handle is missing"))?;
+        if request.parameters.flag("unless_used")? {
+            let mut all = self.all.lock();
+            let resident = all.get_mut(handle).ok_or_else(|| self.unknown(handle))?;
+            if resident.usage == Usage::Unused {
+                resident.usage = Usage::Abandoned;
+            }
+            return Ok(());
+        }
         let removed = self.all.lock().remove(handle);
         removed.map(drop).ok_or_else(|| self.unknown(handle))
     }
@@ -160,16 +224,16 @@ impl Residents {
     pub fn get(&self, handle: &str) -> Result<Array> {
         let now = Instant::now();
         let mut all = self.all.lock();
-        let live =
-            all.get_mut(handle).filter(|(_, expires)| expires.is_none_or(|expires| now < expires));
-        let (array, expires) = live.ok_or_else(|| self.unknown(handle))?;
-        *expires = expires.map(|_| now + self.expiry);
-        Ok(array.clone())
+        let live = all.get_mut(handle).filter(|resident| resident.is_live(now));
+        let resident = live.ok_or_else(|| self.unknown(handle))?;
+        resident.expires = resident.expires.map(|_| now + self.expiry);
+        resident.usage = Usage::Used;
+        Ok(resident.array.clone())
     }
 
     pub fn expire(&self) {
         let now = Instant::now();
-        self.all.lock().retain(|_, (_, expires)| expires.is_none_or(|expires| now < expires));
+        self.all.lock().retain(|_, resident| resident.is_live(now));
     }
 
     /// A handle is a secret, and errors are logged.

@@ -79,7 +79,7 @@ impl Worker {
 
 fn samples(data_type: DataType, with_options: bool) -> Result<Vec<Request>> {
     let zeros =
-        |shape: &[usize]| Tensor::new(shape, Values::zeros(data_type, shape.iter().product())?);
+        |shape: &[usize]| Tensor::new(shape, Values::zeros(data_type, shape.iter().product()));
     let mut samples = Vec::new();
     for len in [16, LONG] {
         let values = zeros(&[len])?;

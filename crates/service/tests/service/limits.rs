@@ -11,12 +11,12 @@ use tokio::net::TcpStream;
 use crate::{Answer, Served, fails, output, scan, until};
 
 impl Served {
-    async fn until_idle(&self) {
+    pub(crate) async fn until_idle(&self) {
         until(async || self.metric("cl_actors_queue_requests").await == 0.0).await;
         until(async || self.metric("cl_actors_queue_bytes").await == 0.0).await;
     }
 
-    /// A request of so many bytes that is admitted, and never sent.
+    /// A request of so many bytes, at most a MiB, that is admitted and never sent.
     pub(crate) async fn hold(&self, bytes: usize) -> TcpStream {
         self.until_idle().await;
         let stream = self.begin("POST /frame", &format!("Content-Length: {bytes}\r\n")).await;

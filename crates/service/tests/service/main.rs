@@ -1,6 +1,7 @@
 //! The service as a library, over real sockets. The command line's tests run it as a process.
 
 mod client;
+mod fairness;
 mod guard;
 mod limits;
 mod numbers;

@@ -66,7 +66,7 @@ async fn resident_integers_give_what_they_give_when_they_are_sent() {
     fails(client.call(too_large).await, "overflow", "2^53");
 }
 
-fn matrix(kib: usize) -> Tensor {
+pub fn matrix(kib: usize) -> Tensor {
     Tensor::new([kib, 256], vec![0f32; kib * 256]).unwrap()
 }
 

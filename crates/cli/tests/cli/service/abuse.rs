@@ -1,27 +1,17 @@
-//! Broken requests, and too many.
+//! Broken requests.
 
 use std::io::Write;
 use std::net::Shutdown;
 use std::process::Command;
 
-use cl_actors_service::{Error, Request};
-use futures::future::join_all;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use super::{Served, answer, client, configured, scan};
+use super::{Served, answer, configured, scan};
 
 const CASES: u64 = 600;
-
-/// A line of the process's status, such as `VmRSS`, in MiB.
-fn memory(served: &Served, name: &str) -> u64 {
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", served.process.child.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-    line.trim_matches([':', '\t', ' ', 'k', 'B']).parse::<u64>().unwrap() >> 10
-}
 
 /// A scan of `len` ones, in one of the three encodings.
 #[derive(Debug)]
@@ -155,7 +145,7 @@ fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
     };
     assert!(answers_well(0, 10));
     // From here on, an allocation beyond this fails.
-    let cap = format!("--data={}", (memory(&served, "VmData") + 256) << 20);
+    let cap = format!("--data={}", (served.memory("VmData") + 256) << 20);
     assert!(
         Command::new("prlimit")
             .args([&cap, "--pid", &served.process.child.id().to_string()])
@@ -191,43 +181,4 @@ fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
         served.process.child.try_wait().unwrap().is_none()
             && !served.process.log().contains("panicked")
     );
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn overload_is_refused_and_leaves_the_memory_flat() {
-    let folder = configured("[limits]\nin_flight_requests = 16\nslow_s = 300");
-    let served = folder.serve("--device portable");
-    let client = client(&served.url, "[client]\nattempts = 1\n[limits]\nslow_s = 300").await;
-    // 256 KiB, which take far longer to solve than to send.
-    let order = 1 << 15;
-    let request = Request::new("eigen")
-        .input("diagonal", vec![0f32; order])
-        .input("off_diagonal", vec![1f32; order - 1])
-        .parameter("range", "..16");
-    let expected = client.call(request.clone()).await.unwrap().outputs;
-
-    let caller = async |requests| {
-        let mut answered = 0;
-        for _ in 0..requests {
-            match client.call(request.clone()).await {
-                Ok(response) => {
-                    assert_eq!(response.outputs, expected);
-                    answered += 1;
-                }
-                Err(error) => assert!(matches!(error, Error::Busy(_)), "{error:?}"),
-            }
-        }
-        answered
-    };
-    let round = async |requests| {
-        join_all((0..256).map(|_| caller(requests))).await.into_iter().sum::<usize>()
-    };
-    round(4).await;
-    let before = memory(&served, "VmRSS");
-    let answered = round(16).await;
-    let after = memory(&served, "VmRSS");
-    println!("{answered} of 4096 were answered; {before} MiB, then {after} MiB");
-    assert!((1..4096).contains(&answered));
-    // A GiB has come in meanwhile.
-    assert!(after < before + 128);
 }

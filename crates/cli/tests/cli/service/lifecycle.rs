@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use cl_actors_service::Request;
 
@@ -109,6 +109,24 @@ fn sigterm_lets_the_requests_under_way_finish() {
     assert!(status == 200 && body.ends_with(&[0i64, 3, 4].map(i64::to_le_bytes).concat()));
     assert_eq!(served.process.exit_code(), Some(0));
     assert!(!served.process.log().contains("the time to drain is over"));
+}
+
+#[test]
+fn a_hangup_stops_the_service_unless_it_runs_under_nohup() {
+    let folder = configured("");
+    let serve = folder.serve_command("");
+    let start = |words: &[&str]| {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).arg(serve.get_program()).args(serve.get_args());
+        Served::start(command.current_dir(folder.path("")).stdout(Stdio::null()))
+    };
+    let (mut plain, mut kept) = (start(&["env", "--default-signal=HUP"]), start(&["nohup"]));
+    kept.process.signal("HUP");
+    plain.process.signal("HUP");
+    assert_eq!(plain.process.exit_code(), Some(0));
+    assert_eq!(kept.ask("POST /frame", "", &scan(vec![1]).into_frame().unwrap()).0, 200);
+    kept.process.signal("TERM");
+    assert_eq!(kept.process.exit_code(), Some(0));
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! `cl-actors serve` as a process, with real clients and a real NATS server.
 
 mod abuse;
+mod cancelling;
 mod lifecycle;
 mod nats;
+mod overload;
+mod permissions;
 mod remote;
+mod routing;
 mod sign_in;
 
 use std::fs::File;
@@ -177,6 +181,20 @@ impl Served {
         let mut stream = self.begin(line, headers, body.len() as u64);
         stream.write_all(body).unwrap();
         answer(stream).expect("there is no answer")
+    }
+
+    fn metric(&self, name: &str) -> f64 {
+        let text = String::from_utf8(self.ask("GET /metrics", "", b"").1).unwrap();
+        let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {name} in {text}")).parse().unwrap()
+    }
+
+    /// A line of the process's status, such as `VmRSS`, in MiB.
+    fn memory(&self, name: &str) -> u64 {
+        let path = format!("/proc/{}/status", self.process.child.id());
+        let status = std::fs::read_to_string(path).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        line.trim_matches([':', '\t', ' ', 'k', 'B']).parse::<u64>().unwrap() >> 10
     }
 
     fn has_metric(&self, line: &str) -> bool {

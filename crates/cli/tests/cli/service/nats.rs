@@ -20,7 +20,7 @@ const UNHURRIED: &str = "[limits]\nslow_s = 300\n";
 
 pub struct Nats {
     pub url: String,
-    process: Process,
+    pub process: Process,
     _store: Folder,
 }
 
@@ -36,7 +36,7 @@ impl Nats {
         Self::on_port(&(first..32_000).find(is_free).unwrap().to_string(), "")
     }
 
-    fn on_port(port: &str, options: &str) -> Self {
+    pub fn on_port(port: &str, options: &str) -> Self {
         let store = Folder::new();
         let mut command = Command::new("nats-server");
         // Debian puts it where only root looks.
@@ -78,7 +78,7 @@ impl Nats {
 }
 
 /// Checks the answer, and gives who sent it.
-async fn scan_of(client: &Client, value: i64, len: usize) -> String {
+pub async fn scan_of(client: &Client, value: i64, len: usize) -> String {
     let mut response = client.call(scan(vec![value; len])).await.unwrap();
     let sums = response.take("scan").unwrap().into_values().into_vec::<i64>().unwrap();
     assert!(sums.into_iter().eq((0..len as i64).map(|index| index * value)));

@@ -1,0 +1,107 @@
+//! The totals that all requests of one server share.
+
+use std::sync::Arc;
+
+use cl_actors::Device;
+use tokio::sync::Semaphore;
+
+use super::quota::{Quota, mib};
+use crate::error::{Error, Result};
+use crate::settings::Limits;
+
+/// Smaller claims do not look at the device's pool, which takes a lock.
+const SMALLEST_TO_TRIM_FOR: u64 = 64 << 10;
+
+/// The memory of a server's own device.
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceMemory {
+    pub device: Device,
+    /// What the requests under way have claimed, of all that the worker may use.
+    pub claimed: Arc<Quota>,
+    /// What uploads take, which requests cannot have.
+    pub uploads: Arc<Quota>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Admission {
+    pub requests: Quota,
+    /// Host memory.
+    pub bytes: Quota,
+    /// The part of `bytes` that holds large bodies which are still arriving.
+    pub(super) arriving: Quota,
+    /// The right to pass the limit on `bytes`, which one request has at a time.
+    pub(super) overdraft: Arc<Semaphore>,
+    pub(super) device: Option<DeviceMemory>,
+    largest_request: u64,
+}
+
+impl Admission {
+    pub fn new(limits: &Limits, device: Option<DeviceMemory>) -> Arc<Self> {
+        Arc::new(Self {
+            requests: Quota::new(limits.in_flight_requests.into()),
+            bytes: Quota::new(mib(limits.in_flight_mib)),
+            arriving: Quota::new(mib(limits.in_flight_mib) / 2),
+            overdraft: Arc::new(Semaphore::new(1)),
+            device,
+            largest_request: mib(limits.request_mib),
+        })
+    }
+
+    /// The device, if its memory is the host's, as a CPU's is.
+    pub(super) fn device_on_host(&self) -> Option<&Device> {
+        let device = self.device.as_ref().map(|memory| &memory.device);
+        device.filter(|device| device.info().shares_host_memory)
+    }
+
+    /// Takes host memory if there is room. Buffers that the device's pool keeps for reuse belong to
+    /// no request, so they are released before they and the claims pass the limit by a quarter.
+    pub(super) fn take_bytes(&self, bytes: u64) -> bool {
+        let is_taken = self.bytes.take(bytes);
+        if is_taken
+            && bytes >= SMALLEST_TO_TRIM_FOR
+            && let Some(device) = self.device_on_host()
+        {
+            let stats = device.stats();
+            if stats.bytes_reserved - stats.bytes_in_use > self.bytes.free() + self.bytes.limit / 4
+            {
+                device.trim();
+            }
+        }
+        is_taken
+    }
+
+    pub(super) fn check_size(&self, bytes: u64) -> Result<()> {
+        if bytes > self.largest_request {
+            return Err(Error::TooLarge(format!(
+                "a request of {bytes} bytes is above the limit of {} (limits.request_mib)",
+                self.largest_request
+            )));
+        }
+        Ok(())
+    }
+
+    /// An error if one request could never hold so many bytes.
+    pub(super) fn check_total(&self, bytes: u64) -> Result<()> {
+        if bytes > self.bytes.limit {
+            return Err(Error::TooLarge(format!(
+                "the request, its work and its results need {bytes} bytes, above the limit of {} (limits.in_flight_mib)",
+                self.bytes.limit
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn too_many_requests(&self) -> Error {
+        Error::Busy(format!(
+            "the service is full, with {} requests under way (limits.in_flight_requests); try again",
+            self.requests.limit
+        ))
+    }
+
+    pub(super) fn too_many_bytes(&self, bytes: u64) -> Error {
+        Error::Busy(format!(
+            "the service is full: {bytes} more bytes would pass its {} (limits.in_flight_mib); try again",
+            self.bytes.limit
+        ))
+    }
+}

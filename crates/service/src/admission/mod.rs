@@ -1,0 +1,16 @@
+//! Counts the requests and the memory in flight, and refuses what would pass a limit.
+//!
+//! A request claims in three steps, and only the first two can be refused:
+//!
+//! 1. Its body. A small one is claimed whole. A large one is claimed as it arrives, so a slow
+//!    sender holds only what it has sent.
+//! 2. All that its work and its answer will take, at once, before the work starts.
+//! 3. What could not be known before, such as the size of another worker's answer. This waits.
+
+mod limits;
+mod quota;
+mod ticket;
+
+pub(crate) use limits::{Admission, DeviceMemory};
+pub(crate) use quota::{Quota, mib};
+pub(crate) use ticket::Ticket;

@@ -1,0 +1,187 @@
+//! One request's share of the limits.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::limits::Admission;
+use crate::error::{Error, Result};
+use crate::model::Footprint;
+
+/// A body up to this size is claimed whole, before it is read.
+const SMALL_BODY: u64 = 1 << 20;
+
+/// How often a request that waits for room looks again.
+const RETRY: Duration = Duration::from_millis(10);
+
+/// A request's share of the limits, until its last clone is dropped. The default has no limits.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ticket(Option<Arc<Claim>>);
+
+#[derive(Debug)]
+struct Claim {
+    admission: Arc<Admission>,
+    held: Mutex<Held>,
+}
+
+/// What a request has taken of each of the totals.
+#[derive(Debug, Default)]
+struct Held {
+    requests: u64,
+    bytes: u64,
+    arriving: u64,
+    device_bytes: u64,
+    overdraft: Option<OwnedSemaphorePermit>,
+}
+
+impl Ticket {
+    /// Lets in a request before any of it is read. `len` is its body's, if the sender has said.
+    pub fn admit(admission: &Arc<Admission>, len: Option<u64>) -> Result<Self> {
+        let declared = len.unwrap_or(0);
+        admission.check_size(declared)?;
+        admission.check_total(declared)?;
+        let claim = Claim { admission: admission.clone(), held: Mutex::default() };
+        let ticket = Self(Some(Arc::new(claim)));
+        if len.is_some_and(|len| len <= SMALL_BODY) {
+            ticket.finish_arriving()?;
+            ticket.reserve(declared)?;
+        } else if admission.requests.free() == 0 {
+            return Err(admission.too_many_requests());
+        } else if admission.bytes.free() < declared {
+            return Err(admission.too_many_bytes(declared));
+        }
+        Ok(ticket)
+    }
+
+    /// Claims a piece of a body that has arrived, unless the body was claimed whole.
+    ///
+    /// Arriving bodies may fill half of the memory, which leaves the rest for work. The one that is
+    /// furthest along may go on beyond that, so that some request always gets through.
+    pub fn receive(&self, bytes: u64) -> Result<()> {
+        let Some(claim) = self.0.as_ref().filter(|claim| claim.held.lock().requests == 0) else {
+            return Ok(());
+        };
+        self.reserve(bytes)?;
+        let (admission, mut held) = (&claim.admission, claim.held.lock());
+        admission.check_size(held.arriving + bytes)?;
+        admission.arriving.overdraw(bytes);
+        held.arriving += bytes;
+        if admission.arriving.used() > admission.arriving.limit.max(2 * held.arriving) {
+            return Err(Error::Busy(
+                "the service is full: requests that are still arriving take half of its memory (limits.in_flight_mib); try again".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Counts the request among those under way. A large body does so only once it has been read,
+    /// so that slow senders cannot take all the places.
+    pub fn finish_arriving(&self) -> Result<()> {
+        let Some(claim) = &self.0 else { return Ok(()) };
+        let (admission, mut held) = (&claim.admission, claim.held.lock());
+        admission.arriving.give_back(std::mem::take(&mut held.arriving));
+        if !admission.requests.take(1 - held.requests) {
+            return Err(admission.too_many_requests());
+        }
+        held.requests = 1;
+        Ok(())
+    }
+
+    /// Claims host memory before the request's work has begun, or refuses at once.
+    pub fn reserve(&self, bytes: u64) -> Result<()> {
+        let Some(claim) = &self.0 else { return Ok(()) };
+        let (admission, mut held) = (&claim.admission, claim.held.lock());
+        admission.check_total(held.bytes.saturating_add(bytes))?;
+        if !admission.take_bytes(bytes) {
+            return Err(admission.too_many_bytes(bytes));
+        }
+        held.bytes += bytes;
+        Ok(())
+    }
+
+    /// Claims all that the request's work and answer will take, or refuses at once.
+    pub fn reserve_work(&self, footprint: Footprint) -> Result<()> {
+        let Some(claim) = &self.0 else { return Ok(()) };
+        self.reserve(claim.host_part(footprint))?;
+        let Some(memory) = &claim.admission.device else { return Ok(()) };
+        // An estimate may be too high, so a request that seems too large for the device runs alone.
+        let room = memory.claimed.limit.saturating_sub(memory.uploads.used());
+        let bytes = footprint.device.min(room);
+        if !memory.claimed.take_within(bytes, room) {
+            return Err(Error::Busy(format!(
+                "the device is full: {bytes} more bytes would pass the {room} that it has for requests; try again"
+            )));
+        }
+        claim.held.lock().device_bytes += bytes;
+        Ok(())
+    }
+
+    /// Claims more once work has been done, which a refusal would waste, so this waits for room.
+    /// One request at a time may pass the limit instead, so that all cannot wait for each other.
+    pub async fn extend(&self, footprint: Footprint) -> Result<()> {
+        let Some(claim) = &self.0 else { return Ok(()) };
+        let (admission, bytes) = (&claim.admission, claim.host_part(footprint));
+        admission.check_total(claim.held.lock().bytes.saturating_add(bytes))?;
+        while !admission.take_bytes(bytes) {
+            if claim.held.lock().overdraft.is_some() {
+                admission.bytes.overdraw(bytes);
+                break;
+            }
+            match admission.overdraft.clone().try_acquire_owned() {
+                Ok(permit) => claim.held.lock().overdraft = Some(permit),
+                Err(_) => tokio::time::sleep(RETRY).await,
+            }
+        }
+        claim.held.lock().bytes += bytes;
+        Ok(())
+    }
+
+    /// The work is over, and the request holds only its answer, of so many bytes, from now on.
+    pub async fn settle(&self, bytes: u64) -> Result<()> {
+        let Some(claim) = &self.0 else { return Ok(()) };
+        let missing = {
+            let mut held = claim.held.lock();
+            let surplus = held.bytes.saturating_sub(bytes);
+            held.bytes -= surplus;
+            claim.admission.bytes.give_back(surplus);
+            claim.release_device(std::mem::take(&mut held.device_bytes));
+            bytes - held.bytes
+        };
+        self.extend(Footprint { host: missing, device: 0 }).await
+    }
+
+    /// Runs `work` so that the share lasts as long as its work on the device, even if it is given up.
+    pub async fn cover<T>(&self, work: impl Future<Output = T>) -> T {
+        match &self.0 {
+            Some(claim) => cl_actors::keeping(claim.clone(), work).await,
+            None => work.await,
+        }
+    }
+}
+
+impl Claim {
+    fn host_part(&self, footprint: Footprint) -> u64 {
+        footprint.host.saturating_add(match self.admission.device_on_host() {
+            Some(_) => footprint.device,
+            None => footprint.staging(),
+        })
+    }
+
+    fn release_device(&self, bytes: u64) {
+        if let Some(memory) = &self.admission.device {
+            memory.claimed.give_back(bytes);
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let held = std::mem::take(self.held.get_mut());
+        self.admission.bytes.give_back(held.bytes);
+        self.admission.arriving.give_back(held.arriving);
+        self.release_device(held.device_bytes);
+        self.admission.requests.give_back(held.requests);
+    }
+}
