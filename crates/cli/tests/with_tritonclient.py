@@ -83,6 +83,23 @@ check("sort", {"values": odd}, {"sorted": np.sort(odd)})
 large = random.integers(-9, 9, 1_000_000)
 assert (infer("scan", {"values": large}, inclusive=True).as_numpy("scan") == large.cumsum()).all()
 
+# Short narrow input is widened on the host, and long input on the device.
+for kind, wide in [("u1", "u8"), ("i1", "i8"), ("u2", "u8"), ("i2", "i8"), ("f2", "f4")]:
+    for count in [100, 10_000]:
+        narrow = random.integers(-128, 128, count).astype(kind)
+        check("scan", {"values": narrow}, {"scan": np.cumsum(narrow, dtype=wide)}, inclusive=True)
+
+check("select", {"values": x, "flags": x > 50}, {"selected": x[x > 50]})
+distinct, counts = np.unique(x, return_counts=True)
+check("unique", {"values": array}, {"unique": distinct})
+check("run_lengths", {"values": array}, {"unique": distinct, "lengths": counts.astype("u8")})
+pairs = {"keys": x, "values": np.arange(len(x))}
+by_key = {"sorted_keys": x[ranking], "sorted_values": ranking.astype("i8")}
+check("sort_with_values", pairs, by_key, descending=True)
+segments = {"values": x, "offsets": np.array([0, 10, 10, len(x)])}
+sums = np.concatenate([np.cumsum(x[:10]), np.cumsum(x[10:])])
+check("segmented_scan", segments, {"scan": sums}, inclusive=True)
+
 for kind in ["f4", "i8"]:
     a = random.integers(-9, 9, (30, 20)).astype(kind)
     for axis in [0, 1]:
@@ -116,7 +133,7 @@ for binary in [False, True]:
 refused(404, "no pipeline", "fft", values)
 refused(404, "version", "scan", values, version="0")
 refused(400, "it has: values", "scan", {"x": x})
-refused(400, "FP16", "scan", {"values": x.astype("f2")})
+refused(400, "BYTES", "scan", {"values": np.array([b"1"], object)})
 refused(400, "sum, min or max", "scan", values, op="mean")
 refused(400, "overflow", "reduce", {"values": np.array([2**62, 2**62])})
 refused(400, "not of 30", "matvec", {"matrix": a, "vector": a[:, 0]})

@@ -25,6 +25,7 @@
 //! # Ok(()) }
 //! ```
 //!
+//! Tensors, operations and plans come from [`cl_actors_arrays`], whose types are also found here.
 //! The feature `nats` adds `nats://` URLs and `Server::join`.
 
 #[cfg(target_endian = "big")]
@@ -33,14 +34,11 @@ compile_error!(
 );
 
 // An `async fn` is compiled again in each crate that awaits it, with all that it calls. So the
-// functions behind the public ones return a `BoxFuture`, which keeps the jobs' code in this crate.
+// functions behind the public ones return a `BoxFuture`, which keeps their code in this crate.
 
 mod admission;
-mod aside;
 mod client;
-mod custom;
 mod error;
-mod jobs;
 mod model;
 #[cfg(feature = "nats")]
 mod nats;
@@ -54,15 +52,15 @@ mod worker;
 #[doc = include_str!("../../../docs/calling.md")]
 mod calling {}
 
+pub use cl_actors_arrays::{
+    Chunks, DataType, Exact, Parameter, Scalar, Tensor, Values, parse_number, parse_rounding,
+    with_type,
+};
 pub use client::{Client, Tensors};
 pub use error::{Error, Result};
-pub use jobs::Chunks;
-pub use model::{
-    DataType, Exact, Metadata, Origin, Parameter, Request, Response, Scalar, Tensor,
-    TensorMetadata, Values, parse_number, parse_rounding,
-};
+pub use model::{Metadata, Origin, Request, ResidentKind, Response, TensorMetadata};
 pub use server::Server;
 pub use settings::{
     ClientSettings, DataFile, Limits, NatsSettings, ServiceSettings, Settings, Token,
 };
-pub use worker::{ResidentKind, Worker};
+pub use worker::Worker;

@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use cl_actors_arrays::{DataType, Definition, check_name, keep_digits};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use subtle::ConstantTimeEq;
 use toml::Table;
 use toml::de::DeTable;
 
-use crate::custom::{Definition, keep_digits};
-use crate::error::{Result, ensure, invalid};
-use crate::model::DataType;
-use crate::worker::ResidentKind;
+use crate::error::{Result, ensure, invalid, listed};
+use crate::model::ResidentKind;
 
 const DEFAULTS: &str = include_str!("../default.toml");
 
@@ -44,7 +43,7 @@ pub struct Settings {
     /// A token that comes before `service.token_file`.
     pub token: Option<Token>,
     pub(crate) pipelines: BTreeMap<String, Definition>,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 macro_rules! tables {
@@ -162,21 +161,6 @@ fn take<T: DeserializeOwned>(file: &mut Table, name: &str) -> Result<T> {
         .map_err(|error| invalid!("[{name}]: {}", error.to_string().trim_end().replace('\n', " ")))
 }
 
-/// Names go into URLs, subjects and metrics.
-pub(crate) fn check_name(name: &str) -> Result<()> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    ensure!(
-        is_plain && (1..=64).contains(&name.len()),
-        "the name {name:?} must be 1 to 64 letters, digits, _ and -"
-    );
-    Ok(())
-}
-
-/// A version is a name that may also have points.
-pub(crate) fn check_version(version: &str) -> Result<()> {
-    check_name(&version.replace('.', "_"))
-}
-
 impl Default for Settings {
     fn default() -> Self {
         Self::from_toml("").expect("default.toml holds every key")
@@ -220,6 +204,14 @@ impl Settings {
             .chain([&settings.nats.group])
             .chain(&settings.nats.inbox)
             .try_for_each(|name| check_name(name))?;
+        for (name, data) in &settings.data {
+            let is_readable = |own: DataType| !own.is_narrow() || own == DataType::Bool;
+            ensure!(
+                data.data_type.is_none_or(is_readable),
+                "[data.{name}]: its type must be one of {}",
+                listed(DataType::NUMBERS)
+            );
+        }
         Ok(settings)
     }
 

@@ -41,7 +41,11 @@ fn a_device_s_check_runs_every_job_and_names_those_that_fail() {
         assert!(run.stdout.lines().any(|line| line.starts_with(job) && line.ends_with(" ok")));
     }
     let run = folder.run("devices --check --config small.toml");
-    assert!(run.code == Some(1) && run.stdout.contains("sort     i32 FAILED: "), "{}", run.stdout);
+    assert!(
+        run.code == Some(1) && run.stdout.contains("sort             i32 FAILED: "),
+        "{}",
+        run.stdout
+    );
     run.says(&["of the checks failed"]);
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cl_actors_arrays::Footprint;
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::limits::Admission;
 use crate::error::{Error, Result};
-use crate::model::Footprint;
 
 /// A body up to this size is claimed whole, before it is read.
 const SMALL_BODY: u64 = 1 << 20;

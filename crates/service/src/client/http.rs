@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use hyper::{StatusCode, Uri};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -10,15 +11,13 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::Deserialize;
 
-use futures::future::BoxFuture;
-
-use super::Tries;
+use super::retries::Retries;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, with_causes};
 use crate::model::{Request, Response};
 use crate::settings::Settings;
 use crate::tls;
-use crate::wire::{Pace, Parts, Source, frame};
+use crate::wire::{BodyReader, MinimumRate, OutgoingBody, frame};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -27,12 +26,12 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
 const LONGEST_ERROR: u64 = 1 << 20;
 
-pub(super) struct Caller {
-    client: Client<HttpsConnector<HttpConnector>, Parts>,
+pub(super) struct HttpTransport {
+    client: Client<HttpsConnector<HttpConnector>, OutgoingBody>,
     uri: Uri,
     authorization: Option<HeaderValue>,
     attempts: u32,
-    pace: Pace,
+    rate: MinimumRate,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +40,7 @@ struct Refusal {
     kind: String,
 }
 
-impl Caller {
+impl HttpTransport {
     pub fn new(url: &str, settings: &Settings) -> Result<Self> {
         ensure!(
             !url.contains(['@', '?', '#']),
@@ -75,7 +74,7 @@ impl Caller {
             uri,
             authorization,
             attempts: settings.client.attempts,
-            pace: Pace::new(&settings.limits),
+            rate: MinimumRate::new(&settings.limits),
         })
     }
 
@@ -85,17 +84,17 @@ impl Caller {
         ticket: &'a Ticket,
     ) -> BoxFuture<'a, Result<Response>> {
         Box::pin(async move {
-            let (body, mut tries) = (frame::write_request(request)?, Tries::new(self.attempts));
+            let (body, mut retries) = (frame::write_request(request)?, Retries::new(self.attempts));
             loop {
                 match self.post(body.clone(), ticket).await {
                     Ok(response) => return Ok(response),
-                    Err(error) => tries.after(error).await?,
+                    Err(error) => retries.after(error).await?,
                 }
             }
         })
     }
 
-    async fn post(&self, body: Parts, ticket: &Ticket) -> Result<Response> {
+    async fn post(&self, body: OutgoingBody, ticket: &Ticket) -> Result<Response> {
         let mut request = hyper::Request::new(body);
         (*request.method_mut(), *request.uri_mut()) = (hyper::Method::POST, self.uri.clone());
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(frame::CONTENT_TYPE));
@@ -120,11 +119,11 @@ impl Caller {
             }
         })?;
         let status = response.status();
-        let mut source = Source::of_body(response.into_body(), self.pace, Error::Unavailable);
+        let mut reader = BodyReader::of_body(response.into_body(), self.rate, Error::Unavailable);
         if status == StatusCode::OK {
-            return frame::read_response(source, ticket).await;
+            return frame::read_response(reader, ticket).await;
         }
-        let body = source.read_bytes(source.len().min(LONGEST_ERROR) as usize).await?;
+        let body = reader.read_bytes(reader.len().min(LONGEST_ERROR) as usize).await?;
         Err(match serde_json::from_slice(&body) {
             Ok(Refusal { error, kind }) => Error::from_kind(&kind, error),
             // A proxy in between may answer so.

@@ -1,21 +1,23 @@
 //! Sends requests to a worker, wherever that is.
 
 mod http;
+#[cfg(feature = "nats")]
+mod nats;
+mod retries;
 mod stage;
-mod tries;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use stage::Tensors;
-pub(crate) use tries::Tries;
 
 use crate::admission::Ticket;
 use crate::error::{Error, Result, invalid};
-use crate::model::{DESCRIBE, Metadata, Request, Response, Tensor};
+use crate::model::{DESCRIBE, Metadata, Request, ResidentKind, Response};
 use crate::settings::{LONGEST, Settings};
-use crate::worker::{ResidentKind, Worker};
+use crate::worker::Worker;
+use cl_actors_arrays::Tensor;
 
 /// Sends requests to a [`Worker`] in this process, to a server, or to a NATS group. Clones share
 /// their connections. Its futures need a tokio runtime.
@@ -30,9 +32,9 @@ pub struct Client {
 
 enum Transport {
     Local(Worker),
-    Http(Box<http::Caller>),
+    Http(Box<http::HttpTransport>),
     #[cfg(feature = "nats")]
-    Nats(Box<crate::nats::Caller>),
+    Nats(Box<nats::NatsTransport>),
 }
 
 impl From<Worker> for Client {
@@ -45,10 +47,12 @@ impl Client {
     /// A client of the service at an `http://`, `https://`, `nats://` or `tls://` URL. The last is NATS over TLS.
     pub async fn connect(url: &str, settings: &Settings) -> Result<Self> {
         let transport = match url.split_once("://").map(|(scheme, _)| scheme) {
-            Some("http" | "https") => Transport::Http(Box::new(http::Caller::new(url, settings)?)),
+            Some("http" | "https") => {
+                Transport::Http(Box::new(http::HttpTransport::new(url, settings)?))
+            }
             #[cfg(feature = "nats")]
             Some("nats" | "tls") => {
-                Transport::Nats(Box::new(crate::nats::Caller::connect(url, settings).await?))
+                Transport::Nats(Box::new(nats::NatsTransport::connect(url, settings).await?))
             }
             #[cfg(not(feature = "nats"))]
             Some("nats" | "tls") => {
@@ -128,9 +132,9 @@ impl Client {
         let answer = async {
             match &*self.transport {
                 Transport::Local(worker) => ticket.cover(worker.run(request, ticket)).await,
-                Transport::Http(caller) => caller.run(request, ticket).await,
+                Transport::Http(transport) => transport.run(request, ticket).await,
                 #[cfg(feature = "nats")]
-                Transport::Nats(caller) => caller.run(request, ticket).await,
+                Transport::Nats(transport) => transport.run(request, ticket).await,
             }
         };
         let late = |_| {

@@ -1,10 +1,11 @@
 //! A served pipeline as a stage.
 
 use cl_actors::Pipeline;
+use cl_actors_arrays::{Scalar, Tensor};
 
 use super::Client;
 use crate::error::{Result, ensure, invalid, listed};
-use crate::model::{Request, Scalar, Tensor};
+use crate::model::Request;
 
 /// An end of a [`Client::pipeline`]: a `Vec` of numbers, a [`Tensor`], or a tuple of up to four of those.
 pub trait Tensors: Send + Sized + 'static {
@@ -25,7 +26,7 @@ impl Tensors for Tensor {
     const COUNT: usize = 1;
 
     fn bytes(&self) -> usize {
-        self.values.bytes().len()
+        self.values().bytes().len()
     }
 
     fn put(self, tensors: &mut Vec<Tensor>) {
@@ -49,7 +50,7 @@ impl<T: Scalar> Tensors for Vec<T> {
     }
 
     fn take(tensors: &mut dyn Iterator<Item = Tensor>) -> Result<Self> {
-        Tensor::take(tensors)?.values.into_vec()
+        Tensor::take(tensors)?.into_values().into_vec()
     }
 }
 

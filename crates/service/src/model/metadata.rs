@@ -1,8 +1,9 @@
 //! What a pipeline takes and gives. Its JSON is the protocol's model metadata, with a few more fields.
 
+use cl_actors_arrays::DataType;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::DataType;
+use crate::error::{Error, Result, listed, quoted};
 
 /// A pipeline's description.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +38,27 @@ impl Metadata {
             inputs,
             outputs,
             parameter_names,
+        }
+    }
+
+    /// The error for a pipeline that is not among those `known`.
+    pub(crate) fn missing<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> Error {
+        Error::NotFound(format!(
+            "there is no pipeline {}; there are: {}",
+            quoted(name),
+            listed(known)
+        ))
+    }
+
+    /// An error if a version is wanted, and it is not this pipeline's.
+    pub(crate) fn must_have(&self, version: Option<&str>) -> Result<()> {
+        match (version, &self.versions) {
+            (Some(wanted), [own]) if wanted != own => Err(Error::NotFound(format!(
+                "{} has the version {own}, not {}",
+                self.name,
+                quoted(wanted)
+            ))),
+            _ => Ok(()),
         }
     }
 }

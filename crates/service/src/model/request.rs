@@ -3,13 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cl_actors_arrays::{Parameter, Parameters, Tensor};
 use serde::{Deserialize, Serialize};
 
-use super::{Parameter, Parameters, Tensor};
 use crate::error::{Result, invalid, listed};
-
-/// The most inputs, and the most outputs.
-pub(crate) const MOST_TENSORS: usize = 64;
 
 /// Answers with every pipeline's metadata, as JSON in a parameter of this name. No pipeline can be named so.
 pub(crate) const DESCRIBE: &str = "$metadata";
@@ -127,7 +124,7 @@ impl Response {
 
     /// The memory that its outputs hold.
     pub(crate) fn bytes(&self) -> u64 {
-        self.outputs.iter().map(|(_, tensor)| tensor.values.bytes().len() as u64).sum()
+        self.outputs.iter().map(|(_, tensor)| tensor.values().bytes().len() as u64).sum()
     }
 
     /// Takes an output out.

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::{Client, ConnectOptions, Event, ServerAddr, ServerError};
+use cl_actors_arrays::check_name;
 use percent_encoding::percent_decode_str;
 use tokio::sync::Notify;
 
-use super::INBOXES;
+use super::protocol::INBOXES;
 use super::refusals::Refusals;
 use crate::error::{Error, Result, invalid, with_causes};
-use crate::settings::{Settings, check_name, read};
+use crate::settings::{Settings, read};
 
 /// Workers must be back soon after a server is, since its callers wait only so long for them.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
@@ -24,7 +25,7 @@ const PINGS_PER_SILENCE: u32 = 4;
 
 const SHORTEST_PING: Duration = Duration::from_millis(100);
 
-pub(super) struct Connection {
+pub(crate) struct Connection {
     pub client: Client,
     /// Told at each reconnection.
     pub connected: Arc<Notify>,
@@ -32,7 +33,7 @@ pub(super) struct Connection {
 }
 
 /// Connects to one of the URLs, which have commas between them. It reconnects for ever.
-pub(super) async fn connect(urls: &str, name: &str, settings: &Settings) -> Result<Connection> {
+pub(crate) async fn connect(urls: &str, name: &str, settings: &Settings) -> Result<Connection> {
     let servers =
         urls.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>();
     // No message may hold the URL itself, with its password.
@@ -55,8 +56,8 @@ pub(super) async fn connect(urls: &str, name: &str, settings: &Settings) -> Resu
         .name(name)
         .ping_interval((settings.client.silence_s / PINGS_PER_SILENCE).max(SHORTEST_PING))
         .subscription_capacity(BACKLOG)
-        .reconnect_delay_callback(|tries| {
-            if tries <= 1 {
+        .reconnect_delay_callback(|retries| {
+            if retries <= 1 {
                 Duration::ZERO
             } else {
                 RECONNECT_PAUSE.mul_f64(rand::random_range(0.5..1.5))

@@ -1,76 +1,10 @@
-//! Many workers behind NATS.
-//!
-//! A request is a frame, sent to `GROUP.run` for any worker or to `GROUP.worker.ID` for one. The
-//! worker sends signs of life to the reply subject, and then a frame or a service error. A frame
-//! above the message limit goes through the object store, and a header names it.
-//!
-//! `GROUP.worker.PIPELINE@VERSION` reaches any worker that has that pipeline in that version, and
-//! `GROUP.worker.PIPELINE@` any that has it at all. A caller turns to those after a `not_found`.
+//! What callers and workers share of NATS. The two ends are `client::nats` and `server::nats`.
 
-mod caller;
-mod connect;
-mod member;
+pub mod connect;
+pub mod discovery;
+pub mod heartbeat;
 mod object;
-mod pulse;
-mod refusals;
-mod roll;
-mod seal;
-mod store;
-
-use std::time::Duration;
-
-use async_nats::{HeaderMap, HeaderName, Message};
-
-pub(crate) use caller::Caller;
-pub(crate) use member::Member;
-
-use crate::settings::{check_name, check_version};
-
-/// The name of the object that holds the frame.
-const OBJECT: HeaderName = HeaderName::from_static("Cl-Actors-Object");
-/// On a request: the key that its stored frame and its stored answer are sealed with.
-const KEY: HeaderName = HeaderName::from_static("Cl-Actors-Key");
-/// On a sign of life and on an error: the worker's id.
-const WORKER: HeaderName = HeaderName::from_static("Cl-Actors-Worker");
-/// On an error: its kind.
-const KIND: HeaderName = HeaderName::from_static("Cl-Actors-Error");
-
-/// How every inbox begins.
-const INBOXES: &str = "_INBOX.";
-
-/// The time between signs of life.
-const PULSE: Duration = Duration::from_millis(500);
-
-/// The key of a worker's id in its service's metadata.
-const WORKER_KEY: &str = "worker";
-
-fn subject(group: &str, worker: Option<&str>) -> String {
-    worker.map_or_else(|| format!("{group}.run"), |worker| format!("{group}.worker.{worker}"))
-}
-
-/// What stands for a worker's id in the subject of all that have a pipeline. `None` if no pipeline
-/// can have such a name or version, which keeps callers' text out of subjects.
-fn holders_of(pipeline: &str, version: Option<&str>) -> Option<String> {
-    check_name(pipeline).ok()?;
-    version.map_or(Ok(()), check_version).ok()?;
-    Some(format!("{pipeline}@{}", version.unwrap_or_default().replace('.', ":")))
-}
-
-fn with_header(name: HeaderName, value: &str) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    headers.insert(name, value);
-    headers
-}
-
-fn header(message: &Message, name: impl async_nats::header::IntoHeaderName) -> Option<&str> {
-    Some(message.headers.as_ref()?.get(name)?.as_str())
-}
-
-/// Ids and objects' names come from other programs, and go into subjects.
-fn is_hex(text: &str) -> bool {
-    (1..=32).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn unavailable(what: &str, error: &(dyn std::error::Error + 'static)) -> crate::Error {
-    crate::Error::Unavailable(format!("{what}: {}", crate::error::with_causes(error)))
-}
+pub mod protocol;
+pub mod refusals;
+pub mod seal;
+pub mod store;

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use ring::digest;
 use serde_json::json;
 
-pub(super) struct Object<'a> {
+pub(crate) struct Object<'a> {
     pub bucket: &'a str,
     /// Hexadecimal, so that it is one word of a subject.
     pub name: &'a str,

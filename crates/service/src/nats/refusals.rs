@@ -5,14 +5,14 @@
 
 use tokio::sync::broadcast;
 
-use super::INBOXES;
+use super::protocol::INBOXES;
 use crate::error::{Error, Result};
 
 /// Refusals that a waiting request has not yet looked at.
 const BACKLOG: usize = 64;
 
 #[derive(Clone)]
-pub(super) struct Refusals(broadcast::Sender<String>);
+pub(crate) struct Refusals(broadcast::Sender<String>);
 
 impl Refusals {
     pub fn new() -> Self {

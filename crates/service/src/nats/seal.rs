@@ -12,16 +12,16 @@ use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use ring::hmac;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::unavailable;
+use super::protocol::unavailable;
 use crate::error::{Result, invalid};
-use crate::wire::Parts;
+use crate::wire::OutgoingBody;
 
 /// The bytes of a whole record, with its tag.
 const RECORD: usize = 512 << 10;
 const TAG: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Key([u8; 32]);
+pub(crate) struct Key([u8; 32]);
 
 impl Key {
     pub fn random() -> Self {
@@ -44,7 +44,11 @@ impl Key {
     }
 
     /// The records of a frame, made one at a time.
-    pub fn seal(&self, object: &str, mut frame: Parts) -> impl Iterator<Item = Bytes> + use<> {
+    pub fn seal(
+        &self,
+        object: &str,
+        mut frame: OutgoingBody,
+    ) -> impl Iterator<Item = Bytes> + use<> {
         let cipher = self.cipher(object);
         (0..frame.len().div_ceil(RECORD - TAG)).map(move |number| {
             let mut record = Vec::with_capacity(RECORD);

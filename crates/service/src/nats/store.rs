@@ -12,13 +12,13 @@ use tokio_util::io::ReaderStream;
 
 use super::connect::Connection;
 use super::object::Object;
+use super::protocol::{OBJECT, header, is_hex, unavailable, with_header};
 use super::refusals::Refusals;
 use super::seal::Key;
-use super::{OBJECT, header, is_hex, unavailable, with_header};
 use crate::admission::mib;
 use crate::error::{Error, Result, ensure};
 use crate::settings::NatsSettings;
-use crate::wire::{Pace, Parts, Source};
+use crate::wire::{BodyReader, MinimumRate, OutgoingBody};
 
 /// What a message leaves free for its headers.
 const HEADROOM: usize = 512;
@@ -27,7 +27,7 @@ const CHUNK: usize = 512 << 10;
 const NO_STORE: &str = "a payload above NATS's message limit needs the object store that workers make on `nats-server -js`";
 
 #[derive(Clone)]
-pub(super) struct Store {
+pub(crate) struct Store {
     client: Client,
     jetstream: jetstream::Context,
     bucket: String,
@@ -39,7 +39,7 @@ pub(super) struct Store {
 
 /// A frame as a message: the bytes themselves, or the name of an object.
 #[derive(Clone)]
-pub(super) enum Payload {
+pub(crate) enum Payload {
     Inline(Bytes),
     Stored(String),
 }
@@ -63,18 +63,18 @@ impl Payload {
 
 /// Requests may fill only half of the store, so that there is room for their answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Request,
     Answer,
 }
 
 /// Deletes a stored frame that is given up.
-pub(super) struct Guard<'a> {
+pub(crate) struct DeleteOnDrop<'a> {
     store: &'a Store,
     pub payload: Option<Payload>,
 }
 
-impl Guard<'_> {
+impl DeleteOnDrop<'_> {
     /// Deletes it now, and waits for that unless the server is away.
     pub async fn delete(mut self) {
         if self.store.client.connection_state() != State::Connected {
@@ -87,7 +87,7 @@ impl Guard<'_> {
     }
 }
 
-impl Drop for Guard<'_> {
+impl Drop for DeleteOnDrop<'_> {
     fn drop(&mut self) {
         if let (Some(payload @ Payload::Stored(_)), Ok(runtime)) =
             (self.payload.take(), tokio::runtime::Handle::try_current())
@@ -140,7 +140,7 @@ impl Store {
         self.client.max_payload().saturating_sub(HEADROOM)
     }
 
-    pub fn is_needed_for(&self, frame: &Parts) -> bool {
+    pub fn is_needed_for(&self, frame: &OutgoingBody) -> bool {
         frame.len() > self.largest_message()
     }
 
@@ -149,8 +149,8 @@ impl Store {
         stream.map_err(|error| unavailable(NO_STORE, &error))
     }
 
-    pub fn guard(&self, payload: Option<Payload>) -> Guard<'_> {
-        Guard { store: self, payload }
+    pub fn delete_on_drop(&self, payload: Option<Payload>) -> DeleteOnDrop<'_> {
+        DeleteOnDrop { store: self, payload }
     }
 
     /// Runs work that uses the store, and fails at once if NATS refuses a permission for it.
@@ -172,7 +172,12 @@ impl Store {
     }
 
     /// A stored frame is sealed with the key, if there is one.
-    pub async fn put(&self, frame: &Parts, role: Role, key: Option<&Key>) -> Result<Payload> {
+    pub async fn put(
+        &self,
+        frame: &OutgoingBody,
+        role: Role,
+        key: Option<&Key>,
+    ) -> Result<Payload> {
         if !self.is_needed_for(frame) {
             return Ok(Payload::Inline(frame.joined()));
         }
@@ -189,7 +194,7 @@ impl Store {
             })
         });
         let payload = Payload::Stored(name.clone());
-        let mut unfinished = self.guard(Some(payload.clone()));
+        let mut unfinished = self.delete_on_drop(Some(payload.clone()));
         let object = Object { bucket: &self.bucket, name: &name };
         let write = object.write(&self.jetstream, Box::new(chunks)).map_err(|error| {
             let failure = unavailable("cannot write to the object store", &*error);
@@ -225,9 +230,14 @@ impl Store {
     }
 
     /// No stored byte is fetched until the source is read.
-    pub async fn get(&self, payload: &Payload, key: Option<&Key>, pace: Pace) -> Result<Source> {
+    pub async fn get(
+        &self,
+        payload: &Payload,
+        key: Option<&Key>,
+        rate: MinimumRate,
+    ) -> Result<BodyReader> {
         let name = match payload {
-            Payload::Inline(bytes) => return Ok(Source::of_bytes(bytes.clone(), pace)),
+            Payload::Inline(bytes) => return Ok(BodyReader::of_bytes(bytes.clone(), rate)),
             Payload::Stored(name) => name,
         };
         let what = "cannot read from the object store";
@@ -244,7 +254,7 @@ impl Store {
                 (chunks.map_err(move |error| unavailable(what, &error)).boxed(), len)
             }
         };
-        Ok(Source::new(chunks, Some(len as u64), pace))
+        Ok(BodyReader::new(chunks, Some(len as u64), rate))
     }
 
     /// What this misses expires.

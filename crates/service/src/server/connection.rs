@@ -19,14 +19,14 @@ use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::guard::Guard;
-use super::paced::Paced;
-use super::routes::Uploaded;
+use super::access::Access;
+use super::dispatcher::Dispatcher;
+use super::routes::{self, Refusal, Uploaded};
+use super::socket::Socket;
 use super::threads::Threads;
-use super::{Front, routes};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
-use crate::wire::Source;
+use crate::wire::BodyReader;
 
 /// How long a connection may take to send its next request's head.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -38,8 +38,8 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(500);
 
 pub(super) struct Acceptor {
-    front: Arc<Front>,
-    guard: Guard,
+    dispatcher: Arc<Dispatcher>,
+    access: Access,
     tls: Option<TlsAcceptor>,
     routes: TowerToHyperService<Router>,
     connections: Arc<Semaphore>,
@@ -48,15 +48,15 @@ pub(super) struct Acceptor {
 
 impl Acceptor {
     pub fn new(
-        front: Arc<Front>,
-        guard: Guard,
+        dispatcher: Arc<Dispatcher>,
+        access: Access,
         tls: Option<TlsAcceptor>,
         limits: &Limits,
     ) -> Result<Self> {
-        let routes = TowerToHyperService::new(routes::all(front.clone()));
+        let routes = TowerToHyperService::new(routes::all(dispatcher.clone()));
         Ok(Self {
-            front,
-            guard,
+            dispatcher,
+            access,
             tls,
             routes,
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
@@ -84,7 +84,7 @@ impl Acceptor {
                         }
                         drop(permit);
                     };
-                    this.front.tasks.spawn_on(serve, this.threads.least_busy());
+                    this.dispatcher.tasks.spawn_on(serve, this.threads.least_busy());
                 }
                 (Ok((stream, _)), Err(_)) => this.turn_away(stream),
                 (Err(error), _) => {
@@ -100,7 +100,7 @@ impl Acceptor {
         let error = Error::Busy(
             "the service has too many connections (limits.connections); try again".to_owned(),
         );
-        self.front.note_failure("", &error);
+        self.dispatcher.note_failure("", &error);
         if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
             let body = routes::error_json(&error);
             let head = "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\ncontent-type: application/json";
@@ -112,13 +112,13 @@ impl Acceptor {
 
     async fn open(&self, mut socket: TcpStream) {
         let _ = socket.set_nodelay(true);
-        let (front, mut is_broken) = (&self.front, false);
-        let stream = Paced::new(&mut socket, &mut is_broken, front.pace);
+        let (dispatcher, mut is_broken) = (&self.dispatcher, false);
+        let stream = Socket::new(&mut socket, &mut is_broken, dispatcher.rate);
         let last_upload = match &self.tls {
             None => self.serve(stream).await,
             Some(tls) => {
-                let handshake = tokio::time::timeout(front.pace.most, tls.accept(stream));
-                match front.closing.run_until_cancelled(handshake).await {
+                let handshake = tokio::time::timeout(dispatcher.rate.most, tls.accept(stream));
+                match dispatcher.closing.run_until_cancelled(handshake).await {
                     Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
                     Some(Ok(Err(error))) => {
                         return tracing::debug!(%error, "a TLS handshake failed");
@@ -131,7 +131,7 @@ impl Acceptor {
         if let Some(Uploaded(handle)) = last_upload
             && (is_broken || (self.tls.is_none() && self.is_reset(socket).await))
         {
-            front.abandon(&handle).await;
+            dispatcher.abandon(&handle).await;
         }
     }
 
@@ -146,24 +146,25 @@ impl Acceptor {
             let _ = tokio::time::timeout(LONGEST_ROUND_TRIP, error).await;
             socket.take_error().is_ok_and(|error| error.is_some())
         };
-        let reset = tokio::time::timeout(self.front.pace.most, reset);
-        self.front.closing.run_until_cancelled(reset).await == Some(Ok(true))
+        let reset = tokio::time::timeout(self.dispatcher.rate.most, reset);
+        self.dispatcher.closing.run_until_cancelled(reset).await == Some(Ok(true))
     }
 
     /// Gives the handle in the connection's last answer, if that answered an upload.
     async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Option<Uploaded> {
-        let (front, cut_off) = (&self.front, &self.front.cut_off_signal());
+        let (dispatcher, cut_off) = (&self.dispatcher, &self.dispatcher.cut_off_signal());
         let last_upload = &Mutex::new(None);
         let answer = |request: hyper::Request<Incoming>| async move {
             // A caller that sends another request has read the answer before.
             last_upload.lock().take();
-            if let Err(error) = self.guard.check(request.uri().path(), request.headers()) {
-                front.note_failure("", &error);
-                Source::of_request(request.into_body(), front.pace).discard();
-                return Ok::<_, Infallible>(error.into_response());
+            if let Err(error) = self.access.check(request.uri().path(), request.headers()) {
+                dispatcher.note_failure("", &error);
+                BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
+                return Ok::<_, Infallible>(Refusal(error).into_response());
             }
             let routed = async { Ok(self.routes.call(request).await.into_response()) };
-            let mut response = front.unless_cut_off(cut_off, routed).await.into_response();
+            let mut response =
+                dispatcher.unless_cut_off(cut_off, routed).await.map_err(Refusal).into_response();
             *last_upload.lock() = response.extensions_mut().remove::<Uploaded>();
             Ok(response)
         };
@@ -172,13 +173,14 @@ impl Acceptor {
             .header_read_timeout(IDLE_TIMEOUT)
             .serve_connection(TokioIo::new(stream), service_fn(answer));
         let mut connection = std::pin::pin!(connection);
-        let ended = match front.closing.child_token().run_until_cancelled(&mut connection).await {
-            Some(ended) => ended,
-            None => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
-            }
-        };
+        let ended =
+            match dispatcher.closing.child_token().run_until_cancelled(&mut connection).await {
+                Some(ended) => ended,
+                None => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            };
         if let Err(error) = ended {
             tracing::debug!(%error, "a connection broke");
         }

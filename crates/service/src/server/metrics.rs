@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use cl_actors::Stats;
+use cl_actors_arrays::check_name;
 use parking_lot::RwLock;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{
@@ -19,7 +20,6 @@ use prometheus_client::registry::Registry;
 
 use crate::admission::Admission;
 use crate::error::Error;
-use crate::settings::check_name;
 use crate::worker::Worker;
 
 type Labels<const N: usize> = [(&'static str, String); N];
@@ -44,7 +44,7 @@ impl Metrics {
             "From the end of a request's bytes to its answer",
             seconds.clone(),
         );
-        registry.register_collector(Box::new(Levels {
+        registry.register_collector(Box::new(Gauges {
             worker: worker.cloned(),
             admission: admission.clone(),
         }));
@@ -96,7 +96,7 @@ impl Metrics {
 
 /// What is read off at each scrape.
 #[derive(Debug)]
-struct Levels {
+struct Gauges {
     worker: Option<Worker>,
     admission: Arc<Admission>,
 }
@@ -140,7 +140,7 @@ fn put(
     )?)
 }
 
-impl Collector for Levels {
+impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let (out, level) = (&mut encoder, |value: u64| ConstGauge::new(value as i64));
         put(
@@ -186,7 +186,7 @@ impl Collector for Levels {
             out,
             "resident_bytes",
             "What uploads take of their quota",
-            level(worker.residents().charged_bytes()),
+            level(worker.resident_bytes()),
         )
     }
 }

@@ -1,11 +1,13 @@
 //! A server's life: it listens, warms up, serves, and drains.
 
+mod access;
 mod connection;
-mod front;
-mod guard;
+mod dispatcher;
 mod metrics;
-mod paced;
+#[cfg(feature = "nats")]
+mod nats;
 mod routes;
+mod socket;
 mod threads;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -13,9 +15,9 @@ use std::sync::Arc;
 
 use tokio::net::{TcpListener, TcpSocket};
 
+use access::Access;
 use connection::Acceptor;
-pub(crate) use front::Front;
-use guard::Guard;
+use dispatcher::Dispatcher;
 
 use crate::client::Client;
 use crate::error::{Error, Result, invalid};
@@ -31,17 +33,17 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     acceptor: Acceptor,
-    front: Arc<Front>,
+    dispatcher: Arc<Dispatcher>,
     settings: Settings,
     #[cfg(feature = "nats")]
-    group: Option<crate::nats::Member>,
+    group: Option<nats::QueueMember>,
 }
 
 impl Server {
     /// Checks the address, the token and the TLS files as [`bind`](Self::bind) does, without listening,
     /// and that the files for NATS can be read.
     pub fn check(settings: &Settings) -> Result<()> {
-        Guard::new(settings, settings.service.listen.unwrap_or(DEFAULT_ADDRESS))?;
+        Access::new(settings, settings.service.listen.unwrap_or(DEFAULT_ADDRESS))?;
         let nats = &settings.nats;
         for file in [&nats.credentials_file, &nats.nkey_file, &nats.tls_certificate, &nats.tls_key]
             .into_iter()
@@ -55,7 +57,7 @@ impl Server {
     /// Listens at `service.listen`. An address other than loopback is an error without a token.
     pub async fn bind(backend: Client, settings: &Settings) -> Result<Self> {
         let wanted = settings.service.listen.unwrap_or(DEFAULT_ADDRESS);
-        let (guard, tls) = (Guard::new(settings, wanted)?, tls::for_server(settings)?);
+        let (access, tls) = (Access::new(settings, wanted)?, tls::for_server(settings)?);
         if tls.is_none() && !wanted.ip().is_loopback() {
             tracing::warn!("without TLS, the token and all data cross the network in the clear");
         }
@@ -68,12 +70,12 @@ impl Server {
         };
         let (listener, address) =
             listen().map_err(|error| invalid!("cannot listen at {wanted}: {error}"))?;
-        let front = Arc::new(Front::new(backend, settings));
+        let dispatcher = Arc::new(Dispatcher::new(backend, settings));
         Ok(Self {
             listener,
             address,
-            acceptor: Acceptor::new(front.clone(), guard, tls, &settings.limits)?,
-            front,
+            acceptor: Acceptor::new(dispatcher.clone(), access, tls, &settings.limits)?,
+            dispatcher,
             settings: settings.clone(),
             #[cfg(feature = "nats")]
             group: None,
@@ -84,7 +86,7 @@ impl Server {
     #[cfg(feature = "nats")]
     pub async fn join(mut self, url: &str) -> Result<Self> {
         self.group =
-            Some(crate::nats::Member::connect(url, self.front.clone(), &self.settings).await?);
+            Some(nats::QueueMember::connect(url, self.dispatcher.clone(), &self.settings).await?);
         Ok(self)
     }
 
@@ -103,7 +105,8 @@ impl Server {
     /// It is an error if the worker's kernels do not build, or if its device is lost or hangs. The
     /// requests under way then fail at once.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let (front, worker) = (self.front.clone(), self.front.backend.worker().cloned());
+        let (dispatcher, worker) =
+            (self.dispatcher.clone(), self.dispatcher.backend.worker().cloned());
         tracing::info!(
             url = self.url(),
             worker = worker.as_ref().map(|worker| worker.id()),
@@ -116,7 +119,7 @@ impl Server {
             if let Some(worker) = &worker {
                 worker.warm().await?;
             }
-            front.open();
+            dispatcher.open();
             #[cfg(feature = "nats")]
             if let Some(group) = &self.group {
                 group.join().await?;
@@ -138,21 +141,21 @@ impl Server {
         };
 
         drop(accepting);
-        front.close();
+        dispatcher.close();
         if outcome.is_ok() {
             let limit = self.settings.service.drain_s;
-            tracing::info!(requests = front.admission.requests.used(), "draining");
+            tracing::info!(requests = dispatcher.admission.requests.used(), "draining");
             tokio::select! {
-                () = front.tasks.wait() => {}
+                () = dispatcher.tasks.wait() => {}
                 () = tokio::time::sleep(limit) => {
-                    tracing::warn!(requests = front.admission.requests.used(), "the time to drain is over");
+                    tracing::warn!(requests = dispatcher.admission.requests.used(), "the time to drain is over");
                 }
                 error = failure => outcome = Err(error),
             }
         }
         let stopped =
             Error::Unavailable("the service stopped before the request was done".to_owned());
-        front.cut_off(outcome.clone().err().unwrap_or(stopped)).await;
+        dispatcher.cut_off(outcome.clone().err().unwrap_or(stopped)).await;
         #[cfg(feature = "nats")]
         if let Some(group) = self.group {
             group.leave().await;

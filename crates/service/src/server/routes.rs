@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
+use axum::extract::{Path, Request as HttpRequest, State};
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -14,17 +14,17 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Front;
-use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::Metadata;
-use crate::wire::{Parts, Source, frame, oip_request, oip_response};
+use super::dispatcher::Dispatcher;
+use crate::error::{Error, Result, ensure, invalid, quoted, status_of};
+use crate::model::{Metadata, Request};
+use crate::wire::{BodyReader, OutgoingBody, frame, oip_request, oip_response};
 
 const JSON_LENGTH: HeaderName = HeaderName::from_static("inference-header-content-length");
 
 /// A front is ready if the service behind it answers within this time.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-type Shared = State<Arc<Front>>;
+type Shared = State<Arc<Dispatcher>>;
 
 /// A model's name, and perhaps its version.
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ fn model_in(path: Named) -> Result<Model> {
     path.map(|Path(model)| model).map_err(|rejection| invalid!("{rejection}"))
 }
 
-pub(super) fn all(front: Arc<Front>) -> Router {
+pub(super) fn all(dispatcher: Arc<Dispatcher>) -> Router {
     let mut router = Router::new()
         .route("/v2", get(about))
         .route("/v2/health/live", get(async || Json(json!({"live": true}))))
@@ -51,36 +51,51 @@ pub(super) fn all(front: Arc<Front>) -> Router {
         router = router
             .route(
                 model,
-                get(async |State(front): Shared, path| describe(&front, path).await.map(Json)),
+                get(async |State(dispatcher): Shared, path| {
+                    describe(&dispatcher, path).await.map(Json).map_err(Refusal)
+                }),
             )
             .route(&format!("{model}/ready"), get(model_ready))
             .route(&format!("{model}/infer"), post(infer));
     }
     let unknown = async |method: Method, uri: Uri| {
-        Error::NotFound(format!("there is no endpoint {method:.20} {}", quoted(uri.path())))
+        Refusal(Error::NotFound(format!(
+            "there is no endpoint {method:.20} {}",
+            quoted(uri.path())
+        )))
     };
     router
         .fallback(unknown)
         .method_not_allowed_fallback(async move |method, uri| {
             (StatusCode::METHOD_NOT_ALLOWED, unknown(method, uri).await)
         })
-        .with_state(front)
+        .with_state(dispatcher)
 }
 
 pub(super) fn error_json(error: &Error) -> String {
     json!({"error": error.to_string(), "kind": error.kind()}).to_string()
 }
 
-impl IntoResponse for Error {
+/// An error as an HTTP response.
+pub(super) struct Refusal(pub Error);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
+        let Self(error) = self;
         let status =
-            StatusCode::from_u16(self.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let advice = match self {
-            Self::Busy(_) | Self::Unavailable(_) => Some([(RETRY_AFTER, "1")]),
-            Self::Unauthorized(_) => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::from_u16(status_of(&error)).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let advice = match error {
+            Error::Busy(_) | Error::Unavailable(_) => Some([(RETRY_AFTER, "1")]),
+            Error::Unauthorized(_) => Some([(WWW_AUTHENTICATE, "Bearer")]),
             _ => None,
         };
-        (status, advice, [(CONTENT_TYPE, "application/json")], error_json(&self)).into_response()
+        (status, advice, [(CONTENT_TYPE, "application/json")], error_json(&error)).into_response()
     }
 }
 
@@ -90,37 +105,40 @@ async fn about() -> Json<Value> {
     )
 }
 
-async fn ready(State(front): Shared) -> impl IntoResponse {
+async fn ready(State(dispatcher): Shared) -> impl IntoResponse {
     let answers = async || {
-        matches!(tokio::time::timeout(PROBE_TIMEOUT, front.backend.pipelines()).await, Ok(Ok(_)))
+        matches!(
+            tokio::time::timeout(PROBE_TIMEOUT, dispatcher.backend.pipelines()).await,
+            Ok(Ok(_))
+        )
     };
-    let is_ready = front.is_ready() && answers().await;
+    let is_ready = dispatcher.is_ready() && answers().await;
     let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({"live": true, "ready": is_ready})))
 }
 
-async fn describe(front: &Front, path: Named) -> Result<Metadata> {
+async fn describe(dispatcher: &Dispatcher, path: Named) -> Result<Metadata> {
     let Model { name, version } = model_in(path)?;
-    front.backend.describe_version(&name, version.as_deref()).await
+    dispatcher.backend.describe_version(&name, version.as_deref()).await
 }
 
-async fn model_ready(State(front): Shared, path: Named) -> Result<impl IntoResponse> {
-    let (metadata, is_ready) = (describe(&front, path).await?, front.is_ready());
+async fn model_ready(State(dispatcher): Shared, path: Named) -> Result<impl IntoResponse, Refusal> {
+    let (metadata, is_ready) = (describe(&dispatcher, path).await?, dispatcher.is_ready());
     let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     Ok((status, Json(json!({"name": metadata.name, "ready": is_ready}))))
 }
 
-async fn index(State(front): Shared) -> Result<Json<Value>> {
-    let state = if front.is_ready() { "READY" } else { "UNAVAILABLE" };
+async fn index(State(dispatcher): Shared) -> Result<Json<Value>, Refusal> {
+    let state = if dispatcher.is_ready() { "READY" } else { "UNAVAILABLE" };
     let entry =
         |model: Metadata| json!({"name": model.name, "version": model.versions[0], "state": state});
-    Ok(Json(front.backend.pipelines().await?.into_iter().map(entry).collect()))
+    Ok(Json(dispatcher.backend.pipelines().await?.into_iter().map(entry).collect()))
 }
 
-async fn metrics(State(front): Shared) -> impl IntoResponse {
+async fn metrics(State(dispatcher): Shared) -> impl IntoResponse {
     (
         [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        front.metrics.text(),
+        dispatcher.metrics.text(),
     )
 }
 
@@ -128,7 +146,7 @@ async fn metrics(State(front): Shared) -> impl IntoResponse {
 #[derive(Clone)]
 pub(super) struct Uploaded(pub String);
 
-fn respond(content_type: &'static str, parts: Parts, handle: Option<String>) -> Response {
+fn respond(content_type: &'static str, parts: OutgoingBody, handle: Option<String>) -> Response {
     let mut response = Response::new(Body::new(parts));
     if let Some(handle) = handle {
         response.extensions_mut().insert(Uploaded(handle));
@@ -137,11 +155,12 @@ fn respond(content_type: &'static str, parts: Parts, handle: Option<String>) -> 
     response
 }
 
-async fn native(State(front): Shared, body: Body) -> Result<Response> {
-    let mut source = Source::of_request(body, front.pace);
-    let answer = front.answer_frame(&mut source).await;
-    source.discard();
-    answer.map(|(parts, handle)| respond(frame::CONTENT_TYPE, parts, handle))
+async fn native(State(dispatcher): Shared, body: Body) -> Result<Response, Refusal> {
+    let mut reader = BodyReader::of_request(body, dispatcher.rate);
+    let answer = dispatcher.answer_frame(&mut reader).await;
+    reader.discard();
+    let (body, handle) = answer?;
+    Ok(respond(frame::CONTENT_TYPE, body, handle))
 }
 
 fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
@@ -159,7 +178,7 @@ fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
 }
 
 /// Gives a request the model that its URL names. A body that names another one is at fault.
-fn address(request: &mut crate::Request, name: &str, version: Option<String>) -> Result<()> {
+fn address(request: &mut Request, name: &str, version: Option<String>) -> Result<()> {
     ensure!(
         ["", name].contains(&request.pipeline.as_str()),
         "the body's model_name is {}, but the URL's is {}",
@@ -178,23 +197,28 @@ fn address(request: &mut crate::Request, name: &str, version: Option<String>) ->
     Ok(())
 }
 
-async fn infer(State(front): Shared, path: Named, request: Request) -> Result<Response> {
+async fn infer(
+    State(dispatcher): Shared,
+    path: Named,
+    request: HttpRequest,
+) -> Result<Response, Refusal> {
     let Model { name, version } = model_in(path)?;
     let json_length = json_length(request.headers());
-    let mut source = Source::of_request(request.into_body(), front.pace);
+    let mut reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
     let read = async {
-        let (json_length, ticket) = (json_length?, front.admit(&mut source).await?);
-        Ok((oip_request::read(&mut source, json_length, &ticket).await?, ticket))
+        let (json_length, ticket) = (json_length?, dispatcher.admit(&mut reader).await?);
+        Ok((oip_request::read(&mut reader, json_length, &ticket).await?, ticket))
     };
     let read = read.await;
-    source.discard();
-    let ((mut request, wishes), ticket) =
-        read.inspect_err(|error| front.note_failure(&name, error))?;
-    address(&mut request, &name, version).inspect_err(|error| front.note_failure(&name, error))?;
+    reader.discard();
+    let ((mut request, format), ticket) =
+        read.inspect_err(|error| dispatcher.note_failure(&name, error))?;
+    address(&mut request, &name, version)
+        .inspect_err(|error| dispatcher.note_failure(&name, error))?;
 
-    let response = front.run(request, &ticket).await?;
+    let response = dispatcher.run(request, &ticket).await?;
     let handle = response.handle().map(str::to_owned);
-    Ok(match oip_response::write(name, response, wishes, ticket).await? {
+    Ok(match oip_response::write(name, response, format, ticket).await? {
         (parts, None) => respond("application/json", parts, handle),
         (parts, Some(json_length)) => {
             let mut response = respond("application/octet-stream", parts, handle);

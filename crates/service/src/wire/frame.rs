@@ -13,16 +13,20 @@ use std::time::Duration;
 
 use bincode::config::{self, Config};
 use bytes::{Buf, Bytes};
+use cl_actors_arrays::{DataType, MOST_TENSORS, Parameters, Tensor};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{LARGEST_HEADER, Parts, Source};
+use super::{BodyReader, OutgoingBody};
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid};
-use crate::model::{DataType, MOST_TENSORS, Origin, Parameters, Request, Response, Tensor};
+use crate::model::{Origin, Request, Response};
 
 pub const PATH: &str = "/frame";
 pub const CONTENT_TYPE: &str = "application/x-cl-actors-frame";
+
+/// The most bytes that the names, shapes and parameters of a request or a response may take.
+pub(super) const LARGEST_HEADER: usize = 256 << 10;
 
 const MAGIC: &[u8; 4] = b"CLAC";
 const VERSION: u32 = 1;
@@ -56,10 +60,11 @@ fn write(
     parameters: Parameters,
     named: Named,
     ticket: &Ticket,
-) -> Result<Parts> {
+) -> Result<OutgoingBody> {
     let (tensors, values) = named
         .into_iter()
-        .map(|(name, Tensor { shape, values })| ((name, values.data_type(), shape), values))
+        .map(|(name, tensor)| (name, tensor.into_parts()))
+        .map(|(name, (shape, values))| ((name, values.data_type(), shape), values))
         .unzip();
     let mut bytes = Vec::with_capacity(512);
     bytes.extend(MAGIC.iter().copied().chain(VERSION.to_le_bytes()).chain([0; 4]));
@@ -71,7 +76,7 @@ fn write(
     .map_err(|error| invalid!("the frame's header cannot be written: {error}"))?;
     check_header(len)?;
     bytes[PREFIX - 4..PREFIX].copy_from_slice(&(len as u32).to_le_bytes());
-    Ok(Parts::new(bytes, values, ticket))
+    Ok(OutgoingBody::new(bytes, values, ticket))
 }
 
 fn check_header(len: usize) -> Result<()> {
@@ -84,9 +89,9 @@ fn check_header(len: usize) -> Result<()> {
 }
 
 async fn read<Fields: DeserializeOwned>(
-    source: &mut Source,
+    reader: &mut BodyReader,
 ) -> Result<(Fields, Parameters, Named)> {
-    let mut prefix = source.read_bytes(PREFIX).await?;
+    let mut prefix = reader.read_bytes(PREFIX).await?;
     ensure!(
         prefix.split_to(4) == MAGIC[..],
         "it is no frame of cl-actors: it does not begin with CLAC"
@@ -98,7 +103,7 @@ async fn read<Fields: DeserializeOwned>(
     );
     check_header(len)?;
     let (Header { fields, parameters, tensors }, used) =
-        bincode::serde::decode_from_slice(&source.read_bytes(len).await?, encoding())
+        bincode::serde::decode_from_slice(&reader.read_bytes(len).await?, encoding())
             .map_err(|error| invalid!("the frame's header cannot be read: {error}"))?;
     ensure!(used == len, "the frame's header has {} bytes too many", len - used);
     ensure!(
@@ -106,17 +111,17 @@ async fn read<Fields: DeserializeOwned>(
         "the frame has {} tensors, and the most is {MOST_TENSORS}",
         tensors.len()
     );
-    source.must_hold(tensors.iter().map(|(_, data_type, shape)| (*data_type, &shape[..])))?;
+    reader.must_hold(tensors.iter().map(|(_, data_type, shape)| (*data_type, &shape[..])))?;
     let mut named = Vec::with_capacity(tensors.len());
     for (name, data_type, shape) in tensors {
-        named.push((name, source.read_tensor(data_type, shape).await?));
+        named.push((name, reader.read_tensor(data_type, shape).await?));
     }
     Ok((fields, parameters, named))
 }
 
 pub fn write_request(
     Request { pipeline, version, parameters, inputs, outputs, timeout, .. }: Request,
-) -> Result<Parts> {
+) -> Result<OutgoingBody> {
     write(
         RequestFields { pipeline, version, outputs, timeout },
         parameters,
@@ -125,23 +130,23 @@ pub fn write_request(
     )
 }
 
-pub async fn read_request(source: &mut Source) -> Result<Request> {
+pub async fn read_request(reader: &mut BodyReader) -> Result<Request> {
     let (RequestFields { pipeline, version, outputs, timeout }, parameters, inputs) =
-        read(source).await?;
+        read(reader).await?;
     Ok(Request { pipeline, version, parameters, inputs, outputs, timeout, ..Request::default() })
 }
 
 pub fn write_response(
     Response { outputs, origin, parameters }: Response,
     ticket: &Ticket,
-) -> Result<Parts> {
+) -> Result<OutgoingBody> {
     write(origin, parameters, outputs, ticket)
 }
 
-pub async fn read_response(mut source: Source, ticket: &Ticket) -> Result<Response> {
-    source.make_room(ticket).await?;
+pub async fn read_response(mut reader: BodyReader, ticket: &Ticket) -> Result<Response> {
+    reader.make_room(ticket).await?;
     let (origin, parameters, outputs) =
-        read::<Arc<Origin>>(&mut source).await.map_err(|error| error.within("the answer"))?;
+        read::<Arc<Origin>>(&mut reader).await.map_err(|error| error.within("the answer"))?;
     Ok(Response { outputs, origin, parameters })
 }
 

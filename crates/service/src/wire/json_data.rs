@@ -6,11 +6,12 @@
 use std::io::Write;
 
 use bytemuck::cast_slice;
+use cl_actors_arrays::{
+    DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, parse_rounding, with_type,
+};
 
 use crate::admission::Ticket;
 use crate::error::{Result, ensure, invalid, quoted};
-use crate::model::{DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, parse_rounding};
-use crate::with_type;
 
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
@@ -30,8 +31,13 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
             };
             collect(json, data_type, shape, flag).map(Values::Bool)
         }
-        number => {
-            with_type!(number, T => collect(json, data_type, shape, parse::<T>).map(Values::from))
+        _ => {
+            // A narrow type's values are read as its number type first.
+            if data_type.is_narrow() {
+                ticket.reserve((count * data_type.as_number().size()) as u64)?;
+            }
+            with_type!(data_type, T => Values::from(collect(json, data_type, shape, parse::<T>)?))
+                .narrowed(data_type)
         }
     }
 }
@@ -137,6 +143,9 @@ pub fn with_quoted_floats(json: &[u8], ticket: &Ticket) -> Result<Option<Vec<u8>
 
 /// Writes a flat array. An `f32` gets the digits of its `f64`, since most readers round to that first.
 pub fn write(out: &mut Vec<u8>, values: &Values) {
+    if values.data_type().is_narrow() && values.data_type() != DataType::Bool {
+        return write(out, &values.clone().widened());
+    }
     out.push(b'[');
     match values {
         Values::Bool(flags) => flags

@@ -1,16 +1,13 @@
 //! Requests and responses as bytes: the native frame, and the Open Inference Protocol.
 
+mod body_reader;
 pub mod frame;
 mod json_data;
+mod minimum_rate;
 pub mod oip_request;
 pub mod oip_response;
-mod pace;
-mod parts;
-mod source;
+mod outgoing;
 
-pub use pace::Pace;
-pub use parts::Parts;
-pub use source::Source;
-
-/// The most bytes that the names, shapes and parameters of a request or a response may take.
-const LARGEST_HEADER: usize = 256 << 10;
+pub use body_reader::BodyReader;
+pub use minimum_rate::MinimumRate;
+pub use outgoing::OutgoingBody;

@@ -6,19 +6,19 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use cl_actors_arrays::{
+    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Tensor, Values, count_of, offload,
+};
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::oip_response::Wishes;
-use super::{LARGEST_HEADER, Source, json_data};
+use super::frame::LARGEST_HEADER;
+use super::oip_response::ResponseFormat;
+use super::{BodyReader, json_data};
 use crate::admission::Ticket;
-use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::{
-    DataType, Exact, JsonOutputs, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values,
-    count_of,
-};
+use crate::model::{JsonOutputs, Request};
 
 /// A mistyped key must not leave a parameter at its default in silence.
 #[derive(Deserialize)]
@@ -106,9 +106,9 @@ fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a Raw
 }
 
 /// What is left of the bytes that all fields but `data` may take.
-struct Room(usize);
+struct HeaderBudget(usize);
 
-impl Room {
+impl HeaderBudget {
     fn parse<'a, T: Deserialize<'a>>(&mut self, field: &str, raw: &'a RawValue) -> Result<T> {
         self.0 = self.0.checked_sub(raw.get().len()).ok_or_else(|| {
             Error::TooLarge(format!(
@@ -135,37 +135,37 @@ impl Room {
 }
 
 /// An input whose values, if they are binary, are yet to come.
-type Announced = (String, DataType, Vec<usize>, Option<Values>);
+type PendingInput = (String, DataType, Vec<usize>, Option<Values>);
 
 /// `json_len` is the header `Inference-Header-Content-Length`. The request has a pipeline's name
 /// and version only if the body repeats them.
 pub async fn read(
-    source: &mut Source,
+    reader: &mut BodyReader,
     json_len: Option<u64>,
     ticket: &Ticket,
-) -> Result<(Request, Wishes)> {
-    let json_len = json_len.unwrap_or(source.len());
+) -> Result<(Request, ResponseFormat)> {
+    let json_len = json_len.unwrap_or(reader.len());
     ensure!(
-        json_len <= source.len(),
+        json_len <= reader.len(),
         "Inference-Header-Content-Length is {json_len}, but the body has {} bytes",
-        source.len()
+        reader.len()
     );
-    let (json, own) = (source.read_bytes(json_len as usize).await?, ticket.clone());
-    let (mut request, wishes, inputs) = aside(json.len(), move || parse(&json, &own)).await?;
+    let (json, own) = (reader.read_bytes(json_len as usize).await?, ticket.clone());
+    let (mut request, format, inputs) = offload(json.len(), move || parse(&json, &own)).await?;
 
     let binary = inputs.iter().filter(|(.., values)| values.is_none());
-    source.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
+    reader.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
     for (name, data_type, shape, values) in inputs {
         let tensor = match values {
-            Some(values) => Tensor { shape, values },
-            None => source.read_tensor(data_type, shape).await?,
+            Some(values) => Tensor::new(shape, values)?,
+            None => reader.read_tensor(data_type, shape).await?,
         };
         request.inputs.push((name, tensor));
     }
-    Ok((request, wishes))
+    Ok((request, format))
 }
 
-fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced>)> {
+fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<PendingInput>)> {
     ensure!(json.trim_ascii_start().starts_with(b"{"), "the request must be a JSON object");
     let body: Body = match serde_json::from_slice(json) {
         Ok(body) => body,
@@ -178,7 +178,7 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
             };
         }
     };
-    let mut room = Room(LARGEST_HEADER);
+    let mut room = HeaderBudget(LARGEST_HEADER);
     let JsonParameters(mut parameters) = room.optional("parameters", body.parameters)?;
     let outputs: Vec<Output> = room.optional("outputs", body.outputs)?;
     let all_binary = parameters.flag("binary_data_output")?;
@@ -195,7 +195,8 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
     };
     let json_outputs =
         JsonOutputs { listed: outputs.iter().map(is_json).collect(), unlisted: !all_binary };
-    let wishes = Wishes { id: room.optional("id", body.id)?, json_outputs: json_outputs.clone() };
+    let format =
+        ResponseFormat { id: room.optional("id", body.id)?, json_outputs: json_outputs.clone() };
     let outputs = outputs.into_iter().map(|output| output.name).collect();
     let inputs = body
         .inputs
@@ -214,7 +215,7 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         timeout,
         json_outputs,
     };
-    Ok((request, wishes, inputs))
+    Ok((request, format, inputs))
 }
 
 /// A request's parameters. A name that comes twice is an error, since one value would be lost.
@@ -256,7 +257,7 @@ fn parse_parameter(json: &str) -> Option<Parameter> {
         .or_else(|| serde_json::from_str(json).map(Parameter::Text).ok())
 }
 
-fn parse_input(raw: &RawValue, room: &mut Room, ticket: &Ticket) -> Result<Announced> {
+fn parse_input(raw: &RawValue, room: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
     let input: Input = serde_json::from_str(raw.get())
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;

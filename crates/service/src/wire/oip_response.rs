@@ -1,15 +1,15 @@
 //! Writes an inference response of the Open Inference Protocol, with the binary tensor extension.
 
+use cl_actors_arrays::{Parameter, offload};
 use serde::Serialize;
 
-use super::{Parts, json_data};
+use super::{OutgoingBody, json_data};
 use crate::admission::Ticket;
-use crate::aside::aside;
 use crate::error::Result;
-use crate::model::{JsonOutputs, Parameter, Response, Tensor};
+use crate::model::{JsonOutputs, Response};
 
 /// What a request says about its response.
-pub struct Wishes {
+pub struct ResponseFormat {
     pub id: Option<String>,
     pub json_outputs: JsonOutputs,
 }
@@ -18,20 +18,20 @@ pub struct Wishes {
 pub async fn write(
     model: String,
     response: Response,
-    wishes: Wishes,
+    format: ResponseFormat,
     ticket: Ticket,
-) -> Result<(Parts, Option<usize>)> {
+) -> Result<(OutgoingBody, Option<usize>)> {
     let in_json = response
         .outputs
         .iter()
         .enumerate()
-        .filter(|(place, _)| wishes.json_outputs.contains(*place));
-    let count: usize = in_json.map(|(_, (_, tensor))| tensor.values.len()).sum();
+        .filter(|(place, _)| format.json_outputs.contains(*place));
+    let count: usize = in_json.map(|(_, (_, tensor))| tensor.values().len()).sum();
     ticket
         .settle(response.bytes() + (count * JsonOutputs::LONGEST_VALUE) as u64)
         .await
         .map_err(|error| error.within("as JSON, and not binary"))?;
-    aside(count, move || Ok(assemble(&model, response, &wishes, count, &ticket))).await
+    offload(count, move || Ok(assemble(&model, response, &format, count, &ticket))).await
 }
 
 /// Writes JSON's own marks, and then a value.
@@ -43,17 +43,17 @@ fn put(json: &mut Vec<u8>, marks: &str, value: &(impl Serialize + ?Sized)) {
 fn assemble(
     model: &str,
     response: Response,
-    wishes: &Wishes,
+    format: &ResponseFormat,
     count: usize,
     ticket: &Ticket,
-) -> (Parts, Option<usize>) {
+) -> (OutgoingBody, Option<usize>) {
     let Response { outputs, origin, parameters } = response;
     let (mut text, mut binary) =
         (Vec::with_capacity(768 + count * JsonOutputs::LONGEST_VALUE), Vec::new());
     let json = &mut text;
     put(json, r#"{"model_name":"#, model);
     put(json, r#","model_version":"#, &origin.version);
-    if let Some(id) = &wishes.id {
+    if let Some(id) = &format.id {
         put(json, r#","id":"#, id);
     }
     put(json, r#","parameters":{"worker":"#, &origin.worker);
@@ -68,11 +68,12 @@ fn assemble(
         }
     }
     json.extend_from_slice(br#"},"outputs":["#);
-    for (place, (name, Tensor { shape, values })) in outputs.into_iter().enumerate() {
+    for (place, (name, tensor)) in outputs.into_iter().enumerate() {
+        let (shape, values) = tensor.into_parts();
         put(json, if place == 0 { r#"{"name":"# } else { r#",{"name":"# }, &name);
         put(json, r#","datatype":"#, values.data_type().protocol_name());
         put(json, r#","shape":"#, &shape);
-        if !wishes.json_outputs.contains(place) {
+        if !format.json_outputs.contains(place) {
             put(json, r#","parameters":{"binary_data_size":"#, &values.bytes().len());
             json.push(b'}');
             binary.push(values);
@@ -84,5 +85,5 @@ fn assemble(
     }
     json.extend_from_slice(b"]}");
     let json_len = (!binary.is_empty()).then_some(text.len());
-    (Parts::new(text, binary, ticket), json_len)
+    (OutgoingBody::new(text, binary, ticket), json_len)
 }

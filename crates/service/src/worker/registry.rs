@@ -4,22 +4,26 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cl_actors::Device;
+use cl_actors_arrays::{DataType, Declared, Environment, OPERATIONS, Operation, Parameters, Plan};
+use ring::digest;
 
-use super::ResidentKind;
-use crate::custom::Custom;
-use crate::error::{Error, Result, ensure, listed, quoted};
-use crate::jobs::{JOBS, Job};
-use crate::model::{
-    DESCRIBE, DataType, Metadata, Origin, Parameters, Request, Response, TensorMetadata,
-};
+use crate::error::{Result, ensure, listed, quoted};
+use crate::model::{DESCRIBE, Metadata, Origin, Request, ResidentKind, Response, TensorMetadata};
 use crate::settings::Settings;
 
 /// The version of the pipelines that are built in.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The protocol gives these parameters a meaning of its own.
+const RESERVED: [&str; 3] = ["timeout", "priority", "binary_data_output"];
+
+/// The command line calls these pipelines by name, so no plan may take their place.
+const PROTECTED: [&str; 8] =
+    ["scan", "matvec", "eigen", "search", "reduce", "sort", "upload", "delete"];
+
 pub(super) enum Kind {
-    Job(&'static Job),
-    Custom(Box<Custom>),
+    Operation(&'static Operation),
+    Plan(Box<Plan>),
     Upload,
     Delete,
 }
@@ -36,15 +40,37 @@ fn any_type(name: &str, datatype: DataType, shape: Vec<i64>) -> TensorMetadata {
     TensorMetadata { name: name.to_owned(), datatype, any_datatype: true, shape }
 }
 
-fn describe(job: &Job) -> Result<Metadata> {
-    let inputs =
-        job.inputs.iter().map(|&(name, rank)| any_type(name, DataType::F32, vec![-1; rank]));
-    let outputs = (job.outputs)(&[DataType::F32; 2], &Parameters::default())?;
-    let outputs = outputs.into_iter().map(|output| {
-        any_type(output.name, output.data_type, output.extent.declared(|_| vec![-1]))
+/// The protocol's metadata names one type for each tensor, so an operation's shows those for `f32`.
+fn describe_operation(operation: &Operation) -> Result<Metadata> {
+    let (mut inputs, mut types) = (Vec::new(), Vec::new());
+    for input in operation.inputs {
+        let data_type = input.fixed_type.unwrap_or(DataType::F32);
+        inputs.push(any_type(input.name, data_type, vec![-1; input.rank]));
+        types.push(data_type);
+    }
+    let outputs = operation.outputs(&types, &Parameters::default())?.into_iter().map(|output| {
+        any_type(
+            output.name,
+            output.data_type,
+            output.extent.declared(|place| inputs[place].shape.clone()),
+        )
     });
-    let parameters = job.parameters.iter().map(|&name| name.to_owned()).collect();
-    Ok(Metadata::new(job.name, VERSION, [inputs.collect(), outputs.collect()], parameters))
+    let outputs = outputs.collect();
+    let parameters = operation.parameters.iter().map(|&name| name.to_owned()).collect();
+    Ok(Metadata::new(operation.name, VERSION, [inputs, outputs], parameters))
+}
+
+/// A plan that names no version gets a digest of its text.
+fn describe_plan(name: &str, plan: &Plan) -> Metadata {
+    let digest = digest::digest(&digest::SHA256, plan.text().as_bytes());
+    let digest: String = digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let describe = |declared: &Declared| TensorMetadata {
+        any_datatype: false,
+        ..any_type(&declared.name, declared.data_type, declared.shape.clone())
+    };
+    let tensors = [plan.inputs(), plan.outputs()].map(|all| all.iter().map(describe).collect());
+    let parameters = plan.parameter_names().map(str::to_owned).collect();
+    Metadata::new(name, plan.version().unwrap_or(&digest), tensors, parameters)
 }
 
 impl Registry {
@@ -71,17 +97,23 @@ impl Registry {
                 ),
             ),
         ];
-        for job in &JOBS {
-            all.push((Kind::Job(job), describe(job)?));
+        for operation in OPERATIONS {
+            all.push((Kind::Operation(operation), describe_operation(operation)?));
         }
+        let data: Vec<&str> = settings.data.keys().map(String::as_str).collect();
+        let environment =
+            Environment { folder: &settings.folder, data: &data, reserved: &RESERVED };
+        // A plan comes last and so replaces an operation of its name. A configuration that works
+        // today must keep working when a later release adds such an operation.
         for (name, definition) in &settings.pipelines {
             ensure!(
-                all.iter().all(|(_, taken)| taken.name != *name),
+                !PROTECTED.contains(&name.as_str()),
                 "the pipeline {name} has the name of one that is built in"
             );
-            let (custom, metadata) = Custom::new(name, definition, settings)
+            let plan = Plan::new(definition, environment)
                 .map_err(|error| error.within(format_args!("the pipeline {name}")))?;
-            all.push((Kind::Custom(Box::new(custom)), metadata));
+            let metadata = describe_plan(name, &plan);
+            all.push((Kind::Plan(Box::new(plan)), metadata));
         }
         let entry = |(kind, metadata): (Kind, Metadata)| {
             let [version] = metadata.versions.clone();
@@ -139,7 +171,8 @@ impl Entry {
     /// The names of all that the request gives, if those that it asks for are among them.
     pub fn output_names(&self, types: &[DataType], request: &Request) -> Result<Vec<&str>> {
         let names: Vec<&str> = match self.kind {
-            Kind::Job(job) => (job.outputs)(types, &request.parameters)?
+            Kind::Operation(operation) => operation
+                .outputs(types, &request.parameters)?
                 .into_iter()
                 .map(|output| output.name)
                 .collect(),
@@ -162,27 +195,6 @@ impl Entry {
     }
 
     pub fn default_for(&self, input: &str) -> Option<&str> {
-        if let Kind::Custom(custom) = &self.kind { custom.default_for(input) } else { None }
-    }
-}
-
-impl Metadata {
-    pub(crate) fn missing<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> Error {
-        Error::NotFound(format!(
-            "there is no pipeline {}; there are: {}",
-            quoted(name),
-            listed(known)
-        ))
-    }
-
-    pub(crate) fn must_have(&self, version: Option<&str>) -> Result<()> {
-        match (version, &self.versions) {
-            (Some(wanted), [own]) if wanted != own => Err(Error::NotFound(format!(
-                "{} has the version {own}, not {}",
-                self.name,
-                quoted(wanted)
-            ))),
-            _ => Ok(()),
-        }
+        if let Kind::Plan(plan) = &self.kind { plan.default_for(input) } else { None }
     }
 }

@@ -4,64 +4,55 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use serde::Deserialize;
-
+use cl_actors_arrays::{
+    Array, Context, DataType, Footprint, Outline, Parameters, prepare_matrix, prepare_sorted,
+};
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 
-use crate::admission::{Quota, mib};
+use crate::admission::{Quota, Ticket, mib};
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::jobs::{Array, Context, Outline, keep_matrix, keep_sorted};
-use crate::model::{Footprint, Parameters, Request};
+use crate::model::{Request, ResidentKind, new_handle, worker_of};
 use crate::settings::Limits;
 
 /// What an upload counts as at the least, so that the quota bounds their number too.
 const SMALLEST_SHARE: u64 = 64 << 10;
 
-/// What resident data is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ResidentKind {
-    /// A matrix. One of integers is kept as `f64` too.
-    Matrix,
-    /// An ascending array, which is checked and gets an index.
-    Sorted,
+/// The device memory that data takes with what is prepared beside it.
+fn resident_bytes(kind: ResidentKind, data: &Outline) -> u64 {
+    let bytes = (data.count() * data.data_type.as_number().size()) as u64;
+    let beside = match kind {
+        // The index.
+        ResidentKind::Sorted => bytes / 6,
+        ResidentKind::Matrix if data.data_type.is_float() => 0,
+        ResidentKind::Matrix => (data.count() * size_of::<f64>()) as u64,
+    };
+    (bytes + beside).max(SMALLEST_SHARE)
 }
 
-impl ResidentKind {
-    /// The input of `upload` that takes it.
-    pub(crate) fn name(self) -> &'static str {
-        if self == Self::Matrix { "matrix" } else { "sorted" }
-    }
-
-    fn bytes_for(self, array: &Array) -> u64 {
-        let bytes = (array.len() * array.data_type.as_number().size()) as u64;
-        let beside = match self {
-            // The index.
-            Self::Sorted => bytes / 6,
-            Self::Matrix if array.data_type.is_float() => 0,
-            Self::Matrix => (array.len() * size_of::<f64>()) as u64,
-        };
-        (bytes + beside).max(SMALLEST_SHARE)
-    }
-
-    /// The host memory that loading takes. What stays on the device counts against the quota.
-    fn footprint(self, array: &Outline) -> Footprint {
-        let is_widened = self == Self::Matrix && !array.data_type.is_float();
-        let widened = if is_widened { 2 * size_of::<f64>() } else { 0 };
-        array.host_copy(array.data_type.as_number()) + Footprint::on_host(array.count(), widened)
-    }
-
-    async fn load(self, context: Context<'_>, array: Array, share: Share) -> Result<Array> {
-        let mut array = match self {
-            Self::Sorted => keep_sorted(context, array).await?,
-            Self::Matrix => keep_matrix(context, array).await?,
-        };
-        array.share = Some(Arc::new(share));
-        Ok(array)
-    }
+/// The memory that preparing the data takes for a while: narrow values before they are widened,
+/// and a matrix of integers on the host as it is and as `f64`.
+fn loading_footprint(kind: ResidentKind, data: &Outline) -> Footprint {
+    let narrow_size = if data.data_type.is_narrow() { data.data_type.size() } else { 0 };
+    let needs_floats = kind == ResidentKind::Matrix && !data.data_type.is_float();
+    let host_size = if needs_floats { 2 * DataType::F64.size() } else { 0 };
+    Footprint::on_device(data.count(), narrow_size) + Footprint::on_host(data.count(), host_size)
 }
 
+async fn load(
+    context: Context<'_>,
+    kind: ResidentKind,
+    data: Array,
+    share: Share,
+) -> Result<Array> {
+    let prepared = match kind {
+        ResidentKind::Sorted => prepare_sorted(context, data),
+        ResidentKind::Matrix => prepare_matrix(context, data),
+    };
+    Ok(prepared.await?.resident(Arc::new(share)))
+}
+
+/// A part of the quota, which is given back when the last request that uses the data is done.
 struct Share(Arc<Quota>, u64);
 
 impl Drop for Share {
@@ -102,16 +93,6 @@ impl Resident {
     }
 }
 
-/// The id of the worker that made a handle. A handle is that, a dot, and 128 random bits.
-pub(crate) fn worker_of(handle: &str) -> Option<&str> {
-    let is_hex =
-        |text: &str, len| text.len() == len && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    handle
-        .split_once('.')
-        .filter(|(worker, secret)| is_hex(worker, 16) && is_hex(secret, 32))
-        .map(|(worker, _)| worker)
-}
-
 impl Residents {
     pub fn new(worker: &str, limits: &Limits) -> Self {
         let quota = Arc::new(Quota::new(mib(limits.resident_mib)));
@@ -131,7 +112,7 @@ impl Residents {
         array: Array,
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let array = kind.load(context, array, Share(self.quota.clone(), 0)).await?;
+            let array = load(context, kind, array, Share(self.quota.clone(), 0)).await?;
             self.all.lock().insert(
                 name.to_owned(),
                 Resident { array, bytes: 0, expires: None, usage: Usage::Used },
@@ -141,7 +122,12 @@ impl Residents {
     }
 
     /// The pipeline `upload`. Gives the response's parameters.
-    pub async fn upload(&self, context: Context<'_>, mut request: Request) -> Result<Parameters> {
+    pub async fn upload(
+        &self,
+        context: Context<'_>,
+        ticket: &Ticket,
+        mut request: Request,
+    ) -> Result<Parameters> {
         // It only brings the request to this worker.
         if let Some(handle) = request.parameters.text("beside", "a handle", Some)? {
             self.get(handle)?;
@@ -155,8 +141,8 @@ impl Residents {
             }
         };
         self.expire();
-        let (bytes, limit) = (kind.bytes_for(&array), self.quota.limit);
-        context.ticket.reserve_work(kind.footprint(&array.outline()))?;
+        let (bytes, limit) = (resident_bytes(kind, &array.outline()), self.quota.limit);
+        ticket.reserve_work(loading_footprint(kind, &array.outline()))?;
         if !self.take_quota(bytes) {
             return Err(match bytes > limit {
                 true => Error::TooLarge(format!(
@@ -168,18 +154,12 @@ impl Residents {
                 )),
             });
         }
-        let array = kind.load(context, array, Share(self.quota.clone(), bytes)).await?;
-        let handle = format!("{}.{:032x}", self.worker, rand::random::<u128>());
+        let array = load(context, kind, array, Share(self.quota.clone(), bytes)).await?;
+        let handle = new_handle(&self.worker);
         let expires = Some(Instant::now() + self.expiry);
         let resident = Resident { array, bytes, expires, usage: Usage::Unused };
         self.all.lock().insert(handle.clone(), resident);
-        Ok(Parameters(
-            [
-                ("handle".to_owned(), handle.into()),
-                ("expiry_s".to_owned(), self.expiry.as_secs_f64().into()),
-            ]
-            .into(),
-        ))
+        Ok(Parameters::default().with("handle", handle).with("expiry_s", self.expiry.as_secs_f64()))
     }
 
     /// Takes so much of the quota, if need be from abandoned uploads.

@@ -108,3 +108,12 @@ async fn a_server_whose_kernels_do_not_build_is_never_ready() {
         Server::bind(Worker::new(&device(), &settings).unwrap().into(), &settings).await.unwrap();
     fails(server.run(std::future::pending()).await, "invalid", "no such kernel");
 }
+
+#[test]
+fn a_frame_of_version_one_keeps_its_bytes() {
+    let flags = Tensor::from(cl_actors_service::Values::Bool(vec![1]));
+    let frame = Request::new("s").input("v", flags).parameter("p", 1).into_frame().unwrap();
+    // The pipeline, three absent fields, the parameter, and the tensor, whose type is the seventh.
+    let header = [&b"\x01s\0\0\0"[..], b"\x01\x01p\x01\0\x02", b"\x01\x01v\x06\x01\x01"].concat();
+    assert_eq!(frame, [&b"CLAC\x01\0\0\0\x11\0\0\0"[..], &header, b"\x01"].concat());
+}

@@ -1,8 +1,8 @@
 //! The service as a library, over real sockets. The command line's tests run it as a process.
 
+mod access;
 mod client;
 mod fairness;
-mod guard;
 mod limits;
 mod numbers;
 mod pipelines;

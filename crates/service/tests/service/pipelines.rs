@@ -125,6 +125,14 @@ async fn kernels_chain_with_every_job_and_leave_resident_data_as_it_is() {
 }
 
 #[tokio::test]
+async fn a_pipeline_keeps_its_name_when_an_operation_has_it_too() {
+    let (_folder, settings) = configured(&FILL.replace("pipelines.own", "pipelines.select"));
+    let client = Client::from(Worker::new(&device(), &settings).unwrap());
+    let request = Request::new("select").input("x", vec![6f32]).parameter("count", 1);
+    assert_eq!(output::<f32>(client.call(request).await, "y"), [7.0]);
+}
+
+#[tokio::test]
 async fn a_status_fails_the_request_whichever_outputs_are_asked_for() {
     let guard = r#"
         [[pipelines.own.steps]]
@@ -159,6 +167,7 @@ async fn a_mistake_in_a_definition_is_found_at_the_start() {
         (FILL, "name = \"count\"", "name = \"timeout\"", "belongs to the protocol"),
         (FILL, "pipelines.own", "pipelines.scan", "built in"),
         (FILL, "pipelines.own", "pipelines.\"a/b\"", "letters"),
+        (FILL, "type = \"f32\", shape = [\"n\"]", "type = \"u8\", shape = [\"n\"]", "one of u32"),
         (FILL, "range =", "rang =", "rang"),
         (FILL, "\"scratch\"", "\"scrap\"", "scrap"),
         (FILL, "local = [1]", "local = [1, 1]", "as many sizes"),

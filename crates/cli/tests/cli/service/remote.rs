@@ -57,6 +57,9 @@ pub fn every_option_gives_the_same(folder: &Folder, url: &str) {
         "reduce long.npy --op max --index",
         "sort three --descending",
         "sort table.csv --column x --indices",
+        "run select values=three flags=three",
+        "run run_lengths values=three -o lengths=-",
+        "run sort_with_values keys=three values=three -o sorted_values=-",
         "run softmax scores=three -p temperature=2.5",
         "run matvec vector=two -p matrix=weights -p transpose=true --type f32",
         "run search keys=three -p sorted=ids -o found=out.npy -o upper=-",
@@ -110,6 +113,16 @@ fn every_option_gives_the_same_over_http() {
     folder
         .run(&format!("run search keys=two -p sorted={handle} -o found=- --remote {}", served.url))
         .prints("1 0");
+}
+
+#[test]
+fn run_reaches_the_operations_that_have_no_command() {
+    let folder = Folder::with("x", "7 7 2 7").and("flags", "0 1 1 0").and("offsets", "0 1 4");
+    folder.run("run select values=x flags=flags").prints("7 2");
+    folder.run("run unique values=x").prints("7 2 7");
+    folder.run("run run_lengths values=x -o lengths=-").prints("2 1 1");
+    folder.run("run sort_with_values keys=x values=flags -o sorted_values=-").prints("1 0 1 0");
+    folder.run("run segmented_scan values=x offsets=offsets -p inclusive=true").prints("7 7 9 16");
 }
 
 #[test]

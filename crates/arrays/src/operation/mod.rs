@@ -1,0 +1,11 @@
+//! What describes an operation. The operations themselves are in [`crate::operations`].
+
+mod call;
+mod description;
+mod sample;
+
+pub use call::Forecast;
+pub(crate) use description::{Estimate, take};
+pub use description::{Extent, Input, Operation, Output};
+pub use sample::Sample;
+pub(crate) use sample::small_numbers;

@@ -1,0 +1,269 @@
+//! `matvec`: a matrix times a vector.
+//!
+//! Integers are multiplied in `f64`, where no sum is rounded as long as the magnitudes of its terms
+//! add up to less than 2^53. Beyond that their product is an error.
+
+use std::sync::Arc;
+
+use cl_actors::{MemRef, Pipeline, SharedMemRef};
+use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
+use futures::future::BoxFuture;
+
+use crate::actor_cache::ActorCache;
+use crate::array::{Array, Operand, Outline, Preparation, cast};
+use crate::context::Context;
+use crate::element::{DataType, EXACT_INTEGERS, Scalar};
+use crate::error::{Error, Result};
+use crate::footprint::Footprint;
+use crate::message::{ensure, invalid};
+use crate::offload::offload;
+use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::parameter::Parameters;
+use crate::small_kernels::{INEXACT_PRODUCT, SmallKernel};
+
+pub(super) const OPERATION: Operation = Operation {
+    name: "matvec",
+    inputs: &[Input::matrix("matrix"), Input::vector("vector")],
+    parameters: &["transpose"],
+    is_shaped_by_values: false,
+    outputs: |types, parameters| {
+        parameters.flag("transpose").map(|_| vec![Extent::Vector.of("product", product_of(types))])
+    },
+    estimate,
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
+    samples,
+};
+
+fn product_of(types: &[DataType]) -> DataType {
+    if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
+}
+
+/// What is kept beside a resident matrix of integers.
+#[derive(Clone)]
+struct InFloats {
+    matrix: Array,
+    greatest_magnitude: f64,
+}
+
+/// Puts a matrix on the device for many products. Integers stay integers, so that every operation
+/// treats them as if they had been sent, and get a copy in `f64` to multiply.
+pub fn prepare_matrix(context: Context<'_>, matrix: Array) -> BoxFuture<'_, Result<Array>> {
+    Box::pin(async move {
+        let (shape, number) = (matrix.shape.clone(), matrix.data_type.as_number());
+        Size::of(&shape, &Parameters::default())?;
+        let kept = matrix.uploaded(context, "matrix", number).await?;
+        if number.is_float() {
+            return Ok(kept);
+        }
+        let floats = kept.clone().into_host::<f64>("matrix").await?;
+        let (greatest_magnitude, floats) = offload(floats.len(), move || {
+            Ok((floats.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest)), floats))
+        })
+        .await?;
+        let matrix =
+            Array::on_host(shape, floats).uploaded(context, "matrix", DataType::F64).await?;
+        Ok(kept.prepared_with(Preparation::Floats, InFloats { matrix, greatest_magnitude }))
+    })
+}
+
+/// The rows and columns of the matrix that multiplies, which is the transpose if that is asked for.
+#[derive(Clone, Copy)]
+struct Size {
+    rows: usize,
+    columns: usize,
+    layout: Layout,
+}
+
+impl Size {
+    fn of(shape: &[usize], parameters: &Parameters) -> Result<Self> {
+        match (shape, parameters.flag("transpose")?) {
+            (&[rows, columns], false) => Ok(Self { rows, columns, layout: Layout::RowMajor }),
+            (&[columns, rows], true) => Ok(Self { rows, columns, layout: Layout::ColumnMajor }),
+            _ => Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}")),
+        }
+    }
+}
+
+fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (matrix, vector) = (&inputs[0], &inputs[1]);
+    let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
+    vector.must_be_vector("vector")?;
+    ensure!(
+        vector.count() == columns,
+        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
+        vector.count()
+    );
+    let product = product_of(&[matrix.data_type, vector.data_type]);
+    let float = if product.is_float() { product } else { DataType::F64 };
+    // Few long sums are cut into parts, each with a partial result.
+    let mut memory = vector.device_copy(float)
+        + Footprint::on_device(rows, float.size())
+        + Footprint::on_device(matrix.count() / 64, float.size());
+    let has_floats = matrix.preparation == Some(Preparation::Floats);
+    if !has_floats {
+        memory += matrix.device_copy(float);
+    }
+    if !product.is_float() {
+        // The bounds and the results as integers, on whichever side they are made.
+        memory += Footprint::on_host(rows, 2 * float.size())
+            + Footprint::on_device(rows, 2 * float.size());
+        if matrix.is_sent_on_device(context.device()) && (vector.is_on_device || !has_floats) {
+            memory += magnitudes(matrix.count(), columns);
+        }
+    }
+    Ok(Estimate { memory, vector_len: rows })
+}
+
+/// The memory for the magnitudes of a matrix's and a vector's values.
+fn magnitudes(entries: usize, columns: usize) -> Footprint {
+    Footprint::on_device(entries.saturating_add(columns), size_of::<f64>())
+}
+
+async fn run(
+    context: Context<'_>,
+    [matrix, vector]: [Array; 2],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
+    let size = Size::of(&matrix.shape, parameters)?;
+    let product = product_of(&[matrix.data_type, vector.data_type]);
+    let floats = matrix.preparation::<InFloats>().cloned();
+    // Widening a resident matrix for each request would undo what it is resident for.
+    ensure!(
+        !matrix.is_resident() || floats.is_some() || matrix.data_type == product,
+        "the resident matrix is {}, so the vector must be too, not {}",
+        matrix.data_type,
+        vector.data_type
+    );
+    let matrix = floats.as_ref().map_or(matrix, |floats| floats.matrix.clone());
+    Ok(vec![match (product, floats) {
+        (DataType::F32, _) => multiply::<f32>(context, matrix, vector, size).await?,
+        (DataType::F64, _) => multiply::<f64>(context, matrix, vector, size).await?,
+        (_, Some(floats)) if !vector.is_on_device() => {
+            multiply_resident_integers(context, floats, vector, size).await?
+        }
+        _ => multiply_integers(context, matrix, vector, size).await?,
+    }])
+}
+
+type Stages<T> = (MatVec<T>, Pipeline<(Matrix<SharedMemRef<T>>, SharedMemRef<T>), MemRef<T>>);
+
+async fn stages<T: Scalar + Float>(actors: &ActorCache) -> Result<Arc<Stages<T>>> {
+    let spawn =
+        async |device| MatVec::new(device).await.map(|matvec| (matvec.clone(), matvec.pipeline()));
+    actors.get("matvec", |device| Box::pin(spawn(device))).await
+}
+
+async fn multiply<T: Scalar + Float>(
+    context: Context<'_>,
+    matrix: Array,
+    vector: Array,
+    Size { rows, columns, layout }: Size,
+) -> Result<Array> {
+    let (on_host, on_device) = &*stages::<T>(context.actors).await?;
+    Ok(match matrix.into_operand::<T>(context, "matrix").await? {
+        Operand::Device(memory) => {
+            let matrix = Matrix::new(memory, rows, columns, layout)?;
+            let x = vector.into_device(context, "vector").await?;
+            Array::on_device::<T>(vec![rows], on_device.send((matrix, x)).await?)
+        }
+        Operand::Host(values) => {
+            let matrix = Matrix::new(values, rows, columns, layout)?;
+            Array::on_host(
+                vec![rows],
+                on_host.send(matrix, vector.into_host("vector").await?).await?,
+            )
+        }
+    })
+}
+
+/// The product of integers that are known to need no rounding.
+async fn multiply_exactly(
+    context: Context<'_>,
+    matrix: Array,
+    x: Vec<f64>,
+    size: Size,
+) -> Result<Array> {
+    let product =
+        multiply::<f64>(context, matrix, Array::on_host(vec![size.columns], x), size).await?;
+    Ok(Array::on_host(vec![size.rows], product.into_host::<i64>("product").await?))
+}
+
+/// Each row's bound is worked out only if a rough one for the whole matrix leaves a doubt.
+async fn multiply_resident_integers(
+    context: Context<'_>,
+    InFloats { matrix, greatest_magnitude }: InFloats,
+    vector: Array,
+    size: Size,
+) -> Result<Array> {
+    let x = vector.into_host::<f64>("vector").await?;
+    if greatest_magnitude * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT_INTEGERS {
+        return multiply_exactly(context, matrix, x, size).await;
+    }
+    context.budget.extend(magnitudes(size.rows * size.columns, size.columns)).await?;
+    multiply_integers(context, matrix, Array::on_host(vec![size.columns], x), size).await
+}
+
+async fn multiply_integers(
+    context: Context<'_>,
+    matrix: Array,
+    vector: Array,
+    size: Size,
+) -> Result<Array> {
+    let (Size { rows, columns, layout }, actors) = (size, context.actors);
+    match matrix.into_operand::<f64>(context, "matrix").await? {
+        Operand::Device(a) => {
+            let x = vector.into_device::<f64>(context, "vector").await?;
+            let (_, stage) = &*stages::<f64>(actors).await?;
+            let times = async |a, x| {
+                Ok::<_, Error>(cast(
+                    stage.send((Matrix::new(a, rows, columns, layout)?, x)).await?.share(),
+                ))
+            };
+            let magnitudes_of = async |values: SharedMemRef<f64>| {
+                SmallKernel::Magnitudes.map(actors, DataType::F64, cast(values)).await.map(cast)
+            };
+            let bounds =
+                times(magnitudes_of(a.clone()).await?, magnitudes_of(x.clone()).await?).await?;
+            let product =
+                SmallKernel::Whole.zip(actors, DataType::F64, [times(a, x).await?, bounds]);
+            Ok(Array::of_bytes(DataType::I64, vec![rows], product.await?))
+        }
+        Operand::Host(a) => {
+            let x = vector.into_host::<f64>("vector").await?;
+            let (a, x) =
+                offload(a.len(), move || check_bounds(&a, &x, size).map(|()| (a, x))).await?;
+            multiply_exactly(context, Array::on_host(vec![a.len()], a), x, size).await
+        }
+    }
+}
+
+fn check_bounds(a: &[f64], x: &[f64], Size { rows, columns, layout }: Size) -> Result<()> {
+    let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
+    for (index, entry) in a.iter().enumerate() {
+        let (row, column) = match layout {
+            Layout::RowMajor => (index / columns, index % columns),
+            Layout::ColumnMajor => (index % rows, index / rows),
+        };
+        bounds[row] += (entry * x[column]).abs();
+    }
+    if bounds.iter().any(|&bound| bound >= EXACT_INTEGERS) {
+        return Err(Error::Overflow(INEXACT_PRODUCT.to_owned()));
+    }
+    Ok(())
+}
+
+fn samples(len: usize) -> Vec<Sample> {
+    let sample = |rows: usize, columns: usize| {
+        Sample::new([small_numbers(rows * columns), small_numbers(columns)])
+            .in_rows(rows)
+            .floats_only()
+    };
+    // Narrow and wide matrices have kernels of their own, in each layout.
+    let side = len.clamp(1, 256);
+    let transposed = sample(side, side).with("transpose", true).optional(false);
+    let uneven = sample(len.div_ceil(1001), 1001).optional(true).expecting("product", |inputs| {
+        let dot = |row: &[u32]| row.iter().zip(&inputs[1]).map(|(a, x)| f64::from(a * x)).sum();
+        inputs[0].chunks(inputs[1].len()).map(dot).collect()
+    });
+    vec![sample(side, side), transposed, uneven]
+}

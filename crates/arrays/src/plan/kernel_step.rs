@@ -1,0 +1,182 @@
+//! A step that runs an operator's own kernel, as an actor.
+
+use std::any::Any;
+use std::path::Path;
+
+use cl_actors::{Device, Dynamic, DynamicDeclaration, MemRef, NdRange, Pipeline, SharedMemRef};
+
+use super::definition::{Argument, KernelStep};
+use super::scope::Scope;
+use crate::array::{Array, Outline};
+use crate::context::Context;
+use crate::element::{DataType, Scalar, count_of};
+use crate::error::Result;
+use crate::footprint::Footprint;
+use crate::with_type;
+
+type Part = Box<dyn Any + Send>;
+
+/// A launch's range, and a length for each argument that needs one.
+struct Sizes {
+    range: NdRange,
+    lens: Vec<usize>,
+}
+
+pub(super) struct Kernel {
+    actor: Pipeline<Dynamic<Sizes>, Vec<Part>>,
+    types: Vec<DataType>,
+}
+
+/// Outputs and scratch are always zeroed, so a kernel that leaves gaps shows no earlier request's data.
+fn declare<T: Scalar>(
+    declared: DynamicDeclaration<Sizes>,
+    place: usize,
+    argument: &Argument,
+) -> DynamicDeclaration<Sizes> {
+    let len = move |message: &Dynamic<Sizes>| message.context.lens[place];
+    match argument {
+        Argument::Input { .. } => declared.next_part::<SharedMemRef<T>>().input(),
+        Argument::InOut { .. } => declared.next_part::<MemRef<T>>().in_out::<MemRef<T>>(),
+        Argument::Output { .. } => declared.output::<MemRef<T>>(len),
+        Argument::Scratch { .. } => declared.scratch::<T>(len),
+        Argument::Local { .. } => declared.local::<T>(len),
+        Argument::Scalar { .. } => declared.next_part::<T>().scalar_sent(),
+        Argument::Status { message } => {
+            let message = message.clone();
+            declared.status(move |[first, ..]| {
+                cl_actors::Error::invalid(message.replace("{}", &first.to_string()))
+            })
+        }
+    }
+}
+
+impl Kernel {
+    pub(super) async fn spawn(
+        device: &Device,
+        step: &KernelStep,
+        file: &Path,
+        types: &[DataType],
+    ) -> Result<Self> {
+        let mut declared =
+            device.build_file(file, &step.options).await?.dynamic_kernel(&step.kernel);
+        for (place, (argument, data_type)) in step.arguments.iter().zip(types).enumerate() {
+            declared = with_type!(data_type, T => declare::<T>(declared, place, argument));
+        }
+        // SAFETY: the operator, who wrote both the kernel and its sizes, promises that it keeps to its buffers.
+        let actor = unsafe { declared.range(|message| message.context.range).spawn() }.await?;
+        Ok(Self { actor, types: types.to_vec() })
+    }
+
+    pub(super) async fn run<'a>(
+        &self,
+        context: Context<'_>,
+        step: &'a KernelStep,
+        scope: &mut Scope<'a>,
+    ) -> Result<()> {
+        let mut sizes =
+            Sizes { range: range(context, step, scope)?, lens: vec![0; step.arguments.len()] };
+        let (mut parts, mut results, mut changed) = (Vec::<Part>::new(), Vec::new(), Vec::new());
+        for ((argument, &data_type), len) in
+            step.arguments.iter().zip(&self.types).zip(&mut sizes.lens)
+        {
+            match argument {
+                Argument::Input { name } | Argument::InOut { name } => {
+                    let array = &scope.arrays[name.as_str()];
+                    if let Argument::InOut { .. } = argument {
+                        changed.push((parts.len(), name, data_type));
+                        results.push((name, array.shape.clone(), data_type));
+                    }
+                    parts.push(with_type!(data_type, T => {
+                        Box::new(array.memory::<T>().expect("the scope's arrays are on the device"))
+                    }));
+                }
+                Argument::Output { name, shape, .. } => {
+                    let shape = scope.sizes(shape)?;
+                    *len = count_of(&shape)?;
+                    results.push((name, shape, data_type));
+                }
+                Argument::Scratch { len: own, .. } | Argument::Local { len: own, .. } => {
+                    *len = scope.size(own)?
+                }
+                Argument::Scalar { value, .. } => {
+                    let number = scope.argument(value)?;
+                    parts.push(with_type!(data_type, T => Box::new(number.to::<T>().map_err(|error| error.within(value))?)));
+                }
+                Argument::Status { .. } => {}
+            }
+        }
+        for (place, name, data_type) in changed {
+            scope.arrays.remove(name.as_str());
+            let shared = std::mem::replace(&mut parts[place], Box::new(()));
+            parts[place] = with_type!(data_type, T => Box::new(owned::<T>(typed(shared)).await?));
+        }
+        let reply = self.actor.send(Dynamic { context: sizes, parts }).await?;
+        for ((name, shape, data_type), part) in results.into_iter().zip(reply) {
+            scope.insert(
+                name,
+                with_type!(data_type, T => Array::on_device::<T>(shape, typed::<MemRef<T>>(part))),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The memory that a kernel step takes. Its outputs' outlines join the scope.
+pub(super) fn forecast<'a>(
+    context: Context<'_>,
+    step: &'a KernelStep,
+    scope: &mut Scope<'a>,
+) -> Result<Footprint> {
+    range(context, step, scope)?;
+    let mut memory = Footprint::default();
+    for argument in &step.arguments {
+        memory += match argument {
+            Argument::Output { name, data_type, shape } => {
+                let shape = scope.sizes(shape)?;
+                let len = count_of(&shape)?;
+                scope.outlines.insert(name, Outline::on_device(*data_type, shape));
+                Footprint::on_device(len, data_type.size())
+            }
+            Argument::Scratch { data_type, len } => {
+                Footprint::on_device(scope.size(len)?, data_type.size())
+            }
+            // It is copied first if anything else can see it.
+            Argument::InOut { name } => {
+                let array = &scope.outlines[name.as_str()];
+                Footprint::on_device(array.count(), array.data_type.size())
+            }
+            _ => continue,
+        };
+    }
+    Ok(memory)
+}
+
+fn typed<P: 'static>(part: Part) -> P {
+    *part.downcast().unwrap_or_else(|_| unreachable!("the declaration names each part's type"))
+}
+
+/// The memory, to be written. If anyone else can see it, as with resident data, it is copied first.
+async fn owned<T: Scalar>(memory: SharedMemRef<T>) -> Result<MemRef<T>> {
+    match memory.try_unshare() {
+        Ok(own) => Ok(own),
+        Err(shared) => Ok(shared.copy().await?),
+    }
+}
+
+fn range(context: Context<'_>, step: &KernelStep, scope: &Scope) -> Result<NdRange> {
+    let (global, local) = (scope.sizes(&step.range)?, scope.sizes(&step.local)?);
+    let items = global.iter().fold(1u128, |items, &size| items.saturating_mul(size as u128));
+    context.budget.check_work("the number of work-items", items)?;
+    let range = match global[..] {
+        [x] => NdRange::new(x),
+        [x, y] => NdRange::new([x, y]),
+        _ => NdRange::new([global[0], global[1], global[2]]),
+    };
+    let range = match local[..] {
+        [x] => range.local(x),
+        [x, y] => range.local([x, y]),
+        [x, y, z] => range.local([x, y, z]),
+        _ => range,
+    };
+    step.slice.as_ref().map_or(Ok(range), |slice| Ok(range.sliced(scope.size(slice)?)))
+}

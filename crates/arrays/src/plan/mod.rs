@@ -1,0 +1,18 @@
+//! Plans: operations and an operator's own kernels, chained as a TOML table describes.
+//!
+//! A definition is read (`definition`), checked once (`check`), and then run for each call (`run`).
+//! A call brings numbers and arrays. All text that reaches the compiler comes from the operator's files.
+
+mod check;
+mod definition;
+mod expression;
+mod kernel_step;
+mod operation_step;
+mod run;
+mod samples;
+mod scope;
+
+pub use check::{Declared, Environment};
+pub use definition::{Definition, keep_digits};
+pub use run::Plan;
+pub use samples::PlanSample;

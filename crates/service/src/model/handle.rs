@@ -1,0 +1,35 @@
+//! How requests refer to data that stays on a worker's device.
+
+use serde::Deserialize;
+
+/// What resident data is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ResidentKind {
+    /// A matrix. A matrix of integers is kept as `f64` too.
+    Matrix,
+    /// An ascending array, which is checked and gets an index.
+    Sorted,
+}
+
+impl ResidentKind {
+    /// The input of `upload` that takes such data.
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Matrix { "matrix" } else { "sorted" }
+    }
+}
+
+/// A handle is the id of its worker, a dot, and 128 random bits.
+pub(crate) fn new_handle(worker: &str) -> String {
+    format!("{worker}.{:032x}", rand::random::<u128>())
+}
+
+/// The id of the worker that made a handle, or `None` if the text is no handle.
+pub(crate) fn worker_of(handle: &str) -> Option<&str> {
+    let is_hex =
+        |text: &str, len| text.len() == len && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    handle
+        .split_once('.')
+        .filter(|(worker, secret)| is_hex(worker, 16) && is_hex(secret, 32))
+        .map(|(worker, _)| worker)
+}

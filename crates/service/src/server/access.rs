@@ -1,0 +1,57 @@
+//! Who may call: whoever has the token, or without one any program on this machine. Never a web page.
+
+use std::net::{IpAddr, SocketAddr};
+
+use hyper::header::{AUTHORIZATION, HOST, HeaderMap, ORIGIN};
+use hyper::http::uri::Authority;
+
+use crate::error::{Error, Result, ensure};
+use crate::settings::{Settings, Token};
+
+pub(super) struct Access(Option<Token>);
+
+impl Access {
+    pub fn new(settings: &Settings, address: SocketAddr) -> Result<Self> {
+        let token = settings.read_token()?;
+        ensure!(
+            token.is_some() || address.ip().is_loopback(),
+            "{address} can be reached from other machines, so it needs a token: set CL_ACTORS_TOKEN or service.token_file"
+        );
+        Ok(Self(token))
+    }
+
+    pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<()> {
+        // A browser adds one of these to what a page asks for, and the page cannot take them off.
+        if headers.contains_key(ORIGIN)
+            || headers.get("sec-fetch-site").is_some_and(|site| site != "none")
+        {
+            return Err(Error::Forbidden("requests from web pages are refused".to_owned()));
+        }
+        let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        match &self.0 {
+            // A page can point its own name at loopback, and is then of the same origin.
+            None if !text(HOST).is_some_and(is_loopback) => Err(Error::Forbidden(
+                "without a token, the Host header must be localhost or a loopback address"
+                    .to_owned(),
+            )),
+            // Probes carry no secrets, and learn none.
+            Some(token) if !matches!(path, "/v2/health/live" | "/v2/health/ready") => {
+                let given = text(AUTHORIZATION).and_then(|value| value.split_once(' '));
+                match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+                    Some((_, given)) if token.matches(given.trim()) => Ok(()),
+                    Some(_) => Err(Error::Unauthorized("the bearer token is wrong".to_owned())),
+                    None => Err(Error::Unauthorized("a bearer token is needed: set CL_ACTORS_TOKEN, or send Authorization: Bearer TOKEN".to_owned())),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    })
+}

@@ -1,0 +1,156 @@
+//! What HTTP and NATS share: admission, the deadline, metrics and logs, and the way out.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::metrics::Metrics;
+use crate::admission::{Admission, Ticket};
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::model::{Request, Response};
+use crate::settings::Settings;
+use crate::wire::{BodyReader, MinimumRate, OutgoingBody, frame};
+use crate::worker::Worker;
+
+/// How long the answers to requests that were cut off get to leave.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Dispatcher {
+    pub backend: Client,
+    pub admission: Arc<Admission>,
+    pub rate: MinimumRate,
+    /// Connections, and requests from NATS.
+    pub tasks: TaskTracker,
+    /// No new request is taken.
+    pub closing: CancellationToken,
+    /// For a member of a NATS group: whether it has joined, and is connected at present.
+    pub is_in_group: OnceLock<Box<dyn Fn() -> bool + Send + Sync>>,
+    pub(super) metrics: Metrics,
+    timeout: Duration,
+    is_open: AtomicBool,
+    cut_off: CancellationToken,
+    reason: OnceLock<Error>,
+}
+
+impl Dispatcher {
+    pub fn new(backend: Client, settings: &Settings) -> Self {
+        let admission =
+            Admission::new(&settings.limits, backend.worker().map(Worker::device_memory));
+        Self {
+            metrics: Metrics::new(backend.worker(), &admission),
+            backend,
+            admission,
+            rate: MinimumRate::new(&settings.limits),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            is_in_group: OnceLock::new(),
+            timeout: settings.service.timeout_s,
+            is_open: AtomicBool::new(false),
+            cut_off: CancellationToken::new(),
+            reason: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn open(&self) {
+        self.is_open.store(true, Ordering::Release);
+    }
+
+    pub(super) fn close(&self) {
+        self.closing.cancel();
+        self.is_open.store(false, Ordering::Release);
+        self.tasks.close();
+    }
+
+    /// Fails the requests that are still under way.
+    pub(super) async fn cut_off(&self, reason: Error) {
+        self.reason.get_or_init(|| reason);
+        self.cut_off.cancel();
+        let _ = tokio::time::timeout(FLUSH_TIMEOUT, self.tasks.wait()).await;
+    }
+
+    /// A signal of a task's own, so that its requests do not contend for a shared one.
+    pub fn cut_off_signal(&self) -> CancellationToken {
+        self.cut_off.child_token()
+    }
+
+    pub async fn unless_cut_off<T>(
+        &self,
+        signal: &CancellationToken,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        signal.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.reason.wait().clone()))
+    }
+
+    pub fn must_be_open(&self) -> Result<()> {
+        if self.is_open.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let state = if self.closing.is_cancelled() { "stopping" } else { "warming up its kernels" };
+        Err(Error::Unavailable(format!("the service is {state}; try again")))
+    }
+
+    /// Whether a load balancer should send requests here.
+    pub fn is_ready(&self) -> bool {
+        self.must_be_open().is_ok() && self.is_in_group.get().is_none_or(|is_in| is_in())
+    }
+
+    pub async fn admit(&self, reader: &mut BodyReader) -> Result<Ticket> {
+        self.must_be_open()?;
+        reader.admit(&self.admission).await
+    }
+
+    /// The answer's frame, and the handle in it if it answers an upload.
+    pub async fn answer_frame(
+        &self,
+        reader: &mut BodyReader,
+    ) -> Result<(OutgoingBody, Option<String>)> {
+        let read = async {
+            let ticket = self.admit(reader).await?;
+            Ok((frame::read_request(reader).await?, ticket))
+        };
+        let (request, ticket) = read.await.inspect_err(|error| self.note_failure("", error))?;
+        let response = self.run(request, &ticket).await?;
+        ticket.settle(response.bytes()).await?;
+        let handle = response.handle().map(str::to_owned);
+        Ok((frame::write_response(response, &ticket)?, handle))
+    }
+
+    /// Frees the quota of an upload whose handle seems not to have reached its caller.
+    pub async fn abandon(&self, handle: &str) {
+        let request =
+            Request::new("delete").parameter("handle", handle).parameter("unless_used", true);
+        if let Err(error) = self.backend.call(request).await {
+            tracing::debug!(%error, "an abandoned upload is left to expire");
+        }
+    }
+
+    pub async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Response> {
+        request.timeout.get_or_insert(self.timeout);
+        let (pipeline, start) = (request.pipeline.clone(), Instant::now());
+        let answer = async {
+            ticket.finish_arriving()?;
+            self.backend.run(request, ticket).await
+        };
+        let response = answer.await.inspect_err(|error| self.note_failure(&pipeline, error))?;
+        let seconds = start.elapsed().as_secs_f64();
+        self.metrics.count_answer(&pipeline, seconds);
+        tracing::debug!(pipeline, seconds, worker = response.origin.worker, "answered");
+        Ok(response)
+    }
+
+    pub fn note_failure(&self, pipeline: &str, error: &Error) {
+        let (pipeline, kind) = (self.metrics.count_failure(pipeline, error), error.kind());
+        match error {
+            // Under overload a line for each would add to it.
+            Error::Busy(_) => tracing::debug!(pipeline, kind, %error, "refused"),
+            Error::Device(_) | Error::Internal(_) => {
+                tracing::error!(pipeline, kind, %error, "failed")
+            }
+            _ => tracing::info!(pipeline, kind, %error, "failed"),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! A worker in the queue group, as a NATS service.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use async_nats::connection::State;
+use async_nats::service::endpoint::Endpoint;
+use async_nats::service::{Request as Delivery, Service, ServiceExt, error};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, TryFutureExt, stream};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::dispatcher::Dispatcher;
+use crate::error::{Error, Result, invalid, status_of};
+use crate::model::Metadata;
+use crate::nats::connect::{Connection, connect};
+use crate::nats::heartbeat::Heartbeat;
+use crate::nats::protocol::{
+    KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header,
+};
+use crate::nats::seal::Key;
+use crate::nats::store::{Payload, Role, Store};
+use crate::settings::Settings;
+
+/// How long to wait for a NATS server that may be gone, on the way out.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How often an answer that waits for room in the store looks again.
+const STORE_RETRY: Duration = Duration::from_millis(100);
+
+const FIRST_STORE_PAUSE: Duration = Duration::from_secs(2);
+
+const LONGEST_ERROR: usize = 4000;
+
+#[derive(Clone)]
+pub(super) struct QueueMember(Arc<Inner>);
+
+struct Inner {
+    connection: Connection,
+    store: Store,
+    dispatcher: Arc<Dispatcher>,
+    group: String,
+    id: String,
+    device: String,
+    /// The last words of the subjects that it shares with all that have the same pipelines.
+    holdings: Vec<String>,
+    has_joined: Arc<AtomicBool>,
+}
+
+impl QueueMember {
+    pub fn connect<'a>(
+        url: &'a str,
+        dispatcher: Arc<Dispatcher>,
+        settings: &'a Settings,
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let worker = dispatcher.backend.worker().ok_or_else(|| {
+                invalid!("only a server with a worker of its own can join a group")
+            })?;
+            let (id, device) = (worker.id().to_owned(), worker.device().name().to_owned());
+            let holdings = worker.metadata().into_iter().flat_map(
+                |Metadata { name, versions: [version], .. }| {
+                    [holders_of(&name, None), holders_of(&name, Some(&version))]
+                },
+            );
+            let holdings = holdings.flatten().collect();
+            let connection = connect(url, &format!("cl-actors worker {id}"), settings).await?;
+            let (store, group) =
+                (Store::new(&connection, &settings.nats), settings.nats.group.clone());
+            let has_joined = Arc::new(AtomicBool::new(false));
+            let (client, joined) = (connection.client.clone(), has_joined.clone());
+            let _ = dispatcher.is_in_group.set(Box::new(move || {
+                joined.load(Ordering::Acquire) && client.connection_state() == State::Connected
+            }));
+            let inner =
+                Inner { connection, store, dispatcher, group, id, device, holdings, has_joined };
+            Ok(Self(Arc::new(inner)))
+        })
+    }
+
+    /// Takes requests from now on, until the front closes.
+    pub fn join(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let Inner { connection, group, id, device, dispatcher, holdings, .. } = &*self.0;
+            let client = &connection.client;
+            let _first = connection.connected.notified().now_or_never();
+            let has_store = self.make_store().await;
+            let joining = async {
+                let service = client
+                    .service_builder()
+                    .description("OpenCL pipelines")
+                    .queue_group(group)
+                    .metadata(
+                        [
+                            (WORKER_KEY.to_owned(), id.clone()),
+                            ("device".to_owned(), device.clone()),
+                        ]
+                        .into(),
+                    )
+                    .start(group, &env!("CARGO_PKG_VERSION").to_owned())
+                    .await?;
+                let any = service.endpoint_builder().name("run").add(subject(group, None)).await?;
+                let own =
+                    service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
+                let mut endpoints = vec![any, own];
+                for (number, holders) in holdings.iter().enumerate() {
+                    let endpoint = service.endpoint_builder().name(format!("pipeline-{number}"));
+                    endpoints.push(endpoint.add(subject(group, Some(holders))).await?);
+                }
+                // An answer from the server shows that it knows the subscriptions, which a flush does not.
+                client
+                    .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
+                    .await?;
+                Ok::<_, async_nats::Error>((service, endpoints))
+            };
+            let joining = joining.map_err(|error| Error::Unreachable(error.to_string()));
+            let is_needed =
+                |subject: &str| subject.starts_with(group) || subject.starts_with("$SRV.");
+            let (service, endpoints) = (connection.refusals.or_run(is_needed, joining).await)
+                .map_err(|error| error.within(format_args!("cannot join the group {group}")))?;
+            self.0.has_joined.store(true, Ordering::Release);
+            dispatcher.tasks.spawn(self.clone().listen(service, endpoints));
+
+            tokio::spawn(
+                dispatcher
+                    .closing
+                    .clone()
+                    .run_until_cancelled_owned(self.clone().keep_store(has_store)),
+            );
+            Ok(())
+        })
+    }
+
+    /// Makes the store again after each reconnection, since a server that restarts may have lost it.
+    /// A failure is tried again at longer and longer intervals, since a cluster may still be forming.
+    async fn keep_store(self, mut has_store: bool) {
+        let mut pause = FIRST_STORE_PAUSE;
+        loop {
+            tokio::select! {
+                () = self.0.connection.connected.notified() => {
+                    tracing::info!("connected to NATS");
+                    pause = FIRST_STORE_PAUSE;
+                }
+                () = sleep(pause), if !has_store => pause *= 2,
+            }
+            has_store = self.make_store().await;
+        }
+    }
+
+    /// Whether the store is there afterwards.
+    async fn make_store(&self) -> bool {
+        let made = self.0.store.permitted(self.0.store.create()).await;
+        if let Err(error) = &made {
+            tracing::warn!(
+                %error,
+                "large payloads will be refused; nats-server needs -js, room for nats.store_mib, and servers for nats.store_replicas"
+            );
+        }
+        made.is_ok()
+    }
+
+    /// Sends off what is left to send.
+    pub async fn leave(self) {
+        let _ = timeout(LEAVE_TIMEOUT, self.0.connection.client.flush()).await;
+    }
+
+    async fn listen(self, service: Service, endpoints: Vec<Endpoint>) {
+        let (dispatcher, mut requests) = (&self.0.dispatcher, stream::select_all(endpoints));
+        while let Some(Some(request)) =
+            dispatcher.closing.run_until_cancelled(requests.next()).await
+        {
+            dispatcher.tasks.spawn(self.clone().serve(request));
+        }
+        let _ = service.stop().await;
+        // Those that had already arrived are refused, so that their callers go elsewhere at once.
+        let _ =
+            timeout(LEAVE_TIMEOUT, requests.for_each(|request| self.clone().serve(request))).await;
+    }
+
+    async fn serve(self, request: Delivery) {
+        let Inner { connection, dispatcher, id, .. } = &*self.0;
+        // A caller must not borrow the worker's permissions to send to NATS's own interfaces.
+        let Some(reply) = request.message.reply.as_ref().filter(|reply| !reply.starts_with('$'))
+        else {
+            return;
+        };
+        let signed = || with_header(WORKER, id);
+        let (mut heartbeat, cut_off) =
+            (Heartbeat::new(&connection.client, reply, signed()), dispatcher.cut_off_signal());
+        let answer = tokio::select! {
+            answer = dispatcher.unless_cut_off(&cut_off, self.answer(&request)) => answer,
+            // A caller that was only reconnecting gets this error, and tries again.
+            () = heartbeat.until_caller_leaves() => {
+                Err(Error::Unavailable("the caller seemed to have left".to_owned()))
+            }
+        };
+        let handle = answer.as_ref().ok().and_then(|(_, handle)| handle.clone());
+        if handle.is_some() {
+            heartbeat.send().await;
+        }
+        let (headers, answer) = match answer.map(|(payload, _)| payload.into_message()) {
+            Ok((headers, bytes)) => (headers, Ok(bytes)),
+            Err(failure) => {
+                let mut headers = signed();
+                headers.insert(KIND, failure.kind());
+                // A line break would end the header.
+                let status = failure
+                    .to_string()
+                    .replace(char::is_control, " ")
+                    .chars()
+                    .take(LONGEST_ERROR)
+                    .collect();
+                (headers, Err(error::Error { status, code: status_of(&failure).into() }))
+            }
+        };
+        if let Err(error) = request.respond_with_headers(answer, headers).await {
+            tracing::warn!(%error, "cannot answer over NATS");
+        }
+        if let Some(handle) = handle
+            && heartbeat.finds_nobody().await
+        {
+            dispatcher.abandon(&handle).await;
+        }
+    }
+
+    /// The answer, and the handle in it if it answers an upload.
+    async fn answer(&self, request: &Delivery) -> Result<(Payload, Option<String>)> {
+        let Inner { store, dispatcher, .. } = &*self.0;
+        let key = header(&request.message, KEY).map(Key::from_header).transpose()?;
+        let payload = Payload::of(&request.message)?;
+        let work = async {
+            dispatcher
+                .answer_frame(&mut store.get(&payload, key.as_ref(), dispatcher.rate).await?)
+                .await
+        };
+        let (frame, handle) = store.reading(&payload, work).await?;
+        // The work is done, so a full store is waited for, as long as a slow reader would be.
+        let start = Instant::now();
+        loop {
+            match store.put(&frame, Role::Answer, key.as_ref()).await {
+                Err(Error::Busy(_)) if start.elapsed() < dispatcher.rate.most => {
+                    sleep(STORE_RETRY).await
+                }
+                outcome => return outcome.map(|payload| (payload, handle)),
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! A request's or a response's bytes as they arrive.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::{Buf, Bytes};
+use cl_actors_arrays::{DataType, Footprint, Tensor, Values, count_of};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use hyper::body::Body;
+
+use super::MinimumRate;
+use crate::admission::{Admission, Ticket};
+use crate::error::{Error, Result, ensure, invalid, with_causes};
+
+pub struct BodyReader {
+    chunks: Option<BoxStream<'static, Result<Bytes>>>,
+    current: Bytes,
+    /// How many bytes are still to be read, if the sender has said.
+    left: Option<u64>,
+    /// How many bytes are still to arrive, if the sender has said.
+    awaited: Option<u64>,
+    rate: MinimumRate,
+    /// Each chunk counts against this as it arrives.
+    ticket: Ticket,
+}
+
+impl BodyReader {
+    pub fn new(
+        chunks: BoxStream<'static, Result<Bytes>>,
+        len: Option<u64>,
+        rate: MinimumRate,
+    ) -> Self {
+        Self {
+            chunks: Some(chunks),
+            current: Bytes::new(),
+            left: len,
+            awaited: len,
+            rate,
+            ticket: Ticket::default(),
+        }
+    }
+
+    #[cfg(feature = "nats")]
+    pub fn of_bytes(bytes: Bytes, rate: MinimumRate) -> Self {
+        let len = Some(bytes.len() as u64);
+        Self::new(futures::stream::iter([Ok(bytes)]).boxed(), len, rate)
+    }
+
+    /// A request that breaks off is at fault.
+    pub fn of_request(
+        body: impl Body<Data = Bytes, Error: std::error::Error + 'static> + Send + 'static,
+        rate: MinimumRate,
+    ) -> Self {
+        Self::of_body(body, rate, Error::Invalid)
+    }
+
+    pub fn of_body<B>(body: B, rate: MinimumRate, kind: fn(String) -> Error) -> Self
+    where
+        B: Body<Data = Bytes, Error: std::error::Error + 'static> + Send + 'static,
+    {
+        let len = body.size_hint().exact();
+        let broken =
+            move |error: B::Error| kind(format!("the body broke off: {}", with_causes(&error)));
+        Self::new(body.into_data_stream().map_err(broken).boxed(), len, rate)
+    }
+
+    /// The bytes that are left; 0 while that is not known.
+    pub fn len(&self) -> u64 {
+        self.left.unwrap_or(0)
+    }
+
+    /// Lets a request in, and claims its bytes from now on.
+    pub async fn admit(&mut self, admission: &Arc<Admission>) -> Result<Ticket> {
+        let ticket = Ticket::admit(admission, self.left)?;
+        self.ticket = ticket.clone();
+        // Without a length the body is held twice, since the tensors are copied out of it.
+        self.measure(|bytes| std::future::ready(ticket.reserve(bytes))).await?;
+        Ok(ticket)
+    }
+
+    /// Claims the bytes of an answer. Its work has been done, so this waits for room.
+    pub async fn make_room(&mut self, ticket: &Ticket) -> Result<()> {
+        let claim = |host| ticket.extend(Footprint { host, device: 0 });
+        claim(self.len()).await?;
+        self.measure(|bytes| claim(2 * bytes)).await
+    }
+
+    /// If the sender gave no length, reads to the end to learn it. `claim` gets each chunk's size.
+    async fn measure<F: Future<Output = Result<()>>>(
+        &mut self,
+        claim: impl Fn(u64) -> F,
+    ) -> Result<()> {
+        if self.left.is_none() {
+            // Copied, since a chunk of one byte can keep a whole buffer alive.
+            let mut all = Vec::new();
+            while let Some(chunk) = self.next_chunk().await? {
+                claim(chunk.len() as u64).await?;
+                all.extend_from_slice(&chunk);
+            }
+            (self.left, self.current) = (Some(all.len() as u64), all.into());
+        }
+        Ok(())
+    }
+
+    async fn next_chunk(&mut self) -> Result<Option<Bytes>> {
+        let Some(chunks) = &mut self.chunks else { return Ok(None) };
+        let (next, waited) = match chunks.next().now_or_never() {
+            Some(next) => (next, Duration::ZERO),
+            None => {
+                let (start, MinimumRate { left, most, kib_per_s }) = (Instant::now(), self.rate);
+                let next = tokio::time::timeout(left, chunks.next()).await.map_err(|_| {
+                    Error::Slow(format!(
+                        "the sender fell {most:?} behind {kib_per_s} KiB/s (limits.slow_s)"
+                    ))
+                });
+                (next.unwrap_or_else(|slow| Some(Err(slow))), start.elapsed())
+            }
+        };
+        match &next {
+            Some(Ok(chunk)) => {
+                self.rate.note(waited, chunk.len());
+                self.awaited =
+                    self.awaited.map(|awaited| awaited.saturating_sub(chunk.len() as u64));
+                self.ticket.receive(chunk.len() as u64)?;
+            }
+            _ => self.chunks = None,
+        }
+        next.transpose()
+    }
+
+    /// An error unless so many bytes are left.
+    fn count_as_read(&mut self, count: usize) -> Result<()> {
+        ensure!(
+            count as u64 <= self.len(),
+            "it is cut short: {count} more bytes are needed, and {} are left",
+            self.len()
+        );
+        self.left = Some(self.len() - count as u64);
+        Ok(())
+    }
+
+    async fn refill(&mut self) -> Result<()> {
+        while self.current.is_empty() {
+            self.current = self
+                .next_chunk()
+                .await?
+                .ok_or_else(|| invalid!("it ends before the length that it gave"))?;
+        }
+        Ok(())
+    }
+
+    async fn read_values(&mut self, data_type: DataType, count: usize) -> Result<Values> {
+        let (mut done, len) = (0, count * data_type.size());
+        self.count_as_read(len)?;
+        let mut values = Values::with_capacity(data_type, count)?;
+        while done < len {
+            self.refill().await?;
+            let end = len.min(done + self.current.len());
+            values.grow(end.div_ceil(data_type.size()));
+            self.current.copy_to_slice(&mut values.bytes_mut()[done..end]);
+            done = end;
+        }
+        Ok(values)
+    }
+
+    pub async fn read_bytes(&mut self, count: usize) -> Result<Bytes> {
+        if count > 0 && count as u64 <= self.len() {
+            self.refill().await?;
+        }
+        if count <= self.current.len() {
+            self.count_as_read(count)?;
+            return Ok(self.current.split_to(count));
+        }
+        Ok(super::outgoing::into_bytes(
+            self.read_values(DataType::Bool, count).await?,
+            &Ticket::default(),
+        ))
+    }
+
+    /// An error unless all that is left is the values of these tensors.
+    pub fn must_hold<'a>(
+        &self,
+        tensors: impl Iterator<Item = (DataType, &'a [usize])>,
+    ) -> Result<()> {
+        let mut needed = 0u128;
+        for (data_type, shape) in tensors {
+            needed += (count_of(shape)? * data_type.size()) as u128;
+        }
+        ensure!(
+            needed == self.len().into(),
+            "the shapes need {needed} bytes of tensor data, but {} follow the header",
+            self.len()
+        );
+        Ok(())
+    }
+
+    /// Reads straight into the vector that the job will get.
+    pub async fn read_tensor(&mut self, data_type: DataType, shape: Vec<usize>) -> Result<Tensor> {
+        let values = self.read_values(data_type, count_of(&shape)?).await?;
+        Tensor::new(shape, values)
+    }
+
+    /// Throws the rest away for a while. Many clients read no answer until they have sent all, and
+    /// would see a broken connection instead of the refusal.
+    pub fn discard(self) {
+        if let Some(chunks) = self.chunks.filter(|_| self.awaited != Some(0)) {
+            let rest = chunks.try_for_each(|_| async { Ok(()) });
+            tokio::spawn(tokio::time::timeout(self.rate.most, rest));
+        }
+    }
+}
