@@ -10,31 +10,26 @@ use futures::future::BoxFuture;
 use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 
+use crate::element::DataType;
 use crate::error::Result;
 
-/// A scan's start value is part of its actors, and callers can name any number of start values.
-const MOST_ACTORS: usize = 256;
-
-/// What tells apart the actors that have one Rust type.
+/// What tells one set of actors from the others in a cache.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
-    /// The operation or kernel that they are for.
-    pub name: &'static str,
-    /// A different number for each choice of options that is built into them.
-    pub options: u32,
-    /// The bits of a scan's start value.
-    pub start: Option<u64>,
+    name: &'static str,
+    data_type: DataType,
+    options: [u8; 2],
 }
 
 impl Variant {
-    pub fn new(name: &'static str, options: impl Into<u32>) -> Self {
-        Self { name, options: options.into(), start: None }
+    /// The actors of the operation or kernel `name`, for values of this type.
+    pub fn new(name: &'static str, data_type: DataType) -> Self {
+        Self { name, data_type, options: [0; 2] }
     }
-}
 
-impl From<&'static str> for Variant {
-    fn from(name: &'static str) -> Self {
-        Self::new(name, 0u32)
+    /// `options` has different numbers for each choice that is built into the kernels.
+    pub fn with(self, options: [u8; 2]) -> Self {
+        Self { options, ..self }
     }
 }
 
@@ -59,13 +54,13 @@ impl ActorCache {
         &self.device
     }
 
-    /// The actors of this type and variant. Only the first caller's `spawn` runs; others wait for it.
+    /// The actors of this variant. Only the first caller's `spawn` runs; others wait for it.
     pub(crate) async fn get<'a, A: Any + Send + Sync>(
         &'a self,
-        variant: impl Into<Variant>,
+        variant: Variant,
         spawn: impl FnOnce(&'a Device) -> BoxFuture<'a, cl_actors::Result<A>>,
     ) -> Result<Arc<A>> {
-        let key = (TypeId::of::<A>(), variant.into());
+        let key = (TypeId::of::<A>(), variant);
         let ready = self.spawned.read().get(&key).and_then(|cell| cell.get().cloned());
         let actors = match ready {
             Some(actors) => actors,
@@ -83,13 +78,7 @@ impl ActorCache {
         key: Key,
         spawning: BoxFuture<'_, Result<Spawned>>,
     ) -> Result<Spawned> {
-        let cell = {
-            let mut spawned = self.spawned.write();
-            if spawned.len() >= MOST_ACTORS {
-                spawned.retain(|(_, variant), _| variant.start.is_none());
-            }
-            spawned.entry(key).or_default().clone()
-        };
+        let cell = self.spawned.write().entry(key).or_default().clone();
         cell.get_or_try_init(|| spawning).await.cloned()
     }
 }

@@ -1,7 +1,6 @@
 //! What a call of an operation or a plan runs with.
 
 use cl_actors::Device;
-use futures::future::BoxFuture;
 
 use crate::actor_cache::ActorCache;
 use crate::error::Result;
@@ -9,14 +8,14 @@ use crate::footprint::Footprint;
 
 /// The limits on one call. A service puts its admission behind this.
 ///
-/// Most of a call's memory is claimed before it starts, from its [`Forecast`](crate::Forecast).
+/// A call's memory is claimed before it starts, from its [`Forecast`](crate::Forecast).
 pub trait Budget: Sync {
     /// An error if so many steps are too much for one call. `what` says what is counted.
     fn check_work(&self, what: &str, steps: u128) -> Result<()>;
 
-    /// Claims memory that the forecast could not know of. Work has been done by then, so a budget
-    /// should wait for room rather than refuse.
-    fn extend(&self, memory: Footprint) -> BoxFuture<'_, Result<()>>;
+    /// Claims memory beyond the forecast, or refuses the call. An operation asks only before its first
+    /// launch, if a look at its values shows that it must take a costlier way.
+    fn claim(&self, memory: Footprint) -> Result<()>;
 }
 
 struct Unlimited;
@@ -26,8 +25,8 @@ impl Budget for Unlimited {
         Ok(())
     }
 
-    fn extend(&self, _: Footprint) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { Ok(()) })
+    fn claim(&self, _: Footprint) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -33,6 +33,7 @@ mod element;
 mod error;
 mod footprint;
 pub mod message;
+mod jobs;
 mod names;
 mod offload;
 mod operation;
@@ -43,17 +44,17 @@ mod small_kernels;
 
 pub use actor_cache::ActorCache;
 pub use array::{Array, Outline, Preparation};
+pub use cl_actors_kernels::{Bool, Class, f16};
 pub use context::{Budget, Context};
 pub use element::{
-    DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_number,
+    ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_number,
     parse_rounding,
 };
 pub use error::{Error, Result};
 pub use footprint::Footprint;
-pub use half::f16;
 pub use names::{MOST_TENSORS, check_name, check_version};
 pub use offload::offload;
 pub use operation::{Extent, Forecast, Input, Operation, Output, Sample};
-pub use operations::{Chunks, OPERATIONS, prepare_matrix, prepare_sorted};
+pub use operations::{OPERATIONS, prepare_matrix, prepare_sorted};
 pub use parameter::{Parameter, Parameters};
 pub use plan::{Declared, Definition, Environment, Plan, PlanSample, keep_digits};

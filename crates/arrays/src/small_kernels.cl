@@ -4,6 +4,7 @@
 //   FROM, TO     the types of the values and of the results
 //   TILE_LEN     the number of results that a work-group makes
 //   one of CONVERT, FLAGS, MAGNITUDES, IS_LESS, WHOLE and TRANSPOSE, which picks `result_at`
+//   FROM_HALF, FROM_BOOL, FROM_FLOAT and their TO_ counterparts, which say what kind the types are
 //
 // A result that would be wrong raises the status, which ends up as the complement of the least such index.
 
@@ -30,7 +31,10 @@ TO result_at(global const uchar* x, global const uchar* y, ulong i, ulong2 shape
   // A value fits if it comes back as it was. Saturation would also bring back the integer type's
   // greatest value from the float just above it, so floats must lie below INTEGER_END.
   const NUMBER value = load(x, i);
-#if FROM_FLOAT && TO_FLOAT
+#if TO_BOOL
+  const TO result = value != 0;
+  *is_wrong = (NUMBER)result != value;
+#elif FROM_FLOAT && TO_FLOAT
   const TO result = value;
   *is_wrong = (NUMBER)result != value && !isnan(value);
 #elif FROM_FLOAT
@@ -67,7 +71,13 @@ kernel void each(global const uchar* x, global const uchar* y, ulong2 shape, glo
   ulong first_wrong = ULONG_MAX;
   for (ulong i = start + get_local_id(0); i < end; i += get_local_size(0)) {
     bool is_wrong = false;
+#if TO_HALF
+    const float value = load(x, i);
+    vstore_half(value, i, (global half*)results);
+    is_wrong = vload_half(i, (global half*)results) != value && !isnan(value);
+#else
     ((global TO*)results)[i] = result_at(x, y, i, shape, &is_wrong);
+#endif
     first_wrong = min(first_wrong, is_wrong ? i : ULONG_MAX);
   }
   if (first_wrong != ULONG_MAX) atomic_max(status, ~(uint)min(first_wrong, (ulong)UINT_MAX - 1));

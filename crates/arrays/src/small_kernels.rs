@@ -1,9 +1,10 @@
-//! The actors of `small_kernels.cl`: conversions and other glue between the steps of a plan.
+//! The actors of `small_kernels.cl`: conversions and other simple passes between the steps of a plan.
 
 use cl_actors::{Device, DeviceKind, Error, MemRef, NdRange, Pipeline, SharedMemRef, Status};
+use cl_actors_kernels::Class;
 
 use crate::actor_cache::{ActorCache, Variant};
-use crate::element::DataType;
+use crate::element::{DataType, bits_type};
 use crate::error::Result;
 
 /// The results that one work-group makes.
@@ -22,7 +23,7 @@ type Message = (Bytes, Bytes, [u64; 2]);
 /// What a small kernel makes of an array.
 #[derive(Clone, Copy)]
 pub(crate) enum SmallKernel {
-    /// The same values in another number type. It is an error if any would change.
+    /// The same values in another type, where `f16` is made only from `f32`. It is an error if any would change.
     Convert(DataType),
     /// A boolean for each value, which is true unless the value is 0.
     Flags,
@@ -61,7 +62,7 @@ impl SmallKernel {
         from: DataType,
         [x, y]: [Bytes; 2],
     ) -> Result<Bytes> {
-        let len = x.len() / from.size();
+        let len = x.len() / from.bytes();
         self.send(actors, from, (x, y, [len as u64, 1])).await
     }
 
@@ -72,14 +73,15 @@ impl SmallKernel {
         table: Bytes,
         columns: usize,
     ) -> Result<Bytes> {
-        let rows = table.len() / from.size() / columns.max(1);
+        let from = bits_type(from);
+        let rows = table.len() / from.bytes() / columns.max(1);
         let message = (table.clone(), table, [rows as u64, columns as u64]);
         Self::Transpose.send(actors, from, message).await
     }
 
     async fn send(self, actors: &ActorCache, from: DataType, message: Message) -> Result<Bytes> {
         let (name, to) = self.name_and_result(from);
-        let variant = Variant::new(name, (from as u32) << 8 | to as u32);
+        let variant = Variant::new(name, from).with([to as u8, 0]);
         let actor = actors.get(variant, |device| Box::pin(self.spawn(device, from))).await?;
         Ok(actor.send(message).await?.share())
     }
@@ -97,23 +99,25 @@ impl SmallKernel {
                 "{device} has no f64; use f32, or another device"
             )));
         }
-        let number = from.as_number();
+        let number = from.wide();
         let integer = if from.is_float() { to } else { number };
         let value_bits =
-            8 * integer.size() - usize::from(matches!(integer, DataType::I32 | DataType::I64));
+            8 * integer.bytes() - usize::from(integer.class() == Class::Signed);
         let flags = [
             (name, true),
             ("USES_DOUBLE", uses_double),
             ("FROM_HALF", from == DataType::F16),
             ("FROM_BOOL", from == DataType::Bool),
             ("FROM_FLOAT", from.is_float()),
+            ("TO_HALF", to == DataType::F16),
+            ("TO_BOOL", to == DataType::Bool),
             ("TO_FLOAT", to.is_float()),
         ];
         let mut options = format!(
             "-D FROM={} -D NUMBER={} -D TO={} -D INTEGER_END=0x1p{value_bits}f -D TILE_LEN={TILE_LEN}",
-            from.c_name(),
-            number.c_name(),
-            to.c_name()
+            from.in_kernels(),
+            number.in_kernels(),
+            to.in_kernels()
         );
         for (flag, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
             options += &format!(" -D {flag}=1");
@@ -131,10 +135,10 @@ impl SmallKernel {
             .input()
             .input()
             .scalar_sent()
-            .whole_output::<MemRef<u8>>(move |message| len(message) * to.size())
+            .whole_output::<MemRef<u8>>(move |message| len(message) * to.bytes())
             .status(move |status| self.explain(from, status))
             .try_range(move |message| {
-                let bytes = len(message) * from.size();
+                let bytes = len(message) * from.bytes();
                 if message.0.len() != bytes || message.1.len() != bytes {
                     return Err(Error::invalid("the arrays of a small kernel differ in length"));
                 }

@@ -53,7 +53,7 @@ mod worker;
 mod calling {}
 
 pub use cl_actors_arrays::{
-    Chunks, DataType, Exact, Parameter, Scalar, Tensor, Values, parse_number, parse_rounding,
+    ArrayElement, Bool, DataType, Exact, Parameter, Scalar, Tensor, Values, f16, parse_number, parse_rounding,
     with_type,
 };
 pub use client::{Client, Tensors};

@@ -30,17 +30,17 @@ const DEFAULTS: &str = include_str!("../default.toml");
 pub struct Settings {
     /// The keys outside any table.
     pub compute: cl_actors::Config,
-    /// `[service]`
+    /// The table `[service]`.
     pub service: ServiceSettings,
-    /// `[limits]`
+    /// The table `[limits]`.
     pub limits: Limits,
-    /// `[client]`
+    /// The table `[client]`.
     pub client: ClientSettings,
-    /// `[nats]`
+    /// The table `[nats]`.
     pub nats: NatsSettings,
     /// `[data.NAME]`. Whoever starts a worker reads these files, and gives them to [`Worker::keep`](crate::Worker::keep).
     pub data: BTreeMap<String, DataFile>,
-    /// A token that comes before `service.token_file`.
+    /// A token that is used instead of `service.token_file`.
     pub token: Option<Token>,
     pub(crate) pipelines: BTreeMap<String, Definition>,
     pub(crate) folder: PathBuf,
@@ -113,9 +113,9 @@ tables! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DataFile {
-    /// Its path; see [`Settings::path`].
+    /// The file's path; see [`Settings::path`].
     pub file: PathBuf,
-    /// What it holds.
+    /// What the file holds.
     pub kind: ResidentKind,
     /// The type to read it as, if not its own.
     #[serde(rename = "type")]
@@ -215,7 +215,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The same for a file, from whose folder its paths count.
+    /// As [`from_toml`](Self::from_toml), for a file. The paths in it are relative to its folder.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let settings =

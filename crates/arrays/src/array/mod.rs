@@ -2,7 +2,8 @@
 
 mod outline;
 mod storage;
+mod value;
 
 pub use outline::{Outline, Preparation};
-pub use storage::Array;
-pub(crate) use storage::{Operand, cast};
+pub(crate) use storage::{Operand, Storage, cast, in_kind};
+pub use value::Array;

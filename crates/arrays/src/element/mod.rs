@@ -1,17 +1,19 @@
-//! Element types, numbers of any type, and host vectors of them.
+//! Numbers of any element type, and host vectors of them. The types themselves are the kernels' table.
 
+mod convert;
 mod decimal;
+mod dispatch;
 mod exact;
 mod scalar;
-mod table;
 mod tensor;
 mod values;
 
+pub use cl_actors_kernels::DataType;
 pub(crate) use decimal::whole_value;
 pub use decimal::{parse_number, parse_rounding};
+pub(crate) use dispatch::{bits_type, with_bits, with_element};
 pub(crate) use exact::EXACT_INTEGERS;
 pub use exact::Exact;
 pub use scalar::Scalar;
-pub(crate) use table::Words;
-pub use table::{DataType, Values};
 pub use tensor::{MOST_DIMENSIONS, Tensor, count_of};
+pub use values::{ArrayElement, Values};

@@ -1,37 +1,13 @@
-//! Ties each of the six number types in Rust to its [`DataType`].
+//! The six types that kernels compute with, and their values as exact numbers.
 
 use std::str::FromStr;
 
 use cl_actors_kernels::Number;
 
 use super::exact::{EXACT_INTEGERS, Exact};
-use super::table::{DataType, Values};
+use super::values::ArrayElement;
 use crate::error::Result;
 use crate::message::invalid;
-
-/// Evaluates `$body` with `$T` standing for the [`Scalar`] that operations take a [`DataType`] as.
-///
-/// ```
-/// use cl_actors_arrays::{DataType, with_type};
-///
-/// assert_eq!(with_type!(DataType::F64, T => size_of::<T>()), 8);
-/// assert_eq!(with_type!(DataType::U8, T => size_of::<T>()), 4);
-/// ```
-#[macro_export]
-macro_rules! with_type {
-    ($type:expr, $T:ident => $body:expr) => {
-        $crate::with_type!(@arms $type, $T, $body, U32 u32 I32 i32 U64 u64 I64 i64 F32 f32 F64 f64)
-    };
-    (@arms $type:expr, $T:ident, $body:expr, $($variant:ident $rust:ident)*) => {
-        match $type.as_number() {
-            $($crate::DataType::$variant => {
-                type $T = $rust;
-                $body
-            })*
-            _ => unreachable!("every type is taken as one of the six numbers"),
-        }
-    };
-}
 
 impl Exact {
     /// The value as a `T`. Only a float may be rounded, only to a float, and never to zero. A float from 2^53
@@ -48,29 +24,18 @@ impl Exact {
     }
 }
 
-/// One of the six types of numbers.
-pub trait Scalar: Number + FromStr {
-    /// The type as a value.
-    const TYPE: DataType;
-
+/// `u32`, `i32`, `u64`, `i64`, `f32` or `f64`: a type that parameters and sums can have.
+pub trait Scalar: Number + ArrayElement + FromStr {
     /// The number, without rounding.
     fn exact(self) -> Exact;
 
     /// The nearest value. `None` if that is out of range or, for an integer, not the same.
     fn nearest(value: Exact) -> Option<Self>;
-
-    #[doc(hidden)]
-    fn wrap(vector: Vec<Self>) -> Values;
-
-    #[doc(hidden)]
-    fn unwrap(values: Values) -> Result<Vec<Self>, Values>;
 }
 
 macro_rules! scalars {
-    ($($type:ident $variant:ident $form:ident, |$value:ident| $nearest:expr;)*) => {$(
+    ($($type:ident $form:ident, |$value:ident| $nearest:expr;)*) => {$(
         impl Scalar for $type {
-            const TYPE: DataType = DataType::$variant;
-
             fn exact(self) -> Exact {
                 Exact::$form(self.into())
             }
@@ -78,26 +43,18 @@ macro_rules! scalars {
             fn nearest($value: Exact) -> Option<Self> {
                 $nearest
             }
-
-            fn wrap(vector: Vec<Self>) -> Values {
-                Values::$variant(vector)
-            }
-
-            fn unwrap(values: Values) -> Result<Vec<Self>, Values> {
-                if let Values::$variant(vector) = values { Ok(vector) } else { Err(values) }
-            }
         }
     )*};
 }
 
 scalars! {
-    u32 U32 Integer, |value| value.integer()?.try_into().ok();
-    i32 I32 Integer, |value| value.integer()?.try_into().ok();
-    u64 U64 Integer, |value| value.integer()?.try_into().ok();
-    i64 I64 Integer, |value| value.integer()?.try_into().ok();
-    f32 F32 Float, |value| match value {
+    u32 Integer, |value| value.integer()?.try_into().ok();
+    i32 Integer, |value| value.integer()?.try_into().ok();
+    u64 Integer, |value| value.integer()?.try_into().ok();
+    i64 Integer, |value| value.integer()?.try_into().ok();
+    f32 Float, |value| match value {
         Exact::Integer(integer) => Some(integer as f32),
         Exact::Float(float) => Some(float as f32).filter(|near| near.is_finite() == float.is_finite()),
     };
-    f64 F64 Float, |value| Some(value.float());
+    f64 Float, |value| Some(value.float());
 }

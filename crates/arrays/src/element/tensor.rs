@@ -1,7 +1,6 @@
 //! Host values with a shape.
 
-use super::scalar::Scalar;
-use super::table::Values;
+use super::values::{ArrayElement, Values};
 use crate::error::Result;
 use crate::message::ensure;
 
@@ -55,7 +54,7 @@ impl From<Values> for Tensor {
     }
 }
 
-impl<T: Scalar> From<Vec<T>> for Tensor {
+impl<T: ArrayElement> From<Vec<T>> for Tensor {
     fn from(vector: Vec<T>) -> Self {
         Values::from(vector).into()
     }

@@ -52,13 +52,15 @@ impl Operation {
         let types: Vec<DataType> = inputs.iter().map(|input| input.data_type).collect();
         let outputs = self.outputs(&types, parameters)?;
         let Estimate { memory, vector_len } = (self.estimate)(context, inputs, parameters)?;
+        let has_bounds = inputs.iter().any(|input| input.is_upper_bound);
         let outline = |Output { data_type, extent, .. }| {
             let shape = match extent {
                 Extent::Like(place) => inputs[place].shape.clone(),
                 Extent::One => vec![1],
-                Extent::Vector => vec![vector_len],
+                Extent::Vector | Extent::Found => vec![vector_len],
             };
-            Outline::on_device(data_type, shape)
+            let is_upper_bound = extent == Extent::Found || (extent != Extent::One && has_bounds);
+            Outline { is_upper_bound, ..Outline::on_device(data_type, shape) }
         };
         Ok(Forecast { memory, outputs: outputs.into_iter().map(outline).collect() })
     }
@@ -92,6 +94,11 @@ impl Operation {
     pub fn samples(&self, data_type: DataType, len: usize) -> Vec<Sample> {
         let mut samples = (self.samples)(len);
         samples.retain(|sample| data_type.is_float() || !sample.needs_floats);
+        for (place, input) in self.inputs.iter().enumerate() {
+            if input.fixed_type.unwrap_or(data_type) == DataType::Bool {
+                samples.iter_mut().for_each(|sample| sample.make_flags(place));
+            }
+        }
         samples
     }
 

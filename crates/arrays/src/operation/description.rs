@@ -87,8 +87,10 @@ pub enum Extent {
     Like(usize),
     /// One value.
     One,
-    /// A vector whose length depends on the inputs' shapes or values.
+    /// A vector whose length depends on the inputs' shapes and the parameters.
     Vector,
+    /// A vector whose length depends on the values, and so is found by the work itself.
+    Found,
 }
 
 impl Extent {
@@ -101,7 +103,7 @@ impl Extent {
         match self {
             Self::Like(place) => of_input(place),
             Self::One => vec![1],
-            Self::Vector => vec![-1],
+            Self::Vector | Self::Found => vec![-1],
         }
     }
 }
@@ -110,7 +112,7 @@ impl Extent {
 pub(crate) struct Estimate {
     /// The most memory that it holds beside its inputs, without the host's copies of its results.
     pub memory: Footprint,
-    /// The most values that a result of [`Extent::Vector`] can have.
+    /// The most values that a result of [`Extent::Vector`] or [`Extent::Found`] can have.
     pub vector_len: usize,
 }
 
@@ -120,7 +122,7 @@ impl From<Footprint> for Estimate {
     }
 }
 
-/// The inputs of an operation that lists `N` of them.
-pub(crate) fn take<const N: usize>(inputs: Vec<Array>) -> [Array; N] {
-    inputs.try_into().unwrap_or_else(|_| unreachable!("an operation gets the inputs that it lists"))
+/// An operation's inputs, or a job's results, of which there are known to be `N`.
+pub(crate) fn take<T, const N: usize>(arrays: Vec<T>) -> [T; N] {
+    arrays.try_into().unwrap_or_else(|_| unreachable!("the description gives the number of arrays"))
 }

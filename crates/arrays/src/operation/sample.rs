@@ -3,7 +3,6 @@
 use crate::element::{DataType, Tensor, Values};
 use crate::error::{Error, Result};
 use crate::parameter::{Parameter, Parameters};
-use crate::with_type;
 
 /// Works out an output on the host, from the values of each input.
 type Reference = fn(&[Vec<u32>]) -> Vec<f64>;
@@ -79,10 +78,14 @@ impl Sample {
         self.expected.map(|(name, _)| name)
     }
 
+    /// Turns an input's values into 0 and 1, which are all that a boolean holds.
+    pub(super) fn make_flags(&mut self, place: usize) {
+        self.values[place].iter_mut().for_each(|value| *value = (*value).min(1));
+    }
+
     pub(super) fn input(&self, place: usize, data_type: DataType) -> Result<Tensor> {
-        let values = Values::from(self.values[place].clone());
-        let values: Values = with_type!(data_type, T => values.into_vec::<T>()?.into());
-        Tensor::new(self.shapes[place].clone(), values.narrowed(data_type)?)
+        let values = Values::from(self.values[place].clone()).into_type(data_type)?;
+        Tensor::new(self.shapes[place].clone(), values)
     }
 
     /// An error that names the first result which differs from the reference.

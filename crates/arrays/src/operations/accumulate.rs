@@ -1,95 +1,88 @@
-//! What scans and reductions share: the operator, the result type, and the scans' actors.
+//! What scans and reductions share: the operator, and the types of their results.
 
-use std::sync::Arc;
+use cl_actors_kernels::Op;
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
-use cl_actors_kernels::{Holds, Op, Scan, Scanner, SegmentedScanner};
-
-use crate::actor_cache::{ActorCache, Variant};
-use crate::element::{DataType, Scalar};
+use crate::array::{Array, Outline, Storage};
+use crate::context::Context;
+use crate::element::DataType;
 use crate::error::Result;
+use crate::footprint::Footprint;
 use crate::parameter::Parameters;
-use crate::with_type;
 
-/// The parameter `op`, which is a sum unless it is given.
-pub(super) fn operator(parameters: &Parameters) -> Result<Op> {
-    let op = parameters.text("op", "sum, min or max", |text| match text {
-        "sum" => Some(Op::Sum),
-        "min" => Some(Op::Min),
-        "max" => Some(Op::Max),
-        _ => None,
-    });
-    Ok(op?.unwrap_or(Op::Sum))
+/// A sum, a minimum or a maximum over values of some type.
+#[derive(Clone, Copy)]
+pub(super) struct Accumulation {
+    pub op: Op,
+    pub values: DataType,
 }
 
-/// The type of what the parameter `op` makes of such values.
-pub(super) fn accumulated(values: DataType, parameters: &Parameters) -> Result<DataType> {
-    Ok(if operator(parameters)? == Op::Sum { values.of_sums() } else { values.as_number() })
-}
+impl Accumulation {
+    /// Reads the parameter `op`, which is a sum unless it is given.
+    pub fn new(values: DataType, parameters: &Parameters) -> Result<Self> {
+        let op = parameters.text("op", "sum, min or max", |text| match text {
+            "sum" => Some(Op::Sum),
+            "min" => Some(Op::Min),
+            "max" => Some(Op::Max),
+            _ => None,
+        });
+        Ok(Self { op: op?.unwrap_or(Op::Sum), values })
+    }
 
-/// Checks the parameters `op`, `init` and `inclusive`, and gives the type of the scan's results.
-pub(super) fn scanned(values: DataType, parameters: &Parameters) -> Result<DataType> {
-    let results = accumulated(values, parameters)?;
-    with_type!(results, S => parameters.number::<S>("init").map(drop))?;
-    parameters.flag("inclusive").map(|_| results)
-}
+    /// The type that a caller gets. An extreme has the values' own type, as in NumPy.
+    pub fn results(self) -> DataType {
+        if self.op == Op::Sum { self.values.of_sums() } else { self.values }
+    }
 
-/// The scan that those parameters describe, and what tells its actors from other scans'.
-fn chosen_scan<T: Scalar, S: Scalar + Holds<T>>(
-    parameters: &Parameters,
-) -> Result<(Scan<T, S>, Variant)> {
-    let (inclusive, op, init) =
-        (parameters.flag("inclusive")?, operator(parameters)?, parameters.number::<S>("init")?);
-    let scan = if inclusive { Scan::inclusive() } else { Scan::exclusive() }.op(op);
-    let start = init.map(|init| {
-        bytemuck::bytes_of(&init).iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-    });
-    let variant = Variant { start, ..Variant::new("scan", 2 * op as u8 + u8::from(inclusive)) };
-    Ok((init.map_or(scan, |init| scan.start(init)), variant))
-}
+    /// The type that the kernels give.
+    pub fn accumulator(self) -> DataType {
+        self.results().wide()
+    }
 
-pub(super) async fn scanner<T: Scalar, S: Scalar + Holds<T>>(
-    actors: &ActorCache,
-    parameters: &Parameters,
-) -> Result<Arc<Scanner<T, S>>> {
-    let (scan, variant) = chosen_scan(parameters)?;
-    actors.get(variant, |device| Box::pin(scan.spawn(device))).await
-}
-
-/// A segmented scanner, and its stage from values and offsets on the device.
-pub(super) type Segmented<T, S> =
-    (SegmentedScanner<T, S>, Pipeline<(SharedMemRef<T>, SharedMemRef<u64>), MemRef<S>>);
-
-pub(super) async fn segmented_scanner<T: Scalar, S: Scalar + Holds<T>>(
-    actors: &ActorCache,
-    parameters: &Parameters,
-) -> Result<Arc<Segmented<T, S>>> {
-    let (scan, variant) = chosen_scan::<T, S>(parameters)?;
-    let spawn = async move |device| {
-        scan.segmented(device).await.map(|scanner| (scanner.clone(), scanner.pipeline()))
-    };
-    actors.get(variant, |device| Box::pin(spawn(device))).await
-}
-
-/// Evaluates `$body` with `$T` for the type of the values, and `$S` for what the parameter `op` makes of them.
-macro_rules! with_accumulator {
-    ($values:expr, $parameters:expr, $T:ident, $S:ident => $body:expr) => {
-        match ($values.as_number(), $crate::operations::accumulate::accumulated($values, $parameters)) {
-            ($crate::DataType::U32, Ok($crate::DataType::U64)) => {
-                type $T = u32;
-                type $S = u64;
-                $body
-            }
-            ($crate::DataType::I32, Ok($crate::DataType::I64)) => {
-                type $T = i32;
-                type $S = i64;
-                $body
-            }
-            (same, _) => $crate::with_type!(same, $T => {
-                type $S = $T;
-                $body
-            }),
+    /// Gives the kernels' results the type that a caller gets. They stay on the side where they are.
+    pub async fn finish(self, context: Context<'_>, shape: Vec<usize>, results: Storage) -> Result<Array> {
+        let results = Array::new(self.accumulator(), shape, results);
+        if results.data_type == self.results() {
+            return Ok(results);
         }
+        let shape = results.shape.clone();
+        let narrowed = results.into_operand(context, "results", self.results()).await?;
+        Ok(Array::new(self.results(), shape, narrowed))
+    }
+
+    /// The memory that [`finish`](Self::finish) takes for a scan of these values.
+    pub fn finishing(self, values: &Outline) -> Footprint {
+        match (self.results().is_narrow(), values.is_on_device) {
+            (false, _) => Footprint::default(),
+            (true, true) => Footprint::on_device(values.count(), self.results().bytes()),
+            (true, false) => Footprint::on_host(values.count(), self.accumulator().bytes()),
+        }
+    }
+}
+
+/// Ties a wide type to the type of its sums, as [`DataType::of_sums`] does at run time.
+pub(super) trait Summed {
+    type Sum;
+}
+
+macro_rules! sums {
+    ($($wide:ty => $sum:ty),*) => {$(impl Summed for $wide { type Sum = $sum; })*};
+}
+
+sums!(u32 => u64, i32 => i64, u64 => u64, i64 => i64, f32 => f32, f64 => f64);
+
+/// Evaluates `$body` with `$T` for the type of an [`Accumulation`]'s values, and `$S` for its accumulator.
+macro_rules! with_accumulator {
+    ($accumulation:expr, $T:ident, $S:ident => $body:expr) => {
+        $crate::element::with_element!($accumulation.values, $T => {
+            type Wide = <$T as cl_actors_kernels::Value>::Wide;
+            if $accumulation.op == cl_actors_kernels::Op::Sum {
+                type $S = <Wide as $crate::operations::accumulate::Summed>::Sum;
+                $body
+            } else {
+                type $S = Wide;
+                $body
+            }
+        })
     };
 }
 pub(super) use with_accumulator;

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use cl_actors::Memory;
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::{Eigen, Float, Tridiagonal};
 
-use crate::array::{Array, Operand, Outline};
+use crate::actor_cache::Variant;
+use crate::array::{Array, Operand, Outline, Storage};
 use crate::context::Context;
 use crate::element::{DataType, Scalar};
 use crate::error::Result;
@@ -21,14 +21,12 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["tolerance", "range", "above", "up_to"],
     is_shaped_by_values: false,
     outputs: |types, parameters| {
-        Wanted::<f64>::new(parameters)?;
-        Ok(vec![Extent::Vector.of("eigenvalues", DataType::float_for(types))])
+        let is_by_value = Wanted::<f64>::new(parameters)?.between.is_some();
+        let extent = if is_by_value { Extent::Found } else { Extent::Vector };
+        Ok(vec![extent.of("eigenvalues", DataType::float_for(types))])
     },
     estimate,
-    run: |context, inputs, parameters| match DataType::float_for(&[
-        inputs[0].data_type,
-        inputs[1].data_type,
-    ]) {
+    run: |context, inputs, parameters| match float_of(&inputs) {
         DataType::F32 => Box::pin(run::<f32>(context, take(inputs), parameters)),
         _ => Box::pin(run::<f64>(context, take(inputs), parameters)),
     },
@@ -38,6 +36,10 @@ pub(super) const OPERATION: Operation = Operation {
 /// The values that the kernels hold for each row beside the matrix: its scaled copy, a result, and
 /// for a part of the rows the states of searches that take several launches.
 const WORKING_VALUES: usize = 6;
+
+fn float_of(inputs: &[Array]) -> DataType {
+    DataType::float_for(&[inputs[0].data_type, inputs[1].data_type])
+}
 
 /// Which eigenvalues the parameters ask for, and how precisely.
 struct Wanted<T> {
@@ -91,11 +93,9 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
     let float = DataType::float_for(&[diagonal.data_type, off_diagonal.data_type]);
     let memory = diagonal.device_copy(float)
         + off_diagonal.device_copy(float)
-        + Footprint::on_device(order, WORKING_VALUES * float.size());
+        + Footprint::on_device(order, WORKING_VALUES * float.bytes());
     Ok(Estimate { memory, vector_len: count })
 }
-
-type Stages<T> = (Eigen<T>, Pipeline<Tridiagonal<SharedMemRef<T>>, MemRef<T>>);
 
 async fn run<T: Scalar + Float>(
     context: Context<'_>,
@@ -103,20 +103,22 @@ async fn run<T: Scalar + Float>(
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
     let wanted = Wanted::<T>::new(parameters)?;
-    let spawn =
-        async |device| Eigen::new(device).await.map(|eigen| (eigen.clone(), eigen.pipeline()));
-    let stages = context.actors.get::<Stages<T>>("eigen", |device| Box::pin(spawn(device))).await?;
-    let (on_host, on_device) = &*stages;
-    Ok(vec![match diagonal.into_operand::<T>(context, "diagonal").await? {
+    let count = wanted.places(diagonal.outline().count()).len();
+    let variant = Variant::new("eigen", T::TYPE);
+    let eigen = context.actors.get(variant, |device| Box::pin(Eigen::<T>::new(device))).await?;
+    let eigenvalues: Storage = match diagonal.into_operand(context, "diagonal", T::TYPE).await?.typed() {
         Operand::Device(diagonal) => {
-            let off_diagonal = off_diagonal.into_device(context, "off_diagonal").await?;
-            Array::vector_on_device::<T>(on_device.send(wanted.of(diagonal, off_diagonal)).await?)
+            let off_diagonal = off_diagonal.into_memory(context, "off_diagonal").await?;
+            eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
         }
         Operand::Host(diagonal) => {
-            let off_diagonal = off_diagonal.into_host("off_diagonal").await?;
-            let eigenvalues = on_host.send(wanted.of(diagonal, off_diagonal)).await?;
-            Array::on_host(vec![eigenvalues.len()], eigenvalues)
+            let off_diagonal = off_diagonal.into_vec("off_diagonal").await?;
+            eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
         }
+    };
+    Ok(vec![match wanted.between {
+        Some(_) => Array::measured(T::TYPE, eigenvalues).await?,
+        None => Array::new(T::TYPE, vec![count], eigenvalues),
     }])
 }
 

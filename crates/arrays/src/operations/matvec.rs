@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
+use cl_actors::SharedMemRef;
 use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
 use futures::future::BoxFuture;
 
-use crate::actor_cache::ActorCache;
-use crate::array::{Array, Operand, Outline, Preparation, cast};
+use crate::actor_cache::{ActorCache, Variant};
+use crate::array::{Array, Operand, Outline, Preparation, Storage, cast, in_kind};
 use crate::context::Context;
 use crate::element::{DataType, EXACT_INTEGERS, Scalar};
 use crate::error::{Error, Result};
@@ -38,31 +38,35 @@ fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
 }
 
-/// What is kept beside a resident matrix of integers.
+/// What is kept beside a resident matrix that is not of `f32` or `f64`.
 #[derive(Clone)]
 struct InFloats {
     matrix: Array,
     greatest_magnitude: f64,
 }
 
-/// Puts a matrix on the device for many products. Integers stay integers, so that every operation
-/// treats them as if they had been sent, and get a copy in `f64` to multiply.
+/// Puts a matrix on the device for many products. It keeps its type, so that every operation treats
+/// it as if it had been sent. Integers get a copy in `f64` to multiply, and `f16` gets one in `f32`.
 pub fn prepare_matrix(context: Context<'_>, matrix: Array) -> BoxFuture<'_, Result<Array>> {
     Box::pin(async move {
-        let (shape, number) = (matrix.shape.clone(), matrix.data_type.as_number());
-        Size::of(&shape, &Parameters::default())?;
-        let kept = matrix.uploaded(context, "matrix", number).await?;
-        if number.is_float() {
-            return Ok(kept);
+        let (data_type, float) = (matrix.data_type, DataType::float_for(&[matrix.data_type]));
+        Size::of(&matrix.shape, &Parameters::default())?;
+        let original = matrix.uploaded(context, "matrix", data_type).await?;
+        if data_type == float {
+            return Ok(original);
         }
-        let floats = kept.clone().into_host::<f64>("matrix").await?;
-        let (greatest_magnitude, floats) = offload(floats.len(), move || {
-            Ok((floats.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest)), floats))
-        })
-        .await?;
-        let matrix =
-            Array::on_host(shape, floats).uploaded(context, "matrix", DataType::F64).await?;
-        Ok(kept.prepared_with(Preparation::Floats, InFloats { matrix, greatest_magnitude }))
+        let (mut copy, mut greatest_magnitude) = (original.clone(), f64::INFINITY);
+        if !data_type.is_float() {
+            let floats = copy.into_vec::<f64>("matrix").await?;
+            let shape = original.shape.clone();
+            (greatest_magnitude, copy) = offload(floats.len(), move || {
+                let greatest = floats.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest));
+                Ok((greatest, Array::on_host(shape, floats)))
+            })
+            .await?;
+        }
+        let matrix = copy.uploaded(context, "matrix", float).await?;
+        Ok(original.prepared_with(Preparation::Floats, InFloats { matrix, greatest_magnitude }))
     })
 }
 
@@ -89,7 +93,7 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
     let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
     vector.must_be_vector("vector")?;
     ensure!(
-        vector.count() == columns,
+        vector.count() == columns || vector.is_upper_bound || matrix.is_upper_bound,
         "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
         vector.count()
     );
@@ -97,17 +101,17 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
     let float = if product.is_float() { product } else { DataType::F64 };
     // Few long sums are cut into parts, each with a partial result.
     let mut memory = vector.device_copy(float)
-        + Footprint::on_device(rows, float.size())
-        + Footprint::on_device(matrix.count() / 64, float.size());
+        + Footprint::on_device(rows, float.bytes())
+        + Footprint::on_device(matrix.count() / 64, float.bytes());
     let has_floats = matrix.preparation == Some(Preparation::Floats);
     if !has_floats {
         memory += matrix.device_copy(float);
     }
     if !product.is_float() {
         // The bounds and the results as integers, on whichever side they are made.
-        memory += Footprint::on_host(rows, 2 * float.size())
-            + Footprint::on_device(rows, 2 * float.size());
-        if matrix.is_sent_on_device(context.device()) && (vector.is_on_device || !has_floats) {
+        memory += Footprint::on_host(rows, 2 * float.bytes())
+            + Footprint::on_device(rows, 2 * float.bytes());
+        if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats) {
             memory += magnitudes(matrix.count(), columns);
         }
     }
@@ -127,9 +131,10 @@ async fn run(
     let size = Size::of(&matrix.shape, parameters)?;
     let product = product_of(&[matrix.data_type, vector.data_type]);
     let floats = matrix.preparation::<InFloats>().cloned();
+    let copy = floats.as_ref().map(|floats| floats.matrix.data_type);
     // Widening a resident matrix for each request would undo what it is resident for.
     ensure!(
-        !matrix.is_resident() || floats.is_some() || matrix.data_type == product,
+        !matrix.is_resident() || copy == Some(DataType::F64) || matrix.data_type.wide() == product,
         "the resident matrix is {}, so the vector must be too, not {}",
         matrix.data_type,
         vector.data_type
@@ -145,12 +150,8 @@ async fn run(
     }])
 }
 
-type Stages<T> = (MatVec<T>, Pipeline<(Matrix<SharedMemRef<T>>, SharedMemRef<T>), MemRef<T>>);
-
-async fn stages<T: Scalar + Float>(actors: &ActorCache) -> Result<Arc<Stages<T>>> {
-    let spawn =
-        async |device| MatVec::new(device).await.map(|matvec| (matvec.clone(), matvec.pipeline()));
-    actors.get("matvec", |device| Box::pin(spawn(device))).await
+async fn matvec<T: Scalar + Float>(actors: &ActorCache) -> Result<Arc<MatVec<T>>> {
+    actors.get(Variant::new("matvec", T::TYPE), |device| Box::pin(MatVec::new(device))).await
 }
 
 async fn multiply<T: Scalar + Float>(
@@ -159,21 +160,20 @@ async fn multiply<T: Scalar + Float>(
     vector: Array,
     Size { rows, columns, layout }: Size,
 ) -> Result<Array> {
-    let (on_host, on_device) = &*stages::<T>(context.actors).await?;
-    Ok(match matrix.into_operand::<T>(context, "matrix").await? {
+    let matvec = matvec::<T>(context.actors).await?;
+    let product: Storage = match matrix.into_operand(context, "matrix", T::TYPE).await?.typed::<T>() {
         Operand::Device(memory) => {
             let matrix = Matrix::new(memory, rows, columns, layout)?;
-            let x = vector.into_device(context, "vector").await?;
-            Array::on_device::<T>(vec![rows], on_device.send((matrix, x)).await?)
+            let x = vector.into_operand(context, "vector", T::TYPE).await?.typed::<T>();
+            in_kind!(x, x => matvec.send(matrix, x).await?.into())
         }
+        // Only with its vector on the host can a matrix be larger than the device.
         Operand::Host(values) => {
             let matrix = Matrix::new(values, rows, columns, layout)?;
-            Array::on_host(
-                vec![rows],
-                on_host.send(matrix, vector.into_host("vector").await?).await?,
-            )
+            matvec.send(matrix, vector.into_vec::<T>("vector").await?).await?.into()
         }
-    })
+    };
+    Ok(Array::new(T::TYPE, vec![rows], product))
 }
 
 /// The product of integers that are known to need no rounding.
@@ -185,7 +185,7 @@ async fn multiply_exactly(
 ) -> Result<Array> {
     let product =
         multiply::<f64>(context, matrix, Array::on_host(vec![size.columns], x), size).await?;
-    Ok(Array::on_host(vec![size.rows], product.into_host::<i64>("product").await?))
+    Ok(Array::on_host(vec![size.rows], product.into_vec::<i64>("product").await?))
 }
 
 /// Each row's bound is worked out only if a rough one for the whole matrix leaves a doubt.
@@ -195,11 +195,11 @@ async fn multiply_resident_integers(
     vector: Array,
     size: Size,
 ) -> Result<Array> {
-    let x = vector.into_host::<f64>("vector").await?;
+    let x = vector.into_vec::<f64>("vector").await?;
     if greatest_magnitude * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT_INTEGERS {
         return multiply_exactly(context, matrix, x, size).await;
     }
-    context.budget.extend(magnitudes(size.rows * size.columns, size.columns)).await?;
+    context.budget.claim(magnitudes(size.rows * size.columns, size.columns))?;
     multiply_integers(context, matrix, Array::on_host(vec![size.columns], x), size).await
 }
 
@@ -210,14 +210,13 @@ async fn multiply_integers(
     size: Size,
 ) -> Result<Array> {
     let (Size { rows, columns, layout }, actors) = (size, context.actors);
-    match matrix.into_operand::<f64>(context, "matrix").await? {
+    match matrix.into_operand(context, "matrix", DataType::F64).await?.typed::<f64>() {
         Operand::Device(a) => {
-            let x = vector.into_device::<f64>(context, "vector").await?;
-            let (_, stage) = &*stages::<f64>(actors).await?;
-            let times = async |a, x| {
-                Ok::<_, Error>(cast(
-                    stage.send((Matrix::new(a, rows, columns, layout)?, x)).await?.share(),
-                ))
+            let x = vector.into_memory::<f64>(context, "vector").await?;
+            let matvec = matvec::<f64>(actors).await?;
+            let times = async |a: SharedMemRef<f64>, x: SharedMemRef<f64>| {
+                let product = matvec.send(Matrix::new(a, rows, columns, layout)?, x).await?;
+                Ok::<_, Error>(cast(product.share()))
             };
             let magnitudes_of = async |values: SharedMemRef<f64>| {
                 SmallKernel::Magnitudes.map(actors, DataType::F64, cast(values)).await.map(cast)
@@ -226,10 +225,10 @@ async fn multiply_integers(
                 times(magnitudes_of(a.clone()).await?, magnitudes_of(x.clone()).await?).await?;
             let product =
                 SmallKernel::Whole.zip(actors, DataType::F64, [times(a, x).await?, bounds]);
-            Ok(Array::of_bytes(DataType::I64, vec![rows], product.await?))
+            Ok(Array::on_device(DataType::I64, vec![rows], product.await?))
         }
         Operand::Host(a) => {
-            let x = vector.into_host::<f64>("vector").await?;
+            let x = vector.into_vec::<f64>("vector").await?;
             let (a, x) =
                 offload(a.len(), move || check_bounds(&a, &x, size).map(|()| (a, x))).await?;
             multiply_exactly(context, Array::on_host(vec![a.len()], a), x, size).await

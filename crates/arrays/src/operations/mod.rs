@@ -1,11 +1,10 @@
-//! The operations, a file each. This is the one place that instantiates the kernels' jobs for each
-//! element type.
+//! The operations, a file each. To add one, write its file and name it in the list below.
 
 mod accumulate;
-mod chunks;
+mod chunk;
 mod scan_table;
+mod scanners;
 
-pub use chunks::Chunks;
 pub use matvec::prepare_matrix;
 pub use search::prepare_sorted;
 

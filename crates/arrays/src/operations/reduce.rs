@@ -1,103 +1,121 @@
 //! `reduce`: the sum, minimum or maximum of an array of any shape, or the index of an extreme.
 
-use std::sync::Arc;
-
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
+use bytemuck::pod_collect_to_vec;
+use cl_actors::{Device, Reply};
 use cl_actors_kernels::{Holds, Op, Reduce, Reducer};
+use futures::TryFutureExt;
+use futures::future::BoxFuture;
 
-use super::accumulate::{accumulated, operator, with_accumulator};
-use crate::actor_cache::{ActorCache, Variant};
-use crate::array::{Array, Operand, Outline};
+use super::accumulate::{Accumulation, with_accumulator};
+use super::chunk::{Chunk, chunk_len};
+use crate::actor_cache::Variant;
+use crate::array::{Array, Outline, Storage};
 use crate::context::Context;
-use crate::element::{DataType, Scalar};
+use crate::element::{ArrayElement, DataType, Values, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::message::ensure;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::jobs::{Spawning, Unary, unary};
+use crate::message::{ensure, invalid};
+use crate::operation::{Estimate, Extent, Input, Operation, Output, Sample, small_numbers, take};
 use crate::parameter::Parameters;
-use crate::with_type;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "reduce",
     inputs: &[Input::vector("values")],
-    parameters: &["op", "index"],
+    parameters: &["op", "index", "chunk", "type"],
     is_shaped_by_values: false,
-    outputs: |types, parameters| {
-        if !parameters.flag("index")? {
-            return Ok(vec![Extent::One.of("total", accumulated(types[0], parameters)?)]);
-        }
-        ensure!(operator(parameters)? != Op::Sum, "a sum has no index; set op to min or max");
-        Ok(vec![Extent::One.of("index", DataType::U64)])
-    },
+    outputs,
     estimate,
-    run: |context, inputs, parameters| {
-        let ([values], op) = (take(inputs), operator(parameters).unwrap_or(Op::Sum));
-        if parameters.flag("index") == Ok(true) {
-            with_type!(values.data_type, T => Box::pin(index::<T>(context, values, op)))
-        } else {
-            with_accumulator!(values.data_type, parameters, T, S => Box::pin(total::<T, S>(context, values, op)))
-        }
-    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
-fn estimate(context: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
-    let (values, number, device) = (&inputs[0], inputs[0].data_type.as_number(), context.device());
-    // A tile of at least 1,024 values leaves a partial result of at most 32 bytes.
-    let partials = Footprint::on_device(values.count().div_ceil(1024), 32);
-    let mut memory = values.operand_copy(device, number) + partials;
-    if !values.is_sent_on_device(device) {
-        memory += context.streamed(values.count(), number.size());
+/// The last call of a sum in chunks brings partial results, and names the type of the chunks' values.
+fn accumulation(values: DataType, parameters: &Parameters) -> Result<Accumulation> {
+    if Chunk::of(parameters)? != Some(Chunk::Last) {
+        return Accumulation::new(values, parameters);
     }
-    Ok(memory.into())
+    let summed = parameters.text("type", "a type such as f32", |text| text.parse().ok())?;
+    let summed = summed.ok_or_else(|| invalid!("the sum of partial results needs the parameter type"))?;
+    Accumulation::new(summed, parameters)
 }
 
-async fn index<T: Scalar>(context: Context<'_>, values: Array, op: Op) -> Result<Vec<Array>> {
-    finder::<T>(context.actors, op).await?.run(context, values).await
+fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
+    let (accumulation, index) = (accumulation(types[0], parameters)?, parameters.flag("index")?);
+    let is_sum = accumulation.op == Op::Sum;
+    ensure!(!(index && is_sum), "a sum has no index; set op to min or max");
+    Ok(vec![match Chunk::of(parameters)? {
+        Some(Chunk::Len) => Extent::One.of("len", DataType::U64),
+        Some(_) if !is_sum => return Err(invalid!("only a sum has partial results; reduce each chunk")),
+        Some(Chunk::More) => Extent::Found.of("partials", DataType::U64),
+        None if index => Extent::One.of("index", DataType::U64),
+        Some(Chunk::Last) | None => Extent::One.of("total", accumulation.results()),
+    }])
 }
 
-async fn total<T: Scalar, S: Scalar + Holds<T>>(
-    context: Context<'_>,
-    values: Array,
-    op: Op,
-) -> Result<Vec<Array>> {
-    reducer::<T, S>(context.actors, op).await?.run(context, values).await
+fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (values, data_type) = (&inputs[0], inputs[0].data_type);
+    // A tile of at least 1,024 values leaves a partial result of at most four words.
+    let words = 4 * values.count().div_ceil(1024);
+    let copies = match (Chunk::of(parameters)?, values.is_on_device) {
+        (Some(Chunk::Last), _) => values.host_copy(DataType::U64) + Footprint::on_device(values.count(), 16),
+        (Some(_), _) => values.host_copy(data_type) + Footprint::on_device(values.count(), data_type.bytes()),
+        (None, true) => Footprint::default(),
+        (None, false) => context.streamed(values.count(), data_type.bytes()),
+    };
+    Ok(Estimate { memory: copies + Footprint::on_device(words, size_of::<u64>()), vector_len: words })
 }
 
-/// A reducer, and its stage for values on the device.
-pub(super) struct Stages<T, S> {
-    pub reducer: Reducer<T, S>,
-    on_device: Pipeline<SharedMemRef<T>, MemRef<S>>,
+async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+    let (accumulation, chunk) = (accumulation(values.data_type, parameters)?, Chunk::of(parameters)?);
+    let Accumulation { op, values: data_type } = accumulation;
+    let variant = |name| Variant::new(name, data_type).with([op as u8, 0]);
+    if chunk.is_none() && parameters.flag("index")? {
+        let spawn = |device| with_element!(data_type, T => unary(Reduce::<T>::new(op).index(device)));
+        let finder = context.actors.get(variant("index"), spawn).await?;
+        let [index] = take(finder.run(values.storage).await?);
+        return Ok(vec![Array::new(DataType::U64, vec![1], index)]);
+    }
+    let spawn = |device| with_accumulator!(accumulation, T, S => spawn::<T, S>(op, device));
+    let reducer = context.actors.get(variant("reduce"), spawn).await?;
+    let [total] = match chunk {
+        None => take(reducer.run(values.storage).await?),
+        Some(Chunk::Len) => return Ok(vec![chunk_len(context, reducer.values_in_a_tile(), data_type)]),
+        Some(Chunk::More) => {
+            let partials = reducer.partials_of(values.into_tensor().await?.values)?.await?;
+            let partials: Vec<u64> = pod_collect_to_vec(&partials);
+            return Ok(vec![Array::on_host(vec![partials.len()], partials)]);
+        }
+        Some(Chunk::Last) => {
+            let partials = values.into_values("values", DataType::U64).await?;
+            [reducer.total_of(partials.bytes().to_vec()).await?]
+        }
+    };
+    Ok(vec![accumulation.finish(context, vec![1], total).await?])
 }
 
-pub(super) async fn reducer<T: Scalar, S: Scalar + Holds<T>>(
-    actors: &ActorCache,
-    op: Op,
-) -> Result<Arc<Stages<T, S>>> {
-    let spawn = async move |device| Reduce::<T, S>::new(op).spawn(device).await.map(Stages::new);
-    actors.get(Variant::new("reduce", op as u8), |device| Box::pin(spawn(device))).await
+fn spawn<T: ArrayElement, S: ArrayElement + Holds<T>>(op: Op, device: &Device) -> Spawning<'_, dyn AnyReducer> {
+    Box::pin(Reduce::<T, S>::new(op).spawn(device).map_ok(|reducer| Box::new(reducer) as _))
 }
 
-/// The reducer that gives the index of the least or the greatest value.
-pub(super) async fn finder<T: Scalar>(actors: &ActorCache, op: Op) -> Result<Arc<Stages<T, u64>>> {
-    let spawn = async move |device| Reduce::<T>::new(op).index(device).await.map(Stages::new);
-    actors.get(Variant::new("index", op as u8), |device| Box::pin(spawn(device))).await
+/// A [`Reducer`] of any types, with its methods for chunks.
+trait AnyReducer: Unary {
+    fn values_in_a_tile(&self) -> usize;
+    fn partials_of(&self, values: Values) -> Result<Reply<Vec<u8>>>;
+    fn total_of(&self, partials: Vec<u8>) -> BoxFuture<'_, cl_actors::Result<Storage>>;
 }
 
-impl<T: Scalar, S: Scalar> Stages<T, S> {
-    fn new(reducer: Reducer<T, S>) -> Self {
-        Self { on_device: reducer.on_device(), reducer }
+impl<T: ArrayElement, S: ArrayElement> AnyReducer for Reducer<T, S> {
+    fn values_in_a_tile(&self) -> usize {
+        self.tile_len()
     }
 
-    async fn run(&self, context: Context<'_>, values: Array) -> Result<Vec<Array>> {
-        Ok(vec![match values.into_operand(context, "values").await? {
-            Operand::Device(memory) => {
-                Array::on_device::<S>(vec![1], self.on_device.send(memory).await?)
-            }
-            Operand::Host(vector) => {
-                Array::on_host(vec![1], vec![self.reducer.send(vector).await?])
-            }
-        }])
+    fn partials_of(&self, values: Values) -> Result<Reply<Vec<u8>>> {
+        Ok(self.partials(values.into_vec()?))
+    }
+
+    fn total_of(&self, partials: Vec<u8>) -> BoxFuture<'_, cl_actors::Result<Storage>> {
+        Box::pin(self.total(partials).map_ok(|total| vec![total].into()))
     }
 }
 

@@ -1,15 +1,16 @@
 //! `run_lengths`: the first value of each run of equal values, and the length of each run.
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::Select;
 
-use crate::array::Array;
+use crate::actor_cache::Variant;
+use crate::array::{Array, Outline};
 use crate::context::Context;
-use crate::element::{DataType, Scalar};
+use crate::element::{DataType, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
+use crate::jobs::unary;
 use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
-use crate::with_type;
+use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "run_lengths",
@@ -17,39 +18,33 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &[],
     is_shaped_by_values: true,
     outputs: |types, _| {
-        Ok(vec![
-            Extent::Vector.of("unique", types[0].as_number()),
-            Extent::Vector.of("lengths", DataType::U64),
-        ])
+        Ok(vec![Extent::Found.of("unique", types[0]), Extent::Found.of("lengths", DataType::U64)])
     },
-    estimate: |_, inputs, _| {
-        let (values, number) = (&inputs[0], inputs[0].data_type.as_number());
-        values.must_be_vector("values")?;
-        // Each run has a start and a length, and the tiles' counts take less than a byte a value.
-        let results =
-            Footprint::on_device(values.count(), number.size() + 2 * size_of::<u64>() + 1);
-        Ok(Estimate { memory: values.device_copy(number) + results, vector_len: values.count() })
-    },
-    run: |context, inputs, _| {
-        let [values] = take(inputs);
-        with_type!(values.data_type, T => Box::pin(run::<T>(context, values)))
-    },
-    samples: |len| {
-        vec![
-            Sample::new([small_numbers(len).iter().map(|number| number / 25).collect()])
-                .expecting("lengths", |inputs| {
-                    inputs[0].chunk_by(u32::eq).map(|run| run.len() as f64).collect()
-                }),
-        ]
-    },
+    estimate,
+    run: |context, inputs, _| Box::pin(run(context, take(inputs))),
+    samples,
 };
 
-type Stage<T> = Pipeline<SharedMemRef<T>, (MemRef<T>, MemRef<u64>)>;
+fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+    let (values, data_type) = (&inputs[0], inputs[0].data_type);
+    values.must_be_vector("values")?;
+    // Each run has a start and a length, and the tiles' counts take less than a byte a value.
+    let results = Footprint::on_device(values.count(), data_type.bytes() + 2 * size_of::<u64>() + 1);
+    Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
+}
 
-async fn run<T: Scalar>(context: Context<'_>, values: Array) -> Result<Vec<Array>> {
-    let spawn = async |device| Ok(Select::<T>::new().run_lengths(device).await?.pipeline());
-    let runs =
-        context.actors.get::<Stage<T>>("run_lengths", |device| Box::pin(spawn(device))).await?;
-    let (firsts, lengths) = runs.send(values.into_device(context, "values").await?).await?;
-    Ok(vec![Array::vector_on_device::<T>(firsts), Array::vector_on_device::<u64>(lengths)])
+async fn run(context: Context<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
+    let data_type = values.data_type;
+    let spawn = |device| with_element!(data_type, T => unary(Select::<T>::new().run_lengths(device)));
+    let job = context.actors.get(Variant::new("run_lengths", data_type), spawn).await?;
+    let [firsts, lengths] = take(job.run(values.storage).await?);
+    let firsts = Array::measured(data_type, firsts).await?;
+    Ok(vec![firsts, Array::measured(DataType::U64, lengths).await?])
+}
+
+fn samples(len: usize) -> Vec<Sample> {
+    let runs = Sample::new([small_numbers(len).iter().map(|number| number / 25).collect()]);
+    vec![runs.expecting("lengths", |inputs| {
+        inputs[0].chunk_by(u32::eq).map(|run| run.len() as f64).collect()
+    })]
 }

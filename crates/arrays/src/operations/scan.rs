@@ -1,66 +1,78 @@
 //! `scan`: running sums, minima or maxima of a vector, or along an axis of a table.
 
-use cl_actors_kernels::Holds;
-
-use super::accumulate::scanner;
-use super::accumulate::{accumulated, scanned, with_accumulator};
-use super::scan_table::{scan_table, table_of};
-use crate::array::{Array, Operand, Outline};
+use super::chunk::{Chunk, chunk_len};
+use super::scan_table::Table;
+use super::scanners::ScanOptions;
+use crate::array::{Array, Outline, Storage};
 use crate::context::Context;
-use crate::element::Scalar;
+use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::message::invalid;
+use crate::operation::{Estimate, Extent, Input, Operation, Output, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "scan",
     inputs: &[Input::vector("values")],
-    parameters: &["inclusive", "op", "init", "axis"],
+    parameters: &["inclusive", "op", "init", "axis", "chunk", "carry"],
     is_shaped_by_values: false,
-    outputs: |types, parameters| {
-        parameters.number::<i32>("axis")?;
-        Ok(vec![Extent::Like(0).of("scan", scanned(types[0], parameters)?)])
-    },
+    outputs,
     estimate,
-    run: |context, inputs, parameters| {
-        let [values] = take(inputs);
-        with_accumulator!(values.data_type, parameters, T, S => Box::pin(run::<T, S>(context, values, parameters)))
-    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
-fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
-    let (values, device) = (&inputs[0], context.device());
-    let results = accumulated(values.data_type, parameters)?;
-    if let Some(table) = table_of(values, parameters)? {
-        return Ok(table.footprint(context, values, results, parameters)?.into());
-    }
-    // The results, and a running value for each tile.
-    let len = values.count() + values.count() / 256;
-    let work = match values.is_sent_on_device(device) {
-        true => Footprint::on_device(len, results.size()),
-        false => context.streamed(len, results.size()),
-    };
-    Ok((values.operand_copy(device, values.data_type.as_number()) + work).into())
+fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
+    parameters.number::<i32>("axis")?;
+    parameters.number::<u64>("carry")?;
+    let results = ScanOptions::new(types[0], parameters)?.accumulation.results();
+    let scan = Extent::Like(0).of("scan", results);
+    Ok(match Chunk::of(parameters)? {
+        Some(Chunk::Len) => vec![Extent::One.of("len", DataType::U64)],
+        Some(Chunk::More) => vec![scan, Extent::One.of("carry", DataType::U64)],
+        Some(Chunk::Last) | None => vec![scan],
+    })
 }
 
-async fn run<T: Scalar, S: Scalar + Holds<T>>(
-    context: Context<'_>,
-    values: Array,
-    parameters: &Parameters,
-) -> Result<Vec<Array>> {
-    let outline = values.outline();
-    if let Some(table) = table_of(&outline, parameters)? {
-        return Ok(vec![Box::pin(scan_table::<T, S>(context, values, parameters, table)).await?]);
+fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (values, options) = (&inputs[0], ScanOptions::new(inputs[0].data_type, parameters)?);
+    let finishing = options.accumulation.finishing(values);
+    if let Some(table) = Table::of(&values.shape, parameters)? {
+        return Ok((table.footprint(context, values, options) + finishing).into());
     }
-    let scanner = scanner::<T, S>(context.actors, parameters).await?;
-    Ok(vec![match values.into_operand::<T>(context, "values").await? {
-        Operand::Device(memory) => {
-            Array::on_device::<S>(outline.shape, scanner.send(memory).await?)
+    values.must_be_vector("values").map_err(|error| invalid!("{error}; give the parameter axis"))?;
+    // The results, and a running value for each tile.
+    let (len, size) = (values.count() + values.count() / 256, options.accumulation.accumulator().bytes());
+    let work = match (Chunk::of(parameters)?, values.is_on_device) {
+        (Some(_), _) => values.host_copy(values.data_type) + Footprint::on_device(len, values.data_type.bytes() + size),
+        (None, true) => Footprint::on_device(len, size),
+        (None, false) => context.streamed(len, size),
+    };
+    Ok((work + finishing).into())
+}
+
+async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+    let (options, actors) = (ScanOptions::new(values.data_type, parameters)?, context.actors);
+    let Array { shape, data_type, storage, .. } = values;
+    let mut carry = None;
+    let results = match (Table::of(&shape, parameters)?, Chunk::of(parameters)?) {
+        (Some(table), _) => Box::pin(table.scan(actors, storage, options)).await?,
+        (None, None) => options.scanner(actors).await?.run(storage, options.start).await?,
+        (None, Some(Chunk::Len)) => {
+            let tile_len = options.scanner(actors).await?.values_in_a_tile();
+            return Ok(vec![chunk_len(context, tile_len, options.accumulation.accumulator())]);
         }
-        Operand::Host(vector) => Array::on_host(outline.shape, scanner.send(vector).await?),
-    }])
+        (None, Some(chunk)) => {
+            let (scanner, values) = (options.scanner(actors).await?, storage.download(data_type).await?);
+            let (before, is_last) = (parameters.number("carry")?, chunk == Chunk::Last);
+            let (results, after) = scanner.chunk(values, before, is_last, options.start).await?;
+            carry = (!is_last).then(|| Array::on_host(vec![1], vec![after]));
+            Storage::Host(results)
+        }
+    };
+    let results = options.accumulation.finish(context, shape, results).await?;
+    Ok([results].into_iter().chain(carry).collect())
 }
 
 fn samples(len: usize) -> Vec<Sample> {

@@ -1,15 +1,13 @@
-//! A scan along an axis of a table. Each row or column is a segment of a segmented scan.
+//! A scan along an axis of a table. Columns are first turned into rows.
 
-use cl_actors::SharedMemRef;
-use cl_actors_kernels::{Holds, Op};
-use futures::{StreamExt, stream};
+use bytemuck::{Pod, cast_slice};
+use cl_actors_kernels::Op;
 
-use super::accumulate::operator;
-use super::accumulate::{scanner, segmented_scanner};
+use super::scanners::ScanOptions;
 use crate::actor_cache::ActorCache;
-use crate::array::{Array, Operand, Outline, cast};
+use crate::array::{Outline, Storage};
 use crate::context::Context;
-use crate::element::{DataType, Scalar};
+use crate::element::{Values, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
@@ -17,7 +15,7 @@ use crate::offload::offload;
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 
-/// A table whose lines are scanned one by one.
+/// A table whose lines, which are its rows or its columns, are scanned one by one.
 #[derive(Clone, Copy)]
 pub(super) struct Table {
     rows: usize,
@@ -25,148 +23,119 @@ pub(super) struct Table {
     by_columns: bool,
 }
 
-/// The table that the values and the parameter `axis` make, or `None` for a single line.
-pub(super) fn table_of(values: &Outline, parameters: &Parameters) -> Result<Option<Table>> {
-    let shape = &values.shape[..];
-    match (parameters.number::<i32>("axis")?, shape) {
-        (None, _) => match values.must_be_vector("values") {
-            Ok(()) => Ok(None),
-            Err(error) => Err(invalid!("{error}; give the parameter axis")),
-        },
-        (Some(0 | -1), [_]) => Ok(None),
-        (Some(axis), &[rows, columns]) => {
-            ensure!((-2..2).contains(&axis), "values has two dimensions, so it has no axis {axis}");
-            Ok(Some(Table { rows, columns, by_columns: axis % 2 == 0 }))
-        }
-        (Some(axis), [] | [_]) => {
-            Err(invalid!("values has the shape {shape:?}, so it has no axis {axis}"))
-        }
-        (Some(_), _) => Err(invalid!(
-            "values has the shape {shape:?}, and an axis needs at most two dimensions"
-        )),
-    }
-}
-
-/// Whether the lines go to the plain scanner one by one. A segment's float sums depend in their
-/// last bits on where it lies, and a line must have the bits that it would have alone.
-fn goes_line_by_line(results: DataType, parameters: &Parameters) -> Result<bool> {
-    Ok(results.is_float() && operator(parameters)? == Op::Sum)
-}
-
 impl Table {
-    /// The memory that its scan takes: each line has an offset, and the table is copied.
-    pub fn footprint(
-        self,
-        context: Context<'_>,
-        values: &Outline,
-        results: DataType,
-        parameters: &Parameters,
-    ) -> Result<Footprint> {
-        let (len, number) = (values.count(), values.data_type.as_number());
+    /// The table that values of this shape and the parameter `axis` make, or `None` for a single line.
+    pub fn of(shape: &[usize], parameters: &Parameters) -> Result<Option<Self>> {
+        match (parameters.number::<i32>("axis")?, shape) {
+            (None, _) | (Some(0 | -1), [_]) => Ok(None),
+            (Some(axis), &[rows, columns]) => {
+                ensure!((-2..2).contains(&axis), "values has two dimensions, so it has no axis {axis}");
+                Ok(Some(Self { rows, columns, by_columns: axis % 2 == 0 }))
+            }
+            (Some(axis), [] | [_]) => {
+                Err(invalid!("values has the shape {shape:?}, so it has no axis {axis}"))
+            }
+            (Some(_), _) => Err(invalid!(
+                "values has the shape {shape:?}, and an axis needs at most two dimensions"
+            )),
+        }
+    }
+
+    /// The memory that its scan takes: each line has an offset, and a transposition copies the table.
+    pub fn footprint(self, context: Context<'_>, values: &Outline, options: ScanOptions) -> Footprint {
+        let (len, result_size) = (values.count(), options.accumulation.accumulator().bytes());
         let lines = len.min(if self.by_columns { self.columns } else { self.rows });
         let offsets = Footprint::on_host(lines, size_of::<u64>())
             + Footprint::on_device(lines, size_of::<u64>());
-        let copies = number.size() + results.size();
-        if values.is_sent_on_device(context.device()) && !goes_line_by_line(results, parameters)? {
-            let transposed = Footprint::on_device(len, if self.by_columns { copies } else { 0 });
-            let scanned = Footprint::on_device(len + len / 128, results.size());
-            return Ok(values.device_copy(number) + offsets + transposed + scanned);
+        let both = values.data_type.bytes() + result_size;
+        let transposed = if self.by_columns { both } else { 0 };
+        // Long rows of floats get their results apart, from where those are copied into the table.
+        let results = Footprint::on_device(len + len / 128, result_size * (1 + usize::from(options.sums_floats())));
+        offsets
+            + match values.is_on_device {
+                true => results + Footprint::on_device(len, transposed),
+                false => Footprint::on_host(len, both + transposed) + context.streamed(len, both + result_size),
+            }
+    }
+
+    /// The results have the accumulator's type, and lie on the side where the values did.
+    pub async fn scan(self, actors: &ActorCache, values: Storage, options: ScanOptions) -> Result<Storage> {
+        let Self { rows, columns, by_columns } = self;
+        let (from, to) = (options.accumulation.values, options.accumulation.accumulator());
+        match values {
+            _ if rows == 0 || columns == 0 => Ok(Storage::Host(Values::zeros(to, 0))),
+            Storage::Device(table) if by_columns => {
+                let lines = SmallKernel::transpose(actors, from, table, columns).await?;
+                let results = scan_lines(actors, Storage::Device(lines), [columns, rows], options).await?;
+                let results = results.upload(actors.device()).await?;
+                SmallKernel::transpose(actors, to, results, rows).await.map(Storage::Device)
+            }
+            Storage::Device(_) => scan_lines(actors, values, [rows, columns], options).await,
+            Storage::Host(table) if by_columns => {
+                let results = in_chunks(actors, transposed(table, columns).await?, rows, options).await?;
+                transposed(results, rows).await.map(Storage::Host)
+            }
+            Storage::Host(table) => in_chunks(actors, table, columns, options).await.map(Storage::Host),
         }
-        // A plan uploads the results again.
-        let returned = if values.is_on_device { results.size() } else { 0 };
-        Ok(values.host_copy(number)
-            + offsets
-            + Footprint::on_host(len, copies + returned)
-            + Footprint::on_device(len, returned)
-            + context.streamed(len, copies))
     }
 }
 
-pub(super) async fn scan_table<T: Scalar, S: Scalar + Holds<T>>(
-    context: Context<'_>,
-    values: Array,
-    parameters: &Parameters,
-    table: Table,
-) -> Result<Array> {
-    let (shape, actors) = (values.shape.clone(), context.actors);
-    if shape.contains(&0) {
-        return Ok(Array::on_host(shape, Vec::<S>::new()));
+impl ScanOptions {
+    fn sums_floats(self) -> bool {
+        self.accumulation.values.is_float() && self.accumulation.op == Op::Sum
     }
-    let operand = match goes_line_by_line(S::TYPE, parameters)? {
-        true => Operand::Host(values.into_host("values").await?),
-        false => values.into_operand::<T>(context, "values").await?,
+}
+
+/// Scans so many lines of so many values each.
+async fn scan_lines(
+    actors: &ActorCache,
+    values: Storage,
+    [lines, line_len]: [usize; 2],
+    options: ScanOptions,
+) -> Result<Storage> {
+    if lines == 1 {
+        return Ok(options.scanner(actors).await?.run(values, options.start).await?);
+    }
+    // A segment's float sums depend in their last bits on where it lies, and a line must have the
+    // bits that it would have alone.
+    if options.sums_floats() {
+        let values = values.upload(actors.device()).await?;
+        return options.scanner(actors).await?.rows(values, line_len, options.start).await;
+    }
+    let offsets = Vec::from_iter((0..=lines).map(|line| (line * line_len) as u64));
+    let offsets = Storage::from(offsets).upload(actors.device()).await?;
+    Ok(options.segmented_scanner(actors).await?.run(values, offsets, options.start).await?)
+}
+
+/// Scans the rows of a host table, which may be larger than the device, a chunk of rows at a time.
+async fn in_chunks(actors: &ActorCache, table: Values, row_len: usize, options: ScanOptions) -> Result<Values> {
+    let (from, to) = (table.data_type(), options.accumulation.accumulator());
+    let chunk_len = (actors.device().chunk_bytes() / size_of::<u64>() / row_len).max(1) * row_len;
+    let scan = async |rows: Values| {
+        let size = [rows.len() / row_len, row_len];
+        scan_lines(actors, Storage::Host(rows), size, options).await?.download(to).await
     };
-    let Table { rows, columns, by_columns } = table;
-    Ok(match operand {
-        Operand::Device(values) => {
-            Array::on_device::<S>(shape, on_device(actors, values, parameters, table).await?)
-        }
-        Operand::Host(values) if by_columns => {
-            let results =
-                lines::<T, S>(actors, transposed(values, columns).await?, parameters, rows);
-            Array::on_host(shape, transposed(results.await?, rows).await?)
-        }
-        Operand::Host(values) => {
-            Array::on_host(shape, lines::<T, S>(actors, values, parameters, columns).await?)
-        }
-    })
-}
-
-async fn on_device<T: Scalar, S: Scalar + Holds<T>>(
-    actors: &ActorCache,
-    mut values: SharedMemRef<T>,
-    parameters: &Parameters,
-    Table { rows, columns, by_columns }: Table,
-) -> Result<SharedMemRef<S>> {
-    if by_columns {
-        values = cast(SmallKernel::transpose(actors, T::TYPE, cast(values), columns).await?);
+    if table.len() <= chunk_len {
+        return scan(table).await;
     }
-    let offsets = offsets(rows * columns, if by_columns { rows } else { columns });
-    let offsets = actors.device().upload(offsets).await?.share();
-    let (_, scan) = &*segmented_scanner::<T, S>(actors, parameters).await?;
-    let results = scan.send((values, offsets)).await?.share();
-    match by_columns {
-        true => Ok(cast(SmallKernel::transpose(actors, S::TYPE, cast(results), rows).await?)),
-        false => Ok(results),
-    }
-}
-
-fn offsets(len: usize, line_len: usize) -> Vec<u64> {
-    (0..=len as u64).step_by(line_len).collect()
-}
-
-async fn transposed<T: Scalar>(values: Vec<T>, width: usize) -> Result<Vec<T>> {
-    offload(values.len(), move || {
-        let mut columns = Vec::with_capacity(values.len());
-        (0..width).for_each(|column| columns.extend(values[column..].iter().step_by(width)));
-        Ok(columns)
-    })
-    .await
-}
-
-/// Scans the lines of a host table, which may be larger than the device. They go to the device a
-/// chunk at a time, or one by one, in which case the scanner batches the short ones.
-async fn lines<T: Scalar, S: Scalar + Holds<T>>(
-    actors: &ActorCache,
-    values: Vec<T>,
-    parameters: &Parameters,
-    line_len: usize,
-) -> Result<Vec<S>> {
-    let lines_at_once = actors.device().chunk_bytes() / size_of::<u64>() / line_len;
-    let mut results = Vec::with_capacity(values.len());
-    if lines_at_once == 0 || goes_line_by_line(S::TYPE, parameters)? {
-        let scanner = scanner::<T, S>(actors, parameters).await?;
-        let starts = stream::iter((0..values.len()).step_by(line_len));
-        let scan = |start: usize| scanner.send(values[start..][..line_len].to_vec());
-        let mut scans = starts.map(scan).buffered(lines_at_once.clamp(1, 512));
-        while let Some(line) = scans.next().await {
-            results.extend(line?);
-        }
-    } else {
-        let (scanner, _) = &*segmented_scanner::<T, S>(actors, parameters).await?;
-        for lines in values.chunks(lines_at_once * line_len) {
-            results.extend(scanner.send(lines.to_vec(), offsets(lines.len(), line_len)).await?);
-        }
+    let mut results = Values::zeros(to, table.len());
+    let targets = results.bytes_mut().chunks_mut(chunk_len * to.bytes());
+    for (bytes, target) in table.bytes().chunks(chunk_len * from.bytes()).zip(targets) {
+        let mut rows = Values::zeros(from, bytes.len() / from.bytes());
+        rows.bytes_mut().copy_from_slice(bytes);
+        target.copy_from_slice(scan(rows).await?.bytes());
     }
     Ok(results)
+}
+
+async fn transposed(table: Values, width: usize) -> Result<Values> {
+    fn transpose<T: Pod>(table: &[T], width: usize) -> Vec<T> {
+        let mut columns = Vec::with_capacity(table.len());
+        (0..width).for_each(|column| columns.extend(table[column..].iter().step_by(width)));
+        columns
+    }
+    offload(table.len(), move || {
+        Ok(with_element!(table.data_type(), T => transpose::<T>(cast_slice(table.bytes()), width).into()))
+    })
+    .await
 }

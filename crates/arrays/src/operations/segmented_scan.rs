@@ -1,12 +1,9 @@
 //! `segmented_scan`: a scan that starts again at each of the given offsets.
 
-use cl_actors_kernels::Holds;
-
-use super::accumulate::segmented_scanner;
-use super::accumulate::{accumulated, scanned, with_accumulator};
+use super::scanners::ScanOptions;
 use crate::array::{Array, Outline};
 use crate::context::Context;
-use crate::element::{DataType, Scalar};
+use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
@@ -18,13 +15,11 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["inclusive", "op", "init"],
     is_shaped_by_values: true,
     outputs: |types, parameters| {
-        Ok(vec![Extent::Like(0).of("scan", scanned(types[0], parameters)?)])
+        let results = ScanOptions::new(types[0], parameters)?.accumulation.results();
+        Ok(vec![Extent::Like(0).of("scan", results)])
     },
     estimate,
-    run: |context, inputs, parameters| {
-        let [values, offsets] = take(inputs);
-        with_accumulator!(values.data_type, parameters, T, S => Box::pin(run::<T, S>(context, values, offsets, parameters)))
-    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
@@ -32,24 +27,24 @@ fn estimate(_: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Resu
     let (values, offsets) = (&inputs[0], &inputs[1]);
     values.must_be_vector("values")?;
     offsets.must_be_vector("offsets")?;
+    let accumulation = ScanOptions::new(values.data_type, parameters)?.accumulation;
     // The results, and for each tile its first offset and its running value.
     let len = values.count() + values.count() / 128;
-    let results = Footprint::on_device(len, accumulated(values.data_type, parameters)?.size());
-    let copies =
-        values.device_copy(values.data_type.as_number()) + offsets.device_copy(DataType::U64);
-    Ok((copies + results).into())
+    let results = Footprint::on_device(len, accumulation.accumulator().bytes());
+    let copies = values.device_copy(values.data_type) + offsets.device_copy(DataType::U64);
+    Ok((copies + results + accumulation.finishing(values)).into())
 }
 
-async fn run<T: Scalar, S: Scalar + Holds<T>>(
+async fn run(
     context: Context<'_>,
-    values: Array,
-    offsets: Array,
+    [values, offsets]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    let (_, scan) = &*segmented_scanner::<T, S>(context.actors, parameters).await?;
-    let (shape, offsets) = (values.shape.clone(), offsets.into_device(context, "offsets").await?);
-    let results = scan.send((values.into_device(context, "values").await?, offsets)).await?;
-    Ok(vec![Array::on_device::<S>(shape, results)])
+    let options = ScanOptions::new(values.data_type, parameters)?;
+    let scanner = options.segmented_scanner(context.actors).await?;
+    let offsets = offsets.into_bytes(context, "offsets", DataType::U64).await?;
+    let results = scanner.run(values.storage, offsets, options.start).await?;
+    Ok(vec![options.accumulation.finish(context, values.shape, results).await?])
 }
 
 fn samples(len: usize) -> Vec<Sample> {

@@ -1,17 +1,16 @@
 //! `sort`: a stable sort of a vector, with the places that its values came from if asked.
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
-use cl_actors_kernels::{Sort, Sorter};
+use cl_actors_kernels::{Sort, Value};
 
 use crate::actor_cache::Variant;
-use crate::array::{Array, Operand, Outline};
+use crate::array::{Array, Outline};
 use crate::context::Context;
-use crate::element::{DataType, Scalar};
+use crate::element::{DataType, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
+use crate::jobs::unary;
 use crate::operation::{Extent, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
-use crate::with_type;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "sort",
@@ -20,70 +19,42 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         parameters.flag("descending")?;
-        let indices =
-            parameters.flag("indices")?.then_some(Extent::Like(0).of("indices", DataType::U64));
-        Ok([Extent::Like(0).of("sorted", types[0].as_number())]
-            .into_iter()
-            .chain(indices)
-            .collect())
+        let indices = parameters.flag("indices")?.then_some(Extent::Like(0).of("indices", DataType::U64));
+        Ok([Extent::Like(0).of("sorted", types[0])].into_iter().chain(indices).collect())
     },
     estimate: |_, inputs, parameters| {
         inputs[0].must_be_vector("values")?;
         let index_size = if parameters.flag("indices")? { size_of::<u64>() } else { 0 };
         Ok(footprint(&inputs[0], index_size).into())
     },
-    run: |context, inputs, parameters| {
-        let [values] = take(inputs);
-        with_type!(values.data_type, T => Box::pin(run::<T>(context, values, parameters)))
-    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
 /// The memory that a sort takes if so many bytes move with each key. Each pass moves both from one
-/// pair of arrays to another, by counts of digits that take less than a byte a key.
+/// pair of arrays to another, by counts of digits that take less than a byte a key. The second pass
+/// reuses the array that the keys were uploaded to.
 pub(super) fn footprint(keys: &Outline, value_size: usize) -> Footprint {
-    let number = keys.data_type.as_number();
-    // The second pass reuses the array that the keys were uploaded to.
-    let upload = keys.device_copy(number).beyond(Footprint::on_device(keys.count(), number.size()));
-    upload + Footprint::on_device(keys.count(), 2 * (number.size() + value_size) + 1)
+    Footprint::on_device(keys.count(), 2 * (keys.data_type.bytes() + value_size) + 1)
 }
 
-/// The sort that the parameter `descending` describes, and what tells its actors from the other's.
-pub(super) fn chosen_sort<T: Scalar>(parameters: &Parameters) -> Result<(Sort<T>, Variant)> {
-    let descending = parameters.flag("descending")?;
-    let sort = if descending { Sort::descending() } else { Sort::ascending() };
-    Ok((sort, Variant::new("sort", descending)))
+pub(super) fn directed<T: Value>(descending: bool) -> Sort<T> {
+    if descending { Sort::descending() } else { Sort::ascending() }
 }
 
-type KeysAlone<T> = (Sorter<T>, Pipeline<SharedMemRef<T>, MemRef<T>>);
-type WithIndices<T> = Pipeline<SharedMemRef<T>, (MemRef<T>, MemRef<u64>)>;
-
-async fn run<T: Scalar>(
-    context: Context<'_>,
-    values: Array,
-    parameters: &Parameters,
-) -> Result<Vec<Array>> {
-    let ((sort, variant), shape) = (chosen_sort::<T>(parameters)?, values.shape.clone());
-    let actors = context.actors;
-    if parameters.flag("indices")? {
-        let spawn = async move |device| Ok(sort.with_indices::<u64>(device).await?.pipeline());
-        let sorter =
-            actors.get::<WithIndices<T>>(variant, |device| Box::pin(spawn(device))).await?;
-        let (sorted, indices) = sorter.send(values.into_device(context, "values").await?).await?;
-        return Ok(vec![
-            Array::on_device::<T>(shape.clone(), sorted),
-            Array::on_device::<u64>(shape, indices),
-        ]);
-    }
-    let spawn = async move |device| {
-        sort.spawn(device).await.map(|sorter| (sorter.clone(), sorter.pipeline()))
+async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+    let (descending, indices) = (parameters.flag("descending")?, parameters.flag("indices")?);
+    let Array { shape, data_type, storage, .. } = values;
+    let spawn = |device| {
+        with_element!(data_type, T => match indices {
+            true => unary(directed::<T>(descending).with_indices::<u64>(device)),
+            false => unary(directed::<T>(descending).spawn(device)),
+        })
     };
-    let (on_host, on_device) =
-        &*actors.get::<KeysAlone<T>>(variant, |device| Box::pin(spawn(device))).await?;
-    Ok(vec![match values.into_operand(context, "values").await? {
-        Operand::Device(memory) => Array::on_device::<T>(shape, on_device.send(memory).await?),
-        Operand::Host(vector) => Array::on_host(shape, on_host.send(vector).await?),
-    }])
+    let variant = Variant::new("sort", data_type).with([descending.into(), indices.into()]);
+    let results = context.actors.get(variant, spawn).await?.run(storage).await?;
+    let typed = [data_type, DataType::U64].into_iter().zip(results);
+    Ok(typed.map(|(data_type, result)| Array::new(data_type, shape.clone(), result)).collect())
 }
 
 /// The places of the keys in their stable ascending order.

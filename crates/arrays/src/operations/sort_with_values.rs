@@ -1,16 +1,14 @@
 //! `sort_with_values`: a stable sort of keys, each of which takes its value along.
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
-use cl_actors_kernels::Number;
-
-use super::sort::{chosen_sort, footprint, order_of};
-use crate::array::{Array, cast};
+use super::sort::{directed, footprint, order_of};
+use crate::actor_cache::Variant;
+use crate::array::Array;
 use crate::context::Context;
-use crate::element::Scalar;
+use crate::element::{with_bits, with_element};
 use crate::error::Result;
+use crate::jobs::binary;
 use crate::operation::{Extent, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
-use crate::with_type;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "sort_with_values",
@@ -19,46 +17,33 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         parameters.flag("descending")?;
-        Ok(vec![
-            Extent::Like(0).of("sorted_keys", types[0].as_number()),
-            Extent::Like(1).of("sorted_values", types[1].as_number()),
-        ])
+        let keys = Extent::Like(0).of("sorted_keys", types[0]);
+        Ok(vec![keys, Extent::Like(1).of("sorted_values", types[1])])
     },
     estimate: |_, inputs, _| {
-        let (keys, values, number) = (&inputs[0], &inputs[1], inputs[1].data_type.as_number());
+        let (keys, values) = (&inputs[0], &inputs[1]);
         keys.must_pair_with("keys", values, "values")?;
-        Ok((footprint(keys, number.size()) + values.device_copy(number)).into())
+        Ok((footprint(keys, values.data_type.bytes()) + values.device_copy(values.data_type)).into())
     },
-    run: |context, inputs, parameters| {
-        let [keys, values] = take(inputs);
-        // Values are only moved, so those of one size share their kernels.
-        with_type!(keys.data_type, T => with_type!(values.data_type, V => {
-            Box::pin(run::<T, <V as Number>::Bits>(context, keys, values, parameters))
-        }))
-    },
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
-type Stage<T, Bits> = Pipeline<(SharedMemRef<T>, SharedMemRef<Bits>), (MemRef<T>, MemRef<Bits>)>;
-
-async fn run<T: Scalar, Bits: Number>(
-    context: Context<'_>,
-    keys: Array,
-    values: Array,
-    parameters: &Parameters,
-) -> Result<Vec<Array>> {
-    let (sort, variant) = chosen_sort::<T>(parameters)?;
-    let spawn = async move |device| Ok(sort.with_values::<Bits>(device).await?.pipeline());
-    let sorter =
-        context.actors.get::<Stage<T, Bits>>(variant, |device| Box::pin(spawn(device))).await?;
-    let (key_shape, value_shape) = (keys.shape.clone(), values.shape.clone());
-    let number = values.data_type.as_number();
-    let keys = keys.into_device(context, "keys").await?;
-    let values = cast(values.into_bytes(context, "values", number).await?);
-    let (keys, values) = sorter.send((keys, values)).await?;
+async fn run(context: Context<'_>, [keys, values]: [Array; 2], parameters: &Parameters) -> Result<Vec<Array>> {
+    let (descending, key_type, value_type) = (parameters.flag("descending")?, keys.data_type, values.data_type);
+    let spawn = |device| {
+        with_element!(key_type, T => with_bits!(value_type, V => {
+            binary(directed::<T>(descending).with_values::<V>(device))
+        }))
+    };
+    let options = [descending.into(), value_type.bytes() as u8];
+    let job = context.actors.get(Variant::new("sort_with_values", key_type).with(options), spawn).await?;
+    let device = context.device();
+    let sorting = job.run(keys.storage.upload(device).await?, values.storage.upload(device).await?);
+    let [sorted_keys, sorted_values] = take(sorting.await?);
     Ok(vec![
-        Array::on_device::<T>(key_shape, keys),
-        Array::of_bytes(number, value_shape, cast(values.share())),
+        Array::new(key_type, keys.shape, sorted_keys),
+        Array::new(value_type, values.shape, sorted_values),
     ])
 }
 

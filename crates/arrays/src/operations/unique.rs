@@ -1,48 +1,47 @@
 //! `unique`: the first value of each run of equal values. Of a sorted vector, that is each value once.
 
-use cl_actors::{MemRef, Pipeline, SharedMemRef};
 use cl_actors_kernels::Select;
 
-use crate::array::Array;
+use crate::actor_cache::Variant;
+use crate::array::{Array, Outline};
 use crate::context::Context;
-use crate::element::Scalar;
+use crate::element::with_element;
 use crate::error::Result;
 use crate::footprint::Footprint;
+use crate::jobs::unary;
 use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
-use crate::with_type;
+use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "unique",
     inputs: &[Input::vector("values")],
     parameters: &[],
     is_shaped_by_values: true,
-    outputs: |types, _| Ok(vec![Extent::Vector.of("unique", types[0].as_number())]),
-    estimate: |_, inputs, _| {
-        let (values, number) = (&inputs[0], inputs[0].data_type.as_number());
-        values.must_be_vector("values")?;
-        // The tiles' counts take less than a byte a value.
-        let results = Footprint::on_device(values.count(), number.size() + 1);
-        Ok(Estimate { memory: values.device_copy(number) + results, vector_len: values.count() })
-    },
-    run: |context, inputs, _| {
-        let [values] = take(inputs);
-        with_type!(values.data_type, T => Box::pin(run::<T>(context, values)))
-    },
-    samples: |len| {
-        vec![
-            Sample::new([small_numbers(len).iter().map(|number| number / 25).collect()])
-                .expecting("unique", |inputs| {
-                    inputs[0].chunk_by(u32::eq).map(|run| run[0].into()).collect()
-                }),
-        ]
-    },
+    outputs: |types, _| Ok(vec![Extent::Found.of("unique", types[0])]),
+    estimate,
+    run: |context, inputs, _| Box::pin(run(context, take(inputs))),
+    samples,
 };
 
-type Stage<T> = Pipeline<SharedMemRef<T>, MemRef<T>>;
+fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+    let (values, data_type) = (&inputs[0], inputs[0].data_type);
+    values.must_be_vector("values")?;
+    // The tiles' counts take less than a byte a value.
+    let results = Footprint::on_device(values.count(), data_type.bytes() + 1);
+    Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
+}
 
-async fn run<T: Scalar>(context: Context<'_>, values: Array) -> Result<Vec<Array>> {
-    let spawn = async |device| Ok(Select::<T>::new().unique(device).await?.pipeline());
-    let unique = context.actors.get::<Stage<T>>("unique", |device| Box::pin(spawn(device))).await?;
-    let firsts = unique.send(values.into_device(context, "values").await?).await?;
-    Ok(vec![Array::vector_on_device::<T>(firsts)])
+async fn run(context: Context<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
+    let data_type = values.data_type;
+    let spawn = |device| with_element!(data_type, T => unary(Select::<T>::new().unique(device)));
+    let job = context.actors.get(Variant::new("unique", data_type), spawn).await?;
+    let [firsts] = take(job.run(values.storage).await?);
+    Ok(vec![Array::measured(data_type, firsts).await?])
+}
+
+fn samples(len: usize) -> Vec<Sample> {
+    let runs = Sample::new([small_numbers(len).iter().map(|number| number / 25).collect()]);
+    vec![runs.expecting("unique", |inputs| {
+        inputs[0].chunk_by(u32::eq).map(|run| run[0].into()).collect()
+    })]
 }

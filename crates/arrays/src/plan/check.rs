@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::definition::{Argument, Definition, Fields, KernelStep, OperationStep, Step};
 use super::expression::{Expression, Leaf};
+use super::operation_step::type_in_plan;
 use crate::element::{DataType, MOST_DIMENSIONS};
 use crate::error::Result;
 use crate::message::{ensure, invalid, listed};
@@ -98,8 +99,9 @@ pub(super) fn check<'a>(
     Ok(Checked { steps, inputs, outputs, text })
 }
 
+/// Arithmetic is done in the wide types, so parameters and scalars have one of those.
 fn number_type(data_type: DataType) -> Result<DataType> {
-    ensure!(!data_type.is_narrow(), "a type must be one of {}", listed(DataType::NUMBERS));
+    ensure!(!data_type.is_narrow(), "a number's type must be one of {}", listed(DataType::NUMBERS));
     Ok(data_type)
 }
 
@@ -157,7 +159,7 @@ impl<'a> Symbols<'a> {
         );
         let fixed =
             |size: &Expression| size.evaluate(&|_| None).and_then(|size| size.to()).unwrap_or(-1);
-        self.arrays.insert(name, (number_type(data_type)?, shape.iter().map(fixed).collect()));
+        self.arrays.insert(name, (data_type, shape.iter().map(fixed).collect()));
         Ok(())
     }
 
@@ -210,6 +212,7 @@ impl<'a> Symbols<'a> {
                 listed(operation.parameters)
             );
         }
+        ensure!(!step.parameters.0.contains_key("chunk"), "a step takes its arrays whole");
         self.expressions(step.computed.values())?;
 
         let inputs = wanted()
@@ -232,7 +235,7 @@ impl<'a> Symbols<'a> {
             self.arrays.insert(
                 name,
                 (
-                    found.data_type.as_number(),
+                    type_in_plan(found),
                     found.extent.declared(|place| inputs[place].1.clone()),
                 ),
             );
@@ -257,9 +260,10 @@ impl<'a> Symbols<'a> {
             Argument::Output { data_type, shape, .. } => {
                 self.expressions(shape).map(|()| *data_type)
             }
-            Argument::Scratch { data_type, len: value }
-            | Argument::Local { data_type, len: value }
-            | Argument::Scalar { data_type, value } => {
+            Argument::Scratch { data_type, len } | Argument::Local { data_type, len } => {
+                self.expressions([len]).map(|()| *data_type)
+            }
+            Argument::Scalar { data_type, value } => {
                 self.expressions([value]).and(number_type(*data_type))
             }
             Argument::Status { .. } => Ok(DataType::U32),

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::message::{ensure, invalid};
 use crate::parameter::Parameter;
 
-/// From the loosest to the tightest. A mark stands before any that it begins with.
+/// The operators, from the loosest to the tightest. `<=` stands before `<`, so that it is tried first.
 const OPERATORS: [&[&str]; 3] =
     [&["<=", ">=", "==", "!=", "<", ">"], &["+", "-"], &["*", "/", "%"]];
 const FUNCTIONS: [&str; 4] = ["min", "max", "ceil_div", "round_up"];
@@ -23,17 +23,17 @@ pub(super) struct Expression {
     text: String,
     /// The text, if it is one number in quotes.
     literal: Option<String>,
-    root: Node,
+    pub(super) root: Node,
 }
 
 #[derive(Clone, Debug)]
-enum Node {
+pub(super) enum Node {
     Number(Exact),
     Leaf(Leaf),
     Apply(&'static str, Box<[Node; 2]>),
 }
 
-/// What an expression asks of its surroundings.
+/// A value that an expression takes from the call.
 #[derive(Clone, Debug)]
 pub(super) enum Leaf {
     Name(String),
@@ -69,7 +69,7 @@ impl fmt::Display for Expression {
 }
 
 impl Expression {
-    /// The name, if that is all it is.
+    /// The name, if the expression is nothing but a name.
     pub fn as_name(&self) -> Option<&str> {
         if let Node::Leaf(Leaf::Name(name)) = &self.root { Some(name) } else { None }
     }
@@ -110,7 +110,8 @@ impl Expression {
     }
 }
 
-fn apply(operator: &str, a: Exact, b: Exact) -> Option<Exact> {
+/// `None` if the result overflows, underflows or divides by zero.
+pub(super) fn apply(operator: &str, a: Exact, b: Exact) -> Option<Exact> {
     let order = match (a.integer(), b.integer()) {
         (Some(a), Some(b)) => Some(a.cmp(&b)),
         _ => a.float().partial_cmp(&b.float()),
@@ -155,7 +156,7 @@ fn apply_to_floats(operator: &str, a: f64, b: f64) -> Option<f64> {
     (!is_lost).then_some(result)
 }
 
-/// The text that is left.
+/// Holds the text that has not been read yet.
 struct Parser<'a>(&'a str);
 
 impl<'a> Parser<'a> {

@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::path::Path;
 
-use cl_actors::{Device, Dynamic, DynamicDeclaration, MemRef, NdRange, Pipeline, SharedMemRef};
+use cl_actors::{Device, Dynamic, DynamicDeclaration, Element, MemRef, NdRange, Pipeline, SharedMemRef};
 
 use super::definition::{Argument, KernelStep};
 use super::scope::Scope;
-use crate::array::{Array, Outline};
+use crate::array::{Array, Outline, cast};
 use crate::context::Context;
-use crate::element::{DataType, Scalar, count_of};
+use crate::element::{DataType, count_of, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::with_type;
@@ -28,7 +28,7 @@ pub(super) struct Kernel {
 }
 
 /// Outputs and scratch are always zeroed, so a kernel that leaves gaps shows no earlier request's data.
-fn declare<T: Scalar>(
+fn declare<T: Element>(
     declared: DynamicDeclaration<Sizes>,
     place: usize,
     argument: &Argument,
@@ -60,7 +60,7 @@ impl Kernel {
         let mut declared =
             device.build_file(file, &step.options).await?.dynamic_kernel(&step.kernel);
         for (place, (argument, data_type)) in step.arguments.iter().zip(types).enumerate() {
-            declared = with_type!(data_type, T => declare::<T>(declared, place, argument));
+            declared = with_element!(data_type, T => declare::<T>(declared, place, argument));
         }
         // SAFETY: the operator, who wrote both the kernel and its sizes, promises that it keeps to its buffers.
         let actor = unsafe { declared.range(|message| message.context.range).spawn() }.await?;
@@ -86,9 +86,8 @@ impl Kernel {
                         changed.push((parts.len(), name, data_type));
                         results.push((name, array.shape.clone(), data_type));
                     }
-                    parts.push(with_type!(data_type, T => {
-                        Box::new(array.memory::<T>().expect("the scope's arrays are on the device"))
-                    }));
+                    let bytes = array.bytes().expect("a plan's arrays are on the device").clone();
+                    parts.push(with_element!(data_type, T => Box::new(cast::<u8, T>(bytes))));
                 }
                 Argument::Output { name, shape, .. } => {
                     let shape = scope.sizes(shape)?;
@@ -108,14 +107,13 @@ impl Kernel {
         for (place, name, data_type) in changed {
             scope.arrays.remove(name.as_str());
             let shared = std::mem::replace(&mut parts[place], Box::new(()));
-            parts[place] = with_type!(data_type, T => Box::new(owned::<T>(typed(shared)).await?));
+            let owned = owned(with_element!(data_type, T => cast(typed::<SharedMemRef<T>>(shared)))).await?;
+            parts[place] = with_element!(data_type, T => Box::new(owned.cast::<T>().expect("it was that type")));
         }
         let reply = self.actor.send(Dynamic { context: sizes, parts }).await?;
         for ((name, shape, data_type), part) in results.into_iter().zip(reply) {
-            scope.insert(
-                name,
-                with_type!(data_type, T => Array::on_device::<T>(shape, typed::<MemRef<T>>(part))),
-            );
+            let array = with_element!(data_type, T => Array::new(data_type, shape, typed::<MemRef<T>>(part)));
+            scope.insert(name, array);
         }
         Ok(())
     }
@@ -132,18 +130,20 @@ pub(super) fn forecast<'a>(
     for argument in &step.arguments {
         memory += match argument {
             Argument::Output { name, data_type, shape } => {
+                let is_upper_bound = shape.iter().any(|size| scope.is_uncertain(size));
                 let shape = scope.sizes(shape)?;
                 let len = count_of(&shape)?;
-                scope.outlines.insert(name, Outline::on_device(*data_type, shape));
-                Footprint::on_device(len, data_type.size())
+                let outline = Outline { is_upper_bound, ..Outline::on_device(*data_type, shape) };
+                scope.outlines.insert(name, outline);
+                Footprint::on_device(len, data_type.bytes())
             }
             Argument::Scratch { data_type, len } => {
-                Footprint::on_device(scope.size(len)?, data_type.size())
+                Footprint::on_device(scope.size(len)?, data_type.bytes())
             }
             // It is copied first if anything else can see it.
             Argument::InOut { name } => {
                 let array = &scope.outlines[name.as_str()];
-                Footprint::on_device(array.count(), array.data_type.size())
+                Footprint::on_device(array.count(), array.data_type.bytes())
             }
             _ => continue,
         };
@@ -156,7 +156,7 @@ fn typed<P: 'static>(part: Part) -> P {
 }
 
 /// The memory, to be written. If anyone else can see it, as with resident data, it is copied first.
-async fn owned<T: Scalar>(memory: SharedMemRef<T>) -> Result<MemRef<T>> {
+async fn owned(memory: SharedMemRef<u8>) -> Result<MemRef<u8>> {
     match memory.try_unshare() {
         Ok(own) => Ok(own),
         Err(shared) => Ok(shared.copy().await?),

@@ -3,6 +3,7 @@
 //! A definition is read (`definition`), checked once (`check`), and then run for each call (`run`).
 //! A call brings numbers and arrays. All text that reaches the compiler comes from the operator's files.
 
+mod bounds;
 mod check;
 mod definition;
 mod expression;

@@ -7,13 +7,20 @@ use crate::context::Context;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::operation::{Extent, Forecast, Operation, Output};
+use crate::operation::{Forecast, Operation, Output};
 use crate::parameter::Parameters;
 
+/// The type that a result has in a plan. Booleans become `u32`, so that kernels get just 0 and 1.
+pub(super) fn type_in_plan(output: &Output) -> DataType {
+    if output.data_type == DataType::Bool { DataType::U32 } else { output.data_type }
+}
+
+/// A computed parameter that is not known yet counts as 0. None of them makes an operation take more memory.
 fn parameters_of(step: &OperationStep, scope: &Scope) -> Result<Parameters> {
     let mut parameters = step.parameters.clone();
     for (name, expression) in &step.computed {
-        parameters.0.insert(name.clone(), scope.argument(expression)?);
+        let value = if scope.is_uncertain(expression) { 0.into() } else { scope.argument(expression)? };
+        parameters.0.insert(name.clone(), value);
     }
     Ok(parameters)
 }
@@ -37,13 +44,13 @@ fn outputs_of(
     operation.outputs(&types, parameters)
 }
 
-/// The memory that the step takes, and whether its results' shapes are certain. Their outlines join the scope.
+/// The memory that the step takes. Its results' outlines join the scope.
 pub(super) fn forecast<'a>(
     context: Context<'_>,
     operation: &Operation,
     step: &'a OperationStep,
     scope: &mut Scope<'a>,
-) -> Result<(Footprint, bool)> {
+) -> Result<Footprint> {
     let parameters = parameters_of(step, scope)?;
     let outputs = outputs_of(operation, step, scope, &parameters)?;
     let inputs: Vec<Outline> =
@@ -52,15 +59,16 @@ pub(super) fn forecast<'a>(
         operation.forecast(context, &inputs, &parameters)?;
     for (output, outline) in outputs.iter().zip(outlines) {
         if let Some(name) = step.outputs.get(output.name) {
-            let number = outline.data_type.as_number();
-            memory += outline.device_copy(number);
-            scope.outlines.insert(name, Outline::on_device(number, outline.shape));
+            let data_type = type_in_plan(output);
+            memory += outline.device_copy(data_type);
+            scope.outlines.insert(name, Outline { data_type, ..outline });
         }
     }
-    Ok((memory, outputs.iter().all(|output| output.extent != Extent::Vector)))
+    Ok(memory)
 }
 
-/// Runs a step that [`forecast`] has accepted. Its results join the scope, as number types on the device.
+/// Runs the step, whose results join the scope on the device. Its inputs are checked again, since a
+/// forecast may have known only bounds of their lengths.
 pub(super) async fn run<'a>(
     context: Context<'_>,
     operation: &Operation,
@@ -70,10 +78,9 @@ pub(super) async fn run<'a>(
     let parameters = parameters_of(step, scope)?;
     let outputs = outputs_of(operation, step, scope, &parameters)?;
     let inputs = input_names(operation, step).map(|name| scope.arrays[name].clone()).collect();
-    for (output, array) in outputs.iter().zip((operation.run)(context, inputs, &parameters).await?)
-    {
+    for (output, array) in outputs.iter().zip(operation.call(context, inputs, &parameters).await?) {
         if let Some(name) = step.outputs.get(output.name) {
-            scope.insert(name, array.uploaded(context, name, output.data_type).await?);
+            scope.insert(name, array.uploaded(context, name, type_in_plan(output)).await?);
         }
     }
     Ok(())

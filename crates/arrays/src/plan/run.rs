@@ -120,16 +120,13 @@ impl Plan {
         admit: impl FnOnce(&Forecast) -> Result<()>,
     ) -> Result<Vec<Array>> {
         let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
-        let forecast = self.forecast(context, &outlines, parameters)?;
-        admit(&forecast)?;
-        self.run(context, inputs, &outlines, parameters, forecast.memory).await
+        admit(&self.forecast(context, &outlines, parameters)?)?;
+        self.run(context, inputs, &outlines, parameters).await
     }
 
     /// Checks a call with inputs of these outlines, and says what it will take and give.
     ///
-    /// A length that depends on the values counts at its largest. A later step may refuse that
-    /// length and accept the true one. The forecast then ends early, and the call asks its
-    /// [`Budget`](crate::Budget) for the rest as it goes.
+    /// A length that depends on the values counts at its worst, so the call never needs more.
     pub fn forecast(
         &self,
         context: Context<'_>,
@@ -137,21 +134,16 @@ impl Plan {
         parameters: &Parameters,
     ) -> Result<Forecast> {
         let (mut scope, mut memory) = self.begin(context, inputs, parameters)?;
-        let mut is_certain = true;
-        for (step, resolved) in self.steps() {
-            match forecast_step(context, step, resolved, &mut scope) {
-                Ok((own, is_step_certain)) => {
-                    memory += own;
-                    is_certain &= is_step_certain;
+        for both in self.steps() {
+            memory += match both {
+                (Step::Operation(step), Resolved::Operation(operation)) => {
+                    operation_step::forecast(context, operation, step, &mut scope)?
                 }
-                Err(error) if is_certain => return Err(error),
-                Err(_) => break,
-            }
+                (Step::Kernel(step), _) => kernel_step::forecast(context, step, &mut scope)?,
+                _ => unreachable!("each step is resolved as its kind"),
+            };
         }
-        let outline = |output: &Declared| {
-            let unknown = || Outline::on_device(output.data_type, vec![0]);
-            scope.outlines.remove(output.name.as_str()).unwrap_or_else(unknown)
-        };
+        let outline = |output: &Declared| scope.outlines[output.name.as_str()].clone();
         Ok(Forecast { memory, outputs: self.outputs().iter().map(outline).collect() })
     }
 
@@ -217,21 +209,14 @@ impl Plan {
         inputs: Vec<Array>,
         outlines: &'a [Outline],
         parameters: &'a Parameters,
-        mut claimed: Footprint,
     ) -> BoxFuture<'a, Result<Vec<Array>>> {
         Box::pin(async move {
-            let (mut scope, mut needed) = self.begin(context, outlines, parameters)?;
+            let (mut scope, _) = self.begin(context, outlines, parameters)?;
             for (Declared { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
                 scope.insert(name, array.uploaded(context, name, *data_type).await?);
             }
             let mut kernels = self.kernels(context.actors).await?.iter();
             for (step, resolved) in self.steps() {
-                needed += forecast_step(context, step, resolved, &mut scope)?.0;
-                let missing = needed.beyond(claimed);
-                if missing != Footprint::default() {
-                    context.budget.extend(missing).await?;
-                    claimed += missing;
-                }
                 match (step, resolved) {
                     (Step::Operation(step), Resolved::Operation(operation)) => {
                         operation_step::run(context, operation, step, &mut scope).await?;
@@ -245,26 +230,12 @@ impl Plan {
             }
             // A status counts whichever outputs are read. A kernel without results has been waited for.
             for name in self.steps_with_status().filter_map(KernelStep::first_result) {
-                scope.arrays[name].ready().await?;
+                if let Some(bytes) = scope.arrays[name].bytes() {
+                    bytes.ready().await?;
+                }
             }
             Ok(self.fields.outputs.iter().map(|name| scope.arrays[name.as_str()].clone()).collect())
         })
-    }
-}
-
-/// The memory that a step takes, and whether its results' shapes are certain. Their outlines join the scope.
-fn forecast_step<'a>(
-    context: Context<'_>,
-    step: &'a Step,
-    resolved: &Resolved,
-    scope: &mut Scope<'a>,
-) -> Result<(Footprint, bool)> {
-    match (step, resolved) {
-        (Step::Operation(step), Resolved::Operation(operation)) => {
-            operation_step::forecast(context, operation, step, scope)
-        }
-        (Step::Kernel(step), _) => Ok((kernel_step::forecast(context, step, scope)?, true)),
-        _ => unreachable!("each step is resolved as its kind"),
     }
 }
 

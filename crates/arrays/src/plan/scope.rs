@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::bounds::upper_bound;
 use super::definition::{Fields, Input};
 use super::expression::{Expression, Leaf};
 use crate::array::{Array, Outline};
@@ -14,7 +15,7 @@ use crate::with_type;
 #[derive(Default)]
 pub(super) struct Scope<'a> {
     numbers: BTreeMap<&'a str, Exact>,
-    /// The arrays so far. In a dry run there are only their outlines.
+    /// The arrays so far. In a forecast there are only their outlines.
     pub outlines: BTreeMap<&'a str, Outline>,
     pub arrays: BTreeMap<&'a str, Array>,
 }
@@ -87,7 +88,7 @@ impl<'a> Scope<'a> {
         Ok(scope)
     }
 
-    /// A size that is a new name takes its value from here.
+    /// Gives each new name in a declared shape the size that stands at its place.
     fn learn(&mut self, shape: &'a [Expression], sizes: impl Iterator<Item = usize>) {
         for (name, size) in
             shape.iter().zip(sizes).filter_map(|(own, size)| Some((own.as_name()?, size)))
@@ -128,8 +129,27 @@ impl<'a> Scope<'a> {
         expression.argument(&|leaf| self.value_of(leaf))
     }
 
+    /// Whether the expression uses a length that is yet to be found. That happens only in a forecast.
+    pub fn is_uncertain(&self, expression: &Expression) -> bool {
+        expression.leaves().into_iter().any(|leaf| self.is_upper_bound(leaf))
+    }
+
+    fn is_upper_bound(&self, leaf: &Leaf) -> bool {
+        let Leaf::Len(name) = leaf else { return false };
+        self.outlines.get(name.as_str()).is_some_and(|array| array.is_upper_bound)
+    }
+
+    /// The expression's value as a size. For one that [is uncertain](Self::is_uncertain), this is the
+    /// most that it can be.
     pub fn size(&self, expression: &Expression) -> Result<usize> {
-        let number = self.argument(expression)?;
+        let interval_of = |leaf: &Leaf| {
+            let value = self.value_of(leaf)?;
+            Some([if self.is_upper_bound(leaf) { Exact::Integer(0) } else { value }, value])
+        };
+        let number = match self.is_uncertain(expression) {
+            true => upper_bound(expression, &interval_of)?.float().ceil().into(),
+            false => self.argument(expression)?,
+        };
         let size = number.to::<u64>().ok().and_then(|size| size.try_into().ok());
         size.ok_or_else(|| {
             invalid!("{expression} is {number}, which is no size, since {}", self.values())

@@ -29,7 +29,7 @@ async fn the_device_widens_every_narrow_value_as_the_host_does() {
     for narrow in narrow_values() {
         let widened =
             on_device(context(), narrow.clone()).await.into_tensor().await.unwrap().into_values();
-        assert_eq!(widened.data_type(), narrow.data_type().as_number());
+        assert_eq!(widened.data_type(), narrow.data_type().wide());
         assert!(exactly(widened) == exactly(narrow.clone()), "{}", narrow.data_type());
     }
 }

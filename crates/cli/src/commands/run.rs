@@ -73,7 +73,7 @@ impl Run {
     }
 
     fn read(&self, input: &TensorMetadata, file: &Path, place: usize) -> Result<Tensor> {
-        let like = Some(input.datatype).filter(|_| !input.any_datatype);
+        let like = Some(input.datatype.wide()).filter(|_| !input.any_datatype);
         let has_axis = input.any_datatype && self.parameters.iter().any(|(name, _)| name == "axis");
         let column = match &self.column[..] {
             [all] if self.inputs.len() > 1 => Wanted::VectorOr(all),

@@ -12,6 +12,9 @@ use crate::settings::Limits;
 /// Smaller claims do not look at the device's pool, which takes a lock.
 const SMALLEST_TO_TRIM_FOR: u64 = 64 << 10;
 
+/// What the threads, the connections' buffers and the allocators take under load, whatever the limit is.
+const FIXED_OVERHEAD: u64 = 16 << 20;
+
 /// The memory of a server's own device.
 #[derive(Clone, Debug)]
 pub(crate) struct DeviceMemory {
@@ -54,7 +57,8 @@ impl Admission {
     }
 
     /// Takes host memory if there is room. Buffers that the device's pool keeps for reuse belong to
-    /// no request, so they are released before they and the claims pass the limit by a quarter.
+    /// no request, so they are released before they and the claims pass the limit by a quarter, less
+    /// the fixed overhead.
     pub(super) fn take_bytes(&self, bytes: u64) -> bool {
         let is_taken = self.bytes.take(bytes);
         if is_taken
@@ -62,8 +66,8 @@ impl Admission {
             && let Some(device) = self.device_on_host()
         {
             let stats = device.stats();
-            if stats.bytes_reserved - stats.bytes_in_use > self.bytes.free() + self.bytes.limit / 4
-            {
+            let margin = (self.bytes.limit / 4).saturating_sub(FIXED_OVERHEAD);
+            if stats.bytes_reserved - stats.bytes_in_use > self.bytes.free() + margin {
                 device.trim();
             }
         }

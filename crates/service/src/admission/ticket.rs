@@ -7,6 +7,7 @@ use cl_actors_arrays::Footprint;
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::answer_limit::AnswerLimit;
 use super::limits::Admission;
 use crate::error::{Error, Result};
 
@@ -26,7 +27,7 @@ struct Claim {
     held: Mutex<Held>,
 }
 
-/// What a request has taken of each of the totals.
+/// What a request has taken of each of the totals, and the limits on its answer's way back.
 #[derive(Debug, Default)]
 struct Held {
     requests: u64,
@@ -34,10 +35,11 @@ struct Held {
     arriving: u64,
     device_bytes: u64,
     overdraft: Option<OwnedSemaphorePermit>,
+    answer_limits: Vec<AnswerLimit>,
 }
 
 impl Ticket {
-    /// Lets in a request before any of it is read. `len` is its body's, if the sender has said.
+    /// Admits a request before any of it is read. `len` is its body's length, if the sender declared one.
     pub fn admit(admission: &Arc<Admission>, len: Option<u64>) -> Result<Self> {
         let declared = len.unwrap_or(0);
         admission.check_size(declared)?;
@@ -118,12 +120,34 @@ impl Ticket {
         Ok(())
     }
 
-    /// Claims more once work has been done, which a refusal would waste, so this waits for room.
-    /// One request at a time may pass the limit instead, so that all cannot wait for each other.
-    pub async fn extend(&self, footprint: Footprint) -> Result<()> {
+    /// Notes what the answer must fit into on its way back.
+    pub fn limit_answer(&self, limits: Vec<AnswerLimit>) {
+        if let Some(claim) = self.0.as_ref().filter(|_| !limits.is_empty()) {
+            claim.held.lock().answer_limits.extend(limits);
+        }
+    }
+
+    /// An error if an answer of so many bytes and values could not get back to the caller.
+    pub fn check_answer(&self, bytes: u64, values: u64) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
-        let (admission, bytes) = (&claim.admission, claim.host_part(footprint));
-        admission.check_total(claim.held.lock().bytes.saturating_add(bytes))?;
+        claim.held.lock().answer_limits.iter().try_for_each(|limit| limit.check(bytes, values))
+    }
+
+    /// The header with which a front hands the request on: its own limit and those of the fronts before
+    /// it. Here each value of the answer will take `per_value` bytes beside its own.
+    pub fn answer_limits_header(&self, per_value: u64) -> Option<String> {
+        let claim = self.0.as_ref()?;
+        let held = claim.held.lock();
+        let own = AnswerLimit::of_front(claim.admission.bytes.limit.saturating_sub(held.bytes), per_value);
+        let entries = held.answer_limits.iter().chain([&own]).map(AnswerLimit::to_string);
+        Some(entries.collect::<Vec<_>>().join(","))
+    }
+
+    /// Claims host memory once work has been done, which a refusal would waste, so this waits for room.
+    /// One request at a time may pass the limit instead, so that all cannot wait for each other.
+    pub async fn extend(&self, bytes: u64) {
+        let Some(claim) = &self.0 else { return };
+        let admission = &claim.admission;
         while !admission.take_bytes(bytes) {
             if claim.held.lock().overdraft.is_some() {
                 admission.bytes.overdraw(bytes);
@@ -135,12 +159,11 @@ impl Ticket {
             }
         }
         claim.held.lock().bytes += bytes;
-        Ok(())
     }
 
-    /// The work is over, and the request holds only its answer, of so many bytes, from now on.
-    pub async fn settle(&self, bytes: u64) -> Result<()> {
-        let Some(claim) = &self.0 else { return Ok(()) };
+    /// Gives back the memory of the work. From now on the request holds only its answer, of so many bytes.
+    pub async fn settle(&self, bytes: u64) {
+        let Some(claim) = &self.0 else { return };
         let missing = {
             let mut held = claim.held.lock();
             let surplus = held.bytes.saturating_sub(bytes);
@@ -149,7 +172,7 @@ impl Ticket {
             claim.release_device(std::mem::take(&mut held.device_bytes));
             bytes - held.bytes
         };
-        self.extend(Footprint { host: missing, device: 0 }).await
+        self.extend(missing).await
     }
 
     /// Runs `work` so that the share lasts as long as its work on the device, even if it is given up.

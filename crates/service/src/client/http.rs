@@ -12,7 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::Deserialize;
 
 use super::retries::Retries;
-use crate::admission::Ticket;
+use crate::admission::{ANSWER_LIMITS, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
 use crate::model::{Request, Response};
 use crate::settings::Settings;
@@ -84,9 +84,11 @@ impl HttpTransport {
         ticket: &'a Ticket,
     ) -> BoxFuture<'a, Result<Response>> {
         Box::pin(async move {
+            let limits = ticket.answer_limits_header(request.json_outputs.bytes_per_value());
+            let limits = limits.and_then(|text| HeaderValue::try_from(text).ok());
             let (body, mut retries) = (frame::write_request(request)?, Retries::new(self.attempts));
             loop {
-                match self.post(body.clone(), ticket).await {
+                match self.post(body.clone(), limits.clone(), ticket).await {
                     Ok(response) => return Ok(response),
                     Err(error) => retries.after(error).await?,
                 }
@@ -94,13 +96,16 @@ impl HttpTransport {
         })
     }
 
-    async fn post(&self, body: OutgoingBody, ticket: &Ticket) -> Result<Response> {
+    async fn post(&self, body: OutgoingBody, answer_limits: Option<HeaderValue>, ticket: &Ticket) -> Result<Response> {
         let mut request = hyper::Request::new(body);
         (*request.method_mut(), *request.uri_mut()) = (hyper::Method::POST, self.uri.clone());
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(frame::CONTENT_TYPE));
         request
             .headers_mut()
             .extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
+        if let Some(limits) = answer_limits {
+            request.headers_mut().insert(ANSWER_LIMITS, limits);
+        }
 
         let server = self.uri.authority().map_or("", |authority| authority.as_str());
         let response = self.client.request(request).await.map_err(|error| {

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::retries::Retries;
-use crate::admission::Ticket;
+use crate::admission::{ANSWER_LIMITS, Ticket};
 use crate::error::{Error, Result, ensure};
 use crate::model::{DESCRIBE, Request, Response, worker_of};
 use crate::nats::connect::{Connection, connect};
@@ -50,14 +50,16 @@ struct Attempts<'a> {
     key: Key,
     /// The worker that holds its resident data.
     owner: Option<String>,
-    /// What addresses the workers that have its pipeline in its version.
+    /// The value of the header [`ANSWER_LIMITS`], if this client is a front's.
+    answer_limits: Option<String>,
+    /// The last word of the subject that reaches the workers that have its pipeline in its version.
     holders: Option<String>,
     ticket: &'a Ticket,
 }
 
 /// Why a try gave no response, and which worker that was, if known.
 enum Failure {
-    Nobody,
+    NoWorker,
     Silence(Option<String>),
     Error(Option<String>, Error),
 }
@@ -101,8 +103,9 @@ impl NatsTransport {
         Box::pin(async move {
             let (owner, key) = (owner_of(&request)?, Key::random());
             let holders = holders_of(request.wanted_pipeline(), request.version.as_deref());
-            let call =
-                Attempts { frame: frame::write_request(request)?, key, owner, holders, ticket };
+            let answer_limits = ticket.answer_limits_header(request.json_outputs.bytes_per_value());
+            let frame = frame::write_request(request)?;
+            let call = Attempts { frame, key, owner, answer_limits, holders, ticket };
             let mut sent = self.store.delete_on_drop(None);
             let answer = self.keep_trying(&call, &mut sent.payload).await;
             sent.delete().await;
@@ -139,7 +142,7 @@ impl NatsTransport {
             }
             let may_redirect =
                 call.owner.is_none() && call.holders.is_some() && not_found.is_none();
-            if let (Some(error), Failure::Nobody) = (not_found.take(), &failure) {
+            if let (Some(error), Failure::NoWorker) = (not_found.take(), &failure) {
                 return Err(error);
             }
             let error = match (failure, target) {
@@ -151,26 +154,26 @@ impl NatsTransport {
                 (Failure::Silence(_), _) if now != connection || !self.is_connected() => {
                     Error::Unavailable("the connection to NATS was lost".to_owned())
                 }
-                (Failure::Nobody, Some(gone)) if call.owner.is_none() => {
-                    self.discovery.strike(&gone).await;
+                (Failure::NoWorker, Some(gone)) if call.owner.is_none() => {
+                    self.discovery.forget(&gone).await;
                     sleep(POLL).await;
                     continue;
                 }
-                (Failure::Nobody, _) if may_be_rejoining => {
+                (Failure::NoWorker, _) if may_be_rejoining => {
                     sleep(POLL).await;
                     continue;
                 }
-                (Failure::Nobody, Some(owner)) => Error::NotFound(format!(
+                (Failure::NoWorker, Some(owner)) => Error::NotFound(format!(
                     "the handle belongs to the worker {owner}, which is gone; upload the data again"
                 )),
-                (Failure::Nobody, None) => Error::Unreachable(format!(
+                (Failure::NoWorker, None) => Error::Unreachable(format!(
                     "no worker is in the NATS group {}; start one with `cl-actors serve --nats URL`",
                     self.group
                 )),
                 (Failure::Silence(worker), target) => {
                     self.discovery.note_silence();
                     if let Some(worker) = worker.or(target) {
-                        self.discovery.strike(&worker).await;
+                        self.discovery.forget(&worker).await;
                         tried.push(worker);
                     }
                     Error::Unavailable(format!(
@@ -217,19 +220,19 @@ impl NatsTransport {
 
     async fn try_once(
         &self,
-        Attempts { frame, key, ticket, .. }: &Attempts<'_>,
+        call @ Attempts { frame, key, ticket, .. }: &Attempts<'_>,
         payload: &mut Option<Payload>,
         target: Option<&str>,
     ) -> Result<Response, Failure> {
         let subject = subject(&self.group, target);
         let exchange = |payload| {
             let is_own = |refused: &str| refused == subject;
-            self.refusals.or_run(is_own, self.exchange(subject.clone(), payload, key))
+            self.refusals.or_run(is_own, self.exchange(subject.clone(), payload, call))
         };
         let payload = match payload {
             Some(payload) => payload,
             None => {
-                // With nobody there, there may be no store either, and it is no use to fill one.
+                // A short request finds out first whether any worker would read the stored one.
                 if self.store.is_needed_for(frame) {
                     exchange(Payload::Inline(Request::new(DESCRIBE).into_frame()?)).await?;
                 }
@@ -250,10 +253,13 @@ impl NatsTransport {
         &self,
         subject: String,
         payload: Payload,
-        key: &Key,
+        call: &Attempts<'_>,
     ) -> Result<Payload, Failure> {
         let (inbox, (mut headers, bytes)) = (self.client.new_inbox(), payload.into_message());
-        headers.insert(KEY, key.to_header());
+        headers.insert(KEY, call.key.to_header());
+        if let Some(limits) = &call.answer_limits {
+            headers.insert(ANSWER_LIMITS, limits.as_str());
+        }
         let mut replies = self
             .client
             .subscribe(inbox.clone())
@@ -266,7 +272,7 @@ impl NatsTransport {
         let mut worker = None;
         while let Ok(Some(reply)) = timeout(self.silence, replies.next()).await {
             if reply.status == Some(StatusCode::NO_RESPONDERS) {
-                return Err(Failure::Nobody);
+                return Err(Failure::NoWorker);
             }
             worker = header(&reply, WORKER).map(str::to_owned);
             if let Some(kind) = header(&reply, KIND) {

@@ -1,9 +1,9 @@
 //! A served pipeline as a stage.
 
 use cl_actors::Pipeline;
-use cl_actors_arrays::{Scalar, Tensor};
+use cl_actors_arrays::{ArrayElement, Tensor};
 
-use super::Client;
+use super::calls::Client;
 use crate::error::{Result, ensure, invalid, listed};
 use crate::model::Request;
 
@@ -38,7 +38,7 @@ impl Tensors for Tensor {
     }
 }
 
-impl<T: Scalar> Tensors for Vec<T> {
+impl<T: ArrayElement> Tensors for Vec<T> {
     const COUNT: usize = 1;
 
     fn bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ResidentKind {
-    /// A matrix. A matrix of integers is kept as `f64` too.
+    /// A matrix. One of integers is kept as `f64` too, and one of `f16` as `f32`.
     Matrix,
     /// An ascending array, which is checked and gets an index.
     Sorted,

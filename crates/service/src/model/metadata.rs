@@ -3,21 +3,22 @@
 use cl_actors_arrays::DataType;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::type_names::{protocol_name, type_named};
 use crate::error::{Error, Result, listed, quoted};
 
 /// A pipeline's description.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Metadata {
-    /// Its name.
+    /// The pipeline's name.
     pub name: String,
     /// The one version that is served.
     pub versions: [String; 1],
-    /// `cl-actors`.
+    /// Always `cl-actors`.
     pub platform: String,
-    /// Its inputs.
+    /// The inputs, in their order.
     pub inputs: Vec<TensorMetadata>,
-    /// Its outputs, when no parameter is given.
+    /// The outputs that a request without parameters gets.
     pub outputs: Vec<TensorMetadata>,
     /// The names of its parameters.
     pub parameter_names: Vec<String>,
@@ -67,9 +68,9 @@ impl Metadata {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TensorMetadata {
-    /// Its name.
+    /// The name of the input or output.
     pub name: String,
-    /// Its type.
+    /// The type of its elements.
     #[serde(serialize_with = "write_type", deserialize_with = "read_type")]
     pub datatype: DataType,
     /// Whether the type is only an example, since the job takes any.
@@ -79,10 +80,10 @@ pub struct TensorMetadata {
 }
 
 fn write_type<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(data_type.protocol_name())
+    serializer.serialize_str(protocol_name(*data_type))
 }
 
 fn read_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
-    DataType::from_protocol_name(&String::deserialize(deserializer)?)
+    type_named(&String::deserialize(deserializer)?)
         .map_err(serde::de::Error::custom)
 }

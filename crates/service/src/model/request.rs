@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, invalid, listed};
 
-/// Answers with every pipeline's metadata, as JSON in a parameter of this name. No pipeline can be named so.
+/// A request for this name gets every pipeline's metadata, as JSON in a parameter of the same name.
+/// No pipeline can have it as its own.
 pub(crate) const DESCRIBE: &str = "$metadata";
 
 /// A call of a pipeline.
@@ -25,7 +26,7 @@ pub struct Request {
     pub(crate) version: Option<String>,
     pub(crate) parameters: Parameters,
     pub(crate) inputs: Vec<(String, Tensor)>,
-    /// None stands for all.
+    /// The outputs that are asked for. An empty list asks for all.
     pub(crate) outputs: Vec<String>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) json_outputs: JsonOutputs,
@@ -43,6 +44,12 @@ pub(crate) struct JsonOutputs {
 impl JsonOutputs {
     /// The most bytes that a value and its comma take.
     pub const LONGEST_VALUE: usize = 25;
+
+    /// What each value of the answer may take as text, if any output is sent so.
+    pub fn bytes_per_value(&self) -> u64 {
+        let has_json = if self.listed.is_empty() { self.unlisted } else { self.listed.contains(&true) };
+        if has_json { Self::LONGEST_VALUE as u64 } else { 0 }
+    }
 
     /// Whether the output at this place in the answer is among them.
     pub fn contains(&self, place: usize) -> bool {
@@ -93,7 +100,7 @@ impl Request {
     }
 }
 
-/// Who answered.
+/// The worker and the pipeline's version that gave an answer.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Origin {
@@ -111,7 +118,7 @@ pub struct Origin {
 pub struct Response {
     /// The outputs by name, in the order asked for, else in the pipeline's.
     pub outputs: Vec<(String, Tensor)>,
-    /// Who answered.
+    /// The worker that answered.
     pub origin: Arc<Origin>,
     pub(crate) parameters: Parameters,
 }
@@ -127,7 +134,7 @@ impl Response {
         self.outputs.iter().map(|(_, tensor)| tensor.values().bytes().len() as u64).sum()
     }
 
-    /// Takes an output out.
+    /// Removes the output of this name from the response, and returns it.
     pub fn take(&mut self, name: &str) -> Result<Tensor> {
         let names = || self.outputs.iter().map(|(name, _)| name);
         let place = names().position(|known| known == name).ok_or_else(|| {

@@ -27,7 +27,7 @@ const SHORTEST_PING: Duration = Duration::from_millis(100);
 
 pub(crate) struct Connection {
     pub client: Client,
-    /// Told at each reconnection.
+    /// Notified at each reconnection.
     pub connected: Arc<Notify>,
     pub refusals: Refusals,
 }

@@ -18,7 +18,7 @@ use super::protocol::{WORKER_KEY, is_hex};
 /// For how long after a silence the queue group is avoided.
 const AVOID_QUEUE_FOR: Duration = Duration::from_secs(120);
 
-/// For how long a roll call's result is used.
+/// For how long the list of workers that answered a ping is used.
 const CACHE_FOR: Duration = Duration::from_secs(5);
 
 /// Once one worker has answered, how much longer the others get.
@@ -29,7 +29,7 @@ pub(crate) struct Discovery {
     subject: String,
     patience: Duration,
     last_silence: parking_lot::Mutex<Option<Instant>>,
-    /// Locked during a call, so that requests share one.
+    /// The workers that answered the last ping. It is locked during a ping, so that requests share one.
     present: Mutex<Option<(Instant, Vec<String>)>>,
 }
 
@@ -54,7 +54,7 @@ impl Discovery {
         }
         let mut present = self.present.lock().await;
         if present.as_ref().is_none_or(|(when, _)| when.elapsed() > CACHE_FOR) {
-            let workers = self.call().await;
+            let workers = self.ping().await;
             *present = Some((Instant::now(), workers));
         }
         let (_, workers) = present.as_ref()?;
@@ -71,7 +71,8 @@ impl Discovery {
         *self.last_silence.lock() = Some(Instant::now());
     }
 
-    pub async fn strike(&self, worker: &str) {
+    /// Keeps a worker from being picked until the next ping.
+    pub async fn forget(&self, worker: &str) {
         let mut present = self.present.lock().await;
         if let Some((_, workers)) =
             present.as_mut().filter(|(_, workers)| workers.iter().any(|known| known == worker))
@@ -81,7 +82,7 @@ impl Discovery {
         }
     }
 
-    async fn call(&self) -> Vec<String> {
+    async fn ping(&self) -> Vec<String> {
         let (inbox, mut workers) = (self.client.new_inbox(), Vec::new());
         let Ok(mut answers) = self.client.subscribe(inbox.clone()).await else { return workers };
         let _ = self.client.publish_with_reply(self.subject.clone(), inbox, Bytes::new()).await;

@@ -15,7 +15,7 @@ use super::object::Object;
 use super::protocol::{OBJECT, header, is_hex, unavailable, with_header};
 use super::refusals::Refusals;
 use super::seal::Key;
-use crate::admission::mib;
+use crate::admission::{AnswerLimit, mib};
 use crate::error::{Error, Result, ensure};
 use crate::settings::NatsSettings;
 use crate::wire::{BodyReader, MinimumRate, OutgoingBody};
@@ -112,7 +112,8 @@ impl Store {
     }
 
     /// Workers make the store, so its limits are theirs. One that exists is left as it is.
-    pub async fn create(&self) -> Result<()> {
+    /// Gives the bytes that the store can hold.
+    pub async fn create(&self) -> Result<u64> {
         let config = Config {
             bucket: self.bucket.clone(),
             max_age: self.expiry,
@@ -126,7 +127,7 @@ impl Store {
                 .await
                 .map_err(|error| unavailable("cannot make the object store", &error))?;
         }
-        Ok(())
+        Ok(self.stream().await?.cached_info().config.max_bytes.try_into().unwrap_or(u64::MAX))
     }
 
     async fn open(&self) -> Result<ObjectStore> {
@@ -138,6 +139,18 @@ impl Store {
 
     fn largest_message(&self) -> usize {
         self.client.max_payload().saturating_sub(HEADROOM)
+    }
+
+    /// The largest answer that can leave a worker, if a store of `capacity` bytes holds `stored` bytes of
+    /// its request. Without a store, the capacity is 0.
+    pub fn answer_limit(&self, capacity: u64, stored: u64) -> AnswerLimit {
+        // Chunks take a 256th more than their bytes, as `check_room` counts them.
+        let in_store = (capacity / 257 * 256).saturating_sub(stored + stored / 128);
+        let holder = match capacity {
+            0 => "a NATS message; a larger payload needs the object store that workers make on `nats-server -js`",
+            _ => "the object store (nats.store_mib)",
+        };
+        AnswerLimit { bytes: in_store.max(self.largest_message() as u64), per_value: 0, holder }
     }
 
     pub fn is_needed_for(&self, frame: &OutgoingBody) -> bool {
@@ -229,7 +242,7 @@ impl Store {
         Ok(())
     }
 
-    /// No stored byte is fetched until the source is read.
+    /// A reader of the payload's frame. No stored byte is fetched before it is read.
     pub async fn get(
         &self,
         payload: &Payload,
@@ -257,7 +270,7 @@ impl Store {
         Ok(BodyReader::new(chunks, Some(len as u64), rate))
     }
 
-    /// What this misses expires.
+    /// Deletes a stored frame. If that fails, the frame is left to expire.
     pub async fn delete(&self, payload: &Payload) {
         let Payload::Stored(name) = payload else { return };
         let purge = async {

@@ -1,4 +1,5 @@
-//! Who may call: whoever has the token, or without one any program on this machine. Never a web page.
+//! Decides who may call: whoever has the token or, if none is set, any program on this machine. A web
+//! page never may.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -34,7 +35,7 @@ impl Access {
                 "without a token, the Host header must be localhost or a loopback address"
                     .to_owned(),
             )),
-            // Probes carry no secrets, and learn none.
+            // Health probes need no token, since their answers reveal nothing.
             Some(token) if !matches!(path, "/v2/health/live" | "/v2/health/ready") => {
                 let given = text(AUTHORIZATION).and_then(|value| value.split_once(' '));
                 match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {

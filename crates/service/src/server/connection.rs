@@ -86,7 +86,7 @@ impl Acceptor {
                     };
                     this.dispatcher.tasks.spawn_on(serve, this.threads.least_busy());
                 }
-                (Ok((stream, _)), Err(_)) => this.turn_away(stream),
+                (Ok((stream, _)), Err(_)) => this.refuse(stream),
                 (Err(error), _) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -95,8 +95,8 @@ impl Acceptor {
         }
     }
 
-    /// Spends no memory on it: the refusal fits the socket's empty buffer.
-    fn turn_away(&self, stream: TcpStream) {
+    /// Refuses a connection that is one too many. The refusal fits the socket's empty buffer, so it needs no task.
+    fn refuse(&self, stream: TcpStream) {
         let error = Error::Busy(
             "the service has too many connections (limits.connections); try again".to_owned(),
         );

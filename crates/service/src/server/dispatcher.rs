@@ -1,4 +1,4 @@
-//! What HTTP and NATS share: admission, the deadline, metrics and logs, and the way out.
+//! What HTTP and NATS share: admission, the deadline, metrics, logs and shutdown.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
-use crate::admission::{Admission, Ticket};
+use crate::admission::{Admission, AnswerLimit, Ticket};
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::model::{Request, Response};
@@ -23,14 +23,15 @@ pub(crate) struct Dispatcher {
     pub backend: Client,
     pub admission: Arc<Admission>,
     pub rate: MinimumRate,
-    /// Connections, and requests from NATS.
+    /// A task for each connection, and for each request from NATS.
     pub tasks: TaskTracker,
-    /// No new request is taken.
+    /// Cancelled when the server stops taking new requests.
     pub closing: CancellationToken,
     /// For a member of a NATS group: whether it has joined, and is connected at present.
     pub is_in_group: OnceLock<Box<dyn Fn() -> bool + Send + Sync>>,
     pub(super) metrics: Metrics,
-    timeout: Duration,
+    /// The deadline of a request that names none.
+    pub timeout: Duration,
     is_open: AtomicBool,
     cut_off: CancellationToken,
     reason: OnceLock<Error>,
@@ -72,7 +73,8 @@ impl Dispatcher {
         let _ = tokio::time::timeout(FLUSH_TIMEOUT, self.tasks.wait()).await;
     }
 
-    /// A signal of a task's own, so that its requests do not contend for a shared one.
+    /// A signal that fires at [`cut_off`](Self::cut_off). Each task takes its own, so that requests do
+    /// not contend for one lock.
     pub fn cut_off_signal(&self) -> CancellationToken {
         self.cut_off.child_token()
     }
@@ -103,18 +105,20 @@ impl Dispatcher {
         reader.admit(&self.admission).await
     }
 
-    /// The answer's frame, and the handle in it if it answers an upload.
+    /// Reads and runs a request's frame. Gives the answer's frame, and the handle in it if it answers an upload.
     pub async fn answer_frame(
         &self,
         reader: &mut BodyReader,
+        answer_limits: Vec<AnswerLimit>,
     ) -> Result<(OutgoingBody, Option<String>)> {
         let read = async {
             let ticket = self.admit(reader).await?;
             Ok((frame::read_request(reader).await?, ticket))
         };
         let (request, ticket) = read.await.inspect_err(|error| self.note_failure("", error))?;
+        ticket.limit_answer(answer_limits);
         let response = self.run(request, &ticket).await?;
-        ticket.settle(response.bytes()).await?;
+        ticket.settle(response.bytes()).await;
         let handle = response.handle().map(str::to_owned);
         Ok((frame::write_response(response, &ticket)?, handle))
     }
@@ -145,7 +149,7 @@ impl Dispatcher {
     pub fn note_failure(&self, pipeline: &str, error: &Error) {
         let (pipeline, kind) = (self.metrics.count_failure(pipeline, error), error.kind());
         match error {
-            // Under overload a line for each would add to it.
+            // A log line for each refusal would add to an overload.
             Error::Busy(_) => tracing::debug!(pipeline, kind, %error, "refused"),
             Error::Device(_) | Error::Internal(_) => {
                 tracing::error!(pipeline, kind, %error, "failed")

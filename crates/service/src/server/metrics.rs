@@ -28,7 +28,7 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Family<Labels<2>, Counter>,
     seconds: Family<Labels<1>, Histogram>,
-    /// Each known pipeline's share of those two, for its answers.
+    /// For each known pipeline, its series in `requests` and in `seconds` that count answers.
     answers: RwLock<HashMap<String, (Counter, Histogram)>>,
 }
 
@@ -94,7 +94,7 @@ impl Metrics {
     }
 }
 
-/// What is read off at each scrape.
+/// The metrics whose values are read from the admission and the device at each scrape.
 #[derive(Debug)]
 struct Gauges {
     worker: Option<Worker>,
@@ -179,7 +179,7 @@ impl Collector for Gauges {
         put(
             out,
             "device_memory_reserved_bytes",
-            "That, and what the pool keeps",
+            "The device memory of live arrays and of the pool",
             level(stats.bytes_reserved),
         )?;
         put(

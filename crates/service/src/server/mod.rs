@@ -28,7 +28,8 @@ const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8000);
 
 /// Takes requests over HTTP, and from a NATS group if it has joined one, and hands them to a
-/// [`Client`]. That is a worker in this process, or makes the server a front for another service.
+/// [`Client`]. The client leads to a worker in this process, or to another service, in which case
+/// this server is called a front.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,

@@ -1,7 +1,7 @@
 //! A worker in the queue group, as a NATS service.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_nats::connection::State;
@@ -13,6 +13,7 @@ use futures::{FutureExt, StreamExt, TryFutureExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::dispatcher::Dispatcher;
+use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, invalid, status_of};
 use crate::model::Metadata;
 use crate::nats::connect::{Connection, connect};
@@ -44,9 +45,11 @@ struct Inner {
     group: String,
     id: String,
     device: String,
-    /// The last words of the subjects that it shares with all that have the same pipelines.
-    holdings: Vec<String>,
+    /// The last word of each subject that reaches all workers with one of this worker's pipelines.
+    pipeline_subjects: Vec<String>,
     has_joined: Arc<AtomicBool>,
+    /// The bytes that the object store can hold, or 0 while there is none.
+    store_capacity: AtomicU64,
 }
 
 impl QueueMember {
@@ -60,12 +63,12 @@ impl QueueMember {
                 invalid!("only a server with a worker of its own can join a group")
             })?;
             let (id, device) = (worker.id().to_owned(), worker.device().name().to_owned());
-            let holdings = worker.metadata().into_iter().flat_map(
+            let pipeline_subjects = worker.metadata().into_iter().flat_map(
                 |Metadata { name, versions: [version], .. }| {
                     [holders_of(&name, None), holders_of(&name, Some(&version))]
                 },
             );
-            let holdings = holdings.flatten().collect();
+            let pipeline_subjects = pipeline_subjects.flatten().collect();
             let connection = connect(url, &format!("cl-actors worker {id}"), settings).await?;
             let (store, group) =
                 (Store::new(&connection, &settings.nats), settings.nats.group.clone());
@@ -75,15 +78,15 @@ impl QueueMember {
                 joined.load(Ordering::Acquire) && client.connection_state() == State::Connected
             }));
             let inner =
-                Inner { connection, store, dispatcher, group, id, device, holdings, has_joined };
+                Inner { connection, store, dispatcher, group, id, device, pipeline_subjects, has_joined, store_capacity: 0.into() };
             Ok(Self(Arc::new(inner)))
         })
     }
 
-    /// Takes requests from now on, until the front closes.
+    /// Takes requests from now on, until the server closes.
     pub fn join(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let Inner { connection, group, id, device, dispatcher, holdings, .. } = &*self.0;
+            let Inner { connection, group, id, device, dispatcher, pipeline_subjects, .. } = &*self.0;
             let client = &connection.client;
             let _first = connection.connected.notified().now_or_never();
             let has_store = self.make_store().await;
@@ -105,7 +108,7 @@ impl QueueMember {
                 let own =
                     service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
                 let mut endpoints = vec![any, own];
-                for (number, holders) in holdings.iter().enumerate() {
+                for (number, holders) in pipeline_subjects.iter().enumerate() {
                     let endpoint = service.endpoint_builder().name(format!("pipeline-{number}"));
                     endpoints.push(endpoint.add(subject(group, Some(holders))).await?);
                 }
@@ -158,10 +161,11 @@ impl QueueMember {
                 "large payloads will be refused; nats-server needs -js, room for nats.store_mib, and servers for nats.store_replicas"
             );
         }
+        self.0.store_capacity.store(*made.as_ref().unwrap_or(&0), Ordering::Relaxed);
         made.is_ok()
     }
 
-    /// Sends off what is left to send.
+    /// Flushes the answers that have not left yet.
     pub async fn leave(self) {
         let _ = timeout(LEAVE_TIMEOUT, self.0.connection.client.flush()).await;
     }
@@ -227,20 +231,22 @@ impl QueueMember {
 
     /// The answer, and the handle in it if it answers an upload.
     async fn answer(&self, request: &Delivery) -> Result<(Payload, Option<String>)> {
-        let Inner { store, dispatcher, .. } = &*self.0;
+        let Inner { store, dispatcher, store_capacity, .. } = &*self.0;
         let key = header(&request.message, KEY).map(Key::from_header).transpose()?;
         let payload = Payload::of(&request.message)?;
+        let mut limits = AnswerLimit::from_header(header(&request.message, ANSWER_LIMITS))?;
         let work = async {
-            dispatcher
-                .answer_frame(&mut store.get(&payload, key.as_ref(), dispatcher.rate).await?)
-                .await
+            let mut reader = store.get(&payload, key.as_ref(), dispatcher.rate).await?;
+            let stored = if let Payload::Stored(_) = payload { reader.len() } else { 0 };
+            limits.push(store.answer_limit(store_capacity.load(Ordering::Relaxed), stored));
+            dispatcher.answer_frame(&mut reader, limits).await
         };
         let (frame, handle) = store.reading(&payload, work).await?;
-        // The work is done, so a full store is waited for, as long as a slow reader would be.
+        // The work is done, so a full store is waited for, for as long as a request may take.
         let start = Instant::now();
         loop {
             match store.put(&frame, Role::Answer, key.as_ref()).await {
-                Err(Error::Busy(_)) if start.elapsed() < dispatcher.rate.most => {
+                Err(Error::Busy(_)) if start.elapsed() < dispatcher.timeout => {
                     sleep(STORE_RETRY).await
                 }
                 outcome => return outcome.map(|payload| (payload, handle)),

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::dispatcher::Dispatcher;
+use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, ensure, invalid, quoted, status_of};
 use crate::model::{Metadata, Request};
 use crate::wire::{BodyReader, OutgoingBody, frame, oip_request, oip_response};
@@ -142,7 +143,7 @@ async fn metrics(State(dispatcher): Shared) -> impl IntoResponse {
     )
 }
 
-/// On the answer to an upload: the handle that it carries.
+/// The handle that the answer to an upload carries, as an extension of the HTTP response.
 #[derive(Clone)]
 pub(super) struct Uploaded(pub String);
 
@@ -155,9 +156,11 @@ fn respond(content_type: &'static str, parts: OutgoingBody, handle: Option<Strin
     response
 }
 
-async fn native(State(dispatcher): Shared, body: Body) -> Result<Response, Refusal> {
-    let mut reader = BodyReader::of_request(body, dispatcher.rate);
-    let answer = dispatcher.answer_frame(&mut reader).await;
+async fn native(State(dispatcher): Shared, request: HttpRequest) -> Result<Response, Refusal> {
+    let limits = request.headers().get(ANSWER_LIMITS).map(|value| value.to_str().unwrap_or_default());
+    let limits = AnswerLimit::from_header(limits);
+    let mut reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
+    let answer = async { dispatcher.answer_frame(&mut reader, limits?).await }.await;
     reader.discard();
     let (body, handle) = answer?;
     Ok(respond(frame::CONTENT_TYPE, body, handle))

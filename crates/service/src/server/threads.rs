@@ -8,10 +8,10 @@ use std::io;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
-/// More would each be woken for fewer answers, and one device does not keep them busy.
+/// One device cannot keep more threads busy, and each would be woken for fewer answers.
 const MOST_THREADS: usize = 16;
 
-/// They end, with all their tasks, when this is dropped.
+/// The threads end, with all their tasks, when this is dropped.
 pub(super) struct Threads(Vec<(Handle, oneshot::Sender<()>)>);
 
 impl Threads {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use cl_actors_arrays::{DataType, Footprint, Tensor, Values, count_of};
+use cl_actors_arrays::{DataType, Tensor, Values, count_of};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::Body;
 
-use super::MinimumRate;
+use super::minimum_rate::MinimumRate;
 use crate::admission::{Admission, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
 
@@ -48,7 +48,7 @@ impl BodyReader {
         Self::new(futures::stream::iter([Ok(bytes)]).boxed(), len, rate)
     }
 
-    /// A request that breaks off is at fault.
+    /// A reader for a request's body. If that breaks off, the error blames the request.
     pub fn of_request(
         body: impl Body<Data = Bytes, Error: std::error::Error + 'static> + Send + 'static,
         rate: MinimumRate,
@@ -71,7 +71,7 @@ impl BodyReader {
         self.left.unwrap_or(0)
     }
 
-    /// Lets a request in, and claims its bytes from now on.
+    /// Admits the request, and claims its bytes as they arrive.
     pub async fn admit(&mut self, admission: &Arc<Admission>) -> Result<Ticket> {
         let ticket = Ticket::admit(admission, self.left)?;
         self.ticket = ticket.clone();
@@ -82,9 +82,8 @@ impl BodyReader {
 
     /// Claims the bytes of an answer. Its work has been done, so this waits for room.
     pub async fn make_room(&mut self, ticket: &Ticket) -> Result<()> {
-        let claim = |host| ticket.extend(Footprint { host, device: 0 });
-        claim(self.len()).await?;
-        self.measure(|bytes| claim(2 * bytes)).await
+        ticket.extend(self.len()).await;
+        self.measure(|bytes| ticket.extend(2 * bytes).map(Ok)).await
     }
 
     /// If the sender gave no length, reads to the end to learn it. `claim` gets each chunk's size.
@@ -152,13 +151,13 @@ impl BodyReader {
     }
 
     async fn read_values(&mut self, data_type: DataType, count: usize) -> Result<Values> {
-        let (mut done, len) = (0, count * data_type.size());
+        let (mut done, len) = (0, count * data_type.bytes());
         self.count_as_read(len)?;
         let mut values = Values::with_capacity(data_type, count)?;
         while done < len {
             self.refill().await?;
             let end = len.min(done + self.current.len());
-            values.grow(end.div_ceil(data_type.size()));
+            values.grow(end.div_ceil(data_type.bytes()));
             self.current.copy_to_slice(&mut values.bytes_mut()[done..end]);
             done = end;
         }
@@ -174,7 +173,7 @@ impl BodyReader {
             return Ok(self.current.split_to(count));
         }
         Ok(super::outgoing::into_bytes(
-            self.read_values(DataType::Bool, count).await?,
+            self.read_values(DataType::U8, count).await?,
             &Ticket::default(),
         ))
     }
@@ -186,7 +185,7 @@ impl BodyReader {
     ) -> Result<()> {
         let mut needed = 0u128;
         for (data_type, shape) in tensors {
-            needed += (count_of(shape)? * data_type.size()) as u128;
+            needed += (count_of(shape)? * data_type.bytes()) as u128;
         }
         ensure!(
             needed == self.len().into(),

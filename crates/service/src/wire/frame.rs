@@ -17,7 +17,8 @@ use cl_actors_arrays::{DataType, MOST_TENSORS, Parameters, Tensor};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BodyReader, OutgoingBody};
+use super::body_reader::BodyReader;
+use super::outgoing::OutgoingBody;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid};
 use crate::model::{Origin, Request, Response};
@@ -32,6 +33,32 @@ const MAGIC: &[u8; 4] = b"CLAC";
 const VERSION: u32 = 1;
 const PREFIX: usize = 12;
 
+/// A type's number in a frame is its place here, so a new type goes at the end.
+const TYPES: [DataType; DataType::ALL.len()] = {
+    use DataType::*;
+    [U32, I32, U64, I64, F32, F64, Bool, U8, I8, U16, I16, F16]
+};
+
+/// An element type as its number.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+struct TypeNumber(DataType);
+
+impl From<TypeNumber> for u32 {
+    fn from(TypeNumber(data_type): TypeNumber) -> Self {
+        TYPES.iter().position(|&known| known == data_type).expect("every type has a number") as u32
+    }
+}
+
+impl TryFrom<u32> for TypeNumber {
+    type Error = Error;
+
+    fn try_from(number: u32) -> Result<Self> {
+        let known = TYPES.get(number as usize).copied();
+        known.map(Self).ok_or_else(|| invalid!("no element type has the number {number}"))
+    }
+}
+
 /// Without a limit, a few bytes that claim a huge string would abort the process. It counts decoded
 /// sizes, in which a number of one byte takes up to sixteen.
 fn encoding() -> impl Config {
@@ -42,7 +69,7 @@ fn encoding() -> impl Config {
 struct Header<Fields> {
     fields: Fields,
     parameters: Parameters,
-    tensors: Vec<(String, DataType, Vec<usize>)>,
+    tensors: Vec<(String, TypeNumber, Vec<usize>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +91,7 @@ fn write(
     let (tensors, values) = named
         .into_iter()
         .map(|(name, tensor)| (name, tensor.into_parts()))
-        .map(|(name, (shape, values))| ((name, values.data_type(), shape), values))
+        .map(|(name, (shape, values))| ((name, TypeNumber(values.data_type()), shape), values))
         .unzip();
     let mut bytes = Vec::with_capacity(512);
     bytes.extend(MAGIC.iter().copied().chain(VERSION.to_le_bytes()).chain([0; 4]));
@@ -111,9 +138,9 @@ async fn read<Fields: DeserializeOwned>(
         "the frame has {} tensors, and the most is {MOST_TENSORS}",
         tensors.len()
     );
-    reader.must_hold(tensors.iter().map(|(_, data_type, shape)| (*data_type, &shape[..])))?;
+    reader.must_hold(tensors.iter().map(|(_, TypeNumber(data_type), shape)| (*data_type, &shape[..])))?;
     let mut named = Vec::with_capacity(tensors.len());
-    for (name, data_type, shape) in tensors {
+    for (name, TypeNumber(data_type), shape) in tensors {
         named.push((name, reader.read_tensor(data_type, shape).await?));
     }
     Ok((fields, parameters, named))

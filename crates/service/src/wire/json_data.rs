@@ -7,11 +7,12 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use cl_actors_arrays::{
-    DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, parse_rounding, with_type,
+    DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, f16, parse_rounding, with_type,
 };
 
 use crate::admission::Ticket;
 use crate::error::{Result, ensure, invalid, quoted};
+use crate::model::protocol_name;
 
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
@@ -23,7 +24,7 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
         count <= json.len() / 2,
         "the shape {shape:?} has {count} values, but its data has fewer"
     );
-    ticket.reserve((count * data_type.size()) as u64)?;
+    ticket.reserve((count * data_type.bytes()) as u64)?;
     match data_type {
         DataType::Bool => {
             let flag = |word: &str| {
@@ -31,13 +32,14 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
             };
             collect(json, data_type, shape, flag).map(Values::Bool)
         }
+        DataType::F16 => collect(json, data_type, shape, parse_half).map(Values::F16),
         _ => {
-            // A narrow type's values are read as its number type first.
+            // Narrow integers are read as their wide type first.
             if data_type.is_narrow() {
-                ticket.reserve((count * data_type.as_number().size()) as u64)?;
+                ticket.reserve((count * data_type.wide().bytes()) as u64)?;
             }
             with_type!(data_type, T => Values::from(collect(json, data_type, shape, parse::<T>)?))
-                .narrowed(data_type)
+                .into_type(data_type)
         }
     }
 }
@@ -53,6 +55,15 @@ fn parse<T: Scalar>(word: &str) -> Option<T> {
             (!is_rounded || is_shortest(value)).then_some(value)
         }
     }
+}
+
+/// As for the other floats, a fraction is rounded but never to zero or an infinity, and an integer must be exact.
+fn parse_half(word: &str) -> Option<f16> {
+    let value = parse::<f64>(word)?;
+    let half = f16::from_f64(value);
+    let is_integer = word.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
+    let is_lost = is_integer || half == f16::ZERO || half.is_infinite();
+    (half.to_f64() == value || !is_lost).then_some(half)
 }
 
 fn collect<T>(
@@ -85,7 +96,7 @@ fn collect<T>(
                     "{} at index {} is no {}",
                     quoted(word),
                     values.len(),
-                    data_type.protocol_name()
+                    protocol_name(data_type)
                 )
             };
             values.push(parse(word).ok_or_else(unfit)?);
@@ -144,7 +155,7 @@ pub fn with_quoted_floats(json: &[u8], ticket: &Ticket) -> Result<Option<Vec<u8>
 /// Writes a flat array. An `f32` gets the digits of its `f64`, since most readers round to that first.
 pub fn write(out: &mut Vec<u8>, values: &Values) {
     if values.data_type().is_narrow() && values.data_type() != DataType::Bool {
-        return write(out, &values.clone().widened());
+        return write(out, &values.widened());
     }
     out.push(b'[');
     match values {

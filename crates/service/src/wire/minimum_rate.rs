@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::settings::Limits;
 
-/// Time in hand. Waiting spends it, and bytes earn it back, up to what there was at first.
+/// How long the other end may still make us wait. Waiting lowers `left`, and each byte raises it by
+/// the time that it takes at the minimum rate, up to `most`.
 #[derive(Clone, Copy, Debug)]
 pub struct MinimumRate {
     pub left: Duration,

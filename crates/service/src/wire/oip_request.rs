@@ -15,10 +15,11 @@ use serde_json::value::RawValue;
 
 use super::frame::LARGEST_HEADER;
 use super::oip_response::ResponseFormat;
-use super::{BodyReader, json_data};
+use super::body_reader::BodyReader;
+use super::json_data;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::{JsonOutputs, Request};
+use crate::model::{JsonOutputs, Request, type_named};
 
 /// A mistyped key must not leave a parameter at its default in silence.
 #[derive(Deserialize)]
@@ -74,6 +75,7 @@ struct OutputParameters {
     binary_data: Option<bool>,
 }
 
+/// Reads the array of inputs, and stops at the first that is one too many.
 fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a RawValue>, D::Error> {
     struct Few;
 
@@ -178,9 +180,9 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<P
             };
         }
     };
-    let mut room = HeaderBudget(LARGEST_HEADER);
-    let JsonParameters(mut parameters) = room.optional("parameters", body.parameters)?;
-    let outputs: Vec<Output> = room.optional("outputs", body.outputs)?;
+    let mut budget = HeaderBudget(LARGEST_HEADER);
+    let JsonParameters(mut parameters) = budget.optional("parameters", body.parameters)?;
+    let outputs: Vec<Output> = budget.optional("outputs", body.outputs)?;
     let all_binary = parameters.flag("binary_data_output")?;
     let timeout = parameters
         .number::<u64>("timeout")?
@@ -196,15 +198,15 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<P
     let json_outputs =
         JsonOutputs { listed: outputs.iter().map(is_json).collect(), unlisted: !all_binary };
     let format =
-        ResponseFormat { id: room.optional("id", body.id)?, json_outputs: json_outputs.clone() };
+        ResponseFormat { id: budget.optional("id", body.id)?, json_outputs: json_outputs.clone() };
     let outputs = outputs.into_iter().map(|output| output.name).collect();
     let inputs = body
         .inputs
         .into_iter()
-        .map(|input| parse_input(input, &mut room, ticket))
+        .map(|input| parse_input(input, &mut budget, ticket))
         .collect::<Result<_>>()?;
-    let pipeline = room.optional("model_name", body.model_name)?;
-    let version: String = room.optional("model_version", body.model_version)?;
+    let pipeline = budget.optional("model_name", body.model_name)?;
+    let version: String = budget.optional("model_version", body.model_version)?;
     let version = Some(version).filter(|version| !version.is_empty());
     let request = Request {
         pipeline,
@@ -257,20 +259,20 @@ fn parse_parameter(json: &str) -> Option<Parameter> {
         .or_else(|| serde_json::from_str(json).map(Parameter::Text).ok())
 }
 
-fn parse_input(raw: &RawValue, room: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
+fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
     let input: Input = serde_json::from_str(raw.get())
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
-    let name: String = room.parse("an input's name", input.name)?;
+    let name: String = budget.parse("an input's name", input.name)?;
     let mut rest = || {
         let data_type =
-            DataType::from_protocol_name(&room.parse::<Cow<str>>("datatype", input.datatype)?)?;
-        let shape: Vec<usize> = room.parse("shape", input.shape)?;
-        let InputParameters { binary_data_size } = room.optional("parameters", input.parameters)?;
+            type_named(&budget.parse::<Cow<str>>("datatype", input.datatype)?)?;
+        let shape: Vec<usize> = budget.parse("shape", input.shape)?;
+        let InputParameters { binary_data_size } = budget.optional("parameters", input.parameters)?;
         let values = match (input.data, binary_data_size) {
             (Some(data), None) => Some(json_data::read(data.get(), data_type, &shape, ticket)?),
             (None, Some(size)) => {
-                let needed = count_of(&shape)? * data_type.size();
+                let needed = count_of(&shape)? * data_type.bytes();
                 ensure!(
                     size == needed as u64,
                     "the shape {shape:?} needs {needed} bytes, but binary_data_size is {size}"

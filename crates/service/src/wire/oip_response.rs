@@ -3,10 +3,11 @@
 use cl_actors_arrays::{Parameter, offload};
 use serde::Serialize;
 
-use super::{OutgoingBody, json_data};
+use super::json_data;
+use super::outgoing::OutgoingBody;
 use crate::admission::Ticket;
 use crate::error::Result;
-use crate::model::{JsonOutputs, Response};
+use crate::model::{JsonOutputs, Response, protocol_name};
 
 /// What a request says about its response.
 pub struct ResponseFormat {
@@ -27,14 +28,11 @@ pub async fn write(
         .enumerate()
         .filter(|(place, _)| format.json_outputs.contains(*place));
     let count: usize = in_json.map(|(_, (_, tensor))| tensor.values().len()).sum();
-    ticket
-        .settle(response.bytes() + (count * JsonOutputs::LONGEST_VALUE) as u64)
-        .await
-        .map_err(|error| error.within("as JSON, and not binary"))?;
+    ticket.settle(response.bytes() + (count * JsonOutputs::LONGEST_VALUE) as u64).await;
     offload(count, move || Ok(assemble(&model, response, &format, count, &ticket))).await
 }
 
-/// Writes JSON's own marks, and then a value.
+/// Appends literal JSON text, such as a key and its colon, and then a value.
 fn put(json: &mut Vec<u8>, marks: &str, value: &(impl Serialize + ?Sized)) {
     json.extend_from_slice(marks.as_bytes());
     serde_json::to_writer(json, value).expect("strings and numbers can be written to a vector");
@@ -71,7 +69,7 @@ fn assemble(
     for (place, (name, tensor)) in outputs.into_iter().enumerate() {
         let (shape, values) = tensor.into_parts();
         put(json, if place == 0 { r#"{"name":"# } else { r#",{"name":"# }, &name);
-        put(json, r#","datatype":"#, values.data_type().protocol_name());
+        put(json, r#","datatype":"#, protocol_name(values.data_type()));
         put(json, r#","shape":"#, &shape);
         if !format.json_outputs.contains(place) {
             put(json, r#","parameters":{"binary_data_size":"#, &values.bytes().len());

@@ -38,7 +38,7 @@ impl OutgoingBody {
         if tensors.iter().map(|values| values.bytes().len()).sum::<usize>() <= SMALL {
             tensors.drain(..).for_each(|values| header.extend_from_slice(values.bytes()));
         }
-        let all = [Values::Bool(header)].into_iter().chain(tensors);
+        let all = [Values::U8(header)].into_iter().chain(tensors);
         Self(
             all.filter(|values| !values.is_empty())
                 .map(|values| into_bytes(values, ticket))

@@ -1,13 +1,15 @@
 //! Runs one request for an operation or a plan: gathers its inputs, admits it, and reads its answer.
 
 use cl_actors_arrays::{Array, Budget, Context, DataType, Footprint, Forecast, Tensor};
-use futures::future::BoxFuture;
 
 use super::registry::{Entry, Kind};
 use super::resident::Residents;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, listed, quoted};
 use crate::model::{JsonOutputs, Request};
+
+/// The most that a frame's header takes for one output. Its other fields take at most twice that.
+const HEADER_BYTES: u64 = 256;
 
 /// The service's limits, as operations and plans see them.
 pub(super) struct RequestBudget<'a> {
@@ -26,8 +28,8 @@ impl Budget for RequestBudget<'_> {
         Ok(())
     }
 
-    fn extend(&self, memory: Footprint) -> BoxFuture<'_, Result<()>> {
-        Box::pin(self.ticket.extend(memory))
+    fn claim(&self, memory: Footprint) -> Result<()> {
+        self.ticket.reserve_work(memory)
     }
 }
 
@@ -68,17 +70,23 @@ fn place_in_answer(request: &Request, output: &str) -> Option<usize> {
     }
 }
 
-/// Claims the memory of the work, of the outputs on the host, and of their JSON text.
+/// Checks that the answer can get back to the caller. Then claims the memory of the work, of the
+/// outputs on the host, and of their JSON text.
 fn admit(ticket: &Ticket, request: &Request, names: &[&str], forecast: &Forecast) -> Result<()> {
     let (mut memory, mut has_json) = (forecast.memory, false);
+    let (mut bytes, mut values) = (2 * HEADER_BYTES, 0u64);
     for (name, output) in names.iter().zip(&forecast.outputs) {
         let Some(place) = place_in_answer(request, name) else { continue };
-        memory += output.host_copy(output.data_type);
+        let on_host = output.host_copy(output.data_type);
+        memory += on_host;
+        bytes = bytes.saturating_add(on_host.host).saturating_add(HEADER_BYTES);
+        values = values.saturating_add(output.count() as u64);
         if request.json_outputs.contains(place) {
             memory += Footprint::on_host(output.count(), JsonOutputs::LONGEST_VALUE);
             has_json = true;
         }
     }
+    ticket.check_answer(bytes, values)?;
     ticket.reserve_work(memory).map_err(|error| match error {
         Error::TooLarge(_) if has_json => error.within("with the answer in JSON"),
         other => other,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cl_actors::Device;
-use cl_actors_arrays::{ActorCache, Chunks, Context, DataType, Parameters, Tensor, check_name};
+use cl_actors_arrays::{ActorCache, Context, DataType, Parameters, Tensor, check_name};
 use futures::future::BoxFuture;
 
 use compute::{RequestBudget, compute};
@@ -21,7 +21,7 @@ use warm::WarmUp;
 use watchdog::Watchdog;
 
 use crate::admission::{DeviceMemory, Quota, Ticket, mib};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result};
 use crate::model::{DESCRIBE, Metadata, Request, ResidentKind, Response};
 use crate::settings::Settings;
 
@@ -77,12 +77,12 @@ impl Worker {
         Ok(Self(inner))
     }
 
-    /// What its answers name it by.
+    /// The worker's id, which is new at each start. Its answers and its handles carry it.
     pub fn id(&self) -> &str {
         &self.0.id
     }
 
-    /// Its device.
+    /// The device that it computes on.
     pub fn device(&self) -> &Device {
         self.0.actors.device()
     }
@@ -104,21 +104,6 @@ impl Worker {
         self.0.residents.keep(Context::unlimited(&self.0.actors), name, kind, data.into()).await
     }
 
-    /// Begins a `scan` or a `reduce` of `len` values of this type, which are sent chunk by chunk and not with the request.
-    pub async fn in_chunks(
-        &self,
-        request: &Request,
-        values: DataType,
-        len: usize,
-    ) -> Result<Chunks> {
-        let entry = self.0.registry.find(request)?;
-        let Kind::Operation(operation) = entry.kind else {
-            return Err(invalid!("only reduce, and scan without an axis, go in chunks"));
-        };
-        entry.output_names(&vec![values; operation.inputs.len()], request)?;
-        Chunks::begin(&self.0.actors, operation, &request.parameters, values, len).await
-    }
-
     /// Ends when the device is lost or hangs, with what happened. Every request fails from then on.
     pub async fn failure(&self) -> Error {
         self.0.watchdog.failure().await
@@ -128,7 +113,7 @@ impl Worker {
         self.0.registry.metadata()
     }
 
-    /// What uploads take of their quota.
+    /// The bytes of their quota that uploads take.
     pub(crate) fn resident_bytes(&self) -> u64 {
         self.0.residents.charged_bytes()
     }

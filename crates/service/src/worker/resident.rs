@@ -20,23 +20,21 @@ const SMALLEST_SHARE: u64 = 64 << 10;
 
 /// The device memory that data takes with what is prepared beside it.
 fn resident_bytes(kind: ResidentKind, data: &Outline) -> u64 {
-    let bytes = (data.count() * data.data_type.as_number().size()) as u64;
+    let (own, wide) = (data.data_type, data.data_type.wide());
+    let copy = |copied: DataType| if copied == own { 0 } else { data.count() * copied.bytes() };
     let beside = match kind {
-        // The index.
-        ResidentKind::Sorted => bytes / 6,
-        ResidentKind::Matrix if data.data_type.is_float() => 0,
-        ResidentKind::Matrix => (data.count() * size_of::<f64>()) as u64,
+        // The index takes at most a sixth of the values.
+        ResidentKind::Sorted => copy(wide) + data.count() * wide.bytes() / 6,
+        ResidentKind::Matrix => copy(DataType::float_for(&[own])),
     };
-    (bytes + beside).max(SMALLEST_SHARE)
+    ((data.count() * own.bytes() + beside) as u64).max(SMALLEST_SHARE)
 }
 
-/// The memory that preparing the data takes for a while: narrow values before they are widened,
-/// and a matrix of integers on the host as it is and as `f64`.
+/// The memory that preparing the data takes for a while: a matrix of integers passes the host as `f64`.
 fn loading_footprint(kind: ResidentKind, data: &Outline) -> Footprint {
-    let narrow_size = if data.data_type.is_narrow() { data.data_type.size() } else { 0 };
-    let needs_floats = kind == ResidentKind::Matrix && !data.data_type.is_float();
-    let host_size = if needs_floats { 2 * DataType::F64.size() } else { 0 };
-    Footprint::on_device(data.count(), narrow_size) + Footprint::on_host(data.count(), host_size)
+    let is_converted = kind == ResidentKind::Matrix && !data.data_type.is_float();
+    let uploaded = Outline::on_device(data.data_type, data.shape.clone());
+    if is_converted { uploaded.host_copy(DataType::F64) } else { Footprint::default() }
 }
 
 async fn load(
@@ -128,7 +126,7 @@ impl Residents {
         ticket: &Ticket,
         mut request: Request,
     ) -> Result<Parameters> {
-        // It only brings the request to this worker.
+        // Behind NATS, this parameter has routed the request to the handle's worker. It has no other effect.
         if let Some(handle) = request.parameters.text("beside", "a handle", Some)? {
             self.get(handle)?;
         }
@@ -200,7 +198,7 @@ impl Residents {
         removed.map(drop).ok_or_else(|| self.unknown(handle))
     }
 
-    /// Each use puts the expiry off.
+    /// The data of a handle or a name. Each use restarts its time to expiry.
     pub fn get(&self, handle: &str) -> Result<Array> {
         let now = Instant::now();
         let mut all = self.all.lock();
@@ -216,7 +214,7 @@ impl Residents {
         self.all.lock().retain(|_, resident| resident.is_live(now));
     }
 
-    /// A handle is a secret, and errors are logged.
+    /// The error for data that is not here. It leaves a handle out, since that is a secret and errors are logged.
     fn unknown(&self, handle: &str) -> Error {
         Error::NotFound(match worker_of(handle) {
             Some(own) if own == self.worker => {
