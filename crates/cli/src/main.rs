@@ -1,21 +1,23 @@
 //! The `cl-actors` command.
 
+mod ahead;
+mod allocator;
+mod batch;
+mod clashes;
 mod commands;
 mod input;
 mod machine;
 mod output;
 mod progress;
+mod signals;
+mod staged;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-/// With glibc's allocator, a quarter of the service's time for a short request goes to memory.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Runs jobs on a GPU, or any other OpenCL device, with .npy, CSV and text files, and serves them.
+/// Runs jobs on a GPU, or any other OpenCL device, with text, CSV, NumPy, Parquet and Arrow files, and serves them.
 #[derive(Parser)]
 #[command(name = "cl-actors", version)]
 struct Arguments {
@@ -37,9 +39,24 @@ fn conclude(outcome: anyhow::Result<()>) -> u8 {
     1
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// The exit status of a wrong call, as clap gives it.
+const WRONG_CALL: u8 = 2;
+
+fn main() -> ExitCode {
     let Arguments { command, machine } = Arguments::parse();
+    if let Err(error) = machine.check(&command.files()) {
+        conclude(Err(error));
+        return WRONG_CALL.into();
+    }
+    if !command.is_server() {
+        signals::end_cleanly();
+        allocator::fail_cleanly();
+    }
     command.start_logs();
+    run(command, machine)
+}
+
+#[tokio::main]
+async fn run(command: commands::Command, machine: machine::Options) -> ExitCode {
     conclude(machine.with_machine(async |machine| command.run(machine).await).await).into()
 }

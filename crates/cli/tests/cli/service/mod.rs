@@ -2,6 +2,7 @@
 
 mod abuse;
 mod cancelling;
+mod chunked;
 mod lifecycle;
 mod nats;
 mod overload;
