@@ -19,7 +19,8 @@ struct ColumnIndex {
 }
 
 impl ColumnIndex {
-    /// One pipeline from a column to its index. Only the number of values comes back to the host.
+    /// One pipeline from a column to its index. Only the number of values comes back to the host,
+    /// which sizes the search's index by it.
     async fn builder(device: &Device) -> Result<Pipeline<Vec<u32>, Self>> {
         let sort = Sort::<u32>::ascending().with_indices::<u32>(device).await?;
         let count = Select::<u32>::new().run_lengths(device).await?;

@@ -7,7 +7,7 @@ use cl_actors_kernels::Tuning;
 use opencl3::memory::ClMem;
 use rand::RngExt;
 
-use crate::by_hand::{ByHand, kernel};
+use crate::by_hand::{ByHand, NO_BUFFER, extent, kernel};
 use crate::harness::{Bench, one_at_a_time, random, size};
 use crate::scan::Scanned;
 
@@ -38,21 +38,25 @@ async fn three_phases(bench: &Bench, hand: &ByHand, len: usize) -> Result<()> {
     let program = hand.program(scan.program(&bench.device).await?.source())?;
     let (mut input, output) = (hand.buffer(&values)?, hand.buffer(&sums)?);
     let (bases, status) = (hand.buffer(&vec![0u64; tiles])?, hand.buffer(&[0u32; 4])?);
+    let (carry, whole) = (hand.buffer(&[0u64])?, extent::<u32>(len));
+    let [input_at, bases_at, output_at, status_at] =
+        [input.get(), bases.get(), output.get(), status.get()];
     let launches = [
-        (kernel!(&program, "sum_tiles", input.get(), bases.get(), len as u64), tiles),
-        (kernel!(&program, "scan_sums", bases.get(), tiles as u64, 0u32), 1),
+        (kernel!(&program, "sum_tiles", input_at, NO_BUFFER, whole, bases_at), tiles),
+        (kernel!(&program, "scan_sums", bases_at, tiles as u64, NO_BUFFER, 0u64, carry.get()), 1),
         (
             kernel!(
                 &program,
                 "scan_tiles",
-                input.get(),
-                bases.get(),
-                output.get(),
-                len as u64,
-                len as u64 - 1,
+                input_at,
+                NO_BUFFER,
+                whole,
+                bases_at,
+                output_at,
                 0u32,
                 1u32,
-                status.get()
+                status_at,
+                1u32
             ),
             tiles,
         ),

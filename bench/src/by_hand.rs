@@ -8,7 +8,7 @@ use opencl3::command_queue::{CL_BLOCKING, CL_NON_BLOCKING, CommandQueue};
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{
-    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem, cl_mem,
 };
 use opencl3::program::Program;
 
@@ -24,6 +24,14 @@ pub struct Bound(pub Kernel);
 
 // SAFETY: only setting a kernel's arguments is not thread-safe.
 unsafe impl Sync for Bound {}
+
+/// The null pointer, for an argument that is absent.
+pub const NO_BUFFER: cl_mem = ptr::null_mut();
+
+/// The extent of a whole array of `len` elements of type `T`; see `Declaration::with_extent`.
+pub fn extent<T>(len: usize) -> [u64; 4] {
+    [0, (len * size_of::<T>()) as u64, 0, 0]
+}
 
 /// Makes a kernel and sets its arguments.
 macro_rules! kernel {

@@ -26,7 +26,7 @@ async fn sum<T: Scanned>(
     let (values, calls) = (T::random(len), bench.calls_for(4 * len));
     let expected: f64 = values.iter().map(|&value| wide(value)).sum();
     let values = bench.device.upload(values).await?.share();
-    let reduce = Reduce::<T>::new(Op::Sum).spawn(&bench.device).await?.on_device();
+    let reduce = Reduce::<T>::new(Op::Sum).spawn(&bench.device).await?;
     let (seconds, total) = back_to_back(calls, || reduce.send(values.clone())).await?;
     let case = format!("{} {}", T::RUST_NAME, size(len));
     let error = wide(total.read().await?[0]) - expected;

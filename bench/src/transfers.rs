@@ -7,7 +7,7 @@ use cl_actors_kernels::Tuning;
 use cl_actors_kernels::{Scan, Scanner};
 use opencl3::memory::ClMem;
 
-use crate::by_hand::{ByHand, kernel};
+use crate::by_hand::{ByHand, NO_BUFFER, extent, kernel};
 use crate::harness::{Bench, ROUNDS, median, one_at_a_time, rounds_of, size};
 use crate::scan::Scanned;
 
@@ -82,9 +82,11 @@ async fn many_tasks(bench: &Bench, scanner: &Scanner<u32>, hand: &ByHand) -> Res
         &program,
         "scan_short",
         buffer.get(),
-        0u32,
+        NO_BUFFER,
+        extent::<u32>(23),
+        NO_BUFFER,
+        0u64,
         buffer.get(),
-        23u64,
         0u32,
         1u32,
         status.get()

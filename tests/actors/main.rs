@@ -10,6 +10,7 @@ mod memory;
 mod queues;
 mod recycling;
 mod tracing;
+mod views;
 
 use cl_actors::{Device, MemRef, Memory, Message, NdRange, Pipeline, Program, Writable};
 use cl_actors_tests::wait;

@@ -1,6 +1,6 @@
 //! Who waits for the device, and who does not.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cl_actors::{Device, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
 use cl_actors_tests::{device, eventually, fails, in_own_process, on_pocl, system_with, wait};
@@ -20,7 +20,7 @@ fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
 }
 
 #[test]
-fn a_short_request_waits_for_at_most_one_launch_of_a_long_job() {
+fn short_requests_are_answered_between_the_launches_of_a_long_job() {
     // Other tests' launches would be in the way too.
     in_own_process(&[], || [false, true].into_iter().for_each(short_requests_pass_a_long_job));
 }
@@ -29,7 +29,7 @@ fn short_requests_pass_a_long_job(traced: bool) {
     let system = system_with(|_| {});
     let (device, _trace) = (system.default_device().unwrap(), traced.then(|| system.trace()));
     let (slow, short) = (slow(&device), twice::<Vec<i32>, MemRef<i32>>(&device));
-    let long = (1..8).fold(slow.clone(), |chain, _| &slow * chain);
+    let long = (&slow * &slow * &slow).with_limits(Limits { requests: 1, input_bytes: 0 });
     wait(wait(short.send(vec![1])).read());
 
     // The long job joins the lane of the two uploads, while they are not known to be done.
@@ -38,15 +38,14 @@ fn short_requests_pass_a_long_job(traced: bool) {
         .beside(&device.transfer::<Vec<u32>, MemRef<u32>>());
     let (earlier, state) = wait(pair.send((vec![7], vec![0, 0])));
     let state = wait(long.send(state));
-    let start = Instant::now();
     let doubled = wait(short.send(vec![1]));
     wait(doubled.ready());
     assert_eq!(wait(doubled.read()), [2]);
     assert_eq!(wait(earlier.read()), [7]);
-    let waited = start.elapsed();
-    assert_eq!(wait(state.read())[0], 8);
-    // One launch is an eighth of the job, and two would be a quarter.
-    assert!(waited < start.elapsed() / 4, "{waited:?} of {:?}", start.elapsed());
+    // The long job holds its pipeline's only permit until its last launch has ended.
+    let refused = long.try_send(state).unwrap_err();
+    assert_eq!(refused.error.kind(), ErrorKind::Busy);
+    assert_eq!(wait(refused.input.read())[0], 3);
 }
 
 #[test]

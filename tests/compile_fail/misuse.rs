@@ -1,4 +1,4 @@
-use cl_actors::{Device, MemRef, Memory, Message, Pipeline, Program, SharedMemRef};
+use cl_actors::{MemRef, Memory, Message, Pipeline, Program, SharedMemRef};
 use cl_actors_kernels::Arrays;
 
 fn stages_do_not_fit(
@@ -25,8 +25,12 @@ fn a_part_of_the_message_is_not_used(program: Program) {
     let _ = unsafe { program.kernel::<(Vec<u32>, f32)>("twice").input().spawn() };
 }
 
-fn an_array_is_lent_without_unsafe<A: Arrays>(device: &Device) {
-    let _ = A::to_device(device, true);
+fn an_array_takes_another_form<A: Arrays>(arrays: A) {
+    let _ = arrays.erased();
+}
+
+fn sums_are_too_narrow() {
+    let _ = cl_actors_kernels::Reduce::<u8, u8>::new;
 }
 
 fn shared_memory_gets_an_owner<M: Memory>(shared: M) {

@@ -4,6 +4,8 @@ mod custom;
 mod eigen;
 mod eigen_accuracy;
 mod matvec;
+mod narrow;
+mod on_device;
 mod reduce;
 mod search;
 mod select;

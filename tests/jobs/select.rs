@@ -83,7 +83,7 @@ fn flags_of_another_length_and_a_faulty_predicate_are_named() {
     let device = device();
     let flagged = wait(Select::<u32>::new().flagged(&device));
     fails(flagged.send((vec![1, 2, 3], vec![1])), ErrorKind::Invalid, &["3 values", "1 flags"]);
-    fails(flagged.send((vec![], vec![1])), ErrorKind::Invalid, &["0 values"]);
+    fails(flagged.send((Vec::<u32>::new(), vec![1])), ErrorKind::Invalid, &["0 values"]);
     let faulty = expression("x > limit");
     fails(Select::<u32>::new().keep_if(&faulty, &device), ErrorKind::Invalid, &["limit"]);
 }
@@ -98,7 +98,8 @@ fn select_sort_and_search_stay_on_the_device() {
         * select.pipeline::<Vec<u32>, _>();
     let sorted = wait(load.send((0..300_000).rev().collect()));
     let stats = device.stats();
-    assert_eq!((stats.uploads, stats.downloads, stats.waits), (1, 1, 1));
+    // The search waits for the array's length, by which it sizes its index.
+    assert_eq!((stats.uploads, stats.downloads, stats.waits), (1, 0, 1));
     assert_eq!(wait(sorted.send(vec![30, 299_999])).lower, [10, 100_000]);
 }
 
@@ -129,6 +130,6 @@ fn big_places_pass_32_bits() {
     let mut values = wait(device.zeros::<u32>(len));
     wait(values.write(len - 2, vec![7, 8]));
     let select = wait(Select::<u32>::new().keep_if(&expression("i != 1"), &device));
-    let kept = wait(select.pipeline::<_, MemRef<u32>>().send(values));
+    let kept = wait(select.send(values));
     assert_eq!(wait(kept.read_range(len - 4..)), [0, 7, 8]);
 }

@@ -7,6 +7,7 @@ mod host;
 mod memory;
 mod properties;
 mod segments;
+mod starts;
 
 use cl_actors::Device;
 use cl_actors_kernels::{Holds, Op, Scan, Scanner, Tuning};

@@ -40,8 +40,12 @@ pub use config::Config;
 pub use device::{Device, Stats};
 pub use driver::{DeviceInfo, DeviceKind};
 pub use error::{Error, ErrorKind, Result};
+pub use half::f16;
 pub use kernel::{Declaration, Dynamic, DynamicDeclaration, Message, NdRange, Program};
-pub use memory::{Conveyor, Element, MemRef, Memory, PinnedVec, SharedMemRef, Status, Writable};
+pub use memory::{
+    AnyArray, ArrayKind, Conveyor, Element, MemRef, Memory, PinnedVec, SharedMemRef, Status,
+    Writable,
+};
 pub use pipeline::{Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;
 pub use trace::{Activity, Span, Trace};

@@ -15,10 +15,10 @@ use crate::trace::Trace;
 ///
 /// A device is opened on first use, and goes on working if the system's handles are dropped.
 #[derive(Clone, Debug)]
-pub struct ComputeSystem(Arc<Inner>);
+pub struct ComputeSystem(Arc<SystemInner>);
 
 #[derive(Debug)]
-struct Inner {
+struct SystemInner {
     config: Config,
     found: &'static [Found],
     problems: &'static [String],
@@ -42,7 +42,7 @@ impl ComputeSystem {
             info.has_f64 &= config.use_f64;
             info
         };
-        Ok(Self(Arc::new(Inner {
+        Ok(Self(Arc::new(SystemInner {
             found: &discovery.devices,
             problems: &discovery.problems,
             infos: discovery.devices.iter().map(masked).collect(),
@@ -115,7 +115,7 @@ impl ComputeSystem {
     }
 
     fn open(&self, info: &DeviceInfo) -> Result<Device> {
-        let Inner { config, found, opened, state, .. } = &*self.0;
+        let SystemInner { config, found, opened, state, .. } = &*self.0;
         let slot = &mut opened.lock()[info.index];
         match slot {
             Some(device) => Ok(device.clone()),

@@ -1,84 +1,98 @@
-//! A job from arrays to arrays, with its ends on the host or on the device.
-//!
-//! The actors behind it see only bytes, so they are compiled once and not for each element type.
+//! The typed ends of a job from arrays to arrays.
 
-use cl_actors::{Device, Element, MemRef, PinnedVec, Pipeline, Reply, SharedMemRef};
+use std::marker::PhantomData;
 
-use crate::glue::{arrange, or_route};
+use cl_actors::{
+    AnyArray, ArrayKind, Element, MemRef, Memory, PinnedVec, Pipeline, Reply, SharedMemRef,
+};
 
-/// An array of any element type that a kernel reads, and one that it has written.
-pub(crate) type Bytes = SharedMemRef<u8>;
-pub(crate) type NewBytes = MemRef<u8>;
-
-/// A job's actors, from its arrays to its results.
-pub(crate) type Actors = Pipeline<Vec<Bytes>, Vec<NewBytes>>;
+use crate::route::{JobCall, Route, next, stage};
 
 /// A ready select, sort, map or scan by your own operator. `In` and `Out` are its ends as host
 /// vectors. Clones share the actors.
 #[derive(Debug)]
 pub struct Job<In, Out> {
-    device: Device,
-    actors: Actors,
-    on_host: Pipeline<In, Out>,
+    route: Route<()>,
+    ends: PhantomData<fn(In) -> Out>,
 }
 
 impl<In, Out> Clone for Job<In, Out> {
     fn clone(&self) -> Self {
-        let Self { device, actors, on_host } = self;
-        Self { device: device.clone(), actors: actors.clone(), on_host: on_host.clone() }
+        Self::new(self.route.clone())
+    }
+}
+
+impl<In, Out> Job<In, Out> {
+    pub(crate) fn new(route: Route<()>) -> Self {
+        Self { route, ends: PhantomData }
     }
 }
 
 impl<In: Arrays, Out: Arrays> Job<In, Out> {
-    /// No kernel of `actors` assumes more alignment of an input than 16 bytes or its elements'.
-    pub(crate) fn new(device: &Device, actors: Actors) -> Self {
-        let on_host = Out::from_device(device) * &actors * In::to_device(device, true);
-        Self { device: device.clone(), actors, on_host }
-    }
-
-    /// Runs the job from host to host; see [`Pipeline::send`].
-    pub fn send(&self, input: In) -> Reply<Out> {
-        self.on_host.send(input)
+    /// Runs the job; see [`Pipeline::send`]. It answers in kind: host vectors with the same sort of
+    /// vector, and device memory with a [`MemRef`]. Of a pair, the first array decides.
+    pub fn send<From: Arrays<OnHost = In>>(&self, input: From) -> Reply<Out::Answering<From>> {
+        self.route.send(call::<From, Out::Answering<From>>(input)).map_answer(answer)
     }
 
     /// The job as a stage. Each array may be on the host or on the device.
     pub fn pipeline<From: Arrays<OnHost = In>, To: Arrays<OnHost = Out>>(
         &self,
     ) -> Pipeline<From, To> {
-        let Self { device, actors, on_host } = self;
-        or_route(on_host, || To::from_device(device) * actors * From::to_device(device, false))
+        stage(&self.route, From::host_bytes, call::<From, To>, answer)
     }
+}
+
+fn call<From: Arrays, To: Arrays>(input: From) -> JobCall<()> {
+    JobCall { arrays: input.erased(), answers: To::kinds(), argument: () }
+}
+
+fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
+    To::take(&mut results)
 }
 
 /// An end of a [`Job`]: a `Vec`, `PinnedVec`, `MemRef` or `SharedMemRef`, or a pair of them.
 #[expect(private_bounds)]
-pub trait Arrays: Transfers {
+pub trait Arrays: List {
     /// The same as host vectors.
     type OnHost;
+    /// An array of `U` in the form that answers these; see [`Memory::Like`].
+    type Alike<U: Element>: Arrays<OnHost = Vec<U>>;
+    /// Arrays of these element types, in the form that answers an `A`.
+    type Answering<A: Arrays>: Arrays;
 }
 
-/// This is private, since the jobs' kernels rely on the arrays that it makes, and a loan is not aligned
-/// for every kernel.
-trait Transfers: Send + Sized + 'static {
-    fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>>;
-
-    fn from_device(device: &Device) -> Pipeline<Vec<NewBytes>, Self>;
+/// This is private, since the jobs' kernels rely on getting the arrays that the types promise.
+trait List: Send + Sized + 'static {
+    fn kinds() -> Vec<ArrayKind>;
+    fn host_bytes(&self) -> usize;
+    fn erased(self) -> Vec<AnyArray>;
+    fn take(results: &mut Vec<AnyArray>) -> Self;
 }
 
 macro_rules! arrays {
     ($($form:ident)*) => {$(
         impl<T: Element> Arrays for $form<T> {
             type OnHost = Vec<T>;
+            type Alike<U: Element> = <Self as Memory>::Like<U>;
+            type Answering<A: Arrays> = A::Alike<T>;
         }
 
-        impl<T: Element> Transfers for $form<T> {
-            fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>> {
-                let upload = if may_lend { lend_or_upload(device) } else { device.transfer() };
-                arrange("arrays", |array| vec![bytes_of(array)]) * upload
+        impl<T: Element> List for $form<T> {
+            fn kinds() -> Vec<ArrayKind> {
+                vec![ArrayKind::of::<Self>()]
             }
 
-            fn from_device(device: &Device) -> Pipeline<Vec<NewBytes>, Self> {
-                device.transfer() * arrange("arrays", |mut all: Vec<_>| typed::<T>(all.remove(0)))
+            fn host_bytes(&self) -> usize {
+                Memory::host_bytes(self)
+            }
+
+            fn erased(self) -> Vec<AnyArray> {
+                vec![AnyArray::new(self)]
+            }
+
+            fn take(results: &mut Vec<AnyArray>) -> Self {
+                next(results)
             }
         }
     )*};
@@ -86,45 +100,28 @@ macro_rules! arrays {
 
 arrays!(Vec PinnedVec MemRef SharedMemRef);
 
-impl<A: Arrays<OnHost = Vec<T>>, B: Arrays<OnHost = Vec<U>>, T, U> Arrays for (A, B) {
+impl<A: Arrays<OnHost = Vec<T>>, B: Arrays<OnHost = Vec<U>>, T: Element, U: Element> Arrays
+    for (A, B)
+{
     type OnHost = (Vec<T>, Vec<U>);
+    type Alike<V: Element> = A::Alike<V>;
+    type Answering<C: Arrays> = (C::Alike<T>, C::Alike<U>);
 }
 
-impl<A: Transfers, B: Transfers> Transfers for (A, B) {
-    fn to_device(device: &Device, may_lend: bool) -> Pipeline<Self, Vec<Bytes>> {
-        arrange("arrays", |(first, second)| [first, second].concat())
-            * A::to_device(device, may_lend).beside(&B::to_device(device, may_lend))
+impl<A: List, B: List> List for (A, B) {
+    fn kinds() -> Vec<ArrayKind> {
+        [A::kinds(), B::kinds()].concat()
     }
 
-    fn from_device(device: &Device) -> Pipeline<Vec<NewBytes>, Self> {
-        A::from_device(device).beside(&B::from_device(device))
-            * arrange("arrays", |mut all: Vec<_>| (vec![all.remove(0)], all))
+    fn host_bytes(&self) -> usize {
+        self.0.host_bytes() + self.1.host_bytes()
     }
-}
 
-/// For kernels that assume no more alignment than 16 bytes or their elements', and whose results go
-/// to the host.
-pub(crate) fn lend_or_upload<From: cl_actors::Memory>(
-    device: &Device,
-) -> Pipeline<From, SharedMemRef<From::Element>> {
-    if size_of::<From::Element>().is_multiple_of(32) {
-        return device.transfer();
+    fn erased(self) -> Vec<AnyArray> {
+        self.0.erased().into_iter().chain(self.1.erased()).collect()
     }
-    // SAFETY: a type's alignment divides its size, so this one's is at most 16.
-    unsafe { device.lend() }
-}
 
-pub(crate) fn bytes_of<T: Element>(array: SharedMemRef<T>) -> Bytes {
-    array.cast().expect("any array is whole bytes")
-}
-
-pub(crate) fn typed<T: Element>(bytes: NewBytes) -> MemRef<T> {
-    bytes.cast().expect("a job's results are whole elements")
-}
-
-/// A stage of one array to one array, as a job's actors.
-pub(crate) fn single(stage: Pipeline<Bytes, NewBytes>) -> Actors {
-    arrange("arrays", |results| vec![results])
-        * stage
-        * arrange("arrays", |mut arrays: Vec<Bytes>| arrays.remove(0))
+    fn take(results: &mut Vec<AnyArray>) -> Self {
+        (A::take(results), B::take(results))
+    }
 }

@@ -13,14 +13,16 @@
 //!
 //! To see how a job is made of actors, start with [`Scan::phases`].
 
+mod batch;
 mod blocks;
+mod chunks;
 mod custom;
 mod eigen;
-mod glue;
+mod element;
 mod job;
 mod matvec;
-mod number;
 mod reduce;
+mod route;
 mod scan;
 mod search;
 mod select;
@@ -29,13 +31,14 @@ mod sort;
 mod tuning;
 
 pub use blocks::{Expression, Op};
+pub use cl_actors::f16;
 pub use custom::{Map, Operator};
 pub use eigen::{Eigen, MAX_ORDER, Tridiagonal};
+pub use element::{Bool, Class, ElementType, Float, Holds, Number, Value};
 pub use job::{Arrays, Job};
 pub use matvec::{Layout, MatVec, Matrix};
-pub use number::{Float, Holds, Number};
-pub use reduce::{Reduce, ReduceChunks, Reducer};
-pub use scan::{Phases, Scan, ScanChunks, ScanInput, Scanner, SegmentedScanner, Tiles};
+pub use reduce::{Reduce, ReduceChunks, ReduceInput, Reducer};
+pub use scan::{Phases, Scan, ScanChunks, Scanner, SegmentedScanner, Tiles};
 pub use search::{Bounds, Search, Sorted};
 pub use select::Select;
 pub use shape::Shape;

@@ -1,6 +1,6 @@
 //! The sizes of the jobs that work in tiles, for each kind of device.
 
-use cl_actors::{DeviceInfo, Error, NdRange, Result};
+use cl_actors::{DeviceInfo, Error, Memory, NdRange, Result};
 
 use crate::shape::Shape;
 
@@ -25,12 +25,12 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// The fastest known for a device.
+    /// The fastest known tuning for a device.
     pub fn best(device: &DeviceInfo) -> Self {
         Self::of_shape(Shape::best(device), device)
     }
 
-    /// The fastest known of one shape.
+    /// The fastest known tuning of one shape.
     pub fn of_shape(shape: Shape, device: &DeviceInfo) -> Self {
         let (group_size, vectors, look_back, launch_len) = match shape {
             Shape::Cpu => (1, 16384, false, 1 << 26),
@@ -46,12 +46,13 @@ impl Tuning {
 
     /// The elements of a scan's tile, for values of type `T` and results of type `S`.
     pub fn tile_len<T, S>(&self) -> usize {
-        self.group_size * self.row_vectors::<T, S>() * 16 / size_of::<S>()
+        self.group_size * self.row_vectors(size_of::<T>(), size_of::<S>()) * 16 / size_of::<S>()
     }
 
-    /// A vector of values makes two of wider results.
-    pub(crate) fn row_vectors<T, S>(&self) -> usize {
-        self.vectors - self.vectors % (size_of::<S>() / size_of::<T>())
+    /// The vectors of results in a row. Values are loaded with at least 32 bits, and a vector of them
+    /// makes two of wider results.
+    pub(crate) fn row_vectors(&self, value_bytes: usize, result_bytes: usize) -> usize {
+        self.vectors - self.vectors % (result_bytes / value_bytes.max(4))
     }
 
     fn fits(&self, device: &DeviceInfo) -> bool {
@@ -62,7 +63,7 @@ impl Tuning {
             && (self.shape == Shape::Cpu || local_memory as u64 <= device.local_memory)
     }
 
-    /// The chosen one if the device can run it, or without a choice the best.
+    /// The chosen tuning if the device can run it, or the best one if none is chosen.
     pub(crate) fn or_best(chosen: Option<Self>, device: &DeviceInfo) -> Result<Self> {
         let tuning = chosen.unwrap_or_else(|| Self::best(device));
         tuning.check(device).map(|()| tuning)
@@ -87,29 +88,42 @@ impl Tuning {
     }
 }
 
-/// How an array is cut up.
+/// How an array is cut into tiles. Where its length is still on the device, that is by its bound, and
+/// the tiles beyond its end are empty.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tiling {
     pub tuning: Tuning,
     pub tile_len: usize,
+    /// The size of a value in memory.
+    pub value_bytes: usize,
 }
 
 impl Tiling {
-    pub fn tiles(self, len: usize) -> usize {
-        len.div_ceil(self.tile_len)
+    /// The most values that an array can hold, whatever its element type says.
+    pub fn len<M: Memory>(self, array: &M) -> usize {
+        array.max_len() * size_of::<M::Element>() / self.value_bytes
+    }
+
+    pub fn tiles(self, array: &impl Memory) -> usize {
+        self.len(array).div_ceil(self.tile_len)
+    }
+
+    /// So many work-groups, in launches of well under a second.
+    pub fn groups(self, tiles: usize) -> NdRange {
+        let Tuning { group_size, launch_len, .. } = self.tuning;
+        NdRange::groups(tiles, group_size).sliced(launch_len / self.tile_len * group_size)
     }
 
     /// A work-group for each tile.
-    pub fn each_tile(self, len: usize) -> NdRange {
-        let Tuning { group_size, launch_len, .. } = self.tuning;
-        NdRange::groups(self.tiles(len), group_size).sliced(launch_len / self.tile_len * group_size)
+    pub fn each_tile(self, array: &impl Memory) -> NdRange {
+        self.groups(self.tiles(array))
     }
 
     /// The same, if there is a base for each tile.
-    pub fn each_tile_with(self, len: usize, bases: usize) -> Result<NdRange> {
-        match self.tiles(len) {
-            tiles if tiles == bases => Ok(self.each_tile(len)),
-            tiles => Err(Error::invalid(format!(
+    pub fn each_tile_with(self, array: &impl Memory, bases: usize) -> Result<NdRange> {
+        match (self.len(array), self.tiles(array)) {
+            (_, tiles) if tiles == bases => Ok(self.groups(tiles)),
+            (len, tiles) => Err(Error::invalid(format!(
                 "{len} values make {tiles} tiles, but {bases} bases came with them"
             ))),
         }

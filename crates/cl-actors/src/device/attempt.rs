@@ -47,7 +47,7 @@ impl Device {
     }
 
     /// Stops unless this is the device's thread.
-    pub(super) fn may_block(&self) -> Attempt<()> {
+    pub(crate) fn may_block(&self) -> Attempt<()> {
         if self.is_own_thread() { Ok(()) } else { Err(Stop::NeedsDeviceThread) }
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::pool::{GRAIN, Offer, Spare, Uses, capacity_for};
 use super::{Attempt, Device, Point, Stop, count};
-use crate::driver::{Buffer, Loan, lacks_memory};
+use crate::driver::{Buffer, Event, Loan, lacks_memory};
 use crate::error::{Error, Result};
 
 /// A buffer from the pool. It can go back while the device still works on it, since it remembers
@@ -59,6 +59,29 @@ impl Block {
                 loan.end(&self.buffer, &self.device.core().download_queue, self.capacity)
             }
             _ => Ok(None),
+        }
+    }
+
+    /// The block's first bytes. Blocks until its writer has ended, and needs no other thread for that.
+    pub fn read_now<const N: usize>(&self) -> Result<[u8; N]> {
+        let core = self.device.core();
+        count(&core.counters.waits);
+        if let Some(written) = self.writer() {
+            let mut lanes = core.lanes.lock();
+            lanes.failure.clone().map_or(Ok(()), Err)?;
+            if !core.finished.has_reached(written) {
+                let event = lanes.event_for(&core.finished, written)?;
+                drop(lanes);
+                event.wait()?;
+            }
+        }
+        let (staging, mut event) = (self.device.staging(N)?, None);
+        let to = staging.part(0..N);
+        // SAFETY: the staging memory is ours alone, and is read only after the command has ended.
+        unsafe {
+            core.download_queue.read(&self.buffer, 0, to, Some(&mut event))?;
+            event.iter().try_for_each(Event::wait)?;
+            Ok(bytemuck::pod_read_unaligned(&*to))
         }
     }
 

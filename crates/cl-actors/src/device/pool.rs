@@ -58,7 +58,7 @@ pub(super) enum Offer<B> {
 }
 
 /// A capacity, and then the latest return first.
-type Key = (usize, Reverse<u64>);
+type PoolKey = (usize, Reverse<u64>);
 
 #[derive(Debug)]
 pub(super) struct Pool<B> {
@@ -69,7 +69,7 @@ pub(super) struct Pool<B> {
     budget: u64,
     most_in_use: u64,
     returns: u64,
-    spare: BTreeMap<Key, Spare<B>>,
+    spare: BTreeMap<PoolKey, Spare<B>>,
 }
 
 impl<B> Pool<B> {
@@ -143,11 +143,11 @@ impl<B> Pool<B> {
     }
 
     /// The spare buffers that are at most a quarter too large.
-    fn fitting(&self, capacity: usize) -> impl Iterator<Item = (&Key, &Spare<B>)> {
+    fn fitting(&self, capacity: usize) -> impl Iterator<Item = (&PoolKey, &Spare<B>)> {
         self.spare.range((capacity, Reverse(u64::MAX))..=(capacity + capacity / 4, Reverse(0)))
     }
 
-    fn lend(&mut self, key: Key) -> Option<Spare<B>> {
+    fn lend(&mut self, key: PoolKey) -> Option<Spare<B>> {
         self.spare.remove(&key).inspect(|spare| self.count_in_use(spare.capacity))
     }
 

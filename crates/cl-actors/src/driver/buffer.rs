@@ -7,12 +7,12 @@ use std::sync::Arc;
 use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
 use opencl3::memory as m;
 
-use super::{Context, Event, Handle, Queue, failed, serial};
+use super::{Context, Event, Queue, RawHandle, failed, serial};
 use crate::error::Result;
 
 #[derive(Debug)]
 pub(crate) struct Buffer {
-    pub(super) handle: Handle,
+    pub(super) handle: RawHandle,
 }
 
 impl Buffer {
@@ -26,7 +26,7 @@ impl Buffer {
         // SAFETY: no host pointer is given.
         let raw = unsafe { m::create_buffer(context.handle.raw, flags, bytes, ptr::null_mut()) }
             .map_err(failed("clCreateBuffer"))?;
-        Ok(Self { handle: Handle { raw, release: m::release_mem_object } })
+        Ok(Self { handle: RawHandle { raw, release: m::release_mem_object } })
     }
 
     /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
@@ -43,7 +43,7 @@ impl Buffer {
             )
         }
         .map_err(failed("clCreateSubBuffer"))?;
-        Ok(Self { handle: Handle { raw, release: m::release_mem_object } })
+        Ok(Self { handle: RawHandle { raw, release: m::release_mem_object } })
     }
 
     pub fn raw(&self) -> *mut c_void {

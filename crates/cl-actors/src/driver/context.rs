@@ -10,7 +10,7 @@ use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
-use super::{DeviceInfo, Handle, Program, failed, serial, variants};
+use super::{DeviceInfo, Program, RawHandle, failed, serial, variants};
 use crate::error::Result;
 
 /// How many programs stay built. Only code that generates its sources meets this.
@@ -20,7 +20,7 @@ type Build = Arc<OnceLock<Result<Arc<Program>>>>;
 
 #[derive(Debug)]
 pub(crate) struct Context {
-    pub(super) handle: Handle,
+    pub(super) handle: RawHandle,
     pub(super) device: Device,
     /// Sub-buffers start at multiples of this many bytes.
     pub alignment: usize,
@@ -36,7 +36,7 @@ impl Context {
         let raw = create_context(&[device.id()], ptr::null(), None, ptr::null_mut())
             .map_err(failed("clCreateContext"))?;
         Ok(Self {
-            handle: Handle { raw, release: release_context },
+            handle: RawHandle { raw, release: release_context },
             device,
             alignment: bits as usize / 8,
             keeps_variants_apart: variants::must_be_kept_apart(info),

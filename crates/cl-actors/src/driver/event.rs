@@ -5,17 +5,17 @@ use std::time::{Duration, Instant};
 
 use opencl3::event as e;
 
-use super::{Handle, failed, serial};
+use super::{RawHandle, failed, serial};
 use crate::error::Result;
 
 #[derive(Debug)]
 pub(crate) struct Event {
-    pub(super) handle: Handle,
+    pub(super) handle: RawHandle,
 }
 
 impl Event {
     pub(super) fn adopt(raw: *mut c_void) -> Self {
-        Self { handle: Handle { raw, release: e::release_event } }
+        Self { handle: RawHandle { raw, release: e::release_event } }
     }
 
     /// Another reference to the same event.

@@ -22,7 +22,7 @@ pub use discovery::{DeviceInfo, DeviceKind};
 pub(crate) use discovery::{Found, discover};
 pub(crate) use event::Event;
 pub(crate) use loan::Loan;
-pub(crate) use program::{Kernel, Parameter, Program, Space};
+pub(crate) use program::{Kernel, KernelParameter, Program, Space};
 pub(crate) use queue::{EventSlot, Grid, Queue};
 use serial::serial;
 
@@ -34,17 +34,17 @@ use crate::error::Error;
 
 /// One reference to an OpenCL object, released on drop.
 #[derive(Debug)]
-struct Handle {
+struct RawHandle {
     raw: *mut c_void,
     release: unsafe fn(*mut c_void) -> Result<(), i32>,
 }
 
 // SAFETY: every OpenCL 1.2 call is thread-safe but clSetKernelArg, which `Kernel` makes under `&mut`.
-unsafe impl Send for Handle {}
+unsafe impl Send for RawHandle {}
 // SAFETY: as above.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for RawHandle {}
 
-impl Drop for Handle {
+impl Drop for RawHandle {
     fn drop(&mut self) {
         let _serial = serial();
         // SAFETY: the handle owns this reference, and `release` is the function for its type.

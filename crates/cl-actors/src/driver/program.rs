@@ -11,12 +11,12 @@ use opencl3::kernel as k;
 use opencl3::program as p;
 
 use super::variants::Launches;
-use super::{Buffer, Context, Handle, failed, serial};
+use super::{Buffer, Context, RawHandle, failed, serial};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
 pub(crate) struct Program {
-    handle: Handle,
+    handle: RawHandle,
     pub kernel_names: Vec<String>,
     launches: Option<Arc<Launches>>,
 }
@@ -43,7 +43,7 @@ impl Program {
         let source = format!("{source}\n");
         let raw = p::create_program_with_source(context.handle.raw, &[&source])
             .map_err(failed("clCreateProgramWithSource"))?;
-        let handle = Handle { raw, release: p::release_program };
+        let handle = RawHandle { raw, release: p::release_program };
         let device = context.device.id();
         if let Err(code) = p::build_program(raw, &[device], &all_options, None, ptr::null_mut()) {
             let log = p::get_program_build_info(raw, device, p::CL_PROGRAM_BUILD_LOG)
@@ -78,7 +78,7 @@ pub(crate) enum Space {
 
 /// A parameter as the kernel's source has it.
 #[derive(Clone, Debug)]
-pub(crate) struct Parameter {
+pub(crate) struct KernelParameter {
     pub name: String,
     /// Typedefs are not resolved. Pointers end in `*`.
     pub type_name: String,
@@ -88,7 +88,7 @@ pub(crate) struct Parameter {
 
 #[derive(Debug)]
 pub(crate) struct Kernel {
-    pub(super) handle: Handle,
+    pub(super) handle: RawHandle,
     pub parameter_count: usize,
     pub max_group_size: usize,
     /// From `reqd_work_group_size`.
@@ -106,7 +106,7 @@ impl Kernel {
         let _serial = serial();
         let raw = k::create_kernel(program.handle.raw, &c_string(name)?)
             .map_err(failed("clCreateKernel"))?;
-        let handle = Handle { raw, release: k::release_kernel };
+        let handle = RawHandle { raw, release: k::release_kernel };
         let count =
             k::get_kernel_info(raw, k::CL_KERNEL_NUM_ARGS).map_err(failed("clGetKernelInfo"))?;
         let count = u32::from(count) as usize;
@@ -127,11 +127,11 @@ impl Kernel {
     }
 
     /// `None` if the driver does not keep this.
-    pub fn parameters(&self) -> Result<Option<Vec<Parameter>>> {
+    pub fn parameters(&self) -> Result<Option<Vec<KernelParameter>>> {
         let _serial = serial();
         let describe = |index: usize| {
             let info = |what| k::get_kernel_arg_info(self.handle.raw, index as u32, what);
-            Ok(Parameter {
+            Ok(KernelParameter {
                 name: info(k::CL_KERNEL_ARG_NAME)?.into(),
                 type_name: info(k::CL_KERNEL_ARG_TYPE_NAME)?.into(),
                 space: match u32::from(info(k::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?) {
@@ -152,11 +152,11 @@ impl Kernel {
         }
     }
 
-    pub fn set_buffer(&mut self, index: usize, buffer: &Buffer) -> Result<()> {
-        // SAFETY: the pointer is to a live `cl_mem`.
-        unsafe {
-            self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&buffer.handle.raw).cast())
-        }
+    /// Without a buffer the kernel gets a null pointer.
+    pub fn set_buffer(&mut self, index: usize, buffer: Option<&Buffer>) -> Result<()> {
+        let raw = buffer.map_or(ptr::null_mut(), Buffer::raw);
+        // SAFETY: the pointer is to a live `cl_mem`, or to a null one.
+        unsafe { self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&raw).cast()) }
     }
 
     pub fn set_local(&mut self, index: usize, bytes: usize) -> Result<()> {

@@ -6,7 +6,7 @@ use opencl3::command_queue::{self as q, CL_NON_BLOCKING};
 use opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
 
 use super::variants::Site;
-use super::{Buffer, Context, Event, Handle, Kernel, failed, serial};
+use super::{Buffer, Context, Event, Kernel, RawHandle, failed, serial};
 use crate::error::Result;
 
 /// Where a command leaves its event, if one is wanted.
@@ -45,7 +45,7 @@ pub(crate) struct Grid {
 
 #[derive(Debug)]
 pub(crate) struct Queue {
-    pub(super) handle: Handle,
+    pub(super) handle: RawHandle,
     site: Site,
 }
 
@@ -58,7 +58,7 @@ impl Queue {
             unsafe { q::create_command_queue(context.handle.raw, context.device.id(), properties) }
                 .map_err(failed("clCreateCommandQueue"))?;
         let site = Site { context: context.handle.raw.addr(), queue: raw.addr() };
-        Ok(Self { handle: Handle { raw, release: q::release_command_queue }, site })
+        Ok(Self { handle: RawHandle { raw, release: q::release_command_queue }, site })
     }
 
     pub fn flush(&self) -> Result<()> {

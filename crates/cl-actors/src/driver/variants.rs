@@ -24,15 +24,15 @@ pub(super) fn must_be_kept_apart(device: &DeviceInfo) -> bool {
 pub(super) struct Launches(Mutex<HashMap<String, OfKernel>>);
 
 /// Whether a range has an offset, and its local size. With a width, that is a variant.
-type Kind = (bool, Option<[usize; 3]>);
+type RangeKind = (bool, Option<[usize; 3]>);
 
 #[derive(Debug, Default)]
 struct OfKernel {
-    widest: HashMap<Kind, usize>,
-    variant: Option<(Kind, usize)>,
+    widest: HashMap<RangeKind, usize>,
+    variant: Option<(RangeKind, usize)>,
     /// The last launch of that variant on each queue, and of the variant before it.
-    current: Vec<Launch>,
-    earlier: Vec<Launch>,
+    current: Vec<VariantLaunch>,
+    earlier: Vec<VariantLaunch>,
 }
 
 /// The addresses of a queue and of its context.
@@ -42,7 +42,7 @@ pub(super) struct Site {
     pub queue: usize,
 }
 
-type Launch = (Site, Event);
+type VariantLaunch = (Site, Event);
 
 impl Launches {
     /// PoCL's variants belong to the process, so equal devices share those of one source.
@@ -79,7 +79,7 @@ impl Launches {
             // These have waited for the launches before them, which need not be kept.
             *earlier = std::mem::take(current);
         }
-        let is_under_way = |(_, event): &Launch| matches!(event.has_ended(), Ok(false));
+        let is_under_way = |(_, event): &VariantLaunch| matches!(event.has_ended(), Ok(false));
         earlier.retain(is_under_way);
         current.retain(is_under_way);
 

@@ -9,12 +9,14 @@ use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::NdRange;
-use super::argument::{Argument, Declared, Of, Role, Value};
+use super::argument::{Argument, ArgumentValue, Declared, Of, Role, has_extent};
 use super::launch::{Launch, Launched, Launcher};
 use super::signature;
 use crate::device::{Device, Stop};
 use crate::error::{Error, Result, guarded};
-use crate::memory::{ArrayType, Data, Form, SMALL_TRANSFER, Wanted, read_back, upload_large};
+use crate::memory::{
+    ArrayType, Data, Form, Length, ReadBack, SMALL_TRANSFER, measure, upload_large,
+};
 use crate::pipeline::{Parcel, Stage, Visit, off_thread};
 
 /// How a declaration's message is taken apart, and its reply put together.
@@ -27,32 +29,34 @@ pub(super) struct Ends {
 
 /// What the pipelines that use an actor share. The actor holds no address of its own, so it stops
 /// once they, and the messages that carry this, are gone.
-struct Handle {
+struct ActorHandle {
     actor: Addr<KernelActor>,
     /// Present if senders may do the actor's work while it is idle.
-    direct: Option<Arc<Mutex<Worker>>>,
+    direct: Option<Arc<Mutex<KernelState>>>,
     /// The messages that are on their way to the actor or in its mailbox.
     waiting: AtomicUsize,
     device: Device,
     /// For each argument, the type of the array that it adds to the reply.
     replies: Vec<Option<ArrayType>>,
+    /// The parts of a message that are arrays for the kernel, each with whether it has an extent.
+    arrays: Vec<(usize, ArrayType, bool)>,
     ends: Ends,
 }
 
-struct KernelActor(Arc<Mutex<Worker>>);
+struct KernelActor(Arc<Mutex<KernelState>>);
 
 impl Actor for KernelActor {
     type Context = Context<Self>;
 }
 
 /// The kernel and its configurator.
-struct Worker {
+struct KernelState {
     range: Of<Result<NdRange>>,
     launcher: Launcher,
 }
 
 /// What the actor is asked to do for a request.
-enum Work {
+enum Task {
     Configure(Parcel),
     /// The request comes back after an upload or a wait.
     Launch(Launch),
@@ -60,6 +64,7 @@ enum Work {
 
 /// How far the actor got with that work.
 enum Outcome {
+    NeedsLengths(Parcel, Vec<Length>),
     NeedsUpload(Launch),
     Stopped(Launch, Stop),
     Launched(Launched),
@@ -67,8 +72,8 @@ enum Outcome {
 
 /// The actix message. One actor type serves every declaration.
 struct Envelope {
-    handle: Arc<Handle>,
-    work: Work,
+    handle: Arc<ActorHandle>,
+    work: Task,
     visit: Visit,
 }
 
@@ -80,45 +85,51 @@ impl Handler<Envelope> for KernelActor {
     type Result = ();
 
     fn handle(&mut self, Envelope { handle, work, visit }: Envelope, _: &mut Context<Self>) {
-        let worker = self.0.lock();
+        let state = self.0.lock();
         handle.waiting.fetch_sub(1, Ordering::SeqCst);
         // Dropping a user's value can panic too.
         let _ = guarded(|| {
-            handle.serve(worker, work, visit);
+            handle.serve(state, work, visit);
             Ok(())
         });
     }
 }
 
-impl Handle {
+impl ActorHandle {
     /// Does the work here if the actor is direct and idle, so that no waiting message is overtaken.
-    fn send(self: &Arc<Self>, work: Work, visit: Visit) {
+    fn send(self: &Arc<Self>, work: Task, visit: Visit) {
         let is_idle = self.waiting.load(Ordering::SeqCst) == 0;
-        match self.direct.as_ref().filter(|_| is_idle).and_then(|worker| worker.try_lock()) {
-            Some(worker) => self.serve(worker, work, visit),
+        match self.direct.as_ref().filter(|_| is_idle).and_then(|state| state.try_lock()) {
+            Some(state) => self.serve(state, work, visit),
             None => self.post(work, visit),
         }
     }
 
-    fn post(self: &Arc<Self>, work: Work, visit: Visit) {
+    fn post(self: &Arc<Self>, work: Task, visit: Visit) {
         self.waiting.fetch_add(1, Ordering::SeqCst);
         self.actor.do_send(Envelope { handle: self.clone(), work, visit });
     }
 
     /// The worker is unlocked before the request moves on, also with an error, since what comes next
     /// may be a user's code.
-    fn serve(self: &Arc<Self>, mut worker: MutexGuard<Worker>, work: Work, visit: Visit) {
-        let outcome = worker.work(self, work, &visit);
-        drop(worker);
+    fn serve(self: &Arc<Self>, mut state: MutexGuard<KernelState>, work: Task, visit: Visit) {
+        let outcome = state.work(self, work, &visit);
+        drop(state);
         visit.proceed(outcome, |visit, outcome| match outcome {
+            Outcome::NeedsLengths(message, lengths) => {
+                let this = self.clone();
+                measure(&self.device, visit, lengths, move |visit| {
+                    this.send(Task::Configure(message), visit);
+                });
+            }
             Outcome::NeedsUpload(launch) => self.clone().upload(launch, visit),
             Outcome::Stopped(launch, Stop::NeedsDeviceThread) => {
-                self.post(Work::Launch(launch), visit);
+                self.post(Task::Launch(launch), visit);
             }
             Outcome::Stopped(launch, stop) => {
                 let this = self.clone();
                 self.device.retry(stop, move |may_go_on| {
-                    visit.proceed(may_go_on.map(|()| Work::Launch(launch)), |visit, work| {
+                    visit.proceed(may_go_on.map(|()| Task::Launch(launch)), |visit, work| {
                         this.send(work, visit);
                     });
                 });
@@ -127,12 +138,27 @@ impl Handle {
         });
     }
 
+    /// The lengths that the closures need on the host, and that are still on this device.
+    fn missing_lengths(&self, message: &dyn Any) -> Vec<Length> {
+        let plain = self.arrays.iter().filter(|(.., has_extent)| !has_extent);
+        let regions =
+            plain.filter_map(|(part, array, _)| (array.region)((self.ends.part)(message, *part)));
+        let missing =
+            regions.filter(|region| region.is_unmeasured() && *region.device() == self.device);
+        missing.filter_map(|region| region.length()).collect()
+    }
+
+    fn host_bytes(&self, message: &dyn Any) -> usize {
+        let parts = self.arrays.iter();
+        parts.map(|(part, array, _)| (array.host_bytes)((self.ends.part)(message, *part))).sum()
+    }
+
     /// Uploads the host arrays on a host thread, and then sends the launch again.
     fn upload(self: Arc<Self>, mut launch: Launch, visit: Visit) {
         let (mut indices, mut vectors) = (Vec::new(), Vec::new());
         for (index, value) in launch.values.iter_mut().enumerate() {
-            match std::mem::replace(value, Value::None) {
-                Value::Array(Data::Host(vector)) => {
+            match std::mem::replace(value, ArgumentValue::None) {
+                ArgumentValue::Array(Data::Host(vector)) => {
                     indices.push(index);
                     vectors.push(vector);
                 }
@@ -141,9 +167,9 @@ impl Handle {
         }
         upload_large(&self.device.clone(), visit, vectors, move |visit, regions| {
             for (index, region) in indices.into_iter().zip(regions) {
-                launch.values[index] = Value::Array(Data::Device(region));
+                launch.values[index] = ArgumentValue::Array(Data::Device(region));
             }
-            self.send(Work::Launch(launch), visit);
+            self.send(Task::Launch(launch), visit);
         });
     }
 
@@ -153,11 +179,11 @@ impl Handle {
         let mut stays_on_device = false;
         for (reply, value) in self.replies.iter().zip(values) {
             match (value, *reply) {
-                (Value::Carried(part), _) => parts.push(part),
-                (Value::Array(Data::Device(mut region)), Some(reply)) => match reply.form {
+                (ArgumentValue::Carried(part), _) => parts.push(part),
+                (ArgumentValue::Array(Data::Device(mut region)), Some(reply)) => match reply.form {
                     Form::Host(vector) => {
                         fetched.push((parts.len() + fetched.len(), reply));
-                        wanted.push(Wanted { bytes: 0..region.bytes, region, vector });
+                        wanted.push((region, vector));
                     }
                     Form::Owned | Form::Shared => {
                         stays_on_device = true;
@@ -173,7 +199,8 @@ impl Handle {
             drop(checks);
             return visit.answer(Ok(assemble(parts)));
         }
-        read_back(&self.device, visit, vec![end], checks, wanted, move |visit, vectors| {
+        let read_back = ReadBack { after: vec![end], checks, lengths: Vec::new(), wanted };
+        read_back.then(&self.device, visit, move |visit, vectors| {
             for ((index, reply), vector) in fetched.into_iter().zip(vectors) {
                 parts.insert(index, (reply.from_data)(Data::Host(vector)));
             }
@@ -182,16 +209,20 @@ impl Handle {
     }
 }
 
-impl Worker {
-    fn work(&mut self, handle: &Handle, work: Work, visit: &Visit) -> Result<Outcome> {
+impl KernelState {
+    fn work(&mut self, handle: &ActorHandle, work: Task, visit: &Visit) -> Result<Outcome> {
         visit.request.still_wanted()?;
         let mut launch = match work {
-            Work::Configure(message) => {
+            Task::Configure(message) => {
+                let lengths = handle.missing_lengths(&*message);
+                if !lengths.is_empty() {
+                    return Ok(Outcome::NeedsLengths(message, lengths));
+                }
                 visit.span.in_scope(|| guarded(|| self.configure(handle, message)))?
             }
-            Work::Launch(launch) => launch,
+            Task::Launch(launch) => launch,
         };
-        if launch.values.iter().map(Value::host_bytes).sum::<usize>() > SMALL_TRANSFER {
+        if launch.values.iter().map(ArgumentValue::host_bytes).sum::<usize>() > SMALL_TRANSFER {
             return Ok(Outcome::NeedsUpload(launch));
         }
         Ok(match self.launcher.launch(&handle.device, visit, &mut launch) {
@@ -201,7 +232,11 @@ impl Worker {
     }
 
     /// Runs the user's closures, and refuses what the device could not launch.
-    fn configure(&self, Handle { device, ends, .. }: &Handle, message: Parcel) -> Result<Launch> {
+    fn configure(
+        &self,
+        ActorHandle { device, ends, .. }: &ActorHandle,
+        message: Parcel,
+    ) -> Result<Launch> {
         let arguments = &self.launcher.arguments;
         let whole: &dyn Any = &*message;
         let range = (self.range)(whole)?;
@@ -219,46 +254,49 @@ impl Worker {
         if parts.next().is_some() {
             return Err(miscounted());
         }
+        for (index, value) in values.iter_mut().enumerate() {
+            if let ArgumentValue::Array(Data::Device(region)) = value
+                && region.length.is_some()
+                && !has_extent(arguments, index)
+            {
+                region.settle();
+            }
+        }
         self.launcher.plan(device, range, values)
     }
 }
 
 pub(super) fn spawn(declared: Box<Declared>, ends: Ends) -> BoxFuture<'static, Result<Stage>> {
-    let weighed = |(part, argument): (usize, &Argument)| match argument.role {
-        Role::Input(taken) | Role::InOut(taken) => Some((part, taken.host_bytes)),
-        _ => None,
-    };
-    let arrays: Vec<_> = declared
-        .arguments
-        .iter()
-        .filter(|argument| argument.takes_part())
-        .enumerate()
-        .filter_map(weighed)
-        .collect();
-    let weigh = move |message: &dyn Any| {
-        arrays.iter().map(|(part, host_bytes)| host_bytes((ends.part)(message, *part))).sum()
-    };
     Box::pin(async move {
         let name = declared.stage.clone();
         let handle = Arc::new(off_thread(move || start(*declared, ends)).await?);
-        let setting = handle.device.core().setting.clone();
-        let send = move |message, visit| handle.send(Work::Configure(message), visit);
+        let (setting, weigher) = (handle.device.core().setting.clone(), handle.clone());
+        let weigh = move |message: &dyn Any| weigher.host_bytes(message);
+        let send = move |message, visit| handle.send(Task::Configure(message), visit);
         Ok(Stage::visited(&name, setting, send).weighed(Arc::new(weigh)))
     })
 }
 
-fn start(declared: Declared, ends: Ends) -> Result<Handle> {
+fn start(declared: Declared, ends: Ends) -> Result<ActorHandle> {
     let kernel = declared.program.create_kernel(&declared.kernel)?;
     let parameters = signature::check(&declared, &kernel)?;
-    let Declared { program, kernel: name, arguments, range, direct, .. } = declared;
+    let Declared { program, kernel: name, arguments, range, direct, length_rules, .. } = declared;
     let range = range.ok_or_else(|| Error::Signature {
         kernel: name,
         problem: "no range is declared".to_owned(),
     })?;
     let replies = arguments.iter().map(|argument| argument.given).collect();
-    let launcher = Launcher::new(kernel, parameters, arguments);
-    let worker = Arc::new(Mutex::new(Worker { range, launcher }));
-    let (device, direct) = (program.device, direct.then(|| worker.clone()));
-    let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(worker));
-    Ok(Handle { actor, direct, waiting: AtomicUsize::new(0), device, replies, ends })
+    let takers = arguments.iter().enumerate().filter(|(_, argument)| argument.takes_part());
+    let array = |(part, (index, argument)): (usize, (usize, &Argument))| match argument.role {
+        Role::Input(array) | Role::InOut(array) => {
+            Some((part, array, has_extent(&arguments, index)))
+        }
+        _ => None,
+    };
+    let arrays = takers.enumerate().filter_map(array).collect();
+    let launcher = Launcher::new(kernel, parameters, arguments, length_rules);
+    let state = Arc::new(Mutex::new(KernelState { range, launcher }));
+    let (device, direct) = (program.device, direct.then(|| state.clone()));
+    let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(state));
+    Ok(ActorHandle { actor, direct, waiting: AtomicUsize::new(0), device, replies, arrays, ends })
 }

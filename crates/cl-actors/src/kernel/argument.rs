@@ -8,17 +8,17 @@ use smallvec::SmallVec;
 use super::{NdRange, Program};
 use crate::device::Device;
 use crate::error::Result;
-use crate::memory::{ArrayType, Data, Element, Explain};
+use crate::memory::{ArrayType, Data, Element, Explain, Region};
 use crate::pipeline::Parcel;
 
 /// A function of the message.
 pub(super) type Of<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
 
-pub(super) type Bytes = SmallVec<[u8; 16]>;
+pub(super) type ScalarBytes = SmallVec<[u8; 16]>;
 
 /// What a new buffer holds when the kernel starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
+pub(super) enum InitialContent {
     Zeros,
     /// The kernel writes all that it or anyone else will read.
     Anything,
@@ -28,12 +28,17 @@ pub(super) enum Start {
 
 pub(super) enum Role {
     Input(ArrayType),
+    /// An input that may be absent, which the kernel sees as a null pointer.
+    Optional(fn(Parcel) -> Option<Region>),
+    /// These two describe the input at this index in the declaration; see `with_extent`.
+    CountOf(usize),
+    ExtentOf(usize),
     InOut(ArrayType),
-    New(Of<usize>, Start),
+    New(Of<usize>, InitialContent),
     Persistent(Of<usize>),
     Local(Of<usize>),
-    Scalar(Of<Bytes>),
-    Sent(fn(Parcel) -> Bytes),
+    Scalar(Of<ScalarBytes>),
+    Sent(fn(Parcel) -> ScalarBytes),
     Generation,
     Status(Explain),
     /// These two take a part of the message, and are no parameter of the kernel.
@@ -44,9 +49,19 @@ pub(super) enum Role {
 impl Role {
     /// A scalar that is the same for every message.
     pub fn constant(value: &[u8]) -> Self {
-        let bytes = Bytes::from_slice(value);
+        let bytes = ScalarBytes::from_slice(value);
         Self::Scalar(Box::new(move |_| bytes.clone()))
     }
+}
+
+/// How an output gets a length that is on the device. The indices are those of arguments.
+#[derive(Clone, Copy)]
+pub(super) struct LengthRule {
+    pub output: usize,
+    /// With a `unit` in bytes, the count that the kernel writes. Otherwise the input whose length the
+    /// output follows.
+    pub source: usize,
+    pub unit: Option<usize>,
 }
 
 /// A declaration without its types.
@@ -57,6 +72,7 @@ pub(super) struct Declared {
     pub arguments: Vec<Argument>,
     pub range: Option<Of<Result<NdRange>>>,
     pub direct: bool,
+    pub length_rules: Vec<LengthRule>,
 }
 
 impl Declared {
@@ -68,6 +84,7 @@ impl Declared {
             arguments: Vec::new(),
             range: None,
             direct: false,
+            length_rules: Vec::new(),
         })
     }
 
@@ -75,11 +92,23 @@ impl Declared {
         self.arguments.push(argument);
     }
 
+    /// The index of the latest argument that is a parameter. The signature check sees that it is an array.
+    pub fn last_array(&self) -> usize {
+        self.arguments.iter().rposition(Argument::is_parameter).unwrap_or(usize::MAX)
+    }
+
     /// Where among the arguments one of the kernel's parameters stands.
     pub fn index_of(&self, parameter: usize) -> usize {
         let mut places = (0..self.arguments.len()).filter(|&at| self.arguments[at].is_parameter());
         places.nth(parameter).unwrap_or(usize::MAX)
     }
+}
+
+/// Whether the kernel takes the input at `index` with its offset and its length on the device.
+pub(super) fn has_extent(arguments: &[Argument], index: usize) -> bool {
+    arguments
+        .iter()
+        .any(|argument| matches!(argument.role, Role::ExtentOf(input) if input == index))
 }
 
 pub(super) struct Argument {
@@ -90,11 +119,11 @@ pub(super) struct Argument {
 }
 
 /// An argument's value for one message.
-pub(super) enum Value {
+pub(super) enum ArgumentValue {
     Array(Data),
     /// The size of a buffer that is yet to be made.
     Size(usize),
-    Bytes(Bytes),
+    Scalar(ScalarBytes),
     Carried(Parcel),
     None,
 }
@@ -111,24 +140,29 @@ impl Argument {
     pub fn takes_part(&self) -> bool {
         matches!(
             self.role,
-            Role::Input(_) | Role::InOut(_) | Role::Sent(_) | Role::Carry | Role::Skip
+            Role::Input(_)
+                | Role::Optional(_)
+                | Role::InOut(_)
+                | Role::Sent(_)
+                | Role::Carry
+                | Role::Skip
         )
     }
 
     /// The value, if it is a function of the whole message.
-    pub fn compute(&self, message: &dyn Any, device: &Device) -> Result<Value> {
+    pub fn compute(&self, message: &dyn Any, device: &Device) -> Result<ArgumentValue> {
         Ok(match &self.role {
             Role::New(len, _) | Role::Persistent(len) => {
-                Value::Size(device.bytes_for(len(message), self.element_size)?)
+                ArgumentValue::Size(device.bytes_for(len(message), self.element_size)?)
             }
-            Role::Local(len) => Value::Size(len(message).saturating_mul(self.element_size)),
-            Role::Scalar(bytes) => Value::Bytes(bytes(message)),
-            _ => Value::None,
+            Role::Local(len) => ArgumentValue::Size(len(message).saturating_mul(self.element_size)),
+            Role::Scalar(bytes) => ArgumentValue::Scalar(bytes(message)),
+            _ => ArgumentValue::None,
         })
     }
 
     /// The value, if it is a part of the message.
-    pub fn take(&self, part: Parcel, device: &Device) -> Result<Value> {
+    pub fn take(&self, part: Parcel, device: &Device) -> Result<ArgumentValue> {
         Ok(match &self.role {
             Role::Input(taken) | Role::InOut(taken) => {
                 let data = (taken.into_data)(part);
@@ -136,16 +170,26 @@ impl Argument {
                     Data::Host(vector) => drop(device.bytes_for(vector.bytes().len(), 1)?),
                     Data::Device(region) => region.must_be_on(device)?,
                 }
-                Value::Array(data)
+                ArgumentValue::Array(data)
             }
-            Role::Sent(bytes) => Value::Bytes(bytes(part)),
-            Role::Carry => Value::Carried(part),
-            _ => Value::None,
+            Role::Optional(region) => match region(part) {
+                Some(region) => region
+                    .must_be_on(device)
+                    .map(|()| ArgumentValue::Array(Data::Device(region)))?,
+                None => ArgumentValue::None,
+            },
+            Role::Sent(bytes) => ArgumentValue::Scalar(bytes(part)),
+            Role::Carry => ArgumentValue::Carried(part),
+            _ => ArgumentValue::None,
         })
     }
 }
 
-impl Value {
+impl ArgumentValue {
+    pub fn region(&self) -> Option<&Region> {
+        if let Self::Array(data) = self { data.region() } else { None }
+    }
+
     pub fn host_bytes(&self) -> usize {
         if let Self::Array(Data::Host(vector)) = self { vector.bytes().len() } else { 0 }
     }

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::argument::{Argument, Bytes, Declared, Of, Role, Start};
+use super::argument::{Argument, Declared, InitialContent, Of, Role, ScalarBytes};
 use super::message::{AllUsed, Append, Assemble, Message, Remaining};
 use super::{NdRange, Program, actor};
 use crate::error::{Error, Result};
-use crate::memory::{ArrayType, Element, Memory, SharedMemRef, Status, Writable};
+use crate::memory::{ArrayType, Element, Erase, Memory, SharedMemRef, Status, Writable};
 use crate::pipeline::{Pipeline, pack, peek, unpack};
 
 /// A kernel on its way to being an actor that takes messages of type `M`.
@@ -19,6 +19,7 @@ use crate::pipeline::{Pipeline, pack, peek, unpack};
 /// | Method | Takes a part | Adds a part | The kernel's parameter |
 /// |---|---|---|---|
 /// | [`input`](Self::input) | an array | | `global const T*` or `constant T*` |
+/// | [`optional_input`](Self::optional_input) | an array or `None` | | the same, or null |
 /// | [`input_kept`](Self::input_kept) | an array | that array, shared | the same |
 /// | [`in_out`](Self::in_out) | an array | that array | `global T*` |
 /// | [`output`](Self::output), [`whole_output`](Self::whole_output), [`output_over`](Self::output_over) | | an array | `global T*` |
@@ -33,7 +34,7 @@ use crate::pipeline::{Pipeline, pack, peek, unpack};
 /// Closures get the whole message, and run on the device's thread for each one: keep them short.
 #[must_use = "a declaration does nothing until it is spawned"]
 pub struct Declaration<M, Rest, Out> {
-    declared: Box<Declared>,
+    pub(super) declared: Box<Declared>,
     types: PhantomData<fn(M, Rest, Out)>,
 }
 
@@ -45,7 +46,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         Self { declared: Declared::new(program, kernel), types: PhantomData }
     }
 
-    fn with<T: Element, NewRest, NewOut>(
+    pub(super) fn with<T: Element, NewRest, NewOut>(
         mut self,
         role: Role,
         given: Option<ArrayType>,
@@ -82,6 +83,15 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         self.with::<ElementOf<Rest>, _, _>(Role::Input(ArrayType::of::<Rest::First>()), Some(given))
     }
 
+    /// An [`input`](Self::input) that is an `Option<SharedMemRef<T>>`. `None` is a null pointer.
+    pub fn optional_input<T: Element>(self) -> Declaration<M, Rest::Rest, Out>
+    where
+        Rest: Remaining<First = Option<SharedMemRef<T>>>,
+    {
+        let region = |part| Some(unpack::<Rest::First>(part)?.into_data().into_region());
+        self.with::<T, _, _>(Role::Optional(region), None)
+    }
+
     /// An array that the kernel changes in place, and that the reply holds as an `R`.
     pub fn in_out<R>(self) -> Declaration<M, Rest::Rest, Longer<Out, R>>
     where
@@ -104,7 +114,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         Out: Append<R>,
     {
         self.with::<R::Element, _, _>(
-            Role::New(Self::of(len), Start::Zeros),
+            Role::New(Self::of(len), InitialContent::Zeros),
             Some(ArrayType::of::<R>()),
         )
     }
@@ -119,7 +129,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         Out: Append<R>,
     {
         self.with::<R::Element, _, _>(
-            Role::New(Self::of(len), Start::Anything),
+            Role::New(Self::of(len), InitialContent::Anything),
             Some(ArrayType::of::<R>()),
         )
     }
@@ -137,14 +147,14 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     {
         let place = self.declared.index_of(parameter);
         self.with::<R::Element, _, _>(
-            Role::New(Self::of(len), Start::InputAt(place)),
+            Role::New(Self::of(len), InitialContent::InputAt(place)),
             Some(ArrayType::of::<R>()),
         )
     }
 
     /// `len` zeros in global memory, for this launch alone.
     pub fn scratch<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
-        self.with::<T, _, _>(Role::New(Self::of(len), Start::Zeros), None)
+        self.with::<T, _, _>(Role::New(Self::of(len), InitialContent::Zeros), None)
     }
 
     /// At least `len` elements of global memory that are not cleared between launches. They hold
@@ -175,7 +185,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     pub fn scalar_with<T: Element>(self, value: impl Fn(&M) -> T + Send + Sync + 'static) -> Self {
         self.with::<T, _, _>(
             Role::Scalar(Self::of(move |message| {
-                Bytes::from_slice(bytemuck::bytes_of(&value(message)))
+                ScalarBytes::from_slice(bytemuck::bytes_of(&value(message)))
             })),
             None,
         )
@@ -186,7 +196,8 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     where
         Rest: Remaining<First: Element>,
     {
-        let bytes = |part| Bytes::from_slice(bytemuck::bytes_of(&unpack::<Rest::First>(part)));
+        let bytes =
+            |part| ScalarBytes::from_slice(bytemuck::bytes_of(&unpack::<Rest::First>(part)));
         self.with::<Rest::First, _, _>(Role::Sent(bytes), None)
     }
 

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::NdRange;
-use super::argument::{Argument, Bytes, Role, Start, Value};
+use super::argument::{
+    Argument, ArgumentValue, InitialContent, LengthRule, Role, ScalarBytes, has_extent,
+};
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Slot, WantedLane};
-use crate::driver::{Grid, Kernel, Parameter, Space};
+use crate::driver::{Grid, Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
-use crate::memory::{Checks, Data, Region, upload_small};
+use crate::memory::{Checks, Data, Length, Region, upload_small};
 use crate::pipeline::AtStage;
 
 const GENERATIONS: u32 = 1 << 30;
@@ -18,7 +20,7 @@ const GENERATIONS: u32 = 1 << 30;
 pub(super) struct Launch {
     range: NdRange,
     grid: Grid,
-    pub values: Vec<Value>,
+    pub values: Vec<ArgumentValue>,
     /// Present once the launch has its buffers.
     begun: Option<Begun>,
 }
@@ -35,7 +37,7 @@ struct Begun {
 }
 
 pub(super) struct Launched {
-    pub values: Vec<Value>,
+    pub values: Vec<ArgumentValue>,
     pub checks: Checks,
     pub end: Point,
 }
@@ -49,36 +51,41 @@ struct Persistent {
 
 pub(super) struct Launcher {
     pub arguments: Vec<Argument>,
+    length_rules: Vec<LengthRule>,
     kernel: Kernel,
-    parameters: Vec<Parameter>,
+    parameters: Vec<KernelParameter>,
     /// Each lane has its own, so that one pipeline's launches do not wait for another's.
     persistent: HashMap<usize, Persistent>,
 }
 
-fn region_of(value: &Value) -> Option<&Region> {
-    match value {
-        Value::Array(Data::Device(region)) => Some(region),
-        _ => None,
-    }
-}
-
 impl Launcher {
-    pub fn new(kernel: Kernel, parameters: Vec<Parameter>, arguments: Vec<Argument>) -> Self {
-        Self { arguments, kernel, parameters, persistent: HashMap::new() }
+    pub fn new(
+        kernel: Kernel,
+        parameters: Vec<KernelParameter>,
+        arguments: Vec<Argument>,
+        length_rules: Vec<LengthRule>,
+    ) -> Self {
+        Self { arguments, length_rules, kernel, parameters, persistent: HashMap::new() }
     }
 
     /// Checks the range and sizes against the device's limits, before anything is uploaded.
-    pub fn plan(&self, device: &Device, range: NdRange, values: Vec<Value>) -> Result<Launch> {
+    pub fn plan(
+        &self,
+        device: &Device,
+        range: NdRange,
+        values: Vec<ArgumentValue>,
+    ) -> Result<Launch> {
         let info = device.info();
         let grid = range.grid(&self.kernel, info)?;
         let mut local_memory = self.kernel.local_memory;
         let passed =
             self.arguments.iter().zip(&values).filter(|(argument, _)| argument.is_parameter());
         for (index, (argument, value)) in passed.enumerate() {
-            if let (Role::Local(_), Value::Size(bytes)) = (&argument.role, value) {
+            if let (Role::Local(_), ArgumentValue::Size(bytes)) = (&argument.role, value) {
                 local_memory = local_memory.saturating_add(*bytes as u64);
             }
-            if let Some(Parameter { name, space: Space::Constant, .. }) = self.parameters.get(index)
+            if let Some(KernelParameter { name, space: Space::Constant, .. }) =
+                self.parameters.get(index)
                 && value.array_bytes() as u64 > info.max_constant_buffer
             {
                 let (bytes, limit) = (value.array_bytes(), info.max_constant_buffer);
@@ -124,6 +131,7 @@ impl Launcher {
             checks.add(slot, end, &at.stage, explain);
         }
         self.persistent.extend(persistent.map(|persistent| (end.lane, persistent)));
+        self.length_rules.iter().for_each(|rule| give_length(rule, &mut launch.values));
         Ok(Launched { values: std::mem::take(&mut launch.values), checks, end })
     }
 
@@ -135,10 +143,13 @@ impl Launcher {
         Launch { range, values, .. }: &mut Launch,
     ) -> Attempt<(LaneGuard<'a>, Begun)> {
         let mut checks = Checks::default();
-        values.iter().filter_map(region_of).for_each(|region| checks.inherit(&region.checks));
+        values
+            .iter()
+            .filter_map(ArgumentValue::region)
+            .for_each(|region| checks.inherit(&region.checks));
         checks.outcome()?;
 
-        let after = values.iter().filter_map(|value| region_of(value)?.block.writer()).next_back();
+        let after = values.iter().filter_map(|value| value.region()?.block.writer()).next_back();
         let mut guard = device.lock_lane(at, WantedLane::After(after))?;
         checks.fetch_if_many(&mut guard)?;
         self.make_buffers(&mut guard, values, range.is_empty())?;
@@ -162,22 +173,45 @@ impl Launcher {
         let mut statuses = begun.statuses.iter();
         let (mut reads, mut writes) =
             (SmallVec::<[&Block; 4]>::new(), SmallVec::<[&Block; 4]>::new());
-        let passed =
-            self.arguments.iter().zip(values).filter(|(argument, _)| argument.is_parameter());
-        for (index, (argument, value)) in passed.enumerate() {
+        let mut parts = Vec::new();
+        let all = self.arguments.iter().zip(values).enumerate();
+        let passed = all.filter(|(_, (argument, _))| argument.is_parameter());
+        for (index, (at, (argument, value))) in passed.enumerate() {
             match (&argument.role, value) {
-                (role, Value::Array(Data::Device(region))) => {
-                    self.kernel.set_buffer(index, region.block.buffer())?;
-                    if matches!(role, Role::Input(_)) { &mut reads } else { &mut writes }
-                        .push(&region.block);
+                (role, ArgumentValue::Array(Data::Device(region))) => {
+                    // Any other view has an extent, or has been copied.
+                    let needs_part = region.offset > 0 && !has_extent(&self.arguments, at);
+                    if needs_part {
+                        parts.push(region.block.buffer().part(region.offset, region.bytes)?);
+                    }
+                    let part = parts.last().filter(|_| needs_part);
+                    self.kernel.set_buffer(index, part.or(Some(region.block.buffer())))?;
+                    let is_read = matches!(role, Role::Input(_) | Role::Optional(_));
+                    if is_read { &mut reads } else { &mut writes }.push(&region.block);
+                }
+                (Role::Optional(_), _) => self.kernel.set_buffer(index, None)?,
+                (&Role::CountOf(input), _) => {
+                    let count = values[input].region().and_then(|input| input.length.as_ref());
+                    let count = count.map(Length::block);
+                    self.kernel.set_buffer(index, count.map(Block::buffer))?;
+                    reads.extend(count);
+                }
+                (&Role::ExtentOf(input), _) => {
+                    let input =
+                        values[input].region().expect("every input is on the device by now");
+                    let unit = input.length.as_ref().map_or(0, |length| length.unit);
+                    let extent = [input.offset, input.bytes, unit, 0].map(|bytes| bytes as u64);
+                    // SAFETY: the signature check has seen that this parameter is passed by value.
+                    unsafe { self.kernel.set_value(index, bytemuck::bytes_of(&extent))? }
                 }
                 (Role::Status(_), _) => {
-                    let slot = statuses.next().expect("each status has its slot");
-                    self.kernel.set_buffer(index, slot.buffer())?;
+                    self.kernel.set_buffer(index, statuses.next().map(Slot::buffer))?;
                 }
-                (_, Value::Size(bytes)) => self.kernel.set_local(index, *bytes)?,
+                (_, ArgumentValue::Size(bytes)) => self.kernel.set_local(index, *bytes)?,
                 // SAFETY: the signature check has seen that this parameter is passed by value.
-                (_, Value::Bytes(bytes)) => unsafe { self.kernel.set_value(index, bytes)? },
+                (_, ArgumentValue::Scalar(bytes)) => unsafe {
+                    self.kernel.set_value(index, bytes)?
+                },
                 _ => unreachable!("every parameter has its value by now"),
             }
         }
@@ -210,31 +244,44 @@ impl Launcher {
     fn make_buffers(
         &self,
         guard: &mut LaneGuard,
-        values: &mut [Value],
+        values: &mut [ArgumentValue],
         launches_nothing: bool,
     ) -> Attempt<()> {
         for (index, argument) in self.arguments.iter().enumerate() {
             let region = match (&argument.role, &values[index]) {
-                (_, Value::Array(Data::Host(vector))) => upload_small(guard, vector.bytes())?,
-                (&Role::New(_, start), &Value::Size(bytes)) => {
-                    let offered = if let Start::InputAt(input) = start {
-                        region_of(&values[input])
+                (_, ArgumentValue::Array(Data::Host(vector))) => {
+                    upload_small(guard, vector.bytes())?
+                }
+                (_, ArgumentValue::Array(Data::Device(view)))
+                    if view.offset > 0 && !has_extent(&self.arguments, index) =>
+                {
+                    let alignment = guard.device.core().context.alignment;
+                    if view.bytes > 0 && view.offset.is_multiple_of(alignment) {
+                        // It becomes a sub-buffer, which the driver makes.
+                        guard.device.may_block()?;
+                        continue;
+                    }
+                    view.duplicate(guard)?
+                }
+                (&Role::New(_, start), &ArgumentValue::Size(bytes)) => {
+                    let offered = if let InitialContent::InputAt(input) = start {
+                        values[input].region()
                     } else {
                         None
                     };
                     let region =
                         match offered.filter(|input| input.bytes == bytes && input.is_sole()) {
-                            Some(input) => input.clone(),
+                            Some(input) => Region { length: None, ..input.clone() },
                             None => Region::new(guard.allocate(bytes)?, bytes),
                         };
-                    if start == Start::Zeros || launches_nothing {
+                    if start == InitialContent::Zeros || launches_nothing {
                         guard.zero(&region.block, bytes)?;
                     }
                     region
                 }
                 _ => continue,
             };
-            values[index] = Value::Array(Data::Device(region));
+            values[index] = ArgumentValue::Array(Data::Device(region));
         }
         Ok(())
     }
@@ -243,7 +290,7 @@ impl Launcher {
     fn take_persistent(
         &mut self,
         guard: &mut LaneGuard,
-        values: &mut [Value],
+        values: &mut [ArgumentValue],
     ) -> Attempt<Option<Persistent>> {
         let mut roles = self.arguments.iter().map(|argument| &argument.role);
         if !roles.any(|role| matches!(role, Role::Persistent(_) | Role::Generation)) {
@@ -254,7 +301,8 @@ impl Launcher {
         generation += 1;
         let mut restart = generation == GENERATIONS;
         for (index, argument) in self.arguments.iter().enumerate() {
-            if let (Role::Persistent(_), &Value::Size(bytes)) = (&argument.role, &values[index])
+            if let (Role::Persistent(_), &ArgumentValue::Size(bytes)) =
+                (&argument.role, &values[index])
                 && regions.get(&index).is_none_or(|region| region.bytes < bytes)
             {
                 regions.remove(&index);
@@ -268,13 +316,33 @@ impl Launcher {
         }
         for (index, (argument, value)) in self.arguments.iter().zip(values).enumerate() {
             match argument.role {
-                Role::Persistent(_) => *value = Value::Array(Data::Device(regions[&index].clone())),
+                Role::Persistent(_) => {
+                    *value = ArgumentValue::Array(Data::Device(regions[&index].clone()))
+                }
                 Role::Generation => {
-                    *value = Value::Bytes(Bytes::from_slice(&generation.to_ne_bytes()))
+                    *value =
+                        ArgumentValue::Scalar(ScalarBytes::from_slice(&generation.to_ne_bytes()))
                 }
                 _ => {}
             }
         }
         Ok(Some(Persistent { regions, generation }))
+    }
+}
+
+fn give_length(&LengthRule { output, source, unit }: &LengthRule, values: &mut [ArgumentValue]) {
+    let (Some(source), Some(made)) = (values[source].region(), values[output].region()) else {
+        return;
+    };
+    let length = match (unit, &source.length) {
+        (Some(unit), _) => Some(Length::new(source.block.clone(), unit)),
+        (None, Some(length)) if source.bytes > 0 => {
+            let unit = length.unit as u128 * made.bytes as u128 / source.bytes as u128;
+            Some(length.with_unit(unit as usize))
+        }
+        _ => None,
+    };
+    if let ArgumentValue::Array(Data::Device(made)) = &mut values[output] {
+        made.length = length;
     }
 }

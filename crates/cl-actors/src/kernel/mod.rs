@@ -5,6 +5,7 @@ mod argument;
 mod declaration;
 mod dynamic;
 mod launch;
+mod lengths;
 mod message;
 mod program;
 mod range;

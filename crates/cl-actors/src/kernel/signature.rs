@@ -1,12 +1,12 @@
 //! Compares a declaration with the kernel's real parameters.
 
-use super::argument::{Argument, Declared, Role, Start};
-use crate::driver::{Kernel, Parameter, Space};
+use super::argument::{Argument, Declared, InitialContent, LengthRule, Role, has_extent};
+use crate::driver::{Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
 
 /// The kernel's parameters, if they fit the declaration. Empty if the driver tells only their
 /// number. Blocks, since only the compiler can see through a typedef or measure a struct.
-pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Parameter>> {
+pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<KernelParameter>> {
     let refuse = |problem: String| Error::Signature { kernel: declared.kernel.clone(), problem };
     let arguments: Vec<&Argument> =
         declared.arguments.iter().filter(|argument| argument.is_parameter()).collect();
@@ -37,7 +37,7 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Paramete
         )));
     }
     for (index, argument) in arguments.iter().enumerate() {
-        if let Role::New(_, Start::InputAt(place)) = argument.role
+        if let Role::New(_, InitialContent::InputAt(place)) = argument.role
             && !matches!(
                 declared.arguments.get(place),
                 Some(Argument { role: Role::Input(_), given: None, .. })
@@ -49,6 +49,8 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Paramete
             ));
         }
     }
+
+    check_lengths(declared).map_err(|problem| refuse(problem.to_owned()))?;
 
     let mut questions = Vec::new();
     for (index, (argument, parameter)) in arguments.iter().zip(&parameters).enumerate() {
@@ -81,17 +83,42 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<Paramete
     Ok(parameters)
 }
 
-fn check_space(argument: &Argument, parameter: &Parameter) -> Result<(), String> {
+fn check_lengths(Declared { arguments, length_rules, .. }: &Declared) -> Result<(), &'static str> {
+    let role = |index: usize| arguments.get(index).map(|argument| &argument.role);
+    for argument in arguments {
+        if matches!(argument.role, Role::ExtentOf(input) if !matches!(role(input), Some(Role::Input(_))))
+        {
+            return Err("with_extent must follow an input");
+        }
+    }
+    for &LengthRule { output, source, unit } in length_rules {
+        match unit {
+            _ if !matches!(role(output), Some(Role::New(..))) => {
+                return Err("as_long_as and counted must follow an output");
+            }
+            None if !has_extent(arguments, source) => {
+                return Err("as_long_as must name an input that is declared with_extent");
+            }
+            Some(unit) if !unit.is_multiple_of(arguments[output].element_size) => {
+                return Err("the unit of a counted output must be a whole number of its elements");
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn check_space(argument: &Argument, parameter: &KernelParameter) -> Result<(), String> {
     let writable = parameter.space == Space::Global && !parameter.is_const;
     let (fits, declared_as) = match argument.role {
-        Role::Input(_) => (
+        Role::Input(_) | Role::Optional(_) | Role::CountOf(_) => (
             matches!(parameter.space, Space::Global | Space::Constant),
             "an input, which needs a global or constant pointer",
         ),
         Role::Local(_) => {
             (parameter.space == Space::Local, "local memory, which needs a local pointer")
         }
-        Role::Scalar(_) | Role::Sent(_) | Role::Generation => {
+        Role::Scalar(_) | Role::Sent(_) | Role::ExtentOf(_) | Role::Generation => {
             (parameter.space == Space::Private, "a scalar, which is passed by value")
         }
         _ => (writable, "written by the kernel, which needs a global pointer that is not const"),
@@ -100,7 +127,7 @@ fn check_space(argument: &Argument, parameter: &Parameter) -> Result<(), String>
 }
 
 /// The parameter as its source has it.
-fn written(parameter: &Parameter) -> String {
+fn written(parameter: &KernelParameter) -> String {
     let space = match parameter.space {
         Space::Global if parameter.is_const => "global const ",
         Space::Global => "global ",

@@ -143,7 +143,7 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
 }
 
 /// The region's writer has finished.
-pub(super) fn download(at: &AtStage, from: &Region, start: usize, to: &mut [u8]) -> Result<()> {
+pub(super) fn download(at: &AtStage, from: &Region, to: &mut [u8]) -> Result<()> {
     let mut transfer = Transfer::new(from.device(), at, Activity::Download, to)?;
     let mut behind: Option<(*mut [u8], &mut [u8])> = None;
     let land = |behind: Option<(*mut [u8], &mut [u8])>| {
@@ -155,7 +155,7 @@ pub(super) fn download(at: &AtStage, from: &Region, start: usize, to: &mut [u8])
         let target = slot.unwrap_or(&raw mut *to);
         // SAFETY: the target is not touched until the piece has ended, which the transfer waits for.
         transfer.start(|queue, event| unsafe {
-            queue.read(from.block.buffer(), start + piece.start, target, event)
+            queue.read(from.block.buffer(), from.offset + piece.start, target, event)
         })?;
         transfer.finish_all_but(1)?;
         land(std::mem::replace(&mut behind, slot.map(|slot| (slot, to))));

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
-use super::{Data, Element, Erase, Form, MemRef, Memory, Region, bulk, read_back};
+use super::{ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk};
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
@@ -15,7 +15,7 @@ use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocki
 const CHUNK_BYTES: u64 = 32 << 20;
 
 type Wait = Box<dyn FnOnce() -> Result<Parcel> + Send>;
-type Work = Arc<dyn Fn(Parcel, &Conveyor) -> Result<Parcel> + Send + Sync>;
+type ConveyorFunction = Arc<dyn Fn(Parcel, &Conveyor) -> Result<Parcel> + Send + Sync>;
 
 /// Arrays on the device, and where they belong on the host.
 type Downloads<'t> = Vec<(Region, &'t mut [u8])>;
@@ -58,7 +58,7 @@ impl Device {
         Pipeline::new(self.conveyor_stage(name, Arc::new(work)))
     }
 
-    fn conveyor_stage(&self, name: &str, work: Work) -> Stage {
+    fn conveyor_stage(&self, name: &str, work: ConveyorFunction) -> Stage {
         let device = self.clone();
         Stage::visited(name, self.core().setting.clone(), move |input, visit| {
             let (device, work) = (device.clone(), work.clone());
@@ -106,21 +106,22 @@ impl Conveyor<'_> {
 
     /// Makes a host vector of the kind `M`, of `len` zeros, to collect results in.
     pub fn vector<M: Memory>(&self, len: usize) -> Result<M> {
-        let Form::Host(vector) = M::FORM else {
-            return Err(Error::invalid("results are collected in host memory"));
-        };
         let bytes = len.saturating_mul(size_of::<M::Element>());
-        Ok(M::from_data(Data::Host(vector.zeros(self.device, bytes)?)))
+        let zeros = ArrayKind::of::<M>().zeros(self.device, bytes)?;
+        Ok(zeros.into_typed().expect("it was made as this kind"))
     }
 
     /// Uploads the `input` of each chunk, and calls `step` with it, in their order. That gives arrays
     /// on the device and where they belong on the host. Uploads, steps and downloads overlap.
-    pub fn each<'t, Chunk: Send, U: Element, T: Element, const N: usize>(
+    pub fn each<'t, Chunk: Send, U: Element, T: Element, Results>(
         &self,
         mut chunks: impl Iterator<Item = Chunk> + Send,
         input: impl Fn(&Chunk) -> &[U] + Send,
-        mut step: impl FnMut(MemRef<U>, Chunk) -> Result<[(MemRef<T>, &'t mut [T]); N]>,
-    ) -> Result<()> {
+        mut step: impl FnMut(MemRef<U>, Chunk) -> Result<Results>,
+    ) -> Result<()>
+    where
+        Results: IntoIterator<Item = (MemRef<T>, &'t mut [T])>,
+    {
         let uploaded = &Mutex::new(VecDeque::new());
         let mut upload_next = move || {
             let chunk = chunks.next()?;
@@ -128,7 +129,7 @@ impl Conveyor<'_> {
             uploaded.lock().push_back(chunk);
             Some(region)
         };
-        self.overlap(N, &mut upload_next, &mut |region| {
+        self.overlap(&mut upload_next, &mut |region| {
             let chunk = uploaded.lock().pop_front().expect("each upload leaves its chunk");
             let mut downloads = Vec::new();
             for (array, target) in step(MemRef::from_data(Data::Device(region)), chunk)? {
@@ -139,10 +140,9 @@ impl Conveyor<'_> {
         })
     }
 
-    /// [`each`](Self::each) without its types. A step gives so many `arrays`.
+    /// [`each`](Self::each) without its types.
     fn overlap<'t>(
         &self,
-        arrays: usize,
         upload_next: &mut (dyn FnMut() -> Option<Result<Region>> + Send),
         step: &mut dyn FnMut(Region) -> Result<Downloads<'t>>,
     ) -> Result<()> {
@@ -151,12 +151,12 @@ impl Conveyor<'_> {
             scope.spawn(move || {
                 std::iter::from_fn(upload_next).all(|region| to_steps.send(region).is_ok())
             });
-            let (sender, receiver) = mpsc::sync_channel::<(Wait, _, &mut [u8])>(arrays);
+            let (sender, receiver) = mpsc::sync_channel::<(Wait, _, &mut [u8])>(2);
             let downloads = scope.spawn(move || {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
                     ready()?;
                     count(&self.device.core().counters.downloads);
-                    bulk::download(self.at, &region, 0, target)
+                    bulk::download(self.at, &region, target)
                 })
             });
             let stepped = uploads.into_iter().try_for_each(|uploaded| {
@@ -164,15 +164,10 @@ impl Conveyor<'_> {
                     region.must_be_on(self.device)?;
                     let ready = self.start(|next| {
                         if let Some(visit) = next.visit(&self.at.stage) {
-                            let writer = region.block.writer();
-                            read_back(
-                                self.device,
-                                visit,
-                                Vec::from_iter(writer),
-                                region.checks.clone(),
-                                Vec::new(),
-                                |visit, _| visit.answer(Ok(pack(()))),
-                            );
+                            let (checks, lengths) = (region.checks.clone(), Vec::new());
+                            let after = Vec::from_iter(region.block.writer());
+                            let written = ReadBack { after, checks, lengths, wanted: Vec::new() };
+                            written.then(self.device, visit, |visit, _| visit.answer(Ok(pack(()))));
                         }
                     });
                     // The downloads have failed if nobody listens, and their error comes first below.

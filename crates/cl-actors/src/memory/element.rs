@@ -46,3 +46,8 @@ elements! {
     u8 => "uchar", i8 => "char", u16 => "ushort", i16 => "short", u32 => "uint", i32 => "int",
     u64 => "ulong", i64 => "long", f32 => "float", f64 => "double"
 }
+
+/// A kernel reads and writes these with `vload_half` and `vstore_half`, which every device has.
+impl Element for half::f16 {
+    const NAME: &'static str = "half";
+}

@@ -16,8 +16,17 @@ pub trait Memory: Erase + Send + 'static {
     /// The type of its elements.
     type Element: Element;
 
-    /// The number of its elements.
+    /// The array of `U` that a job answers this one with: the same kind of vector on the host, and a
+    /// [`MemRef`](crate::MemRef) on the device.
+    type Like<U: Element>: Memory<Element = U>;
+
+    /// The number of its elements; see [`MemRef::len`](crate::MemRef::len).
     fn len(&self) -> usize;
+
+    /// The most elements that it can have; see [`MemRef::max_len`](crate::MemRef::max_len).
+    fn max_len(&self) -> usize {
+        self.len()
+    }
 
     /// Whether it has no elements.
     fn is_empty(&self) -> bool {
@@ -38,6 +47,10 @@ pub trait Memory: Erase + Send + 'static {
 pub(crate) trait Erase: Sized {
     const FORM: Form;
 
+    fn region(&self) -> Option<&Region> {
+        None
+    }
+
     fn into_data(self) -> Data;
 
     fn from_data(data: Data) -> Self;
@@ -55,7 +68,7 @@ pub trait Writable: Memory {}
 
 impl<T: Element> Writable for Vec<T> {}
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
     Host(HostType),
     Owned,
@@ -69,6 +82,7 @@ pub(crate) struct ArrayType {
     pub into_data: fn(Parcel) -> Data,
     pub from_data: fn(Data) -> Parcel,
     pub host_bytes: fn(&dyn Any) -> usize,
+    pub region: fn(&dyn Any) -> Option<&Region>,
 }
 
 impl ArrayType {
@@ -78,6 +92,7 @@ impl ArrayType {
             into_data: |array| unpack::<M>(array).into_data(),
             from_data: |data| pack(M::from_data(data)),
             host_bytes: |array| array.downcast_ref().map_or(0, M::host_bytes),
+            region: |array| array.downcast_ref().and_then(M::region),
         }
     }
 }
@@ -89,6 +104,10 @@ pub(crate) enum Data {
 }
 
 impl Data {
+    pub fn region(&self) -> Option<&Region> {
+        if let Self::Device(region) = self { Some(region) } else { None }
+    }
+
     pub fn into_region(self) -> Region {
         match self {
             Self::Device(region) => region,
@@ -99,6 +118,7 @@ impl Data {
 
 impl<T: Element> Memory for Vec<T> {
     type Element = T;
+    type Like<U: Element> = Vec<U>;
 
     fn len(&self) -> usize {
         self.len()

@@ -53,6 +53,12 @@ pub(crate) struct HostType {
     zeros: Zeros,
 }
 
+impl PartialEq for HostType {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
 impl HostType {
     pub const fn of<V: HostVec>() -> Self {
         Self { id: TypeId::of::<V>, zeros: |device, bytes| Ok(Box::new(V::zeros(device, bytes)?)) }

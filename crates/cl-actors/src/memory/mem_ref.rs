@@ -28,14 +28,24 @@ pub struct SharedMemRef<T> {
 macro_rules! reading {
     ($type:ident, $this:ident => $region:expr) => {
         impl<T: Element> $type<T> {
-            fn region(&self) -> &Region {
-                let $this = self;
-                $region
+            /// The number of elements.
+            ///
+            /// A kernel can find an array's length, as a select does. That length stays on the device,
+            /// and this call then blocks until the kernel has ended. After [`ready`](Self::ready) it
+            /// never blocks.
+            pub fn len(&self) -> usize {
+                self.own_region().true_bytes() / size_of::<T>()
             }
 
-            /// The number of elements.
-            pub fn len(&self) -> usize {
-                self.region().bytes / size_of::<T>()
+            /// The most elements that there can be, which the host always knows. It is
+            /// [`len`](Self::len), unless a kernel has found the length.
+            pub fn max_len(&self) -> usize {
+                self.own_region().bytes / size_of::<T>()
+            }
+
+            fn own_region(&self) -> &Region {
+                let $this = self;
+                $region
             }
 
             /// Whether there are no elements.
@@ -45,28 +55,24 @@ macro_rules! reading {
 
             /// The device that holds it.
             pub fn device(&self) -> &Device {
-                self.region().device()
+                self.own_region().device()
             }
 
             /// Waits until its content is complete. Fails if a kernel that it came from did.
             pub async fn ready(&self) -> Result<()> {
-                operations::ready(self.region().clone()).await.map(drop)
+                operations::ready(self.own_region().clone()).await.map(drop)
             }
 
             /// All of its elements.
             pub async fn read(&self) -> Result<Vec<T>> {
-                self.read_range(..).await
+                Reply::new(operations::read(self.own_region().clone(), ArrayType::of::<Vec<T>>()))
+                    .await
             }
 
             /// Some of its elements.
             pub async fn read_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
-                let bytes = bytes_of_range(range, self.len(), size_of::<T>());
-                Reply::new(operations::read(
-                    self.region().clone(),
-                    bytes,
-                    ArrayType::of::<Vec<T>>(),
-                ))
-                .await
+                operations::measured(self.own_region()).await?;
+                SharedMemRef::<T>::new(self.own_region().clone()).slice(range)?.read().await
             }
 
             /// A copy on the same device.
@@ -76,28 +82,50 @@ macro_rules! reading {
 
             /// A copy on any device. Drop the original to make it a move.
             pub async fn to_device(&self, device: &Device) -> Result<MemRef<T>> {
-                let data = Data::Device(self.region().clone());
+                let data = Data::Device(operations::measured(self.own_region()).await?);
                 Reply::new(device.bring("copy", data, ArrayType::of::<MemRef<T>>())).await
             }
 
             /// The `cl_mem`, which belongs to [`Device::raw_context`] and may be longer than the array.
+            /// The array begins at [`raw_offset`](Self::raw_offset).
             ///
             /// The library cannot order your commands with its own. Use the handle only after
             /// [`ready`](Self::ready), write only to memory that is yours alone, and finish your
             /// commands before this reference is sent on or dropped.
             pub fn as_raw(&self) -> *mut c_void {
-                self.region().block.buffer().raw()
+                self.own_region().block.buffer().raw()
+            }
+
+            /// The byte of [`as_raw`](Self::as_raw) at which the array begins: 0, except in a view.
+            pub fn raw_offset(&self) -> usize {
+                self.own_region().offset
+            }
+        }
+
+        impl<T: Element> Memory for $type<T> {
+            type Element = T;
+            type Like<U: Element> = MemRef<U>;
+
+            fn len(&self) -> usize {
+                self.len()
+            }
+
+            fn max_len(&self) -> usize {
+                self.max_len()
             }
         }
 
         impl<T: Element> fmt::Debug for $type<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let (bound, len) = match self.own_region().is_unmeasured() {
+                    true => ("up to ", self.max_len()),
+                    false => ("", self.len()),
+                };
                 write!(
                     f,
-                    "{}<{}>({} on {})",
+                    "{}<{}>({bound}{len} on {})",
                     stringify!($type),
                     T::NAME,
-                    self.len(),
                     self.device().name()
                 )
             }
@@ -143,11 +171,26 @@ impl<T: Element> MemRef<T> {
     /// If the future is dropped early, all of the values are written or none. If it is leaked while
     /// it runs, the array is left empty.
     pub async fn write(&mut self, start: usize, values: Vec<T>) -> Result<()> {
-        let count = values.len();
+        self.overwrite(start, values.len(), values.into_data()).await
+    }
+
+    /// The same with the elements of an array or a [view](SharedMemRef::slice) on this device. They do
+    /// not pass through the host.
+    pub async fn copy_from(&mut self, start: usize, source: &SharedMemRef<T>) -> Result<()> {
+        source.region.must_be_on(self.device())?;
+        let source = operations::measured(&source.region).await?;
+        self.overwrite(start, source.bytes / size_of::<T>(), Data::Device(source)).await
+    }
+
+    async fn overwrite(&mut self, start: usize, count: usize, values: Data) -> Result<()> {
+        self.0.region = operations::measured(&self.0.region).await?;
         within(start, start.saturating_add(count), self.len())?;
-        operations::write(&mut self.0.region, start * size_of::<T>(), values.into_data()).await?;
+        // The array may hold failed values from here on, even if this future is dropped.
+        let checks = values.region().map_or_else(Checks::default, |source| source.checks.clone());
+        self.0.region.checks.inherit(&checks);
+        operations::write(&mut self.0.region, start * size_of::<T>(), values).await?;
         if count == self.len() {
-            self.0.region.checks = Checks::default();
+            self.0.region.checks = checks;
         }
         Ok(())
     }
@@ -162,11 +205,12 @@ impl<T: Element> MemRef<T> {
     /// Keeps the first `len` elements, as `Vec::truncate` does. It holds as much memory as before;
     /// a [`copy`](Self::copy) holds only what it needs.
     pub fn truncate(&mut self, len: usize) {
+        self.0.region.settle();
         self.0.region.bytes = len.min(self.len()) * size_of::<T>();
     }
 
     /// The same bytes as another element type: `f32` as `[f32; 4]`, say. Gives itself back if its
-    /// size is no multiple of that type's.
+    /// size, or a view's offset, does not suit that type.
     pub fn cast<U: Element>(self) -> Result<MemRef<U>, Self> {
         self.0.cast().map(MemRef).map_err(Self)
     }
@@ -178,16 +222,29 @@ impl<T: Element> SharedMemRef<T> {
         Self { region, element: PhantomData }
     }
 
-    /// See [`MemRef::cast`].
-    pub fn cast<U: Element>(self) -> Result<SharedMemRef<U>, Self> {
-        if self.region.bytes.is_multiple_of(size_of::<U>()) {
-            Ok(SharedMemRef::new(self.region))
-        } else {
-            Err(self)
-        }
+    /// A view: a range of the elements as an array of its own. It shares this array's memory, and keeps
+    /// all of it alive.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+    /// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+    /// let values = device.upload(vec![3, 1, 4, 1, 5]).await?.share();
+    /// assert_eq!(values.slice(1..4)?.read().await?, [1, 4, 1]);
+    /// # Ok(()) }
+    /// ```
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let bytes = bytes_of_range(range, self.len(), size_of::<T>())?;
+        let (offset, bytes) = (self.region.offset + bytes.start, bytes.len());
+        Ok(Self::new(Region { offset, bytes, length: None, ..self.region.clone() }))
     }
 
-    /// Takes back the right to write, if this is the only handle. Otherwise gives itself back.
+    /// See [`MemRef::cast`].
+    pub fn cast<U: Element>(self) -> Result<SharedMemRef<U>, Self> {
+        if self.region.holds_whole::<U>() { Ok(SharedMemRef::new(self.region)) } else { Err(self) }
+    }
+
+    /// Takes back the right to write, if this is the only handle and begins where its memory does.
+    /// Otherwise gives itself back.
     pub fn try_unshare(self) -> Result<MemRef<T>, Self> {
         if self.region.is_sole() { Ok(MemRef(self)) } else { Err(self) }
     }
@@ -205,16 +262,12 @@ impl<T> From<MemRef<T>> for SharedMemRef<T> {
     }
 }
 
-impl<T: Element> Memory for SharedMemRef<T> {
-    type Element = T;
-
-    fn len(&self) -> usize {
-        self.len()
-    }
-}
-
 impl<T: Element> Erase for SharedMemRef<T> {
     const FORM: Form = Form::Shared;
+
+    fn region(&self) -> Option<&Region> {
+        Some(&self.region)
+    }
 
     fn into_data(self) -> Data {
         Data::Device(self.region)
@@ -225,18 +278,14 @@ impl<T: Element> Erase for SharedMemRef<T> {
     }
 }
 
-impl<T: Element> Memory for MemRef<T> {
-    type Element = T;
-
-    fn len(&self) -> usize {
-        self.len()
-    }
-}
-
 impl<T: Element> Writable for MemRef<T> {}
 
 impl<T: Element> Erase for MemRef<T> {
     const FORM: Form = Form::Owned;
+
+    fn region(&self) -> Option<&Region> {
+        self.0.region()
+    }
 
     fn into_data(self) -> Data {
         self.0.into_data()

@@ -1,10 +1,12 @@
 //! Arrays on the host and on a device, and the ways between them.
 
+mod any_array;
 mod bulk;
 mod conveyor;
 mod element;
 mod forms;
 mod host_vec;
+mod length;
 mod mem_ref;
 mod operations;
 mod parallel_copy;
@@ -15,14 +17,16 @@ mod status;
 mod transfer;
 mod upload;
 
+pub use any_array::{AnyArray, ArrayKind};
 pub use conveyor::Conveyor;
 pub use element::Element;
 pub(crate) use forms::{ArrayType, Data, Erase, Form};
 pub use forms::{Memory, Writable};
 pub(crate) use host_vec::{HostType, HostVec};
+pub(crate) use length::Length;
 pub use mem_ref::{MemRef, SharedMemRef};
 pub use pinned::PinnedVec;
-pub(crate) use read_back::{Wanted, read_back};
+pub(crate) use read_back::{ReadBack, measure};
 pub(crate) use region::Region;
 pub use status::Status;
 pub(crate) use status::{Checks, Explain};

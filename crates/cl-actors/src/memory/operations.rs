@@ -1,42 +1,43 @@
 //! What a memory reference asks of its device. Each is a request of its own.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::transfer::{convert, download, enqueue_and_answer};
-use super::{ArrayType, Data, Form, Region, read_back};
+use super::transfer::{convert, enqueue_and_answer};
+use super::{ArrayType, Data, Form, ReadBack, Region, measure};
 use crate::device::Device;
 use crate::error::Result;
 use crate::pipeline::{Pending, Visit, pack};
 
 pub(super) fn ready(region: Region) -> Pending {
     region.device().clone().operation("ready", |device, visit| {
-        device.on_thread(move |device| {
-            // The only holder may go on to write through the raw handle.
-            let only_holder = Arc::strong_count(&region.block) == 2;
-            let after: Vec<_> = if only_holder {
-                region.block.users().collect()
-            } else {
-                region.block.writer().into_iter().collect()
-            };
-            drop(region.block);
-            read_back(device, visit, after, region.checks, Vec::new(), |visit, _| {
-                visit.answer(Ok(pack(())))
-            });
-        });
+        let Region { block, length, checks, .. } = region;
+        // The only holder may go on to write through the raw handle.
+        let only_holder = Arc::strong_count(&block) == 2;
+        let after =
+            if only_holder { block.users().collect() } else { Vec::from_iter(block.writer()) };
+        drop(block);
+        let waits_for =
+            ReadBack { after, checks, lengths: Vec::from_iter(length), wanted: Vec::new() };
+        waits_for.then(device, visit, |visit, _| visit.answer(Ok(pack(()))));
     })
 }
 
+/// The same region with its true size, for which this waits if it must.
+pub(super) async fn measured(region: &Region) -> Result<Region> {
+    let mut region = region.clone();
+    if let Some(length) = region.length().filter(|_| region.is_unmeasured()) {
+        let start = |device: &Device, visit| {
+            measure(device, visit, vec![length], |visit| visit.answer(Ok(pack(()))));
+        };
+        region.device().operation("length", start).await?;
+    }
+    region.settle();
+    Ok(region)
+}
+
 /// `to` is a vector.
-pub(super) fn read(region: Region, bytes: Result<Range<usize>>, to: ArrayType) -> Pending {
-    let Form::Host(vector) = to.form else { unreachable!("a read makes a vector") };
-    region.device().clone().operation("read", move |_, visit| {
-        visit.proceed(bytes, |visit, bytes| {
-            download(visit, region, bytes, vector, move |visit, data| {
-                visit.answer(Ok((to.from_data)(data)))
-            });
-        });
-    })
+pub(super) fn read(region: Region, to: ArrayType) -> Pending {
+    region.device().clone().bring("read", Data::Device(region), to)
 }
 
 pub(super) async fn write(array: &mut Region, offset: usize, values: Data) -> Result<()> {

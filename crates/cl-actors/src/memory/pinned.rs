@@ -30,6 +30,7 @@ impl Device {
 
 impl<T: Element> HostVec for PinnedVec<T> {
     fn zeros(device: &Device, bytes: usize) -> Result<Self> {
+        let bytes = bytes - bytes % size_of::<T>();
         let memory = device.pinned_for_user(bytes)?;
         // SAFETY: the memory is ours alone.
         unsafe { memory.part(0..bytes).cast::<u8>().write_bytes(0, bytes) };
@@ -69,6 +70,7 @@ impl<T: Element + fmt::Debug> fmt::Debug for PinnedVec<T> {
 
 impl<T: Element> Memory for PinnedVec<T> {
     type Element = T;
+    type Like<U: Element> = PinnedVec<U>;
 
     fn len(&self) -> usize {
         self.bytes / size_of::<T>()

@@ -1,59 +1,74 @@
 //! From a device to the host: the one place where a request waits for its results.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Checks, HostType, HostVec, Region, SMALL_TRANSFER, bulk};
-use crate::device::{Attempt, Device, LaneGuard, Point, Staging, WantedLane, count};
+use super::{Checks, HostType, HostVec, Length, Region, SMALL_TRANSFER, bulk};
+use crate::device::{Attempt, Block, Device, LaneGuard, Point, Staging, WantedLane, count};
 use crate::error::Result;
 use crate::pipeline::{AtStage, Visit, spawn_blocking};
 use crate::trace::Activity;
 
-/// Bytes of a region that the host wants as a vector.
-pub(crate) struct Wanted {
-    pub region: Region,
-    pub bytes: Range<usize>,
-    /// If the region is a vector of this type on loan and has no other holder, that vector is the answer.
-    pub vector: HostType,
+/// A region that the host wants as a vector. If the region is such a vector on loan and has no other
+/// holder, that vector is the answer.
+type WantedRegion = (Region, HostType);
+
+/// What a request waits for, all at once.
+#[derive(Default)]
+pub(crate) struct ReadBack {
+    pub after: Vec<Point>,
+    pub checks: Checks,
+    /// Lengths that the host wants to know, beside those of the wanted regions.
+    pub lengths: Vec<Length>,
+    pub wanted: Vec<(Region, HostType)>,
 }
 
-/// Waits for `after`, for the wanted regions and for `checks`, all at once. If no check has failed,
-/// goes on with the vectors.
-pub(crate) fn read_back(
+type WithVectors = Box<dyn FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send>;
+
+/// Goes on once the host knows these lengths.
+pub(crate) fn measure(
     device: &Device,
     visit: Visit,
-    after: Vec<Point>,
-    checks: Checks,
-    wanted: Vec<Wanted>,
-    then: impl FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send + 'static,
+    lengths: Vec<Length>,
+    then: impl FnOnce(Visit) + Send + 'static,
 ) {
-    ReadBack { after, checks, wanted, then: Box::new(then) }.start(device, visit);
-}
-
-type Then = Box<dyn FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send>;
-
-struct ReadBack {
-    after: Vec<Point>,
-    checks: Checks,
-    wanted: Vec<Wanted>,
-    then: Then,
+    if lengths.is_empty() {
+        return then(visit);
+    }
+    ReadBack { lengths, ..ReadBack::default() }.then(device, visit, |visit, _| then(visit));
 }
 
 impl ReadBack {
-    fn start(self, device: &Device, visit: Visit) {
-        let total: usize = self.wanted.iter().map(|wanted| wanted.bytes.len()).sum();
+    /// Adds a region, and the statuses that it depends on.
+    pub fn want(&mut self, region: Region, vector: HostType) {
+        self.checks.inherit(&region.checks);
+        self.wanted.push((region, vector));
+    }
+
+    /// Waits, and goes on with the wanted vectors if no check has failed.
+    pub fn then(
+        self,
+        device: &Device,
+        visit: Visit,
+        then: impl FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send + 'static,
+    ) {
+        self.start(device, visit, Box::new(then));
+    }
+
+    fn start(self, device: &Device, visit: Visit, then: WithVectors) {
+        let total: usize = self.wanted.iter().map(|(region, _)| region.bytes).sum();
         let staged = if total <= SMALL_TRANSFER { total } else { 0 };
         let (guard, staging) = match self.enqueue(device, &visit, staged) {
             Ok(enqueued) => enqueued,
             Err(stop) => {
                 let again = device.clone();
                 return device.retry(stop, move |may_go_on| {
-                    visit
-                        .proceed(may_go_on.map(|()| self), |visit, this| this.start(&again, visit));
+                    visit.proceed(may_go_on.map(|()| self), |visit, this| {
+                        this.start(&again, visit, then)
+                    });
                 });
             }
         };
-        let Self { checks, wanted, then, .. } = self;
+        let Self { checks, wanted, .. } = self;
         guard.wait_then(move |reached| {
             if let Err(error) = reached.and_then(|()| checks.outcome()) {
                 drop(wanted);
@@ -75,25 +90,30 @@ impl ReadBack {
         at: &AtStage,
         staged: usize,
     ) -> Attempt<(LaneGuard<'a>, Option<Arc<Staging>>)> {
-        let Self { after, checks, wanted, .. } = self;
-        let writers = || wanted.iter().filter_map(|wanted| wanted.region.block.writer());
-        let points = || after.iter().copied().chain(writers());
+        let Self { after, checks, lengths, wanted } = self;
+        let regions = || wanted.iter().map(|(region, _)| region);
+        let lengths =
+            || lengths.iter().chain(regions().filter_map(|region| region.length.as_ref()));
+        let blocks = || regions().map(|region| &*region.block).chain(lengths().map(Length::block));
+        let points = || after.iter().copied().chain(blocks().filter_map(Block::writer));
         let mut guard = device.lock_lane(at, WantedLane::After(points().next()))?;
         let staging = (staged > 0).then(|| guard.staging(staged)).transpose()?.map(Arc::new);
         points().try_for_each(|point| guard.wait_for(point))?;
+        for length in lengths().filter(|length| length.known_bytes().is_none()) {
+            length.fetch(&mut guard)?;
+        }
         checks.fetch(&mut guard, staged == 0)?;
         let Some(staging) = staging else { return Ok((guard, None)) };
         let mut offset = 0;
-        for Wanted { region, bytes, .. } in wanted.iter().filter(|wanted| !wanted.bytes.is_empty())
-        {
-            let to = staging.part(offset..offset + bytes.len());
-            offset += bytes.len();
+        for region in regions().filter(|region| region.bytes > 0) {
+            let to = staging.part(offset..offset + region.bytes);
+            offset += region.bytes;
             if offset == staged {
                 guard.expect_wait();
             }
             // SAFETY: the lane keeps the staging memory until the read has ended.
             guard.submit(Activity::Download, &[&region.block], &[], |queue, slot| unsafe {
-                queue.read(region.block.buffer(), bytes.start, to, slot)
+                queue.read(region.block.buffer(), region.offset, to, slot)
             })?;
             let kept = staging.clone();
             guard.on_end(move |_| drop(kept));
@@ -104,13 +124,16 @@ impl ReadBack {
 
 fn collect(
     at: &AtStage,
-    wanted: Vec<Wanted>,
+    wanted: Vec<WantedRegion>,
     staging: Option<Arc<Staging>>,
 ) -> Result<Vec<Box<dyn HostVec>>> {
     let mut offset = 0;
-    let fetch = |Wanted { region, bytes, vector }| {
+    let fetch = |(mut region, vector): WantedRegion| {
+        let start = offset;
+        offset += region.bytes;
+        region.settle();
         if staging.is_none()
-            && bytes.len() == region.block.capacity
+            && region.bytes == region.block.capacity
             && region.is_sole()
             && let Some(vector) = region.block.give_back(vector.id())?
         {
@@ -118,19 +141,15 @@ fn collect(
                 .downcast::<Box<dyn HostVec>>()
                 .expect("a block is lent a host vector"));
         }
-        let vector = vector.filled(region.device(), &at.request, bytes.len(), |to| {
-            let Some(staging) = &staging else {
-                return bulk::download(at, &region, bytes.start, to);
-            };
-            // SAFETY: the reads have ended, and nothing else uses the staging memory.
-            to.copy_from_slice(unsafe { &*staging.part(offset..offset + bytes.len()) });
-            Ok(())
-        })?;
-        offset += bytes.len();
-        if !bytes.is_empty() {
+        if region.bytes > 0 {
             count(&region.device().core().counters.downloads);
         }
-        Ok(vector)
+        vector.filled(region.device(), &at.request, region.bytes, |to| {
+            let Some(staging) = &staging else { return bulk::download(at, &region, to) };
+            // SAFETY: the reads have ended, and nothing else uses the staging memory.
+            to.copy_from_slice(unsafe { &*staging.part(start..start + region.bytes) });
+            Ok(())
+        })
     };
     wanted.into_iter().map(fetch).collect()
 }

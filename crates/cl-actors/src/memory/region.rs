@@ -2,34 +2,70 @@
 
 use std::sync::Arc;
 
-use super::Checks;
+use super::{Checks, Length};
 use crate::device::{Attempt, Block, Device, LaneGuard};
 use crate::error::{Error, Result};
 use crate::trace::Activity;
 
-/// The first `bytes` of a block, and the statuses of the launches that its content came from.
+/// A part of a block, and the statuses of the launches that its content came from.
 #[derive(Clone, Debug)]
 pub(crate) struct Region {
-    pub(crate) block: Arc<Block>,
-    pub(crate) bytes: usize,
-    pub(crate) checks: Checks,
+    pub block: Arc<Block>,
+    /// Where the region begins in its block. Only a view's is not 0.
+    pub offset: usize,
+    /// Its size, or with a `length` the most that it can be.
+    pub bytes: usize,
+    pub length: Option<Length>,
+    pub checks: Checks,
 }
 
 impl Region {
-    pub(crate) fn new(block: Block, bytes: usize) -> Self {
-        Self { block: Arc::new(block), bytes, checks: Checks::default() }
+    pub fn new(block: Block, bytes: usize) -> Self {
+        Self { block: Arc::new(block), offset: 0, bytes, length: None, checks: Checks::default() }
     }
 
-    pub(crate) fn device(&self) -> &Device {
+    pub fn device(&self) -> &Device {
         &self.block.device
     }
 
-    /// Whether nobody else can see this memory.
-    pub(crate) fn is_sole(&self) -> bool {
-        Arc::strong_count(&self.block) == 1
+    /// Whether its holder may write it: nobody else can see the block, and it begins where that does.
+    pub fn is_sole(&self) -> bool {
+        Arc::strong_count(&self.block) == 1 && self.offset == 0
     }
 
-    pub(crate) fn must_be_on(&self, device: &Device) -> Result<()> {
+    pub fn length(&self) -> Option<Length> {
+        self.length.clone()
+    }
+
+    /// Whether only the device knows its size so far.
+    pub fn is_unmeasured(&self) -> bool {
+        self.length.as_ref().is_some_and(|length| length.known_bytes().is_none())
+    }
+
+    /// Its true size. Blocks if it [`is_unmeasured`](Self::is_unmeasured).
+    pub fn true_bytes(&self) -> usize {
+        self.length.iter().for_each(Length::wait);
+        self.length.as_ref().and_then(Length::known_bytes).unwrap_or(usize::MAX).min(self.bytes)
+    }
+
+    /// Makes `bytes` the true size. Blocks if it [`is_unmeasured`](Self::is_unmeasured).
+    pub fn settle(&mut self) {
+        (self.bytes, self.length) = (self.true_bytes(), None);
+    }
+
+    /// Whether it is a whole number of `T`s, each where a kernel can load it. Blocks only if that
+    /// depends on a count that is still on the device.
+    pub fn holds_whole<T>(&self) -> bool {
+        let size = size_of::<T>();
+        let is_whole_anyway =
+            self.length.as_ref().is_none_or(|length| length.unit.is_multiple_of(size));
+        // OpenCL aligns a type to at most the largest power of two in its size.
+        self.offset.is_multiple_of(1 << size.trailing_zeros())
+            && (is_whole_anyway && self.bytes.is_multiple_of(size)
+                || self.true_bytes().is_multiple_of(size))
+    }
+
+    pub fn must_be_on(&self, device: &Device) -> Result<()> {
         let own = self.device();
         if own == device {
             return Ok(());
@@ -44,7 +80,7 @@ impl Region {
     }
 
     /// Copies `bytes` from the start of this region to `offset` in `target`.
-    pub(crate) fn copy_to(
+    pub fn copy_to(
         &self,
         guard: &mut LaneGuard,
         target: &Self,
@@ -53,21 +89,26 @@ impl Region {
     ) -> Result<()> {
         if bytes > 0 {
             guard.submit(Activity::Copy, &[&self.block], &[&target.block], |queue, slot| {
-                queue.copy((self.block.buffer(), 0), (target.block.buffer(), offset), bytes, slot)
+                queue.copy(
+                    (self.block.buffer(), self.offset),
+                    (target.block.buffer(), offset),
+                    bytes,
+                    slot,
+                )
             })?;
         }
         Ok(())
     }
 
-    pub(crate) fn duplicate(&self, guard: &mut LaneGuard) -> Attempt<Self> {
+    pub fn duplicate(&self, guard: &mut LaneGuard) -> Attempt<Self> {
         let mut copy = Self::new(guard.allocate(self.bytes)?, self.bytes);
         self.copy_to(guard, &copy, 0, self.bytes)?;
-        copy.checks = self.checks.clone();
+        (copy.length, copy.checks) = (self.length(), self.checks.clone());
         Ok(copy)
     }
 
     /// Sets every element to `value`.
-    pub(crate) fn fill(&self, guard: &mut LaneGuard, value: &[u8]) -> Attempt<()> {
+    pub fn fill(&self, guard: &mut LaneGuard, value: &[u8]) -> Attempt<()> {
         if self.bytes == 0 {
             return Ok(());
         }

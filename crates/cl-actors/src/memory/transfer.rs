@@ -1,13 +1,12 @@
 //! Brings an array from any form and place to any other.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
     ArrayType, Data, Element, Erase, Form, HostType, HostVec, MemRef, Memory, Region,
-    SMALL_TRANSFER, SharedMemRef, Wanted,
+    SMALL_TRANSFER, SharedMemRef,
 };
-use super::{parallel_copy, read_back, upload_large, upload_small};
+use super::{ReadBack, parallel_copy, upload_large, upload_small};
 use crate::device::{Attempt, Device, LaneGuard, Point, WantedLane};
 use crate::error::Result;
 use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
@@ -60,7 +59,7 @@ impl Device {
     /// Such an array is aligned to 16 bytes only. No kernel that gets it may assume more.
     pub unsafe fn lend<From: Memory>(&self) -> Pipeline<From, SharedMemRef<From::Element>> {
         let (from, to) = (ArrayType::of::<From>(), ArrayType::of::<SharedMemRef<From::Element>>());
-        Pipeline::new(self.transfer_with(from, to, self.info().shares_host_memory))
+        Pipeline::new(self.transfer_with(from, to, true))
     }
 
     fn transfer_with(&self, from: ArrayType, to: ArrayType, lends: bool) -> Stage {
@@ -71,25 +70,23 @@ impl Device {
         };
         let device = self.clone();
         let transfer = Stage::visited(name, self.core().setting.clone(), move |array, visit| {
-            let data = match (from.into_data)(array) {
-                Data::Host(vector)
-                    if lends
-                        && vector.bytes().len() > SMALL_TRANSFER
-                        && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
-                {
-                    return visit.answer(lend(&device, vector).map(Data::Device).map(to.from_data));
-                }
-                data => data,
-            };
-            let is_here =
-                if let Data::Device(region) = &data { region.must_be_on(&device) } else { Ok(()) };
-            visit.proceed(is_here, |visit, ()| answer_as(&device, visit, data, to));
+            let data = (from.into_data)(array);
+            let is_here = data.region().map_or(Ok(()), |region| region.must_be_on(&device));
+            let answer = move |visit: Visit, data| visit.answer(Ok((to.from_data)(data)));
+            visit.proceed(is_here, |visit, ()| match lends {
+                true => lend_or_convert(&device, visit, data, answer),
+                false => convert(&device, visit, data, to.form, answer),
+            });
         });
         transfer.weighed(Arc::new(from.host_bytes))
     }
 
     pub(super) fn bring(&self, name: &str, data: Data, to: ArrayType) -> Pending {
-        self.operation(name, move |device, visit| answer_as(device, visit, data, to))
+        self.operation(name, move |device, visit| {
+            convert(device, visit, data, to.form, move |visit, data| {
+                visit.answer(Ok((to.from_data)(data)))
+            });
+        })
     }
 
     /// A request of its own for an operation on memory.
@@ -102,12 +99,6 @@ impl Device {
         let start = Box::new(move |visit| start(&device, visit));
         Pending::alone(name, &self.core().setting, &self.core().callers, start)
     }
-}
-
-fn answer_as(device: &Device, visit: Visit, data: Data, to: ArrayType) {
-    convert(device, visit, data, to.form, move |visit, data| {
-        visit.answer(Ok((to.from_data)(data)))
-    });
 }
 
 /// Answers with what `work` makes at a lane.
@@ -128,40 +119,53 @@ fn enqueue<U>(
     mut work: impl FnMut(&mut LaneGuard) -> Attempt<U> + Send + 'static,
     then: impl FnOnce(Visit, U) + Send + 'static,
 ) {
-    device.on_thread(move |device| {
-        let guard = device.lock_lane(&visit, WantedLane::After(after));
-        match guard.and_then(|mut guard| work(&mut guard)) {
-            Ok(made) => {
-                // It may hold an array that the next stage wants to have alone.
-                drop(work);
-                then(visit, made);
-            }
-            Err(stop) => {
-                let again = device.clone();
-                device.retry(stop, move |may_go_on| {
-                    visit.proceed(may_go_on.map(|()| work), |visit, work| {
-                        enqueue(&again, visit, after, work, then);
-                    });
-                });
-            }
+    let guard = device.lock_lane(&visit, WantedLane::After(after));
+    match guard.and_then(|mut guard| work(&mut guard)) {
+        Ok(made) => {
+            // The work may hold an array that the next stage wants to have alone.
+            drop(work);
+            then(visit, made);
         }
-    });
+        Err(stop) => {
+            let again = device.clone();
+            device.retry(stop, move |may_go_on| {
+                visit.proceed(may_go_on.map(|()| work), |visit, work| {
+                    enqueue(&again, visit, after, work, then);
+                });
+            });
+        }
+    }
 }
 
-/// Goes on with `bytes` of a region as a vector, once they are ready and no check has failed.
-pub(super) fn download(
+/// Goes on with a region as a vector, once it is ready and no check has failed.
+fn download(
     visit: Visit,
     region: Region,
-    bytes: Range<usize>,
     vector: HostType,
     then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
-    region.device().clone().on_thread(move |device| {
-        let (checks, wanted) = (region.checks.clone(), vec![Wanted { region, bytes, vector }]);
-        read_back(device, visit, Vec::new(), checks, wanted, |visit, mut vectors| {
-            then(visit, Data::Host(vectors.remove(0)));
-        });
-    });
+    let (device, mut read_back) = (region.device().clone(), ReadBack::default());
+    read_back.want(region, vector);
+    read_back.then(&device, visit, |visit, mut vectors| then(visit, Data::Host(vectors.remove(0))));
+}
+
+/// Goes on with `data` as shared memory on `device`, which is a large vector's own if it can be.
+pub(super) fn lend_or_convert(
+    device: &Device,
+    visit: Visit,
+    data: Data,
+    then: impl FnOnce(Visit, Data) + Send + 'static,
+) {
+    match data {
+        Data::Host(vector)
+            if device.info().shares_host_memory
+                && vector.bytes().len() > SMALL_TRANSFER
+                && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
+        {
+            visit.proceed(lend(device, vector).map(Data::Device), then);
+        }
+        data => convert(device, visit, data, Form::Shared, then),
+    }
 }
 
 /// Goes on with `data` in the given form, on `device` unless the form is the host's.
@@ -187,13 +191,10 @@ pub(super) fn convert(
             });
         }
         (Data::Host(vector), _) => upload(device, visit, vector, then),
-        (Data::Device(region), Form::Host(wanted)) => {
-            let all = 0..region.bytes;
-            download(visit, region, all, wanted, then);
-        }
+        (Data::Device(region), Form::Host(wanted)) => download(visit, region, wanted, then),
         (Data::Device(region), _) if region.device() != device => {
-            let (device, all) = (device.clone(), 0..region.bytes);
-            download(visit, region, all, HostType::of::<Vec<u8>>(), move |visit, data| {
+            let device = device.clone();
+            download(visit, region, HostType::of::<Vec<u8>>(), move |visit, data| {
                 if let Data::Host(vector) = data {
                     upload(&device, visit, vector, then);
                 }

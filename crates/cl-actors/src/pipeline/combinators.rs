@@ -23,7 +23,8 @@ impl Stage {
     }
 
     pub(super) fn then(&self, second: &Self) -> Self {
-        let name = [second.name(), " * ", self.name()].concat();
+        let names = [second.name(), self.name()];
+        let name = names.join(if names.contains(&"") { "" } else { " * " });
         let setting = self.setting().with(second.setting());
         let (first, second) = (self.clone(), second.clone());
         self.wrapped(&name, setting, move |input, next| {

@@ -9,11 +9,11 @@ use futures::future::BoxFuture;
 use tracing::Instrument;
 
 use super::threads::{INSIDE_STAGE, spawn, spawn_blocking};
-use super::{Parcel, Pipeline, Setting, Stage, pack, unpack};
+use super::{Next, Parcel, Pipeline, Setting, Stage, pack, unpack};
 use crate::error::{Error, Result, guarded};
 
 type Function = Arc<dyn Fn(Parcel) -> Result<Parcel> + Send + Sync>;
-type Work = BoxFuture<'static, Result<Parcel>>;
+type HostFunction = BoxFuture<'static, Result<Parcel>>;
 
 impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// A function as a stage. It runs on a thread where it may block or take long.
@@ -35,7 +35,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     where
         F: Future<Output = Result<Out>> + Send + 'static,
     {
-        let start = move |input| -> Work {
+        let start = move |input| -> HostFunction {
             let work = function(unpack(input));
             Box::pin(async { work.await.map(pack) })
         };
@@ -49,6 +49,14 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
         function: impl Fn(In) -> Result<Out> + Send + Sync + 'static,
     ) -> Self {
         Self::new(inline(name, erased(function)))
+    }
+
+    /// An [`inline`](Self::inline) function that only rearranges a message. It has no name, and does not
+    /// show in traces.
+    pub fn rearrange(function: impl Fn(In) -> Out + Send + Sync + 'static) -> Self {
+        let run =
+            move |input, next: Next| next.answer(guarded(|| Ok(pack(function(unpack(input))))));
+        Self::new(Stage::new("".into(), Arc::new(run), Arc::new(|_| 0), Setting::default()))
     }
 
     /// An actix actor of your own as a stage, by its recipient for the message `In`.
@@ -81,7 +89,7 @@ pub(super) fn blocking(name: &str, function: Function) -> Stage {
     })
 }
 
-fn asynchronous(name: &str, start: Arc<dyn Fn(Parcel) -> Work + Send + Sync>) -> Stage {
+fn asynchronous(name: &str, start: Arc<dyn Fn(Parcel) -> HostFunction + Send + Sync>) -> Stage {
     Stage::visited(name, Setting::default(), move |input, visit| {
         let start = start.clone();
         let work = INSIDE_STAGE

@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::sync::Arc;
 
-pub(super) type Kept = Arc<dyn Any + Send + Sync>;
+pub(super) type KeptValues = Arc<dyn Any + Send + Sync>;
 
 tokio::task_local! {
-    static KEPT: Kept;
+    static KEPT: KeptValues;
 }
 
 /// Runs `work`, and keeps `value` until the device is done with every request that it sent.
@@ -32,6 +32,6 @@ pub fn keeping<F: Future>(
 }
 
 /// What a request that is made now must keep.
-pub(super) fn kept() -> Option<Kept> {
-    KEPT.try_with(Kept::clone).ok()
+pub(super) fn kept() -> Option<KeptValues> {
+    KEPT.try_with(KeptValues::clone).ok()
 }

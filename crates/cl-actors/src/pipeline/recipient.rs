@@ -27,13 +27,13 @@ impl<In, Out: 'static> Message for Call<In, Out> {
     type Result = Result<Out>;
 }
 
-struct Front<In, Out>(Pipeline<In, Out>);
+struct RecipientActor<In, Out>(Pipeline<In, Out>);
 
-impl<In: 'static, Out: 'static> Actor for Front<In, Out> {
+impl<In: 'static, Out: 'static> Actor for RecipientActor<In, Out> {
     type Context = Context<Self>;
 }
 
-impl<In: Send + 'static, Out: Send + 'static> Handler<Call<In, Out>> for Front<In, Out> {
+impl<In: Send + 'static, Out: Send + 'static> Handler<Call<In, Out>> for RecipientActor<In, Out> {
     type Result = ResponseFuture<Result<Out>>;
 
     fn handle(&mut self, call: Call<In, Out>, _: &mut Context<Self>) -> Self::Result {
@@ -57,7 +57,7 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
             });
             receiver.recv().expect("the operating system grants a thread")
         });
-        let front = Front(self.clone());
-        Front::start_in_arbiter(&FRONTS, |_| front).recipient()
+        let front = RecipientActor(self.clone());
+        RecipientActor::start_in_arbiter(&FRONTS, |_| front).recipient()
     }
 }

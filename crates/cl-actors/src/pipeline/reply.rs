@@ -1,7 +1,6 @@
 //! The caller's end of a request.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -22,13 +21,19 @@ use crate::error::{Error, Result};
 #[must_use = "a request is cancelled when its reply is dropped"]
 pub struct Reply<Out> {
     pending: Pending,
-    answer: PhantomData<fn() -> Out>,
+    unpack: Box<dyn Fn(Parcel) -> Out + Send>,
 }
 
 impl<Out: Send + 'static> Reply<Out> {
     /// The answer is a parcel of `Out`.
     pub(crate) fn new(pending: Pending) -> Self {
-        Self { pending, answer: PhantomData }
+        Self { pending, unpack: Box::new(unpack) }
+    }
+
+    /// The same request, whose answer the caller's task turns into another type.
+    pub fn map_answer<New: 'static>(self, convert: fn(Out) -> New) -> Reply<New> {
+        let Self { pending, unpack } = self;
+        Reply { pending, unpack: Box::new(move |parcel| convert(unpack(parcel))) }
     }
 
     /// Fails the request with [`Error::Deadline`] if it has no answer by then. Time spent waiting
@@ -51,7 +56,7 @@ impl<Out: 'static> Future for Reply<Out> {
     type Output = Result<Out>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Out>> {
-        Pin::new(&mut self.pending).poll(context).map_ok(unpack)
+        Pin::new(&mut self.pending).poll(context).map_ok(&self.unpack)
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Parcel;
 use super::admission::{Permit, SystemState};
-use super::keeping::{Kept, kept};
+use super::keeping::{KeptValues, kept};
 use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
@@ -24,7 +24,7 @@ pub(super) struct Progress {
     abandoned: AtomicBool,
     pub stage: Mutex<Arc<str>>,
     on_abandon: Notify,
-    _kept: Option<Kept>,
+    _kept: Option<KeptValues>,
 }
 
 impl Progress {

@@ -22,9 +22,9 @@ type Run = Arc<dyn Fn(Parcel, Next) + Send + Sync>;
 pub(crate) type Weigh = Arc<dyn Fn(&dyn Any) -> usize + Send + Sync>;
 
 #[derive(Clone)]
-pub(crate) struct Stage(Arc<Parts>);
+pub(crate) struct Stage(Arc<StageInner>);
 
-struct Parts {
+struct StageInner {
     name: Arc<str>,
     run: Run,
     weigh: Weigh,
@@ -38,7 +38,7 @@ pub(super) struct Admitted(Permit, Tokens);
 impl Stage {
     pub fn new(name: Arc<str>, run: Run, weigh: Weigh, setting: Setting) -> Self {
         let admission = Admission::new(setting.limits());
-        Self(Arc::new(Parts { name, run, weigh, setting, admission }))
+        Self(Arc::new(StageInner { name, run, weigh, setting, admission }))
     }
 
     /// A stage that shows under its name in errors and traces, and whose inputs weigh nothing.
@@ -69,13 +69,13 @@ impl Stage {
     }
 
     pub(super) fn with_limits(&self, limits: Limits) -> Self {
-        let Parts { name, run, weigh, setting, .. } = &*self.0;
+        let StageInner { name, run, weigh, setting, .. } = &*self.0;
         let setting = Setting { limits: Some(limits), ..setting.clone() };
         Self::new(name.clone(), run.clone(), weigh.clone(), setting)
     }
 
     pub fn weighed(&self, weigh: Weigh) -> Self {
-        let Parts { name, run, setting, .. } = &*self.0;
+        let StageInner { name, run, setting, .. } = &*self.0;
         Self::new(name.clone(), run.clone(), weigh, setting.clone())
     }
 
@@ -140,7 +140,7 @@ impl Stage {
         permit: Option<Permit>,
         tokens: Tokens,
     ) -> Answer {
-        let Parts { setting, admission, .. } = &*self.0;
+        let StageInner { setting, admission, .. } = &*self.0;
         let request = Request::new(admission.id, progress, &setting.systems, permit, tokens);
         let (next, answer) = Answer::to(request, setting.poll, &admission.callers);
         self.run(input, next);

@@ -1,11 +1,9 @@
 //! A user's line of OpenCL C, and how it enters a program.
 
-use std::collections::BTreeSet;
+use cl_actors::{Device, Element, Error, Result, f16};
 
-use cl_actors::{Element, Error, Result};
-
-use super::Source;
-use crate::number::require;
+use super::source::Source;
+use crate::element::require;
 
 /// An expression in OpenCL C, for a [`Map`](crate::Map), a [`Select`](crate::Select) or an
 /// [`Operator`](crate::Operator). Each says which variables it can use.
@@ -38,65 +36,71 @@ impl Expression {
     }
 }
 
+/// An element type that a user's expression reads or gives.
+#[derive(Clone, Copy)]
+pub(crate) struct UsersType {
+    name: &'static str,
+    pub bytes: usize,
+}
+
+impl UsersType {
+    pub fn of<T: Element>() -> Self {
+        Self { name: T::NAME, bytes: size_of::<T>() }
+    }
+
+    /// Declares another name for the type, and checks its size. The compiler's log is the only way to
+    /// speak here, so the check's name is its message.
+    fn declared_as(self, alias: &str, device: &Device) -> Result<String> {
+        let Self { name, bytes } = self;
+        require(name, device)?;
+        // Safe code chooses an element's name, so that must not be able to bring code with it.
+        if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ' ') {
+            return Err(Error::invalid(format!(
+                "the element's name {name:?} is no name of a type"
+            )));
+        }
+        Ok(format!(
+            "typedef {name} {alias};\n\
+             typedef char {alias}_does_not_have_the_{bytes}_bytes_of_its_Rust_type[sizeof({name}) == {bytes} ? 1 : -1];\n"
+        ))
+    }
+}
+
 impl Source {
-    /// The user's declarations, and `cl_actors_expression`, whose `head` may name `cl_actors_in` for
-    /// `In` and `cl_actors_out` for `Out`.
-    pub fn expression<In: Element, Out: Element>(
-        mut self,
+    /// The user's declarations, and `cl_actors_expression`, whose `head` may name `cl_actors_in` and
+    /// `cl_actors_out`. In memory the input is `cl_actors_stored`, from which `EXPRESSION_INPUT` makes
+    /// an argument: they differ for `f16`, which an expression sees as a `float`.
+    pub fn expression(
+        self,
         expression: &Expression,
+        input: UsersType,
+        output: Option<UsersType>,
         head: &str,
     ) -> Result<Self> {
-        require::<In>(&self.device).and(require::<Out>(&self.device))?;
+        if output.is_some_and(|output| output.name == f16::NAME) {
+            return Err(Error::invalid(
+                "an expression can read f16 but not give it; let it give f32",
+            ));
+        }
+        let (stored, seen, conversion) = match input.name == f16::NAME {
+            true => {
+                (UsersType { name: u16::NAME, ..input }, UsersType::of::<f32>(), "half_to_float(x)")
+            }
+            false => (input, input, "(x)"),
+        };
+        let mut types = seen.declared_as("cl_actors_in", self.device())?;
+        types += &stored.declared_as("cl_actors_stored", self.device())?;
+        if let Some(output) = output {
+            types += &output.declared_as("cl_actors_out", self.device())?;
+        }
         let Expression { declarations, text } = expression;
-        let types = [alias::<In>("cl_actors_in")?, alias::<Out>("cl_actors_out")?].concat();
         // Without contraction, the expression rounds alike wherever it is inlined.
-        self.users = format!(
+        let code = format!(
             "#pragma OPENCL FP_CONTRACT OFF\n\
              #line 1 \"declarations\"\n{declarations}\n\
              #line 1 \"element types\"\n{types}{head} {{ return (\n\
              #line 1 \"expression\"\n{text}\n); }}\n"
         );
-        Ok(self)
+        Ok(self.after_users_code(code).define("EXPRESSION_INPUT(x)", conversion))
     }
-}
-
-/// The user's code, in a form that our blocks can follow. Which names those declare depends on the
-/// device, so the user's get others where they are the same, and the user's macros end with the code.
-pub(super) fn kept_apart(users: &str, ours: &str) -> String {
-    if users.is_empty() {
-        return String::new();
-    }
-    let taken: BTreeSet<&str> = ours.lines().filter_map(name_declared_in).collect();
-    let renamed: BTreeSet<&str> = words(users).filter(|word| taken.contains(word)).collect();
-    let macros = users.lines().filter_map(|line| {
-        let mut directive = words(line.trim_start().strip_prefix('#')?);
-        directive.next().filter(|word| *word == "define").and(directive.next())
-    });
-    let before = renamed.iter().map(|name| format!("#define {name} users_{name}\n"));
-    let after = renamed.iter().copied().chain(macros).map(|name| format!("#undef {name}\n"));
-    before.chain([users.to_owned()]).chain(after).collect()
-}
-
-fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-/// Our files are formatted, so a function, type or constant is named in a line that is not indented.
-fn name_declared_in(line: &str) -> Option<&str> {
-    let head = line.split(['(', '{', '=', ';']).next()?;
-    let name = words(head).next_back().filter(|name| !["struct", "union"].contains(name));
-    name.filter(|_| !line.starts_with([' ', '#', '/']))
-}
-
-/// The compiler's log is the only way to speak here, so the check's name is its message.
-fn alias<T: Element>(name: &str) -> Result<String> {
-    let (real, bytes) = (T::NAME, size_of::<T>());
-    // Safe code chooses an element's name, so that must not be able to bring code with it.
-    if !real.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ' ') {
-        return Err(Error::invalid(format!("the element's name {real:?} is no name of a type")));
-    }
-    Ok(format!(
-        "typedef {real} {name};\n\
-         typedef char {name}_does_not_have_the_{bytes}_bytes_of_its_Rust_type[sizeof({real}) == {bytes} ? 1 : -1];\n"
-    ))
 }

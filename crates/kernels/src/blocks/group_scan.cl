@@ -14,7 +14,7 @@ typedef struct {
 // `lanes` needs GROUP_SIZE places and is free again on return; `warps` needs WARPS.
 GroupScan group_scan(ACC own, local ACC* lanes, local ACC* warps) {
   GroupScan scan = {IDENTITY, IDENTITY, IDENTITY};
-#if PTX && defined(ACC_BYTES) && !FLOATING
+#if PTX && EXACT
   ACC through = own;
   UNROLL for (uint step = 1; step < 32; step *= 2) {
     const ACC earlier = from_lane(through, lane_id() - step);

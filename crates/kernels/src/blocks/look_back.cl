@@ -11,6 +11,7 @@
 
 // Places of local memory that look_back() needs.
 #define LOOK_BACK_DEPTH 256
+#define LOOK_BACK_SCRATCH (GROUP_SIZE > LOOK_BACK_DEPTH ? GROUP_SIZE : LOOK_BACK_DEPTH)
 
 global uint* state_of(global uint* states, ulong tile) { return states + (tile + 1) * STATE_WORDS; }
 
@@ -37,15 +38,17 @@ uint peek(global uint* state, ACC* value) {
   return low >> 32 == high >> 32 ? (uint)(low >> 32) : 0;
 }
 
+#if EXACT
 // The fold of all lanes' x, in a fixed order that is not theirs.
 ACC warp_reduce(ACC x) {
-#if PTX >= 80 && OP_SUM && !FLOATING && ACC_BYTES == 4
+#if PTX >= 80 && OP_SUM && ACC_BYTES == 4
   asm volatile("redux.sync.add.u32 %0, %0, 0xffffffff;" : "+r"(x));
 #else
   UNROLL for (uint step = 16; step > 0; step /= 2) x = combine(x, from_lane(x, lane_id() ^ step));
 #endif
   return x;
 }
+#endif
 
 // The first warp reads 32 states a step.
 #define looks_back() (warp_id() == 0)
@@ -63,9 +66,9 @@ ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local A
       prefixes = ballot(tag == PREFIX_TAG(generation));
       needed = prefixes ^ (prefixes - 1);
       wait = (ballot(tag / 2 != generation) & needed) != 0;
-      if (FLOATING && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
+      if (!EXACT && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
     } while (wait);
-#if FLOATING
+#if !EXACT
     // A left fold from any prefix gives the same bits, so timing cannot change the result.
     behind[depth + lane_id()] = value;
     if (prefixes == 0) continue;

@@ -1,15 +1,18 @@
-// The operator that a job folds with: sum, min or max.
+// The operator that a job folds with: sum, min or max. users_operator.cl offers the same:
+//   ACC, IDENTITY, combine(a, b)    what is accumulated, and how
+//   HAS_IDENTITY                    whether some value changes no fold, and so can fill a tile up
+//   EXACT                           whether it may be applied in any order, or only in a fixed one
+//   ROUNDED_SUM                     whether it is a float sum, whose promises need left folds
+//   to_acc(value), from_start(bits of a result), to_result(acc), overflows(before, value, after)
+//   to_bits(acc), from_bits(bits), load_partial(memory, index), store_partial(memory, index, acc)
 //
-// The host defines:
-//   VALUE, RESULT, ACC      the types that are read, written and accumulated
-//   VALUE_BYTES, RESULT_BYTES, ACC_BYTES
-//   IDENTITY                the ACC that changes nothing
-//   OP_SUM, OP_MIN          the operator; max if neither
-//   FLOATING, SIGNED        what RESULT is
-//   SOFT_F64                ACC holds the bits of a double (soft_f64.cl)
-//
-// Integer sums accumulate unsigned, where wrapping is defined. Integer operators are exact, so
-// they may be applied in any order; float operators are applied in one fixed order.
+// The host defines ACC, ACC_BYTES and IDENTITY; OP_SUM and OP_MIN, and max is neither; FLOATING and
+// SIGNED, which tell what the results are; and SOFT_F64, if ACC holds a double's bits
+// (soft_f64.cl). Integer sums accumulate unsigned, where wrapping is defined.
+
+#define HAS_IDENTITY 1
+#define EXACT (!FLOATING)
+#define ROUNDED_SUM (FLOATING && OP_SUM)
 
 #pragma OPENCL FP_CONTRACT OFF
 
@@ -32,6 +35,16 @@
 #define to_bits(x) ((ulong)as_uint(x))
 #define from_bits(x) AS(ACC, (uint)(x))
 #endif
+
+#define load_partial(partials, index) from_bits(((global const ulong*)(partials))[index])
+#define store_partial(partials, index, x) (((global ulong*)(partials))[index] = to_bits(x))
+
+#if RESULT_BYTES == 8
+#define start_result(bits) AS(RESULT, bits)
+#else
+#define start_result(bits) AS(RESULT, (uint)(bits))
+#endif
+#define from_start(bits) to_acc(start_result(bits))
 
 // For integers COMBINE and WRAPS also take vectors.
 #if SOFT_F64
@@ -62,14 +75,13 @@ ACC combine(ACC a, ACC b) { return COMBINE(a, b); }
 // Wrapped integer outputs are right up to the first that does not fit, so testing each step finds
 // that one, and a partial sum that wraps on the way does no harm. A finite float must leave a
 // finite output finite, an infinite one as it is, and may not make a NaN.
-bool overflows(RESULT before, VALUE x, RESULT after) {
 #if !OP_SUM
-  return false;
+#define overflows(before, x, after) false
 #elif FLOATING
-  return isfinite(x) & !isfinite(after) & (after != before) & !isnan(before);
+#define overflows(before, x, after) \
+  (isfinite(x) & !isfinite(after) & (after != before) & !isnan(before))
 #elif SIGNED
-  return WRAPS(before, (RESULT)x, after) < 0;
+#define overflows(before, x, after) (WRAPS(before, (RESULT)x, after) < 0)
 #else
-  return after < before;
+#define overflows(before, x, after) (after < before)
 #endif
-}

@@ -5,6 +5,19 @@
 #define AS(type, x) PASTE(as_, type)(x)
 #define UNROLL _Pragma("unroll")
 
+// The parameters of an input that is declared `with_extent`: a view at any offset, whose length may
+// be on the device. The macros give its first element, its length, and the bound on that.
+#define ARRAY(name) \
+  global const void *name##_buffer, global const ulong *name##_count, ulong4 name##_extent
+#define start_of(type, name) \
+  ((global const type*)((global const uchar*)name##_buffer + name##_extent.x))
+#define max_len_of(type, name) (name##_extent.y / sizeof(type))
+#define len_of(type, name)                                                                    \
+  ((name##_count ? min(*name##_count * name##_extent.z, name##_extent.y) : name##_extent.y) / \
+   sizeof(type))
+
+float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
+
 // How many of `len` elements lie in a tile, once TILE_LEN is defined.
 #define len_of_tile(tile, len) \
   ((uint)min(sub_sat((ulong)(len), (ulong)(tile)*TILE_LEN), (ulong)TILE_LEN))

@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 
 use cl_actors::{Device, Element, Result};
 
-use crate::blocks::{Expression, Source, with_file};
-use crate::job::{Actors, Bytes, Job, NewBytes, single};
+use crate::blocks::{Expression, Source, UsersType, with_file};
+use crate::job::Job;
+use crate::route::{Bytes, Needs, Route, at_once, single};
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
@@ -45,9 +46,10 @@ impl<T: Element, U: Element> Map<T, U> {
     /// Builds the kernel and starts the actor.
     pub async fn spawn(&self, device: &Device) -> Result<Job<Vec<T>, Vec<U>>> {
         let head = "cl_actors_out cl_actors_expression(cl_actors_in x, long i)";
-        let source = Source::new(device).expression::<T, U>(&self.expression, head)?;
+        let (input, output) = (UsersType::of::<T>(), UsersType::of::<U>());
+        let source = Source::new(device).expression(&self.expression, input, Some(output), head)?;
         let tuning = Tuning::or_best(self.tuning, device.info())?;
-        Ok(Job::new(device, spawn(source, tuning, size_of::<T>(), size_of::<U>()).await?))
+        Ok(Job::new(spawn(source, tuning, input.bytes, output.bytes).await?))
     }
 }
 
@@ -56,25 +58,29 @@ async fn spawn(
     tuning: Tuning,
     value_bytes: usize,
     result_bytes: usize,
-) -> Result<Actors> {
+) -> Result<Route<()>> {
     let batch = (32 / value_bytes).clamp(1, 8);
     let batches = if tuning.shape == Shape::Cpu { tuning.vectors / 2 } else { 2 };
-    let tiling = Tiling { tuning, tile_len: tuning.group_size * batch * batches };
+    let tiling = Tiling { tuning, tile_len: tuning.group_size * batch * batches, value_bytes };
     let source = source
         .groups(tuning.shape, tuning.group_size)?
         .define("BATCH", batch)
         .define("TILE_LEN", tiling.tile_len);
-    let len = move |values: &Bytes| values.len() / value_bytes;
-    let map = with_file!(source, "map.cl")
-        .build()
-        .await?
-        .kernel::<Bytes>("map_tiles")
-        .named("map")
+    let program = with_file!(source, "map.cl").build().await?;
+    let map = (program.kernel::<(Bytes, ())>("map_tiles").named("map"))
         .input()
-        .output_over::<NewBytes>(0, move |values| len(values).saturating_mul(result_bytes))
-        .scalar_with(move |values| len(values) as u64)
-        .range(move |values| tiling.each_tile(len(values)));
+        .with_extent()
+        .skip()
+        .output_over::<Bytes>(0, move |(values, ())| {
+            tiling.len(values).saturating_mul(result_bytes)
+        })
+        .as_long_as(0)
+        .range(move |(values, ())| tiling.each_tile(values));
     // SAFETY: the kernel stays below the length, and reads a value before it writes its result.
     // Whoever made the expression promised that it touches nothing else.
-    Ok(single(unsafe { map.direct().spawn() }.await?))
+    let map = single(unsafe { map.direct().spawn() }.await?);
+    // The results may take the values' place.
+    let alignment =
+        [value_bytes, result_bytes].iter().any(|&bytes| Needs::of_elements(bytes).alignment);
+    Ok(at_once(program.device(), &[Needs { length: false, alignment }], &map))
 }

@@ -1,19 +1,16 @@
 //! The kernel actors that find eigenvalues, with everything on the device.
 
 use cl_actors::bytemuck::cast;
-use cl_actors::{
-    Device, Element, Error, MemRef, NdRange, Pipeline, Program, Result, SharedMemRef, Status,
-};
+use cl_actors::{Device, Error, MemRef, NdRange, Pipeline, Program, Result, SharedMemRef, Status};
 
-use super::plan::Planner;
-use super::tridiagonal::{Question, Wanted};
+use super::plan::BisectionPlanner;
+use super::tridiagonal::{EigenOptions, Subset};
 use crate::blocks::{Source, with_file};
-use crate::glue::arrange;
-use crate::number::{Float, require};
+use crate::element::{Float, require};
 use crate::shape::Shape;
 
 /// The diagonal and the off-diagonal, whose lengths fit.
-pub(super) type Checked<T> = (SharedMemRef<T>, SharedMemRef<T>, Question<T>);
+pub(super) type CheckedMatrix<T> = (SharedMemRef<T>, SharedMemRef<T>, EigenOptions<T>);
 
 /// The same, with the scaled rows and the facts about them; see `prepare.cl`.
 type Prepared<T> = (
@@ -21,13 +18,13 @@ type Prepared<T> = (
     SharedMemRef<T>,
     SharedMemRef<<T as Float>::Pair>,
     SharedMemRef<i32>,
-    Question<T>,
+    EigenOptions<T>,
 );
 
-fn indices<T>(question: &Question<T>) -> std::ops::Range<usize> {
-    match question.wanted {
-        Wanted::Indices(start, end) => start..end,
-        Wanted::Between => 0..0,
+fn indices<T>(options: &EigenOptions<T>) -> std::ops::Range<usize> {
+    match options.wanted {
+        Subset::Indices(start, end) => start..end,
+        Subset::All | Subset::Between => 0..0,
     }
 }
 
@@ -38,7 +35,7 @@ macro_rules! in_passes {
             .scalar_with(|(diagonal, ..)| diagonal.len() as u32)
             .scratch::<u8>(move |prepared| $plan(prepared).saved_bytes)
             .scalar_with(move |prepared| $plan(prepared).rows_a_pass as u64)
-            .scalar_with(|(.., question)| cast::<_, T::Pair>(question.limits))
+            .scalar_with(|(.., options)| cast::<_, T::Pair>(options.limits))
             .range(move |prepared| $plan(prepared).range)
             .named("eigen")
     };
@@ -47,12 +44,12 @@ macro_rules! in_passes {
 pub(super) async fn spawn<T: Float>(
     device: &Device,
     shape: Shape,
-) -> Result<Pipeline<Checked<T>, MemRef<T>>> {
-    let planner = Planner::new::<T>(shape, device.info());
+) -> Result<Pipeline<CheckedMatrix<T>, MemRef<T>>> {
+    let planner = BisectionPlanner::new::<T>(shape, device.info());
     let program = build::<T>(device, shape, planner).await?;
 
     let prepare = program
-        .kernel::<Checked<T>>("prepare")
+        .kernel::<CheckedMatrix<T>>("prepare")
         .named("eigen")
         .input_kept()
         .input_kept()
@@ -68,31 +65,32 @@ pub(super) async fn spawn<T: Float>(
     let count = in_passes!(count.input_kept().input_kept().input_kept().input_kept().carry(), plan)
         .whole_output::<Vec<u32>>(|_| 2);
 
-    let plan = move |(diagonal, .., question): &Prepared<T>| {
-        planner.bisect(diagonal.len(), indices(question).len())
+    let plan = move |(diagonal, .., options): &Prepared<T>| {
+        planner.bisect(diagonal.len(), indices(options).len())
     };
     let bisect = program.kernel::<Prepared<T>>("bisect");
     let bisect = in_passes!(bisect.input().input().input().input().skip(), plan)
-        .whole_output::<MemRef<T>>(|(.., question)| indices(question).len())
-        .scalar_with(|(.., question)| indices(question).start as u32)
-        .scalar_with(|(.., question)| indices(question).len() as u32)
+        .whole_output::<MemRef<T>>(|(.., options)| indices(options).len())
+        .scalar_with(|(.., options)| indices(options).start as u32)
+        .scalar_with(|(.., options)| indices(options).len() as u32)
         .scalar_with(move |prepared| plan(prepared).lanes as u32)
         .scalar_with(move |prepared| plan(prepared).rounds as u32)
-        .scalar_with(|(.., question)| question.tolerance)
+        .scalar_with(|(.., options)| options.tolerance)
         .status(|_| Error::Overflow(format!("an eigenvalue does not fit {}", T::RUST_NAME)));
     // SAFETY: the off-diagonal is one shorter than the diagonal, and no kernel indexes by data. Each
     // writes its whole output, and where there are passes, each work-item of a slice has a saved state.
     let (prepare, count, bisect) = unsafe { (prepare.spawn(), count.spawn(), bisect.spawn()) };
 
     // Only a range of values needs the host in between: it decides the length of the answer.
-    let to_indices = arrange("eigen", |(diagonal, off_diagonal, rows, facts, question, counts)| {
-        let (question, counts): (Question<T>, Vec<u32>) = (question, counts);
-        let wanted = Wanted::Indices(counts[0] as usize, counts[0].max(counts[1]) as usize);
-        (diagonal, off_diagonal, rows, facts, Question { wanted, ..question })
-    });
+    let to_indices =
+        Pipeline::rearrange(|(diagonal, off_diagonal, rows, facts, options, counts)| {
+            let (options, counts): (EigenOptions<T>, Vec<u32>) = (options, counts);
+            let wanted = Subset::Indices(counts[0] as usize, counts[0].max(counts[1]) as usize);
+            (diagonal, off_diagonal, rows, facts, EigenOptions { wanted, ..options })
+        });
     let bisect = bisect.await?;
     let by_value = &bisect * to_indices * count.await?;
-    Ok(by_value.when(|(.., question)| matches!(question.wanted, Wanted::Between), &bisect)
+    Ok(by_value.when(|(.., options)| matches!(options.wanted, Subset::Between), &bisect)
         * prepare.await?)
 }
 
@@ -101,15 +99,19 @@ fn not_finite([word, ..]: Status) -> Error {
     Error::invalid(format!("the {which} has a NaN or an infinity at index {index}"))
 }
 
-async fn build<T: Float>(device: &Device, shape: Shape, planner: Planner) -> Result<Program> {
-    require::<T>(device)?;
-    let Planner { group_size, width, state_bytes, .. } = planner;
+async fn build<T: Float>(
+    device: &Device,
+    shape: Shape,
+    planner: BisectionPlanner,
+) -> Result<Program> {
+    require(T::NAME, device)?;
+    let BisectionPlanner { group_size, width, state_bytes, .. } = planner;
     let source = Source::new(device)
         .groups(shape, group_size)?
         .define("REAL", T::NAME)
         .define("REAL_BYTES", size_of::<T>())
-        .define("BITS", T::Bits::NAME)
-        .define("KEY", &T::Bits::NAME[1..])
+        .define("BITS", T::TYPE.unsigned().in_kernels())
+        .define("KEY", &T::TYPE.unsigned().in_kernels()[1..])
         .define("WIDTH", width)
         .define("SUFFIX", if width > 1 { width.to_string() } else { String::new() })
         .define("STATE_BYTES", state_bytes);

@@ -4,13 +4,13 @@ mod actors;
 mod plan;
 mod tridiagonal;
 
-use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result};
+use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
-use actors::Checked;
+use tridiagonal::EigenOptions;
 pub use tridiagonal::{MAX_ORDER, Tridiagonal};
 
-use crate::glue::arrange;
-use crate::number::Float;
+use crate::element::Float;
+use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, stage};
 use crate::shape::Shape;
 
 /// Finds eigenvalues, in ascending order, each to a few ulps of itself for a matrix whose entries
@@ -29,9 +29,7 @@ use crate::shape::Shape;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Eigen<T: Float> {
-    device: Device,
-    actors: Pipeline<Checked<T>, MemRef<T>>,
-    on_host: Pipeline<Tridiagonal<Vec<T>>, Vec<T>>,
+    route: Route<EigenOptions<T>>,
 }
 
 impl<T: Float> Eigen<T> {
@@ -42,36 +40,33 @@ impl<T: Float> Eigen<T> {
 
     /// The same, with kernels of the given shape.
     pub async fn with_shape(device: &Device, shape: Shape) -> Result<Self> {
-        let actors = actors::spawn(device, shape).await?;
-        Ok(Self { device: device.clone(), on_host: with_ends(device, &actors), actors })
+        let check =
+            Pipeline::inline("eigen", |(mut arrays, options): (Vec<Bytes>, EigenOptions<T>)| {
+                let [diagonal, off_diagonal]: [SharedMemRef<T>; 2] =
+                    [(); 2].map(|()| recast(arrays.remove(0)));
+                let options = options.checked(diagonal.len(), off_diagonal.len())?;
+                Ok((diagonal, off_diagonal, options))
+            });
+        let actors = Pipeline::rearrange(|found: MemRef<T>| vec![recast(found.share())])
+            * actors::spawn(device, shape).await?
+            * check;
+        Ok(Self { route: at_once(device, &[Needs::LENGTH; 2], &actors) })
     }
 
-    /// The wanted eigenvalues, from host to host.
-    pub fn send(&self, matrix: Tridiagonal<Vec<T>>) -> Reply<Vec<T>> {
-        self.on_host.send(matrix)
+    /// The wanted eigenvalues, where the matrix was: on the host or on the device.
+    pub fn send<In: Memory<Element = T>>(&self, matrix: Tridiagonal<In>) -> Reply<In::Like<T>> {
+        self.route.send(call::<In, In::Like<T>>(matrix)).map_answer(only)
     }
 
     /// The same as a stage, with either end on the host or on the device.
     pub fn pipeline<In: Memory<Element = T>, Out: Memory<Element = T>>(
         &self,
     ) -> Pipeline<Tridiagonal<In>, Out> {
-        with_ends(&self.device, &self.actors)
+        stage(&self.route, |matrix| 2 * matrix.diagonal.host_bytes(), call::<In, Out>, only)
     }
 }
 
-fn with_ends<T: Float, In: Memory<Element = T>, Out: Memory<Element = T>>(
-    device: &Device,
-    actors: &Pipeline<Checked<T>, MemRef<T>>,
-) -> Pipeline<Tridiagonal<In>, Out> {
-    let check = Pipeline::inline("eigen", |matrix: Tridiagonal<In>| {
-        matrix.check().map(|()| ((matrix.diagonal, matrix.off_diagonal), matrix.question))
-    });
-    let upload = device.transfer().beside(&device.transfer()).carrying()
-        * check.weighed(|matrix| 2 * matrix.diagonal.host_bytes());
-    device.transfer()
-        * actors
-        * arrange("eigen", |((diagonal, off_diagonal), question)| {
-            (diagonal, off_diagonal, question)
-        })
-        * upload
+fn call<In: Memory, Out: Memory>(matrix: Tridiagonal<In>) -> JobCall<EigenOptions<In::Element>> {
+    let Tridiagonal { diagonal, off_diagonal, options } = matrix;
+    JobCall::to::<Out>(vec![AnyArray::new(diagonal), AnyArray::new(off_diagonal)], options)
 }

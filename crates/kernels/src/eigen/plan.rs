@@ -9,7 +9,7 @@ const CPU_WIDTH: usize = 16;
 
 /// The launches of one kernel.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
+pub(super) struct BisectionPlan {
     pub range: NdRange,
     /// The work-items that share an eigenvalue.
     pub lanes: usize,
@@ -20,7 +20,7 @@ pub(super) struct Plan {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Planner {
+pub(super) struct BisectionPlanner {
     pub group_size: usize,
     /// The points that a work-item tests at once.
     pub width: usize,
@@ -35,7 +35,7 @@ pub(super) struct Planner {
     launch_rows: usize,
 }
 
-impl Planner {
+impl BisectionPlanner {
     pub fn new<T>(shape: Shape, device: &DeviceInfo) -> Self {
         let (width, items_a_unit, launch_rows) = match shape {
             Shape::Cpu => (CPU_WIDTH, 2, 1 << 19),
@@ -53,11 +53,11 @@ impl Planner {
     }
 
     /// One count for each of two work-items.
-    pub fn count(self, order: usize) -> Plan {
+    pub fn count(self, order: usize) -> BisectionPlan {
         self.plan(NdRange::groups(2, 1), 2, 1, 1, order)
     }
 
-    pub fn bisect(self, order: usize, count: usize) -> Plan {
+    pub fn bisect(self, order: usize, count: usize) -> BisectionPlan {
         let most: usize = if self.width > 1 { 1 } else { self.group_size.min(32) };
         // Two lanes would gain nothing over one.
         let lanes = match (self.filling / count.max(1)).min(most) {
@@ -70,13 +70,20 @@ impl Planner {
         self.plan(range, groups * self.group_size, lanes, rounds, order)
     }
 
-    fn plan(self, range: NdRange, items: usize, lanes: usize, rounds: usize, order: usize) -> Plan {
+    fn plan(
+        self,
+        range: NdRange,
+        items: usize,
+        lanes: usize,
+        rounds: usize,
+        order: usize,
+    ) -> BisectionPlan {
         let rows = (rounds * order).max(1);
         let passes = rows.div_ceil(self.launch_rows);
         // A launch that leaves the device partly idle would end no sooner.
         let slice = self.filling * (self.launch_rows / rows).max(1);
         let saved_bytes = if passes > 1 { items.min(slice) * self.state_bytes } else { 0 };
         let range = range.sliced(slice).in_passes(passes);
-        Plan { range, lanes, rounds, rows_a_pass: rows.div_ceil(passes), saved_bytes }
+        BisectionPlan { range, lanes, rounds, rows_a_pass: rows.div_ceil(passes), saved_bytes }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cl_actors::{Error, Memory, Result};
 
-use crate::number::Float;
+use crate::element::Float;
 
 /// The largest order of a matrix. All eigenvalues take time in proportion to its square.
 pub const MAX_ORDER: usize = 1 << 24;
@@ -15,19 +15,20 @@ pub const MAX_ORDER: usize = 1 << 24;
 pub struct Tridiagonal<M: Memory> {
     pub(super) diagonal: M,
     pub(super) off_diagonal: M,
-    pub(super) question: Question<M::Element>,
+    pub(super) options: EigenOptions<M::Element>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Question<T> {
-    pub wanted: Wanted,
+pub(super) struct EigenOptions<T> {
+    pub wanted: Subset,
     /// The results lie above the first and up to the second.
     pub limits: [T; 2],
     pub tolerance: T,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Wanted {
+pub(super) enum Subset {
+    All,
     Indices(usize, usize),
     Between,
 }
@@ -35,36 +36,38 @@ pub(super) enum Wanted {
 impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
     /// The off-diagonal has one value fewer than the diagonal.
     pub fn new(diagonal: M, off_diagonal: M) -> Self {
-        let question = Question {
-            wanted: Wanted::Indices(0, diagonal.len()),
+        let options = EigenOptions {
+            wanted: Subset::All,
             limits: [T::LEAST, T::GREATEST],
             tolerance: T::default(),
         };
-        Self { diagonal, off_diagonal, question }
+        Self { diagonal, off_diagonal, options }
     }
 
     /// Only the eigenvalues at these places in the ascending order, counted from 0.
     pub fn indices(mut self, indices: Range<usize>) -> Self {
-        self.question.wanted = Wanted::Indices(indices.start, indices.end);
-        self.question.limits = [T::LEAST, T::GREATEST];
+        self.options.wanted = Subset::Indices(indices.start, indices.end);
+        self.options.limits = [T::LEAST, T::GREATEST];
         self
     }
 
     /// Only the eigenvalues above `low` and up to `high`, as in LAPACK.
     pub fn between(mut self, low: T, high: T) -> Self {
-        (self.question.wanted, self.question.limits) = (Wanted::Between, [low, high]);
+        (self.options.wanted, self.options.limits) = (Subset::Between, [low, high]);
         self
     }
 
     /// Stops once each eigenvalue is known to within this absolute error.
     pub fn tolerance(mut self, tolerance: T) -> Self {
-        self.question.tolerance = tolerance;
+        self.options.tolerance = tolerance;
         self
     }
+}
 
-    pub(super) fn check(&self) -> Result<()> {
-        let (order, off, Question { wanted, limits: [low, high], tolerance }) =
-            (self.diagonal.len(), self.off_diagonal.len(), self.question);
+impl<T: Float> EigenOptions<T> {
+    /// The question for a diagonal and an off-diagonal of these lengths, with `All` as indices.
+    pub fn checked(self, order: usize, off: usize) -> Result<Self> {
+        let Self { wanted, limits: [low, high], tolerance } = self;
         let in_order = |low: T, high: T| low.partial_cmp(&high).is_some_and(|order| order.is_le());
         Err(Error::invalid(match wanted {
             _ if off != order.saturating_sub(1) => format!(
@@ -77,13 +80,14 @@ impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
             _ if !in_order(T::default(), tolerance) => {
                 format!("the tolerance must be 0 or more, not {tolerance}")
             }
-            Wanted::Indices(start, end) if start > end || end > order => {
+            Subset::Indices(start, end) if start > end || end > order => {
                 format!("the range {start}..{end} is not within the {order} eigenvalues")
             }
-            Wanted::Between if !in_order(low, high) => {
+            Subset::Between if !in_order(low, high) => {
                 format!("{low} to {high} is no range of values")
             }
-            _ => return Ok(()),
+            Subset::All => return Ok(Self { wanted: Subset::Indices(0, order), ..self }),
+            _ => return Ok(self),
         }))
     }
 }

@@ -2,11 +2,10 @@
 
 use cl_actors::{Device, Error, MemRef, Pipeline, Program, Result, SharedMemRef};
 
-use super::Matrix;
-use super::plan::{DEPTH, LINES, MAX_CPU_LANES, NARROW_VECTORS, Plan, Planner};
+use super::matrix::Matrix;
+use super::plan::{DEPTH, LINES, MAX_CPU_LANES, NARROW_VECTORS, ProductPlan, ProductPlanner};
 use crate::blocks::{Source, with_file};
-use crate::glue::arrange;
-use crate::number::{Float, require};
+use crate::element::{Float, require};
 use crate::shape::Shape;
 
 /// `alpha * matrix * x + beta * y`, with everything on the device.
@@ -17,19 +16,25 @@ pub(super) struct Product<T> {
     pub factors: [T; 2],
 }
 
+impl<T: Float> Product<T> {
+    pub fn plain(matrix: Matrix<SharedMemRef<T>>, x: SharedMemRef<T>) -> Self {
+        Self { matrix, x, y: None, factors: [1.0, 0.0].map(T::from) }
+    }
+}
+
 /// The matrix, x, the old y, and alpha and beta.
-type Launch<T> = (SharedMemRef<T>, SharedMemRef<T>, SharedMemRef<T>, Plan, [T; 2]);
+type Operands<T> = (SharedMemRef<T>, SharedMemRef<T>, SharedMemRef<T>, ProductPlan, [T; 2]);
 
 pub(super) async fn spawn<T: Float>(
     device: &Device,
     shape: Shape,
 ) -> Result<Pipeline<Product<T>, MemRef<T>>> {
-    let planner = Planner::new::<T>(shape, device.info());
+    let planner = ProductPlanner::new::<T>(shape, device.info());
     let program = build::<T>(device, &planner).await?;
     let of_width = async |width: &str| -> Result<_> {
         let dot = actor(&program, &format!("dot_{width}")).await?;
         Ok(dot.when(
-            |launch: &Launch<T>| launch.3.is_dot,
+            |launch: &Operands<T>| launch.3.is_dot,
             &actor(&program, &format!("blend_{width}")).await?,
         ))
     };
@@ -43,47 +48,49 @@ pub(super) async fn spawn<T: Float>(
     let plain = [1.0, 0.0].map(T::from);
     let unused = none.clone();
     let whole = &launch
-        * arrange("matvec", move |(Product { matrix, x, y, factors }, plan)| {
+        * Pipeline::rearrange(move |(Product { matrix, x, y, factors }, plan)| {
             (matrix.values, x, y.unwrap_or_else(|| unused.clone()), plan, factors)
         });
 
     let unused = none.clone();
     let parts = launch.carrying()
-        * arrange("matvec", move |(Product { matrix, x, y, factors }, plan)| {
+        * Pipeline::rearrange(move |(Product { matrix, x, y, factors }, plan)| {
             // A term that is left out must not overflow.
             let first = if factors[0] == T::default() { [T::default(); 2] } else { plain };
             ((matrix.values, x, unused.clone(), plan, first), (y, plan, factors))
         });
     let finish = launch
-        * arrange("matvec", move |(parts, (y, plan, factors)): (MemRef<T>, (Option<_>, _, _))| {
-            (
-                parts.share(),
-                none.clone(),
-                y.unwrap_or_else(|| none.clone()),
-                planner.finish(&plan),
-                factors,
-            )
-        });
+        * Pipeline::rearrange(
+            move |(parts, (y, plan, factors)): (MemRef<T>, (Option<_>, _, _))| {
+                (
+                    parts.share(),
+                    none.clone(),
+                    y.unwrap_or_else(|| none.clone()),
+                    planner.finish(&plan),
+                    factors,
+                )
+            },
+        );
 
     let plan = Pipeline::inline("matvec", move |product: Product<T>| {
         product.matrix.size.check(product.x.len(), product.y.as_ref().map(SharedMemRef::len))?;
         let plan = planner.product(product.matrix.size);
         Ok((product, plan))
     });
-    Ok(whole.when(|(_, plan): &(_, Plan)| plan.parts == 1, &(finish * parts)) * plan)
+    Ok(whole.when(|(_, plan): &(_, ProductPlan)| plan.parts == 1, &(finish * parts)) * plan)
 }
 
 pub(super) fn overflow<T: Float>() -> Error {
     Error::Overflow(format!("a product or a sum of products does not fit {}", T::RUST_NAME))
 }
 
-async fn build<T: Float>(device: &Device, planner: &Planner) -> Result<Program> {
-    require::<T>(device)?;
+async fn build<T: Float>(device: &Device, planner: &ProductPlanner) -> Result<Program> {
+    require(T::NAME, device)?;
     let source = with_file!(Source::new(device).define("REAL", T::NAME), "sum.cl");
     if planner.shape == Shape::Cpu {
         return with_file!(source.define("MAX_LANES", MAX_CPU_LANES), "cpu.cl").build().await;
     }
-    let mut source = source.groups(planner.shape, planner.group_size)?.warps::<T>();
+    let mut source = source.groups(planner.shape, planner.group_size)?.warps(T::TYPE);
     source = with_file!(source.define("NARROW_VECTORS", NARROW_VECTORS), "narrow.cl")
         .define("LINES", LINES)
         .define("DEPTH", DEPTH);
@@ -106,9 +113,9 @@ async fn build<T: Float>(device: &Device, planner: &Planner) -> Result<Program> 
 async fn actor<T: Float>(
     program: &Program,
     kernel: &str,
-) -> Result<Pipeline<Launch<T>, MemRef<T>>> {
+) -> Result<Pipeline<Operands<T>, MemRef<T>>> {
     let declared = program
-        .kernel::<Launch<T>>(kernel)
+        .kernel::<Operands<T>>(kernel)
         .named("matvec")
         .direct()
         .input()

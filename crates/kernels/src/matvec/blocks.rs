@@ -1,27 +1,34 @@
 //! A product whose matrix is larger than the device, block by block.
 
+use cl_actors::bytemuck::{cast_slice, cast_slice_mut};
 use cl_actors::{Device, MemRef, Pipeline, Result};
 
 use super::actors::{Product, overflow};
-use super::{Layout, Matrix, OnHost};
-use crate::number::Float;
+use super::matrix::{Layout, Matrix, MatrixSize};
+use crate::element::Float;
+use crate::route::{JobCall, Route};
 
 /// A block is some whole lines of the matrix, or a piece of one that is too long. The host adds the
 /// blocks' results up, keeping what each addition rounds away.
 pub(super) fn in_blocks<T: Float>(
     device: &Device,
     product: &Pipeline<Product<T>, MemRef<T>>,
-) -> OnHost<T> {
+) -> Route<(MatrixSize, [T; 2])> {
     let (product, block_len) =
         (device.transfer::<_, Vec<T>>() * product, device.chunk_bytes() / size_of::<T>());
+    let host = device.clone();
     device.conveyor(
         "matvec",
-        move |(Matrix { values, size }, x): (Matrix<Vec<T>>, Vec<T>), conveyor| {
+        move |JobCall { arrays, answers, argument: (size, _) }: JobCall<(MatrixSize, _)>,
+              conveyor| {
+            let [values, x] =
+                [0, 1].map(|at| cast_slice::<_, T>(arrays[at].on_host().unwrap_or_default()));
             size.check(x.len(), None)?;
             let by_rows = size.layout == Layout::RowMajor;
             let (outer, inner) =
                 if by_rows { (size.rows, size.columns) } else { (size.columns, size.rows) };
-            let mut y = conveyor.vector::<Vec<T>>(size.rows)?;
+            let mut result = answers[0].zeros(&host, size.rows.saturating_mul(size_of::<T>()))?;
+            let y = cast_slice_mut::<_, T>(result.on_host_mut().unwrap_or_default());
             let mut lost = conveyor.vector::<Vec<T>>(size.rows)?;
             let lines = (block_len / inner.max(1)).max(1);
             let pieces = |first: usize| {
@@ -36,7 +43,7 @@ pub(super) fn in_blocks<T: Float>(
                     along,
                 )
             });
-            conveyor.each::<_, T, T, 0>(
+            conveyor.each::<_, T, T, _>(
                 blocks,
                 |(block, ..)| block,
                 |block, (_, down, along)| {
@@ -61,7 +68,7 @@ pub(super) fn in_blocks<T: Float>(
             for (sum, lost) in y.iter_mut().zip(lost).filter(|(_, lost)| is_finite(*lost)) {
                 *sum = add(*sum, lost)?;
             }
-            Ok(y)
+            Ok(vec![result])
         },
     )
 }

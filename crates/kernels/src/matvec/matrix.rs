@@ -15,11 +15,11 @@ pub enum Layout {
 #[derive(Clone, Debug)]
 pub struct Matrix<M> {
     pub(super) values: M,
-    pub(super) size: Size,
+    pub(super) size: MatrixSize,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Size {
+pub(super) struct MatrixSize {
     pub rows: usize,
     pub columns: usize,
     pub layout: Layout,
@@ -34,7 +34,7 @@ impl<M: Memory> Matrix<M> {
                 values.len()
             )));
         }
-        Ok(Self { values, size: Size { rows, columns, layout } })
+        Ok(Self { values, size: MatrixSize { rows, columns, layout } })
     }
 
     /// The number of rows.
@@ -49,10 +49,10 @@ impl<M: Memory> Matrix<M> {
 
     /// The transpose, in the same memory.
     pub fn transposed(self) -> Self {
-        let Size { rows, columns, layout } = self.size;
+        let MatrixSize { rows, columns, layout } = self.size;
         let layout =
             if layout == Layout::RowMajor { Layout::ColumnMajor } else { Layout::RowMajor };
-        Self { size: Size { rows: columns, columns: rows, layout }, ..self }
+        Self { size: MatrixSize { rows: columns, columns: rows, layout }, ..self }
     }
 }
 
@@ -63,7 +63,7 @@ impl<T: Element> Matrix<Vec<T>> {
     }
 }
 
-impl Size {
+impl MatrixSize {
     /// An error unless `x`, and `y` if there is one, fit a product with this matrix.
     pub fn check(self, x: usize, y: Option<usize>) -> Result<()> {
         let Self { rows, columns, .. } = self;

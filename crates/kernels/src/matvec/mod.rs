@@ -5,16 +5,18 @@ mod blocks;
 mod matrix;
 mod plan;
 
-use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
+use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
 use actors::Product;
+use matrix::MatrixSize;
 pub use matrix::{Layout, Matrix};
 
-use crate::glue::{arrange, or_route};
-use crate::number::Float;
+use crate::element::Float;
+use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, stage};
 use crate::shape::Shape;
 
-type OnHost<T> = Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>>;
+/// What goes with a matrix's values, x, and y if there is one: its size, and alpha and beta.
+type SizeAndFactors<T> = (MatrixSize, [T; 2]);
 
 /// Multiplies matrices by vectors. An infinity or a NaN from finite input is an
 /// [`Overflow`](cl_actors::ErrorKind::Overflow) error. Clones share the actors.
@@ -31,9 +33,7 @@ type OnHost<T> = Pipeline<(Matrix<Vec<T>>, Vec<T>), Vec<T>>;
 /// ```
 #[derive(Clone, Debug)]
 pub struct MatVec<T> {
-    device: Device,
-    product: Pipeline<Product<T>, MemRef<T>>,
-    on_host: OnHost<T>,
+    route: Route<SizeAndFactors<T>>,
 }
 
 impl<T: Float> MatVec<T> {
@@ -45,20 +45,30 @@ impl<T: Float> MatVec<T> {
     /// The same, with kernels of the given shape.
     pub async fn with_shape(device: &Device, shape: Shape) -> Result<Self> {
         let product = actors::spawn(device, shape).await?;
-        let (at_once, small) = (with_ends(device, &product), device.clone());
-        let fits = move |(matrix, _): &(Matrix<Vec<T>>, Vec<T>)| {
-            !small.is_too_small_for(size_of::<T>() * matrix.values.len().max(matrix.rows()))
+        let on_device = Pipeline::rearrange(|y: MemRef<T>| vec![recast(y.share())])
+            * &product
+            * Pipeline::rearrange(|(mut arrays, (size, factors)): (Vec<Bytes>, _)| {
+                let [values, x] = [(); 2].map(|()| recast(arrays.remove(0)));
+                Product { matrix: Matrix { values, size }, x, y: arrays.pop().map(recast), factors }
+            });
+        let small = device.clone();
+        let fits = move |call: &JobCall<SizeAndFactors<T>>| {
+            let matrix = call.arrays[0].on_host().filter(|_| call.streamed_bytes().is_some());
+            let result_bytes = call.argument.0.rows.saturating_mul(size_of::<T>());
+            matrix.is_none_or(|matrix| !small.is_too_small_for(matrix.len().max(result_bytes)))
         };
-        Ok(Self {
-            device: device.clone(),
-            on_host: at_once.when(fits, &blocks::in_blocks(device, &product)),
-            product,
-        })
+        let at_once = at_once(device, &[Needs::LENGTH; 3], &on_device);
+        Ok(Self { route: at_once.when(fits, &blocks::in_blocks(device, &product)) })
     }
 
-    /// `matrix * x`, from host to host. The matrix may be larger than the device.
-    pub fn send(&self, matrix: Matrix<Vec<T>>, x: Vec<T>) -> Reply<Vec<T>> {
-        self.on_host.send((matrix, x))
+    /// `matrix * x`, where `x` was: on the host or on the device. A matrix on the host may be larger
+    /// than the device.
+    pub fn send<In: Memory<Element = T>>(
+        &self,
+        matrix: Matrix<impl Memory<Element = T>>,
+        x: In,
+    ) -> Reply<In::Like<T>> {
+        self.route.send(product::<T, In::Like<T>>(matrix, x)).map_answer(only)
     }
 
     /// A stage from a matrix and `x` to `matrix * x`. Each may be on the host or on the device.
@@ -68,7 +78,9 @@ impl<T: Float> MatVec<T> {
         In: Memory<Element = T>,
         Out: Memory<Element = T>,
     {
-        or_route(&self.on_host, || with_ends(&self.device, &self.product))
+        let host_bytes =
+            |(matrix, x): &(Matrix<M>, In)| matrix.values.host_bytes() + x.host_bytes();
+        stage(&self.route, host_bytes, |(matrix, x)| product::<T, Out>(matrix, x), only)
     }
 
     /// A stage that keeps a matrix on the device, and answers `x` with `matrix * x`.
@@ -77,8 +89,7 @@ impl<T: Float> MatVec<T> {
         In: Memory<Element = T>,
         Out: Memory<Element = T>,
     {
-        let product = arrange("matvec", move |x| Product::plain(matrix.clone(), x));
-        self.device.transfer() * &self.product * product * self.device.transfer()
+        stage(&self.route, In::host_bytes, move |x| product::<T, Out>(matrix.clone(), x), only)
     }
 
     /// A stage that keeps a matrix on the device, and answers `(x, y)` with
@@ -95,42 +106,19 @@ impl<T: Float> MatVec<T> {
         Y: Memory<Element = T>,
         Out: Memory<Element = T>,
     {
-        let product = arrange("matvec", move |(x, y)| Product {
-            matrix: matrix.clone(),
-            x,
-            y: Some(y),
-            factors: [alpha, beta],
-        });
-        self.device.transfer()
-            * &self.product
-            * product
-            * self.device.transfer().beside(&self.device.transfer())
+        let scaled = move |(x, y)| {
+            let mut call = product::<T, Out>(matrix.clone(), x).with((matrix.size, [alpha, beta]));
+            call.arrays.push(AnyArray::new(y));
+            call
+        };
+        stage(&self.route, |(x, y): &(X, Y)| x.host_bytes() + y.host_bytes(), scaled, only)
     }
 }
 
-impl<T: Float> Product<T> {
-    fn plain(matrix: Matrix<SharedMemRef<T>>, x: SharedMemRef<T>) -> Self {
-        Self { matrix, x, y: None, factors: [1.0, 0.0].map(T::from) }
-    }
-}
-
-fn with_ends<T: Float, M, In, Out>(
-    device: &Device,
-    product: &Pipeline<Product<T>, MemRef<T>>,
-) -> Pipeline<(Matrix<M>, In), Out>
-where
-    M: Memory<Element = T>,
-    In: Memory<Element = T>,
-    Out: Memory<Element = T>,
-{
-    let check = Pipeline::inline("matvec", |(Matrix { values, size }, x): (Matrix<M>, In)| {
-        size.check(x.len(), None).map(|()| ((values, x), size))
-    });
-    // SAFETY: no kernel here assumes more than 16 bytes' alignment.
-    let upload = unsafe { device.lend() }.beside(&device.transfer()).carrying()
-        * check.weighed(|(matrix, x)| matrix.values.host_bytes() + x.host_bytes());
-    device.transfer()
-        * product
-        * arrange("matvec", |((values, x), size)| Product::plain(Matrix { values, size }, x))
-        * upload
+fn product<T: Float, Out: Memory>(
+    matrix: Matrix<impl Memory>,
+    x: impl Memory,
+) -> JobCall<SizeAndFactors<T>> {
+    let arrays = vec![AnyArray::new(matrix.values), AnyArray::new(x)];
+    JobCall::to::<Out>(arrays, (matrix.size, [1.0, 0.0].map(T::from)))
 }

@@ -3,7 +3,7 @@
 
 use cl_actors::{DeviceInfo, NdRange};
 
-use super::matrix::{Layout, Size};
+use super::matrix::{Layout, MatrixSize};
 use crate::shape::Shape;
 
 /// The lines that a GPU's work-item shares in, in a dot.
@@ -23,7 +23,7 @@ const MAX_PART: usize = 1 << 22;
 
 /// One launch; see `sum.cl`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
+pub(super) struct ProductPlan {
     pub is_dot: bool,
     /// Whether it is a dot whose lines are short enough to go through local memory.
     pub is_narrow: bool,
@@ -38,7 +38,7 @@ pub(super) struct Plan {
     pub range: NdRange,
 }
 
-impl Plan {
+impl ProductPlan {
     /// The results of one part.
     pub fn len(&self) -> usize {
         if self.is_dot { self.outer } else { self.inner }
@@ -46,7 +46,7 @@ impl Plan {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Planner {
+pub(super) struct ProductPlanner {
     pub shape: Shape,
     pub group_size: usize,
     busy_items: usize,
@@ -54,7 +54,7 @@ pub(super) struct Planner {
     width: usize,
 }
 
-impl Planner {
+impl ProductPlanner {
     pub fn new<T>(shape: Shape, device: &DeviceInfo) -> Self {
         Self {
             shape,
@@ -64,7 +64,7 @@ impl Planner {
         }
     }
 
-    pub fn product(&self, Size { rows, columns, layout }: Size) -> Plan {
+    pub fn product(&self, MatrixSize { rows, columns, layout }: MatrixSize) -> ProductPlan {
         match layout {
             Layout::RowMajor => self.plan(true, rows, columns, true),
             Layout::ColumnMajor => self.plan(false, columns, rows, true),
@@ -72,11 +72,11 @@ impl Planner {
     }
 
     /// Adds up the parts of `first`.
-    pub fn finish(&self, first: &Plan) -> Plan {
+    pub fn finish(&self, first: &ProductPlan) -> ProductPlan {
         self.plan(false, first.parts, first.len(), false)
     }
 
-    fn plan(&self, is_dot: bool, outer: usize, inner: usize, weighted: bool) -> Plan {
+    fn plan(&self, is_dot: bool, outer: usize, inner: usize, weighted: bool) -> ProductPlan {
         let is_wide = self.shape != Shape::Cpu && weighted && inner.is_multiple_of(self.width);
         let chunks = if is_wide { inner / self.width } else { inner };
         let (len, summed) = if is_dot { (outer, inner) } else { (inner, outer) };
@@ -120,6 +120,17 @@ impl Planner {
         let per_group = (len.div_ceil(blocks.max(1)) * part_len.min(summed)).max(1);
         let range = NdRange::groups(blocks * parts, group)
             .sliced((launch_len / per_group).saturating_mul(group));
-        Plan { is_dot, is_narrow, is_wide, weighted, outer, inner, lanes, part_len, parts, range }
+        ProductPlan {
+            is_dot,
+            is_narrow,
+            is_wide,
+            weighted,
+            outer,
+            inner,
+            lanes,
+            part_len,
+            parts,
+            range,
+        }
     }
 }

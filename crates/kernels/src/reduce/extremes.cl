@@ -10,8 +10,9 @@
 
 #define NOWHERE ULONG_MAX
 #define IDENTITY ((ulong2)(0, NOWHERE))
+#define OF_NOTHING IDENTITY
 #define PADDING(first) (first)
-#define placed(partial, first) ((partial) + (ulong2)(0, first))
+#define placed(partial, first) add_sat(partial, (ulong2)(0, first))
 
 // A lane that finds nothing better than the tile's first value keeps the step 0.
 typedef struct {
@@ -40,17 +41,17 @@ void take(Run* run, WIDE(VALUE) x, uint step) {
   run->ranks.all = min(ranks, run->ranks.all);
 }
 
-ACC lane_result(const Run* run, uint lane, global const VALUE* tile, uint place) {
+ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
   const uint step = (uint)run->steps.lane[lane];
   const uint found = step == 0 ? 0 : place + (step - 1) * STEP_LEN;
-  return (ulong2)(AS(KEY, tile[found]), found);
+  return (ulong2)(AS(KEY, (VALUE)load_value(tile + found)), found);
 }
 
-bool finish(ACC total, ulong tiles, global RESULT* result) {
+bool finish(ACC total, global RESULT* result) {
 #if WANTS_INDEX
   *result = total.y;
 #else
   *result = (RESULT)AS(VALUE, (KEY)total.x);
 #endif
-  return true;
+  return total.y != NOWHERE;
 }

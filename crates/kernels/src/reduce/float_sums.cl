@@ -14,6 +14,7 @@
 
 #define MINUS_ZERO 0x8000000000000000ul
 #define IDENTITY ((ulong2)(MINUS_ZERO, 0))
+#define OF_NOTHING ((ulong2)0)
 #define PADDING(first) -0.0f
 #define placed(partial, first) (partial)
 
@@ -44,15 +45,15 @@ void take(Run* run, WIDE(VALUE) x, uint step) {
 #endif
 }
 
-ACC lane_result(const Run* run, uint lane, global const VALUE* tile, uint place) {
+ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
   return (ulong2)(as_ulong(run->sums.lane[lane]), as_ulong(run->not_finite.lane[lane]));
 }
 
 bool is_finite(ulong bits) { return (bits >> 52 & 0x7ff) != 0x7ff; }
 
-bool finish(ACC total, ulong tiles, global RESULT* result) {
+bool finish(ACC total, global RESULT* result) {
   const ulong of_input = VALUE_BYTES == 8 ? total.y : total.x;
   const RESULT sum = to_result(is_finite(of_input) ? total.x : of_input);
-  *result = tiles > 0 ? sum : 0;
+  *result = sum;
   return isfinite(sum) || !is_finite(of_input);
 }

@@ -13,6 +13,7 @@ typedef struct {
 } Run;
 
 #define IDENTITY ((ulong2)0)
+#define OF_NOTHING IDENTITY
 #define PADDING(first) 0
 #define placed(partial, first) (partial)
 
@@ -37,12 +38,12 @@ void take(Run* run, WIDE(VALUE) x, uint step) {
 #endif
 }
 
-ACC lane_result(const Run* run, uint lane, global const VALUE* tile, uint place) {
+ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
   const WORD low = run->low.lane[lane], high = run->high.lane[lane];
   return combine((ulong2)(low, sign_word(low)), (ulong2)((ulong)high << 32, high >> 32));
 }
 
-bool finish(ACC total, ulong tiles, global RESULT* result) {
+bool finish(ACC total, global RESULT* result) {
   const RESULT narrow = (RESULT)total.x;
   *result = narrow;
   return (ulong)(WORD)narrow == total.x && sign_word(narrow) == total.y;

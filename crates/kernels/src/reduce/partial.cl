@@ -6,8 +6,9 @@
 //   PADDING(first value of the tile)    a value that changes no result
 //   lane_result(run, lane, tile, place of the lane's first value)
 //   IDENTITY, combine(a, b)             in any order, but always the same
+//   OF_NOTHING                          the partial result of an empty array
 //   placed(partial, first)              of a tile that starts at `first`
-//   finish(total, tiles, result)        tells whether the result fits
+//   finish(total, result)               tells whether there is a result, and it fits
 
 #pragma OPENCL FP_CONTRACT OFF
 

@@ -4,13 +4,16 @@
 // The host defines TILE_LEN, WIDTH and CHECKED.
 
 // How many loads a work-item has under way at once.
-#define LOADS 4
+#define LOADS (4 * VALUE_BYTES / STORED_BYTES)
 
-WIDE(VALUE) load_values(global const VALUE* values) {
-#if WIDTH * VALUE_BYTES == 16
+// The values of a step, from where a vector starts.
+WIDE(VALUE) load_step(global const STORED* values) {
+#if WIDTH * STORED_BYTES == 16 && !WIDENS
   return AS(WIDE(VALUE), load_once((global const uint4*)values));
+#elif WIDTH * VALUE_BYTES == 16
+  return load_aligned(WIDTH, values);
 #else
-  return WIDE(vload)(0, values);
+  return load_values(WIDTH, values);
 #endif
 }
 
@@ -36,28 +39,36 @@ ACC group_total(ACC own, local ACC* scratch, local ACC* warps) {
 }
 
 // A partial result for each tile.
-GROUP_KERNEL void reduce_tiles(global const void* all_values, global void* partials, ulong len) {
+GROUP_KERNEL void reduce_tiles(ARRAY(input), global void* partials) {
   local ACC scratch[GROUP_SIZE], warps[WARPS];
-  global const VALUE* tile = (global const VALUE*)all_values + group_id() * TILE_LEN;
+  OPEN_VALUES(input);
+  global const STORED* tile = values + group_id() * TILE_LEN;
   const uint count = len_of_tile(group_id(), len);
   const uint own = item_id() * WIDTH, steps = count / STEP_LEN;
+  if (count == 0) {
+    if (item_id() == 0) ((global ACC*)partials)[group_id()] = len == 0 ? OF_NOTHING : IDENTITY;
+    return;
+  }
 
-  Run run = start_run(tile[0]);
+  const VALUE first = load_value(tile);
+  const uint aligned_steps = starts_a_vector(tile) ? steps : 0;
+  Run run = start_run(first);
   uint step = 0;
 #if PTX
-  for (; step + LOADS <= steps; step += LOADS) {
+  for (; step + LOADS <= aligned_steps; step += LOADS) {
     WIDE(VALUE) loaded[LOADS];
-    global const VALUE* from = tile + own + step * STEP_LEN;
-    UNROLL for (uint k = 0; k < LOADS; k++) loaded[k] = load_values(from + k * STEP_LEN);
+    global const STORED* from = tile + own + step * STEP_LEN;
+    UNROLL for (uint k = 0; k < LOADS; k++) loaded[k] = load_step(from + k * STEP_LEN);
     UNROLL for (uint k = 0; k < LOADS; k++) take(&run, loaded[k], step + k);
   }
 #endif
-  for (; step < steps; step++) take(&run, load_values(tile + own + step * STEP_LEN), step);
+  for (; step < aligned_steps; step++) take(&run, load_step(tile + own + step * STEP_LEN), step);
+  for (; step < steps; step++) take(&run, load_values(WIDTH, tile + own + step * STEP_LEN), step);
   const uint last = own + steps * STEP_LEN;
   if (last < count) {
     LANES(VALUE) rest;
     UNROLL for (uint k = 0; k < WIDTH; k++) {
-      rest.lane[k] = last + k < count ? tile[last + k] : PADDING(tile[0]);
+      rest.lane[k] = last + k < count ? load_value(tile + last + k) : PADDING(first);
     }
     take(&run, rest.all, steps);
   }
@@ -82,5 +93,5 @@ GROUP_KERNEL void reduce_partials(global const void* partials, global void* resu
     total = combine(total, placed(((global const ACC*)partials)[tile], tile * TILE_LEN));
   }
   total = group_total(total, scratch, warps);
-  if (item_id() == 0 && !finish(total, tiles, (global RESULT*)result) && CHECKED) *status = 1;
+  if (item_id() == 0 && !finish(tiles > 0 ? total : OF_NOTHING, result) && CHECKED) *status = 1;
 }

@@ -1,136 +1,103 @@
-//! A ready reduction, for arrays on the device, on the host, or in chunks.
-//!
-//! Each tile gives a partial result, and a second kernel folds those. A chunk is whole tiles, so the
-//! second kernel sees the same partial results however the array arrives.
+//! A ready reduction, with its types.
 
-use cl_actors::bytemuck::cast_slice;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
 use cl_actors::{
-    Conveyor, Device, Element, Error, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef,
+    AnyArray, Device, Element, Error, MemRef, Memory, PinnedVec, Pipeline, Reply, Result,
+    SharedMemRef,
 };
 
-use crate::glue::{arrange, goes_at_once, or_route, whole_tiles};
-use crate::job::{Bytes, NewBytes, bytes_of, lend_or_upload, typed};
+use super::routes::{ReduceActors, ReduceRoutes};
+use crate::route::{JobCall, only, stage};
 
-/// A reduction's two actors.
-#[derive(Clone, Debug)]
-pub(crate) struct Stages {
-    /// From values to a partial result for each tile.
-    pub tiles: Pipeline<Bytes, Bytes>,
-    /// From those to one element.
-    pub total: Pipeline<Bytes, NewBytes>,
-    pub tile_bytes: usize,
-    pub partial_bytes: usize,
+/// An array that [`Reducer::send`] takes: any [`Memory`].
+pub trait ReduceInput: Memory {
+    /// The result `S` for a host vector. For device memory it is a [`MemRef`] of that one element.
+    type Answer<S: Element>: Send + 'static;
+
+    #[doc(hidden)]
+    fn reduced_by<S: Element>(self, reducer: &Reducer<Self::Element, S>) -> Reply<Self::Answer<S>>;
 }
 
-impl Stages {
-    /// The partial results of the array that `source` brings to the device.
-    fn partials<In: Send + 'static, T: Element>(
-        &self,
-        source: Pipeline<In, SharedMemRef<T>>,
-    ) -> Pipeline<In, Bytes> {
-        &self.tiles * arrange("reduce", bytes_of) * source
-    }
+macro_rules! inputs {
+    ($($input:ident => $answer:ty, $array:ident, $unpack:ident;)*) => {$(
+        impl<T: Element> ReduceInput for $input<T> {
+            type Answer<S: Element> = $answer;
 
-    fn partials_len(&self, bytes: usize) -> usize {
-        bytes.div_ceil(self.tile_bytes) * self.partial_bytes
-    }
+            fn reduced_by<S: Element>(self, reducer: &Reducer<T, S>) -> Reply<$answer> {
+                reducer.routes.whole.send(call::<$array<S>>(self)).map_answer($unpack)
+            }
+        }
+    )*};
+}
 
-    fn in_chunks(
-        &self,
-        values: &[u8],
-        chunk_bytes: usize,
-        conveyor: &Conveyor,
-    ) -> Result<NewBytes> {
-        let mut partials = conveyor.vector::<Vec<u8>>(self.partials_len(values.len()))?;
-        let pairs =
-            values.chunks(chunk_bytes).zip(partials.chunks_mut(self.partials_len(chunk_bytes)));
-        conveyor.each(
-            pairs,
-            |(chunk, _)| chunk,
-            |chunk, (_, target)| {
-                let partials = conveyor.run(&self.tiles, chunk.share())?;
-                Ok([(partials.try_unshare().expect("they have just been made"), target)])
-            },
-        )?;
-        conveyor.run(&self.total, conveyor.upload(&partials)?.share())
-    }
+inputs! {
+    Vec => S, Vec, element;
+    PinnedVec => S, Vec, element;
+    MemRef => MemRef<S>, MemRef, only;
+    SharedMemRef => MemRef<S>, MemRef, only;
+}
+
+fn call<Out: Memory>(values: impl Memory) -> JobCall<()> {
+    JobCall::to::<Out>(vec![AnyArray::new(values)], ())
+}
+
+fn element<S: Element>(results: Vec<AnyArray>) -> S {
+    only::<Vec<S>>(results)[0]
 }
 
 /// Reduces arrays of `T` to one `S`; see [`Reduce`](super::Reduce) and
 /// [`Operator::reduce`](crate::Operator::reduce). Clones share the actors.
 #[derive(Clone, Debug)]
 pub struct Reducer<T, S = T> {
-    device: Device,
-    stages: Stages,
-    on_host: Pipeline<Vec<T>, S>,
-    read: Pipeline<NewBytes, S>,
+    routes: Arc<ReduceRoutes>,
+    types: PhantomData<(T, S)>,
 }
 
 impl<T: Element, S: Element> Reducer<T, S> {
-    /// No kernel of `stages` assumes more alignment of an input than 16 bytes or its elements'.
-    pub(crate) fn new(device: &Device, stages: Stages) -> Self {
-        let read =
-            arrange("reduce", |bytes: Vec<u8>| cl_actors::bytemuck::pod_read_unaligned(&bytes))
-                * device.transfer();
-        let at_once = &stages.total * stages.partials(lend_or_upload(device));
-        let (chunk_bytes, chunked) = (whole_tiles(device, stages.tile_bytes), stages.clone());
-        let in_chunks = device.conveyor("reduce", move |values: Vec<T>, conveyor| {
-            chunked.in_chunks(cast_slice(&values), chunk_bytes, conveyor)
-        });
-        let on = device.clone();
-        let fits = move |values: &Vec<T>| goes_at_once(&on, values.host_bytes(), chunk_bytes);
-        let on_host = &read * at_once.when(fits, &in_chunks);
-        Self { device: device.clone(), stages, on_host, read }
+    pub(crate) fn new(device: &Device, actors: ReduceActors) -> Self {
+        Self { routes: Arc::new(ReduceRoutes::new(device, actors)), types: PhantomData }
     }
 
-    /// Reduces a vector, which may be larger than the device; see [`Pipeline::send`].
-    pub fn send(&self, values: Vec<T>) -> Reply<S> {
-        self.on_host.send(values)
+    /// Reduces an array; see [`Pipeline::send`]. A host vector, which may be larger than the device, is
+    /// answered with the result. Device memory is answered with a [`MemRef`] of one element, with no wait.
+    pub fn send<In: ReduceInput<Element = T>>(&self, values: In) -> Reply<In::Answer<S>> {
+        values.reduced_by(self)
     }
 
     /// A stage from an array on the host or on the device to its result.
     pub fn pipeline<In: Memory<Element = T>>(&self) -> Pipeline<In, S> {
-        or_route(&self.on_host, || &self.read * self.result_bytes())
+        stage(&self.routes.whole, In::host_bytes, call::<Vec<S>>, element)
     }
 
     /// The same with the result left on the device, as an array of one element. It does not wait.
     pub fn on_device<In: Memory<Element = T>>(&self) -> Pipeline<In, MemRef<S>> {
-        arrange("reduce", typed) * self.result_bytes()
+        stage(&self.routes.whole, In::host_bytes, call::<MemRef<S>>, only)
     }
 
     /// One reduction of values that are sent chunk by chunk, as from a file too large for the host.
     pub fn in_chunks(&self) -> ReduceChunks<T, S> {
-        let Self { device, stages, read, .. } = self;
-        ReduceChunks {
-            tiles: device.transfer() * stages.partials(lend_or_upload(device)),
-            total: read * &stages.total * device.transfer(),
-            chunk_len: whole_tiles(device, stages.tile_bytes) / size_of::<T>(),
-            partials: Vec::new(),
-            has_ended: false,
-        }
+        ReduceChunks { reducer: self.clone(), partials: Vec::new(), has_ended: false }
     }
 
     /// The number of values in a tile, each of which has one partial result.
     pub fn tile_len(&self) -> usize {
-        self.stages.tile_bytes / size_of::<T>()
+        self.routes.tile_bytes / size_of::<T>()
     }
 
     /// The partial results of one chunk, for a caller who keeps them. Each chunk but the last must
     /// be whole tiles.
     pub fn partials(&self, values: Vec<T>) -> Reply<Vec<u8>> {
-        self.in_chunks().tiles.send(values)
+        self.routes.partials.send(call::<Vec<u8>>(values)).map_answer(only)
     }
 
     /// The result for the [`partials`](Self::partials) of all chunks, joined in their order.
     pub async fn total(&self, partials: Vec<u8>) -> Result<S> {
-        if !partials.len().is_multiple_of(self.stages.partial_bytes) {
+        if !partials.len().is_multiple_of(self.routes.partial_bytes) {
             return Err(Error::invalid("these are not the partial results of whole tiles"));
         }
-        self.in_chunks().total.send(partials).await
-    }
-
-    fn result_bytes<In: Memory<Element = T>>(&self) -> Pipeline<In, NewBytes> {
-        &self.stages.total * self.stages.partials(self.device.transfer())
+        self.routes.total.send(call::<Vec<S>>(partials)).await.map(element)
     }
 }
 
@@ -150,9 +117,7 @@ impl<T: Element, S: Element> Reducer<T, S> {
 /// ```
 #[derive(Debug)]
 pub struct ReduceChunks<T, S = T> {
-    tiles: Pipeline<Vec<T>, Vec<u8>>,
-    total: Pipeline<Vec<u8>, S>,
-    chunk_len: usize,
+    reducer: Reducer<T, S>,
     partials: Vec<u8>,
     has_ended: bool,
 }
@@ -160,24 +125,24 @@ pub struct ReduceChunks<T, S = T> {
 impl<T: Element, S: Element> ReduceChunks<T, S> {
     /// How many values each chunk must have. The last may have fewer.
     pub fn chunk_len(&self) -> usize {
-        self.chunk_len
+        self.reducer.routes.chunk_bytes / size_of::<T>()
     }
 
     /// Takes the next chunk. If that fails or is cancelled, the chunk does not count.
     pub async fn send(&mut self, values: Vec<T>) -> Result<()> {
-        let (len, wanted) = (values.len(), self.chunk_len);
+        let (len, wanted) = (values.len(), self.chunk_len());
         if len > wanted || self.has_ended {
             return Err(Error::invalid(format!(
                 "each chunk must have {wanted} values, and only the last may have fewer; this one has {len}"
             )));
         }
-        self.partials.extend(self.tiles.send(values).await?);
+        self.partials.extend(self.reducer.partials(values).await?);
         self.has_ended = len < wanted;
         Ok(())
     }
 
     /// The result for all chunks.
     pub async fn finish(self) -> Result<S> {
-        self.total.send(self.partials).await
+        self.reducer.total(self.partials).await
     }
 }

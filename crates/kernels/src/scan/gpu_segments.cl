@@ -39,8 +39,9 @@ GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes,
   segmented_group_scan(own, restarts, lanes, lane_restarts, warps, warp_restarts)
 
 // Phase 1: the total of what each tile holds after its last end. Only that is read.
-GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offsets,
-                            global const ulong* firsts, global ulong* sums, ulong len) {
+GROUP_KERNEL void sum_tails(ARRAY(input), global const ulong* offsets, global const ulong* firsts,
+                            global ulong* sums) {
+  OPEN_VALUES(input);
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   const ulong tile = group_id();
@@ -67,7 +68,8 @@ GROUP_KERNEL void sum_tails(global const VALUE* values, global const ulong* offs
 #define TAILS_PER_ROUND (GROUP_SIZE * TAILS_PER_ITEM)
 
 GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulong tiles,
-                             RESULT start) {
+                             ulong start_bits) {
+  const RESULT start = start_result(start_bits);
   local ACC staged[TAILS_PER_ROUND];
   local uchar ends[TAILS_PER_ROUND];
   SCAN_STORAGE;
@@ -83,7 +85,7 @@ GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulo
       ends[k] = has_end;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-#if FLOATING && OP_SUM
+#if ROUNDED_SUM
     const uint run_len = item_id() == 0 ? count : 0, run = 0;
     ACC before = carried;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -110,6 +112,7 @@ GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulo
 
 // Phase 3: each tile from its base, and from `start` again after each end.
 GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
+  OPEN_SEGMENTS;
   local uint4 rows[TILE_VECTORS];
   local uint end_bits[GROUP_SIZE][2];
   SCAN_STORAGE;

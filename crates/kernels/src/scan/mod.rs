@@ -3,22 +3,26 @@
 //! [`Scan`] says which scan is wanted. [`Scan::phases`] gives it as three actors to compose, and
 //! [`Scan::spawn`] as a [`Scanner`], which picks the fastest form for each request.
 
-mod batch;
-mod chunks;
-mod kernels;
+mod actors;
+mod program;
+mod routes;
 mod scanner;
 mod segments;
 mod three_phase;
 
 use std::marker::PhantomData;
 
-pub use chunks::ScanChunks;
-pub use scanner::{ScanInput, Scanner};
+use cl_actors::{Device, Memory, Pipeline, Program, Result};
+
+pub(crate) use program::{ScanKernels, ScanOptions, ScanSizes, ScanSource, Start};
+use routes::ScanRoutes;
+pub use scanner::{ScanChunks, Scanner};
 pub use segments::SegmentedScanner;
 pub use three_phase::{Phases, Tiles};
 
 use crate::blocks::Op;
-use crate::number::{Holds, Number};
+use crate::element::{ElementType, Holds, Value, bits_of};
+use crate::route::Bytes;
 use crate::tuning::Tuning;
 
 /// Which scan to make, of values of type `T` into results of type `S`.
@@ -40,7 +44,7 @@ use crate::tuning::Tuning;
 /// and so is an infinity from finite floats. Float sums have the same bits on every run on a device,
 /// never fall on non-negative input, and do not change when a zero is added.
 #[derive(Clone, Copy, Debug)]
-pub struct Scan<T, S = T> {
+pub struct Scan<T: Value, S = <T as Value>::Wide> {
     inclusive: bool,
     op: Op,
     start: Option<S>,
@@ -49,7 +53,7 @@ pub struct Scan<T, S = T> {
     values: PhantomData<T>,
 }
 
-impl<T: Number, S: Holds<T>> Scan<T, S> {
+impl<T: Value, S: Holds<T>> Scan<T, S> {
     /// Each result is the sum of the values before its own: `[3, 1, 4]` gives `[0, 3, 4]`.
     pub fn exclusive() -> Self {
         Self {
@@ -88,9 +92,60 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
         Self { tuning: Some(tuning), ..self }
     }
 
-    /// How many of `len` values are in any result.
-    fn inputs_of(&self, len: usize) -> u64 {
-        len.saturating_sub(usize::from(!self.inclusive)) as u64
+    /// Builds the kernels and starts the actors.
+    pub async fn spawn(self, device: &Device) -> Result<Scanner<T, S>> {
+        Ok(Scanner::new(ScanRoutes::spawn(self.build(device).await?).await?, self.start_value()))
+    }
+
+    /// This scan as three actors, which run on every device. `In` and `Out` may each be on the host
+    /// or on the device.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+    /// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+    /// let (phase1, phase2, phase3) = cl_actors_kernels::Scan::<u32>::exclusive().phases(&device).await?;
+    /// let scanner = phase3 * phase2 * phase1;
+    /// let sums: Vec<u32> = scanner.send(vec![3, 1, 4, 1, 5]).await?;
+    /// assert_eq!(sums, [0, 3, 4, 8, 9]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn phases<In, Out>(self, device: &Device) -> Result<Phases<In, Out, T>>
+    where
+        In: Memory<Element = T>,
+        Out: Memory<Element = S>,
+    {
+        self.build(device).await?.phases(bits_of(self.start_value())).await
+    }
+
+    /// This scan for each segment of an array, of any lengths, 0 included.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+    /// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+    /// let scanner = cl_actors_kernels::Scan::<u32>::inclusive().segmented(&device).await?;
+    /// assert_eq!(scanner.send(vec![3, 1, 4, 1, 5], vec![0, 2, 2, 5]).await?, [3, 4, 4, 5, 10]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn segmented(self, device: &Device) -> Result<SegmentedScanner<T, S>> {
+        SegmentedScanner::spawn(self.source(device)?, self.outputs(), self.start_value()).await
+    }
+
+    /// The kernels themselves, so that the benchmark can call them by hand. Not a stable interface.
+    #[doc(hidden)]
+    pub async fn program(self, device: &Device) -> Result<Program> {
+        Ok(self.build(device).await?.program)
+    }
+
+    async fn build(&self, device: &Device) -> Result<ScanKernels> {
+        self.source(device)?.build(self.outputs()).await
+    }
+
+    fn source(&self, device: &Device) -> Result<ScanSource> {
+        ScanSource::of_numbers(device, self.op, [T::TYPE, S::TYPE], self.tuning)
+    }
+
+    fn outputs(&self) -> ScanOptions {
+        ScanOptions { inclusive: self.inclusive, checked: (!self.wrapping).then_some(S::TYPE) }
     }
 
     fn start_value(&self) -> S {
@@ -98,4 +153,28 @@ impl<T: Number, S: Holds<T>> Scan<T, S> {
         let shown_zero = !self.inclusive && self.op == Op::Sum;
         self.start.unwrap_or(if shown_zero { S::default() } else { self.op.identity() })
     }
+}
+
+impl<T: Value, S: Holds<T>> Scanner<T, S> {
+    /// A scanner for [`Scan::exclusive`] sums.
+    pub async fn exclusive(device: &Device) -> Result<Self> {
+        Scan::exclusive().spawn(device).await
+    }
+
+    /// A scanner for [`Scan::inclusive`] sums.
+    pub async fn inclusive(device: &Device) -> Result<Self> {
+        Scan::inclusive().spawn(device).await
+    }
+}
+
+/// The exclusive sums of another job's counts, which tell where its tiles write.
+pub(crate) async fn of_counts(
+    device: &Device,
+    count: ElementType,
+    tuning: Tuning,
+) -> Result<Pipeline<Bytes, Bytes>> {
+    let source = ScanSource::of_numbers(device, Op::Sum, [count; 2], Some(tuning))?;
+    let scan =
+        source.build(ScanOptions { inclusive: false, checked: None }).await?.fastest().await?;
+    Ok(scan * Pipeline::rearrange(|counts| (counts, Start::default())))
 }

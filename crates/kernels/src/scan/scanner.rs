@@ -1,17 +1,17 @@
-//! The scan in its fastest form for the device and the length.
+//! A ready scan, with its types.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use cl_actors::{
-    Device, MemRef, Memory, Message, PinnedVec, Pipeline, Refused, Reply, Result, SharedMemRef,
+    AnyArray, ArrayKind, Error, MemRef, Memory, Pipeline, Refused, Reply, Result, SharedMemRef,
+    block_on,
 };
 
-use std::ops::DerefMut;
-
-use super::Scan;
-use super::chunks::{Chunker, ScanChunks};
-use super::kernels::overflow;
-use crate::blocks::look_back_words;
-use crate::glue::{arrange, goes_at_once, or_route};
-use crate::number::{Holds, Number};
+use super::program::Start;
+use super::routes::ScanRoutes;
+use crate::element::{Holds, Number, Value, bits_of};
+use crate::route::{JobCall, next, only, recast, stage, typed};
 
 /// A ready scan. It takes a single launch for short input; for long input, one pass with look-back
 /// on NVIDIA and three phases elsewhere. All give the same bits. Clones share the actors.
@@ -24,87 +24,84 @@ use crate::number::{Holds, Number};
 ///
 /// For any other pair of ends, or a stage to compose, see [`pipeline`](Self::pipeline).
 #[derive(Clone, Debug)]
-pub struct Scanner<T: Number, S: Number = T> {
-    device: Device,
-    chunker: Chunker<T, S>,
-    on_host: Pipeline<Vec<T>, Vec<S>>,
-    pinned: Pipeline<PinnedVec<T>, PinnedVec<S>>,
-    in_place: Pipeline<MemRef<T>, MemRef<S>>,
-    shared: Pipeline<SharedMemRef<T>, MemRef<S>>,
+pub struct Scanner<T: Value, S: Number = <T as Value>::Wide> {
+    routes: Arc<ScanRoutes>,
+    start: S,
+    values: PhantomData<T>,
 }
 
-/// What [`Scanner::send`] takes.
-pub trait ScanInput<T: Number, S: Number>: Memory<Element = T> {
-    /// What it answers with.
-    type Answer: Send + 'static;
-
-    #[doc(hidden)]
-    fn route(scanner: &Scanner<T, S>) -> &Pipeline<Self, Self::Answer>;
-}
-
-macro_rules! inputs {
-    ($($input:ident => $answer:ident, $route:ident;)*) => {$(
-        impl<T: Number, S: Holds<T>> ScanInput<T, S> for $input<T> {
-            type Answer = $answer<S>;
-
-            fn route(scanner: &Scanner<T, S>) -> &Pipeline<Self, $answer<S>> {
-                &scanner.$route
-            }
-        }
-    )*};
-}
-
-inputs! {
-    Vec => Vec, on_host;
-    PinnedVec => PinnedVec, pinned;
-    MemRef => MemRef, in_place;
-    SharedMemRef => MemRef, shared;
-}
-
-impl<T: Number, S: Holds<T>> Scanner<T, S> {
-    /// A scanner for [`Scan::exclusive`] sums.
-    pub async fn exclusive(device: &Device) -> Result<Self> {
-        Scan::exclusive().spawn(device).await
+impl<T: Value, S: Holds<T>> Scanner<T, S> {
+    pub(super) fn new(routes: ScanRoutes, start: S) -> Self {
+        Self { routes: Arc::new(routes), start, values: PhantomData }
     }
 
-    /// A scanner for [`Scan::inclusive`] sums.
-    pub async fn inclusive(device: &Device) -> Result<Self> {
-        Scan::inclusive().spawn(device).await
+    /// The same scanner with another [`start`](crate::Scan::start). It shares the actors, so this
+    /// costs no more than a clone.
+    pub fn starting_at(&self, start: S) -> Self {
+        Self { start, ..self.clone() }
     }
 
     /// Scans an array; see [`Pipeline::send`]. An overflow in a result that stays on the device
     /// shows when that, or anything made from it, is read.
-    pub fn send<In: ScanInput<T, S>>(&self, values: In) -> Reply<In::Answer> {
-        In::route(self).send(values)
+    pub fn send<In: Memory<Element = T>>(&self, values: In) -> Reply<In::Like<S>> {
+        self.routes.whole.send(call::<_, In::Like<S>>(values, self.start)).map_answer(only)
     }
 
     /// See [`Pipeline::try_send`].
-    pub fn try_send<In: ScanInput<T, S>>(
+    pub fn try_send<In: Memory<Element = T>>(
         &self,
         values: In,
-    ) -> Result<Reply<In::Answer>, Refused<In>> {
-        In::route(self).try_send(values)
+    ) -> Result<Reply<In::Like<S>>, Refused<In>> {
+        match self.routes.whole.try_send(call::<_, In::Like<S>>(values, self.start)) {
+            Ok(reply) => Ok(reply.map_answer(only)),
+            Err(Refused { input, error }) => Err(Refused { input: only(input.arrays), error }),
+        }
     }
 
     /// See [`Pipeline::send_blocking`].
-    pub fn send_blocking<In: ScanInput<T, S>>(&self, values: In) -> Result<In::Answer> {
-        In::route(self).send_blocking(values)
+    pub fn send_blocking<In: Memory<Element = T>>(&self, values: In) -> Result<In::Like<S>> {
+        block_on(self.send(values))
     }
 
     /// This scanner as a stage, with either end on the host or on the device.
     pub fn pipeline<In: Memory<Element = T>, Out: Memory<Element = S>>(&self) -> Pipeline<In, Out> {
-        let plain = || self.device.transfer() * &self.shared * self.device.transfer();
-        or_route(&self.on_host, || or_route(&self.pinned, plain))
+        let start = self.start;
+        stage(&self.routes.whole, In::host_bytes, move |values| call::<_, Out>(values, start), only)
+    }
+
+    /// Scans each row of `row_len` consecutive values by itself, to the bits that it would have alone.
+    pub async fn send_rows(&self, values: SharedMemRef<T>, row_len: usize) -> Result<MemRef<S>> {
+        let measured = (AnyArray::new(values), ArrayKind::of::<SharedMemRef<T>>().measured());
+        let measure = self.routes.device.transfer_all("scan");
+        let values: SharedMemRef<T> = only(measure.send(vec![measured]).await?);
+        let len = values.len();
+        if !len.is_multiple_of(row_len) {
+            return Err(Error::invalid(format!("{len} values are not whole rows of {row_len}")));
+        }
+        if len <= row_len {
+            return self.send(values).await;
+        }
+        if row_len <= self.tile_len() {
+            let rows = (recast(values), row_len as u64, bits_of(self.start));
+            let results = recast(self.routes.rows.send(rows).await?);
+            return Ok(results.try_unshare().expect("the actor has just made it"));
+        }
+        let mut results = self.routes.device.zeros(len).await?;
+        for first in (0..len).step_by(row_len) {
+            let row = self.send(values.slice(first..first + row_len)?).await?;
+            results.copy_from(first, &row.share()).await?;
+        }
+        Ok(results)
     }
 
     /// One scan of `len` values that are sent chunk by chunk, as from a file too large for the host.
     pub fn in_chunks(&self, len: usize) -> ScanChunks<T, S> {
-        self.chunker.begin(len)
+        ScanChunks { scanner: self.clone(), len, done: 0, carry: None }
     }
 
     /// The number of values in a tile; see [`send_chunk`](Self::send_chunk).
     pub fn tile_len(&self) -> usize {
-        self.chunker.tile_len
+        self.routes.tile_len
     }
 
     /// One chunk of a scan whose length is not known. It gives the results, and the `carry` for the
@@ -116,83 +113,70 @@ impl<T: Number, S: Holds<T>> Scanner<T, S> {
         carry: Option<u64>,
         is_last: bool,
     ) -> Result<(Vec<S>, u64)> {
-        self.chunker.send(values, carry, is_last).await
+        if values.is_empty() {
+            return Err(Error::invalid("a chunk of a scan must have values"));
+        }
+        let carry = carry.map(|bits| AnyArray::new(vec![bits]));
+        let call = JobCall {
+            arrays: [AnyArray::new(values)].into_iter().chain(carry).collect(),
+            answers: vec![ArrayKind::of::<Vec<S>>(), ArrayKind::of::<Vec<u64>>()],
+            argument: (bits_of(self.start), is_last),
+        };
+        let mut results = self.routes.chunk.send(call).await?;
+        Ok((next(&mut results), typed::<Vec<u64>>(results.remove(0))[0]))
     }
 }
 
-impl<T: Number, S: Holds<T>> Scan<T, S> {
-    /// Builds the kernels and starts the actors.
-    pub async fn spawn(self, device: &Device) -> Result<Scanner<T, S>> {
-        let shared = self.fastest(device).await?;
-        let chunker = Chunker::spawn(self, device).await?;
-        let (together, longest) = self.together(device).await?;
-        let alone = self.host_to_host::<Vec<T>, Vec<S>>(device, &shared, &chunker).await?;
-        Ok(Scanner {
-            device: device.clone(),
-            on_host: alone
-                .batched("scan", &together)
-                .when(move |values| values.len() <= longest, &alone),
-            pinned: self.host_to_host(device, &shared, &chunker).await?,
-            in_place: &shared * arrange("scan", MemRef::share),
-            shared,
-            chunker,
-        })
+fn call<In: Memory, Out: Memory<Element: Number>>(
+    values: In,
+    start: Out::Element,
+) -> JobCall<Start> {
+    JobCall::to::<Out>(vec![AnyArray::new(values)], Start { bits: bits_of(start), carry: None })
+}
+
+/// One scan whose values come chunk by chunk; see [`Scanner::in_chunks`].
+///
+/// ```
+/// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
+/// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
+/// let mut scan = cl_actors_kernels::Scanner::<u32>::inclusive(&device).await?.in_chunks(20_000_000);
+/// let mut last = None;
+/// while let Some(len) = scan.next_len() {
+///     last = scan.send(vec![1; len]).await?.pop();
+/// }
+/// assert_eq!(last, Some(20_000_000));
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct ScanChunks<T: Value, S: Number = <T as Value>::Wide> {
+    scanner: Scanner<T, S>,
+    len: usize,
+    done: usize,
+    carry: Option<u64>,
+}
+
+impl<T: Value, S: Holds<T>> ScanChunks<T, S> {
+    /// How many values the next chunk must have; `None` after the last.
+    pub fn next_len(&self) -> Option<usize> {
+        Some(self.scanner.routes.chunk_len.min(self.len - self.done)).filter(|&len| len > 0)
     }
 
-    /// From host to host: in chunks where that is faster or the only way, else at once.
-    async fn host_to_host<In, Out>(
-        self,
-        device: &Device,
-        on_device: &Pipeline<SharedMemRef<T>, MemRef<S>>,
-        chunker: &Chunker<T, S>,
-    ) -> Result<Pipeline<In, Out>>
-    where
-        In: Memory<Element = T> + Message<Parts = (In,)> + DerefMut<Target = [T]>,
-        Out: Memory<Element = S> + DerefMut<Target = [S]>,
-    {
-        let at_once = if device.info().shares_host_memory {
-            // SAFETY: no kernel here reads or works in place with more than 16 bytes' alignment.
-            device.transfer() * on_device * unsafe { device.lend() }
-        } else {
-            self.fastest(device).await?
-        };
-        let (device, chunk_bytes) = (device.clone(), chunker.chunk_len * size_of::<S>());
-        let fits = move |values: &In| {
-            goes_at_once(&device, Memory::len(values) * size_of::<S>(), chunk_bytes)
-        };
-        Ok(at_once.when(fits, &chunker.whole()))
-    }
-
-    pub(crate) async fn fastest<In, Out>(self, device: &Device) -> Result<Pipeline<In, Out>>
-    where
-        In: Memory<Element = T> + Message<Parts = (In,)>,
-        Out: Memory<Element = S>,
-    {
-        let (program, tiling) = self.build(device).await?;
-        // The two kernels begin and end alike.
-        let begin = |kernel| {
-            program.kernel::<In>(kernel).named("scan").direct().input().scalar(self.start_value())
-        };
-        let finish = |declaration: cl_actors::Declaration<In, (), ()>| {
-            let declaration = declaration
-                .output_over::<Out>(0, In::len)
-                .scalar_with(|values| values.len() as u64)
-                .scalar(u32::from(self.inclusive))
-                .scalar(u32::from(!self.wrapping))
-                .status(overflow::<S>);
-            // SAFETY: the range has a work-group for each tile, and the state a place for each. The
-            // kernels stay below the length, read a tile before they write it, and write every result.
-            unsafe { declaration.range(move |values| tiling.each_tile(values.len())).spawn() }
-        };
-
-        let short = finish(begin("scan_short")).await?;
-        let long = if tiling.tuning.look_back {
-            let states = move |values: &In| look_back_words(tiling.tiles(values.len()));
-            finish(begin("scan_one_pass").persistent::<u32>(states).generation()).await?
-        } else {
-            let (phase1, phase2, phase3) = self.phases(device).await?;
-            phase3 * phase2 * phase1
-        };
-        Ok(short.when(move |values| values.len() <= tiling.tile_len, &long))
+    /// The results for the next chunk.
+    pub async fn send(&mut self, values: Vec<T>) -> Result<Vec<S>> {
+        let wanted = self.next_len().unwrap_or(0);
+        if values.len() != wanted {
+            return Err(Error::invalid(format!(
+                "the next chunk must have {wanted} values, not {}",
+                values.len()
+            )));
+        }
+        let carry = self.carry.take();
+        if self.done > 0 && carry.is_none() {
+            return Err(Error::invalid("an earlier chunk of this scan failed or was cancelled"));
+        }
+        let is_last = self.done + wanted == self.len;
+        let (results, carry) = self.scanner.send_chunk(values, carry, is_last).await?;
+        (self.done, self.carry) = (self.done + wanted, Some(carry));
+        Ok(results)
     }
 }

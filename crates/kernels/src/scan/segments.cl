@@ -6,10 +6,15 @@
 
 #define BAD_OFFSETS 2
 
-#define SEGMENT_PARAMETERS                                                                        \
-  global const VALUE *values, global const ulong *offsets, global const ulong *firsts,            \
-      global const ulong *bases, global RESULT *results, ulong len, RESULT start, uint inclusive, \
+#define SEGMENT_PARAMETERS                                                                   \
+  ARRAY(input), global const ulong *offsets, global const ulong *firsts,                     \
+      global const ulong *bases, global void *all_results, ulong start_bits, uint inclusive, \
       uint checked, global uint *status
+
+#define OPEN_SEGMENTS                   \
+  OPEN_VALUES(input);                   \
+  global RESULT* results = all_results; \
+  const RESULT start = start_result(start_bits)
 
 kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong count, ulong len,
                         ulong tiles, global uint* status) {

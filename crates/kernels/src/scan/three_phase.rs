@@ -1,10 +1,9 @@
 //! The scan as three actors: `phase3 * phase2 * phase1`.
 
-use cl_actors::{Device, MemRef, Memory, Message, Pipeline, Result, SharedMemRef};
+use cl_actors::{Element, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
-use super::Scan;
-use super::kernels::overflow;
-use crate::number::{Holds, Number};
+use super::program::{ScanKernels, ScanSizes, results};
+use crate::route::Bytes;
 
 /// What passes between the phases, on the device: the values, and for each tile the bits of a
 /// partial result.
@@ -14,65 +13,72 @@ pub type Tiles<T> = (SharedMemRef<T>, MemRef<u64>);
 pub type Phases<In, Out, T> =
     (Pipeline<In, Tiles<T>>, Pipeline<Tiles<T>, Tiles<T>>, Pipeline<Tiles<T>, Out>);
 
-impl<T: Number, S: Holds<T>> Scan<T, S> {
-    /// This scan as three actors, which run on every device. `In` and `Out` may each be on the host
-    /// or on the device.
-    ///
-    /// ```
-    /// # #[tokio::main] async fn main() -> cl_actors::Result<()> {
-    /// # let device = cl_actors::ComputeSystem::start()?.best_device()?;
-    /// let (phase1, phase2, phase3) = cl_actors_kernels::Scan::<u32>::exclusive().phases(&device).await?;
-    /// let scanner = phase3 * phase2 * phase1;
-    /// let sums: Vec<u32> = scanner.send(vec![3, 1, 4, 1, 5]).await?;
-    /// assert_eq!(sums, [0, 3, 4, 8, 9]);
-    /// # Ok(()) }
-    /// ```
-    pub async fn phases<In, Out>(self, device: &Device) -> Result<Phases<In, Out, T>>
-    where
-        In: Memory<Element = T> + Message<Parts = (In,)>,
-        Out: Memory<Element = S>,
-    {
-        let (program, tiling) = self.build(device).await?;
+/// The values and their tiles' sums; and for phase 2 the scan's carry and start.
+type Summed<T> = (SharedMemRef<T>, MemRef<u64>, Option<Bytes>, u64);
 
-        // Sum each tile.
-        let phase1 = program
-            .kernel::<In>("sum_tiles")
+/// The values and their tiles' bases; and for phase 3 whether the scan ends with these values.
+type Based<T> = (SharedMemRef<T>, MemRef<u64>, bool);
+
+impl ScanKernels {
+    /// Sums each tile.
+    pub async fn phase1<In: Memory>(&self) -> Result<Pipeline<(In,), Tiles<In::Element>>> {
+        let ScanSizes { tiling, partial_words, .. } = self.sizes;
+        let phase1 = (self.program.kernel::<(In,)>("sum_tiles"))
             .input_kept()
-            .whole_output::<MemRef<u64>>(move |values| tiling.tiles(values.len()))
-            .scalar_with(|values| values.len() as u64)
-            .range(move |values| tiling.each_tile(values.len()));
+            .with_extent()
+            .whole_output::<MemRef<u64>>(move |(values,)| tiling.tiles(values) * partial_words)
+            .range(move |(values,)| tiling.each_tile(values));
+        // SAFETY: the kernel stays below the length, and writes a sum for each tile.
+        unsafe { phase1.named("phase1").direct().spawn() }.await
+    }
 
-        // Scan those sums, which gives each tile its base.
-        let phase2 = program
-            .kernel::<Tiles<T>>("scan_sums")
+    /// Scans those sums, which gives each tile its base, and the next chunk its carry.
+    pub async fn phase2<T: Element>(
+        &self,
+    ) -> Result<Pipeline<Summed<T>, (SharedMemRef<T>, MemRef<u64>, Bytes)>> {
+        let ScanSizes { tiling, partial_words, .. } = self.sizes;
+        let phase2 = (self.program.kernel::<Summed<T>>("scan_sums"))
             .carry()
             .in_out::<MemRef<u64>>()
-            .scalar_with(|(_, sums)| sums.len() as u64)
-            .scalar(self.start_value())
-            .range(move |(_, sums)| tiling.one_group(sums.len()));
+            .scalar_with(move |(_, sums, ..)| (sums.len() / partial_words) as u64)
+            .optional_input()
+            .scalar_sent()
+            .whole_output::<Bytes>(move |_| 8 * partial_words)
+            .range(move |(_, sums, ..)| tiling.one_group(sums.len()));
+        // SAFETY: the kernel stays below the number of sums, and this crate sends only whole carries.
+        unsafe { phase2.named("phase2").direct().spawn() }.await
+    }
 
-        // Scan each tile from its base, in place if nobody else holds the values.
-        let phase3 = program
-            .kernel::<Tiles<T>>("scan_tiles")
-            .input()
-            .input()
-            .output_over::<Out>(0, |(values, _)| values.len())
-            .scalar_with(|(values, _)| values.len() as u64)
-            .scalar_with(move |(values, _)| self.inputs_of(values.len()))
-            .scalar(u32::from(self.inclusive))
-            .scalar(u32::from(!self.wrapping))
-            .status(overflow::<S>)
-            .try_range(move |(values, bases)| tiling.each_tile_with(values.len(), bases.len()));
+    /// Scans each tile from its base, in place if nobody else holds the values.
+    pub async fn phase3<T: Element, Out: Memory>(
+        &self,
+        name: &str,
+    ) -> Result<Pipeline<Based<T>, Out>> {
+        let ScanSizes { tiling, partial_words, .. } = self.sizes;
+        let phase3 = self.program.kernel::<Based<T>>("scan_tiles").input().with_extent().input();
+        let phase3 = results!(phase3, self, Out)
+            .skip()
+            .scalar_with(|(.., is_last)| u32::from(*is_last))
+            .try_range(move |(values, bases, _)| {
+                tiling.each_tile_with(values, bases.len() / partial_words)
+            });
+        // SAFETY: there is a base for each tile. The kernel stays below the length, reads a tile before
+        // it writes it, and writes every result.
+        unsafe { phase3.named(name).spawn() }.await
+    }
 
-        // SAFETY: each kernel stays below the length that it is given, has one sum for each tile, and
-        // writes its whole output. A tile is read before it is written, so phase 3 can work in place.
-        let (phase1, phase2, phase3) = unsafe {
-            (
-                phase1.named("phase1").spawn(),
-                phase2.named("phase2").spawn(),
-                phase3.named("phase3").spawn(),
-            )
-        };
-        Ok((phase1.await?, phase2.await?, phase3.await?))
+    /// The phases of a whole scan from `start`, with the ends that a user composes.
+    pub async fn phases<In: Memory, Out: Memory>(
+        &self,
+        start: u64,
+    ) -> Result<Phases<In, Out, In::Element>> {
+        Ok((
+            self.phase1().await? * Pipeline::rearrange(|values| (values,)).weighed(In::host_bytes),
+            Pipeline::rearrange(|(values, bases, _)| (values, bases))
+                * self.phase2().await?
+                * Pipeline::rearrange(move |(values, sums)| (values, sums, None, start)),
+            self.phase3("phase3").await?
+                * Pipeline::rearrange(|(values, bases)| (values, bases, true)),
+        ))
     }
 }

@@ -1,10 +1,11 @@
 //! The kernel actors of a search, with everything on the device.
 
-use cl_actors::{Device, Element, Error, MemRef, NdRange, Pipeline, Program, Result, SharedMemRef};
+use cl_actors::{Device, Error, MemRef, NdRange, Pipeline, Program, Result};
 
 use super::tree::{CHECK_LEN, Tree};
 use crate::blocks::{Source, with_file};
-use crate::number::Number;
+use crate::element::ElementType;
+use crate::route::Bytes;
 use crate::shape::Shape;
 
 /// Which answers to make, as bits. The others are empty.
@@ -12,60 +13,59 @@ pub(super) type Wants = u32;
 pub(super) const LOWER: Wants = 1;
 pub(super) const UPPER: Wants = 2;
 pub(super) const FOUND: Wants = 4;
-
-/// Lower bounds, upper bounds, and found.
-pub(super) type Answers = (MemRef<u64>, MemRef<u64>, MemRef<u8>);
+pub(super) const BOTH: Wants = LOWER | UPPER;
 
 /// An array and its index.
-pub(super) type Indexed<T> = (SharedMemRef<T>, SharedMemRef<<T as Number>::Bits>);
+pub(super) type Indexed = (Bytes, Bytes);
 
 /// An array, keys, and what is wanted; and the same with an index.
-pub(super) type Few<T> = (SharedMemRef<T>, SharedMemRef<T>, Wants);
-pub(super) type Many<T> =
-    (SharedMemRef<T>, SharedMemRef<<T as Number>::Bits>, SharedMemRef<T>, Wants);
+type FewKeys = (Bytes, Bytes, Wants);
+type ManyKeys = (Bytes, Bytes, Bytes, Wants);
 
-#[derive(Clone, Debug)]
-pub(super) struct Actors<T: Number> {
-    pub device: Device,
-    pub check: Pipeline<SharedMemRef<T>, SharedMemRef<T>>,
-    pub index: Pipeline<SharedMemRef<T>, Indexed<T>>,
-    pub few: Pipeline<Few<T>, Answers>,
-    pub many: Pipeline<Many<T>, Answers>,
+pub(super) struct SearchActors {
+    pub check: Pipeline<Bytes, Bytes>,
+    pub index: Pipeline<Bytes, Indexed>,
+    /// These two give the wanted answers, in the order of their bits.
+    pub few: Pipeline<FewKeys, Vec<Bytes>>,
+    pub many: Pipeline<ManyKeys, Vec<Bytes>>,
 }
 
-/// Declares the three answers and `wants`, of a message that ends in the keys and what is wanted.
-macro_rules! answers {
-    ($declared:expr) => {
-        $declared
-            .whole_output::<MemRef<u64>>(
-                |(.., keys, wants)| if wants & LOWER != 0 { keys.len() } else { 0 },
-            )
-            .whole_output::<MemRef<u64>>(
-                |(.., keys, wants)| if wants & UPPER != 0 { keys.len() } else { 0 },
-            )
-            .whole_output::<MemRef<u8>>(
-                |(.., keys, wants)| if wants & FOUND != 0 { keys.len() } else { 0 },
-            )
-            .scalar_sent()
-            .scalar_with(|(sorted, ..)| sorted.len() as u64)
-            .named("search")
-            .direct()
-    };
+/// Declares `SEARCH_PARAMETERS`, for a message that begins with the array and ends in the keys and
+/// what is wanted. The keys are parameter `$keys`.
+macro_rules! searching {
+    ($declared:expr, $keys:literal, $len:ident) => {{
+        let bytes = move |answer: Wants, each: usize, keys: &Bytes, wants: &Wants| {
+            if wants & answer != 0 { $len(keys) * each } else { 0 }
+        };
+        ($declared.named("search").direct().input().with_extent())
+            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(LOWER, 8, keys, wants))
+            .as_long_as($keys)
+            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(UPPER, 8, keys, wants))
+            .as_long_as($keys)
+            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(FOUND, 1, keys, wants))
+            .as_long_as($keys)
+            .scalar_with(|(.., wants)| *wants)
+            .carry()
+            .scalar_with(move |(sorted, ..)| $len(sorted) as u64)
+    }};
 }
 
-impl<T: Number> Actors<T> {
-    pub async fn spawn(device: &Device, shape: Shape) -> Result<Self> {
-        let tree = Tree::new::<T>(shape, device.info());
-        let program = build::<T>(device, tree).await?;
+impl SearchActors {
+    pub async fn spawn(device: &Device, element: ElementType, shape: Shape) -> Result<Self> {
+        let key_bytes = element.bytes();
+        let tree = Tree::new(key_bytes, shape, device.info());
+        let program = build(device, element, tree).await?;
+        let len = move |array: &Bytes| array.max_len() / key_bytes;
 
+        // This takes the array at its true length, which the other actors then get as its bound.
         let find = program
-            .kernel::<SharedMemRef<T>>("find_disorder")
+            .kernel::<Bytes>("find_disorder")
             .input_kept()
             .output::<MemRef<u32>>(|_| 1)
-            .scalar_with(|sorted| sorted.len() as u64)
-            .range(move |sorted| tree.range(sorted.len(), CHECK_LEN));
+            .scalar_with(move |sorted| (sorted.len() / key_bytes) as u64)
+            .range(move |sorted| tree.range(sorted.len() / key_bytes, CHECK_LEN));
         let report = program
-            .kernel::<(SharedMemRef<T>, MemRef<u32>)>("report_disorder")
+            .kernel::<(Bytes, MemRef<u32>)>("report_disorder")
             .named("search")
             .input_kept()
             .input()
@@ -77,42 +77,44 @@ impl<T: Number> Actors<T> {
             })
             .range(|_| NdRange::groups(1, 1));
         let index = program
-            .kernel::<SharedMemRef<T>>("build_index")
+            .kernel::<Bytes>("build_index")
             .input_kept()
-            .whole_output::<SharedMemRef<T::Bits>>(move |sorted| tree.index_len(sorted.len()))
-            .scalar_with(|sorted| sorted.len() as u64)
-            .scalar_with(move |sorted| tree.levels(sorted.len()))
-            .range(move |sorted| tree.range(tree.index_len(sorted.len()), CHECK_LEN));
-        let few = answers!(program.kernel::<Few<T>>("search_few").input().input())
-            .scalar_with(move |(sorted, ..)| tree.steps(sorted.len()))
-            .range(move |(_, keys, _)| tree.range(keys.len(), 1));
-        let many = answers!(program.kernel::<Many<T>>("search_many").input().input().input())
-            .scalar_with(move |(sorted, ..)| tree.levels(sorted.len()))
-            .scalar_with(|(.., keys, _)| keys.len() as u64)
-            .scalar_with(move |(.., keys, _)| tree.share(keys.len()) as u32)
-            .local::<T::Bits>(move |(sorted, ..)| tree.local_len(sorted.len()))
-            .range(move |(.., keys, _)| tree.range(keys.len(), tree.share(keys.len())));
+            .whole_output::<Bytes>(move |sorted| tree.index_len(len(sorted)) * key_bytes)
+            .scalar_with(move |sorted| len(sorted) as u64)
+            .scalar_with(move |sorted| tree.levels(len(sorted)))
+            .range(move |sorted| tree.range(tree.index_len(len(sorted)), CHECK_LEN));
+        let few = searching!(program.kernel::<FewKeys>("search_few").input(), 1, len)
+            .scalar_with(move |(sorted, ..)| tree.steps(len(sorted)))
+            .range(move |(_, keys, _)| tree.range(len(keys), 1));
+        let many = searching!(program.kernel::<ManyKeys>("search_many").input().input(), 2, len)
+            .scalar_with(move |(sorted, ..)| tree.levels(len(sorted)))
+            .scalar_with(move |(.., keys, _)| tree.share(len(keys)) as u32)
+            .local::<u64>(move |(sorted, ..)| (tree.local_len(len(sorted)) * key_bytes).div_ceil(8))
+            .range(move |(.., keys, _)| tree.range(len(keys), tree.share(len(keys))));
 
         // SAFETY: the kernels stay below the lengths that they are given, whatever the array's order,
         // and write each wanted answer. This module sends `report` only what `find` made, and an
         // index only with the array that it was built for.
         let (find, report, index, few, many) =
             unsafe { (find.spawn(), report.spawn(), index.spawn(), few.spawn(), many.spawn()) };
+        let wanted = Pipeline::rearrange(|(lower, upper, found, wants): (_, _, _, Wants)| {
+            let answers = [(lower, LOWER), (upper, UPPER), (found, FOUND)].into_iter();
+            answers.filter(|(_, bit)| wants & bit != 0).map(|(answer, _)| answer).collect()
+        });
         Ok(Self {
-            device: device.clone(),
             check: report.await? * find.await?,
             index: index.await?,
-            few: few.await?,
-            many: many.await?,
+            few: &wanted * few.await?,
+            many: wanted * many.await?,
         })
     }
 }
 
-async fn build<T: Number>(device: &Device, tree: Tree) -> Result<Program> {
+async fn build(device: &Device, element: ElementType, tree: Tree) -> Result<Program> {
     let source = Source::new(device)
-        .order::<T>()?
+        .order(element)?
         .groups(tree.shape, tree.group_size)?
-        .define("SIGNED_KEY", &T::Bits::NAME[1..])
+        .define("SIGNED_KEY", &element.unsigned().in_kernels()[1..])
         .define("FAN_BITS", tree.fan_bits)
         .define("NODE_WIDTH", 1 << tree.fan_bits)
         .define("CHECK_LEN", CHECK_LEN);

@@ -9,7 +9,7 @@ void fetch(global const void* node) {
 #endif
 }
 
-void count_below(global const VALUE* sorted, global const KEY* index, ulong len, uint levels,
+void count_below(global const ORDERED* sorted, global const KEY* index, ulong len, uint levels,
                  const KEY* keys, ulong* below, uint count) {
   for (uint k = 0; k < count; k++) below[k] = 0;
   for (uint level = 1; level < levels; level++) index += level_room(len, level);
@@ -25,9 +25,10 @@ void count_below(global const VALUE* sorted, global const KEY* index, ulong len,
   for (uint k = 0; k < count; k++) below[k] = step_into_array(sorted, len, below[k], keys[k]);
 }
 
-CHUNK_KERNEL void search_many(global const VALUE* sorted, global const KEY* index,
-                              global const VALUE* keys, ANSWERS, ulong len, uint levels,
-                              ulong count, uint share, local KEY* unused) {
+CHUNK_KERNEL void search_many(global const void* array, global const void* all_levels,
+                              SEARCH_PARAMETERS, uint levels, uint share, local ulong* unused) {
+  OPEN_SEARCH;
+  global const KEY* index = all_levels;
   const ulong end = min(count, (group_id() + 1) * share);
   for (ulong first = group_id() * share; first < end; first += BATCH) {
     const uint size = min(end - first, (ulong)BATCH);

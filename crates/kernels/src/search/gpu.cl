@@ -2,7 +2,7 @@
 // breadth-first order so that the first steps meet no bank conflicts, and takes `share` keys.
 
 typedef struct {
-  global const VALUE* sorted;
+  global const ORDERED* sorted;
   global const KEY* top_level;
   local KEY* tree;
   ulong len;
@@ -27,9 +27,11 @@ ulong count_below(Haystack hay, KEY key) {
   return hay.levels > 0 ? step_into_array(hay.sorted, hay.len, below, key) : below;
 }
 
-GROUP_KERNEL void search_many(global const VALUE* sorted, global const KEY* index,
-                              global const VALUE* keys, ANSWERS, ulong len, uint levels,
-                              ulong count, uint share, local KEY* tree) {
+GROUP_KERNEL void search_many(global const void* array, global const void* all_levels,
+                              SEARCH_PARAMETERS, uint levels, uint share, local ulong* top) {
+  OPEN_SEARCH;
+  global const KEY* index = all_levels;
+  local KEY* tree = (local KEY*)top;
   const uint top_len = level_len(len, levels), depth = 32 - clz(max(top_len, 2u) - 1);
   for (uint level = 1; level < levels; level++) index += level_room(len, level);
   for (uint place = item_id(); place < 1 << depth; place += GROUP_SIZE) {

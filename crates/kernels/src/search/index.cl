@@ -14,7 +14,8 @@ ulong level_len(ulong len, uint level) { return len >> (FAN_BITS * level); }
 ulong level_room(ulong len, uint level) { return (level_len(len, level) | (FAN - 1)) + 1; }
 
 // Notes the first run of CHECK_LEN elements in which one is below the one before it.
-GROUP_KERNEL void find_disorder(global const VALUE* sorted, global uint* first_run, ulong len) {
+GROUP_KERNEL void find_disorder(global const void* array, global uint* first_run, ulong len) {
+  global const ORDERED* sorted = array;
   const ulong start = group_id() * CHECK_LEN, end = min(len, start + CHECK_LEN);
   uint falls = 0;
   for (ulong i = max(start, 1ul) + item_id(); i < end; i += GROUP_SIZE) {
@@ -24,8 +25,9 @@ GROUP_KERNEL void find_disorder(global const VALUE* sorted, global uint* first_r
 }
 
 // Fails the request with the place in that run.
-CHUNK_KERNEL void report_disorder(global const VALUE* sorted, global const uint* first_run,
+CHUNK_KERNEL void report_disorder(global const void* array, global const uint* first_run,
                                   global uint* status) {
+  global const ORDERED* sorted = array;
   if (*first_run == 0) return;
   ulong i = max((ulong) ~*first_run * CHECK_LEN, 1ul);
   while (key_of(sorted[i]) >= key_of(sorted[i - 1])) i++;
@@ -33,8 +35,10 @@ CHUNK_KERNEL void report_disorder(global const VALUE* sorted, global const uint*
 }
 
 // A work-item makes CHECK_LEN / GROUP_SIZE keys of the index.
-GROUP_KERNEL void build_index(global const VALUE* sorted, global KEY* index, ulong len,
+GROUP_KERNEL void build_index(global const void* array, global void* all_levels, ulong len,
                               uint levels) {
+  global const ORDERED* sorted = array;
+  global KEY* index = all_levels;
   const ulong first = group_id() * CHECK_LEN;
   ulong start = 0;
   for (uint level = 1; level <= levels; level++) {
@@ -64,7 +68,7 @@ ulong step_down(global const KEY* level, ulong node, KEY key) {
 }
 
 // The same, into the array.
-ulong step_into_array(global const VALUE* sorted, ulong len, ulong node, KEY key) {
+ulong step_into_array(global const ORDERED* sorted, ulong len, ulong node, KEY key) {
   ulong below = node * FAN;
   if (below + FAN <= len) {
     const NODE bits = ((global const NODE*)sorted)[node];
@@ -78,16 +82,24 @@ ulong step_into_array(global const VALUE* sorted, ulong len, ulong node, KEY key
 #define WANTS_UPPER 2
 #define WANTS_FOUND 4
 
-#define ANSWERS global ulong *lower, global ulong *upper, global uchar *found, uint wants
+#define SEARCH_PARAMETERS                                                               \
+  ARRAY(all_keys), global void *all_lower, global void *all_upper, global uchar *found, \
+      uint wants, ulong len
 
-bool is_at(global const VALUE* sorted, ulong len, ulong place, KEY key) {
+#define OPEN_SEARCH                                                          \
+  global const ORDERED *sorted = array, *keys = start_of(ORDERED, all_keys); \
+  const ulong count = len_of(ORDERED, all_keys);                             \
+  global ulong *lower = all_lower, *upper = all_upper
+
+bool is_at(global const ORDERED* sorted, ulong len, ulong place, KEY key) {
   return place < len && key_of(sorted[place]) == key;
 }
 
 // Without an index: a work-group a key, which cuts the range GROUP_SIZE + 1 ways in each of
 // `steps`.
-GROUP_KERNEL void search_few(global const VALUE* sorted, global const VALUE* keys, ANSWERS,
-                             ulong len, uint steps) {
+GROUP_KERNEL void search_few(global const void* array, SEARCH_PARAMETERS, uint steps) {
+  OPEN_SEARCH;
+  if (group_id() >= count) return;
   local uint counts[64][2];
   for (uint k = item_id(); k < 2 * steps; k += GROUP_SIZE) counts[k / 2][k % 2] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,19 +1,20 @@
 //! Bounds of keys in a sorted array. The order is NumPy's: NaN last, and -0 equal to +0.
 
 mod actors;
-mod host;
+mod routes;
 mod tree;
 
-use cl_actors::{Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
-use actors::{Actors, Answers, FOUND, Few, Indexed, LOWER, UPPER, Wants};
+use cl_actors::{AnyArray, ArrayKind, Device, Memory, Pipeline, Reply, Result, SharedMemRef};
 
-use crate::glue::{arrange, or_route};
-use crate::number::Number;
+use actors::{FOUND, Indexed, LOWER, UPPER, Wants};
+use routes::SearchRoutes;
+
+use crate::element::Value;
+use crate::route::{JobCall, Route, next, only, recast, stage};
 use crate::shape::Shape;
-
-/// Up to so many keys, an array that is searched only once gets no index.
-const HANDFUL: usize = 256;
 
 /// Where each key belongs, as `numpy.searchsorted` gives with `side="left"` and `side="right"`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,12 +44,12 @@ impl Bounds {
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Search<T: Number> {
-    actors: Actors<T>,
-    on_host: Pipeline<(Vec<T>, Vec<T>), Bounds>,
+pub struct Search<T: Value> {
+    routes: Arc<SearchRoutes>,
+    values: PhantomData<T>,
 }
 
-impl<T: Number> Search<T> {
+impl<T: Value> Search<T> {
     /// Builds the kernels and starts the actors.
     pub async fn new(device: &Device) -> Result<Self> {
         Self::with_shape(device, Shape::best(device.info())).await
@@ -56,13 +57,19 @@ impl<T: Number> Search<T> {
 
     /// The same, with kernels of the given shape.
     pub async fn with_shape(device: &Device, shape: Shape) -> Result<Self> {
-        let actors = Actors::spawn(device, shape).await?;
-        Ok(Self { on_host: host::once(&actors), actors })
+        let routes = Arc::new(SearchRoutes::spawn(device, T::TYPE, shape).await?);
+        Ok(Self { routes, values: PhantomData })
     }
 
-    /// Searches an array once, from host to host. An array that is not sorted is an error.
-    pub fn send(&self, sorted: Vec<T>, keys: Vec<T>) -> Reply<Bounds> {
-        self.on_host.send((sorted, keys))
+    /// Searches an array once. An array that is not sorted is an error. The bounds are where the keys
+    /// were: on the host or on the device.
+    pub fn send<Keys: Memory<Element = T>>(
+        &self,
+        sorted: impl Memory<Element = T>,
+        keys: Keys,
+    ) -> Reply<Bounds<Keys::Like<u64>>> {
+        let arrays = vec![AnyArray::new(sorted), AnyArray::new(keys)];
+        self.routes.once.send(for_bounds::<Keys::Like<u64>>(arrays)).map_answer(bounds)
     }
 
     /// A stage from an array and keys to their bounds. Each may be on the host or on the device.
@@ -72,7 +79,12 @@ impl<T: Number> Search<T> {
         Keys: Memory<Element = T>,
         Out: Memory<Element = u64>,
     {
-        or_route(&self.on_host, || once(&self.actors))
+        stage(
+            &self.routes.once,
+            |(sorted, keys)| sorted.host_bytes() + keys.host_bytes(),
+            |(sorted, keys)| for_bounds::<Out>(vec![AnyArray::new(sorted), AnyArray::new(keys)]),
+            bounds,
+        )
     }
 
     /// Keeps an array on the device, checks that it is sorted, and builds its index.
@@ -85,123 +97,85 @@ impl<T: Number> Search<T> {
     /// [`load`](Self::load) as a stage. It does not wait for the device, so an array that is not
     /// sorted fails its searches instead.
     pub fn loader<Array: Memory<Element = T>>(&self) -> Pipeline<Array, Sorted<T>> {
-        let actors = self.actors.clone();
-        let Actors { device, check, index, .. } = &self.actors;
-        arrange("search", move |indexed| Sorted::new(actors.clone(), indexed))
-            * index
-            * check
-            * device.transfer()
+        let routes = self.routes.clone();
+        Pipeline::rearrange(move |indexed: Indexed| Sorted {
+            values: recast(indexed.0.clone()),
+            bounds: routes.bounds(&indexed),
+            routes: routes.clone(),
+            indexed,
+        }) * &self.routes.load
+            * Pipeline::rearrange(recast::<T, u8>)
+            * self.routes.device.transfer()
     }
 }
 
 /// A sorted array that stays on the device with its index. Clones share both.
 #[derive(Clone, Debug)]
-pub struct Sorted<T: Number> {
-    actors: Actors<T>,
-    indexed: Indexed<T>,
-    on_host: Pipeline<Vec<T>, Bounds>,
+pub struct Sorted<T: Value> {
+    routes: Arc<SearchRoutes>,
+    values: SharedMemRef<T>,
+    indexed: Indexed,
+    bounds: Route<()>,
 }
 
-impl<T: Number> Sorted<T> {
-    fn new(actors: Actors<T>, indexed: Indexed<T>) -> Self {
-        Self { on_host: host::resident(&actors, &indexed), actors, indexed }
-    }
-
+impl<T: Value> Sorted<T> {
     /// The array.
     pub fn values(&self) -> &SharedMemRef<T> {
-        &self.indexed.0
+        &self.values
     }
 
     /// The device memory that the index takes: at most a sixth of the array's, and a few nodes.
     pub fn index_bytes(&self) -> usize {
-        self.indexed.1.len() * size_of::<T>()
+        self.indexed.1.len()
     }
 
-    /// The bounds of any number of keys, from host to host. Short requests that have to wait go together.
-    pub fn send(&self, keys: Vec<T>) -> Reply<Bounds> {
-        self.on_host.send(keys)
+    /// The bounds of any number of keys, where those were: on the host or on the device. Short requests
+    /// from the host that have to wait go together.
+    pub fn send<Keys: Memory<Element = T>>(&self, keys: Keys) -> Reply<Bounds<Keys::Like<u64>>> {
+        self.bounds
+            .send(for_bounds::<Keys::Like<u64>>(vec![AnyArray::new(keys)]))
+            .map_answer(bounds)
     }
 
     /// A stage from keys to both of their bounds.
     pub fn bounds<Keys: Memory<Element = T>, Out: Memory<Element = u64>>(
         &self,
     ) -> Pipeline<Keys, Bounds<Out>> {
-        or_route(&self.on_host, || {
-            as_bounds(&self.actors.device) * answers(&self.actors, &self.indexed, LOWER | UPPER)
-        })
+        let call = |keys| for_bounds::<Out>(vec![AnyArray::new(keys)]);
+        stage(&self.bounds, Keys::host_bytes, call, bounds)
     }
 
     /// A stage from keys to how many values are below each.
     pub fn lower_bound<Keys: Memory<Element = T>, Out: Memory<Element = u64>>(
         &self,
     ) -> Pipeline<Keys, Out> {
-        self.only(LOWER, |(lower, ..)| lower)
+        self.only(LOWER)
     }
 
     /// A stage from keys to how many values are not above each.
     pub fn upper_bound<Keys: Memory<Element = T>, Out: Memory<Element = u64>>(
         &self,
     ) -> Pipeline<Keys, Out> {
-        self.only(UPPER, |(_, upper, _)| upper)
+        self.only(UPPER)
     }
 
     /// A stage from keys to 1 for each that the array holds, and 0 for the others.
     pub fn found<Keys: Memory<Element = T>, Out: Memory<Element = u8>>(
         &self,
     ) -> Pipeline<Keys, Out> {
-        self.only(FOUND, |(.., found)| found)
+        self.only(FOUND)
     }
 
-    fn only<Keys: Memory<Element = T>, Out: Memory>(
-        &self,
-        wants: Wants,
-        pick: fn(Answers) -> MemRef<Out::Element>,
-    ) -> Pipeline<Keys, Out> {
-        let device = &self.actors.device;
-        let at_once = device.transfer()
-            * arrange("search", pick)
-            * answers(&self.actors, &self.indexed, wants);
-        let in_chunks = host::one_answer(
-            device,
-            arrange("search", pick) * answers(&self.actors, &self.indexed, wants),
-        );
-        let device = device.clone();
-        at_once.when(
-            move |keys| host::goes_at_once(&device, keys),
-            &or_route(&in_chunks, || at_once.clone()),
-        )
+    fn only<Keys: Memory, Out: Memory>(&self, wants: Wants) -> Pipeline<Keys, Out> {
+        let call = |keys| JobCall::to::<Out>(vec![AnyArray::new(keys)], ());
+        stage(&self.routes.answers(&self.indexed, wants), Keys::host_bytes, call, only)
     }
 }
 
-fn answers<T: Number, Keys: Memory<Element = T>>(
-    actors: &Actors<T>,
-    indexed: &Indexed<T>,
-    wants: Wants,
-) -> Pipeline<Keys, Answers> {
-    let (sorted, index) = indexed.clone();
-    &actors.many
-        * arrange("search", move |keys| (sorted.clone(), index.clone(), keys, wants))
-        * actors.device.transfer()
+fn for_bounds<Out: Memory>(arrays: Vec<AnyArray>) -> JobCall<()> {
+    JobCall { arrays, answers: vec![ArrayKind::of::<Out>(); 2], argument: () }
 }
 
-fn as_bounds<Out: Memory<Element = u64>>(device: &Device) -> Pipeline<Answers, Bounds<Out>> {
-    let both = device.transfer().beside(&device.transfer())
-        * arrange("search", |(lower, upper, _): Answers| (lower, upper));
-    arrange("search", |(lower, upper)| Bounds { lower, upper }) * both
-}
-
-fn once<T: Number, Array, Keys, Out>(actors: &Actors<T>) -> Pipeline<(Array, Keys), Bounds<Out>>
-where
-    Array: Memory<Element = T>,
-    Keys: Memory<Element = T>,
-    Out: Memory<Element = u64>,
-{
-    let Actors { device, check, index, few, many } = actors;
-    let indexed = index.carrying() * arrange("search", |(sorted, keys, _): Few<T>| (sorted, keys));
-    let many = many
-        * arrange("search", |((sorted, index), keys)| (sorted, index, keys, LOWER | UPPER))
-        * indexed;
-    let search = few.when(|(_, keys, _)| keys.len() <= HANDFUL, &many)
-        * arrange("search", |(sorted, keys)| (sorted, keys, LOWER | UPPER));
-    as_bounds(device) * search * (check * device.transfer()).beside(&device.transfer())
+fn bounds<Out: Memory>(mut results: Vec<AnyArray>) -> Bounds<Out> {
+    Bounds { lower: next(&mut results), upper: next(&mut results) }
 }

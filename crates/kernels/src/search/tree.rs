@@ -22,11 +22,11 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn new<T>(shape: Shape, device: &DeviceInfo) -> Self {
-        let fan_bits = if shape == Shape::Cpu && size_of::<T>() == 4 { 4 } else { 3 };
+    pub fn new(key_bytes: usize, shape: Shape, device: &DeviceInfo) -> Self {
+        let fan_bits = if shape == Shape::Cpu && key_bytes == 4 { 4 } else { 3 };
         let top_bytes = 1 << (device.local_memory * 3 / 4).min(TOP_BYTES).ilog2();
         let longest_top =
-            if shape == Shape::Cpu { (1 << fan_bits) - 1 } else { top_bytes / size_of::<T>() };
+            if shape == Shape::Cpu { (1 << fan_bits) - 1 } else { top_bytes / key_bytes };
         let group_size = shape.group_size(device);
         Self {
             shape,

@@ -1,101 +1,103 @@
-//! A selection without its element type: its program, and the stages around its kernels.
+//! A selection's kernels as actors: one pass with look-back, or count, scan and write.
 
-use cl_actors::Result;
+use cl_actors::{Error, Pipeline, Program, Result};
 
-use super::kernels::{Kernels, Sizes};
-use crate::blocks::{Source, with_file};
-use crate::glue::arrange;
-use crate::job::{Actors, Bytes, NewBytes};
-use crate::shape::Shape;
-use crate::tuning::{Tiling, Tuning};
+use super::program::{Selection, Test};
+use crate::blocks::look_back_words;
+use crate::element::ElementType;
+use crate::route::{Bytes, Needs, Route, at_once};
+use crate::scan;
+use crate::tuning::Tiling;
 
-/// What decides whether a value is kept.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Test {
-    Flag,
-    Predicate,
-    NewRun,
-}
+/// The values and their flags. Where no flags are read, the values stand in for them.
+type Flagged = (Bytes, Bytes);
 
-pub(super) struct Selection {
-    /// With the order of the values, and the predicate if there is one.
-    pub source: Source,
-    pub test: Test,
-    pub value_bytes: usize,
-    pub tuning: Tuning,
-}
+const PLACE_BYTES: usize = size_of::<u64>();
 
 impl Selection {
     /// From the values, and their flags if they have any, to those that are kept.
-    pub async fn values(self) -> Result<Actors> {
-        let select = self.build(false).await?.spawn().await?;
-        Ok(arrange("select", |kept| vec![kept])
-            * select
-            * arrange("select", |arrays: Vec<Bytes>| {
-                (arrays[0].clone(), arrays[arrays.len() - 1].clone())
-            }))
+    pub async fn values(self) -> Result<Route<()>> {
+        let has_flags = self.test == Test::Flag;
+        let (program, tiling) = self.build(false).await?;
+        let pair_up = Pipeline::inline("select", move |(arrays, ()): (Vec<Bytes>, ())| {
+            let (values, flags) = (arrays[0].clone(), arrays[arrays.len() - 1].clone());
+            match has_flags.then(|| (values.len() / tiling.value_bytes, flags.len())) {
+                Some((values, flags)) if values != flags => {
+                    Err(Error::invalid(format!("there are {values} values, but {flags} flags")))
+                }
+                _ => Ok((values, flags)),
+            }
+        });
+        let select = Pipeline::rearrange(|kept| vec![kept])
+            * select(&program, tiling, tiling.value_bytes).await?
+            * pair_up;
+        let needs = if has_flags { Needs::LENGTH } else { Needs::NOTHING };
+        Ok(at_once(program.device(), &[needs; 2], &select))
     }
 
     /// From the values to the first of each run, and its length.
-    pub async fn runs(self) -> Result<Actors> {
-        let kernels = self.build(true).await?;
-        let (Sizes { tiling, value_bytes, .. }, find_starts) =
-            (kernels.sizes, kernels.spawn().await?);
-        let runs = |starts: &NewBytes| starts.len() / size_of::<u64>();
-        let measure = kernels
-            .program
-            .kernel::<(NewBytes, Bytes)>("measure_runs")
+    pub async fn runs(self) -> Result<Route<()>> {
+        let (program, tiling) = self.build(true).await?;
+        let measure = (program.kernel::<(Bytes, Bytes)>("measure_runs").named("select"))
             .input()
+            .with_extent()
             .input()
-            .whole_output::<NewBytes>(move |(starts, _)| runs(starts) * value_bytes)
-            .whole_output::<NewBytes>(|(starts, _)| starts.len())
-            .scalar_with(move |(starts, _)| runs(starts) as u64)
-            .scalar_with(move |(_, values)| (values.len() / value_bytes) as u64)
-            .range(move |(starts, _)| tiling.each_tile(runs(starts)));
-        // SAFETY: the starts are places in these very values, and the kernel writes both results for each.
+            .with_extent()
+            .whole_output::<Bytes>(|(_, values)| values.max_len())
+            .as_long_as(0)
+            .whole_output::<Bytes>(|(starts, _)| starts.max_len())
+            .as_long_as(0)
+            .range(move |(_, values)| tiling.each_tile(values));
+        // SAFETY: the starts are places in these very values, with room for one for each of them. The
+        // kernel writes both results for each start.
         let measure = unsafe { measure.direct().spawn() }.await?;
-        Ok(arrange("select", |(firsts, lengths)| vec![firsts, lengths])
+        let runs = Pipeline::rearrange(|(firsts, lengths)| vec![firsts, lengths])
             * measure
-            * find_starts.carrying()
-            * arrange("select", |arrays: Vec<Bytes>| {
+            * select(&program, tiling, PLACE_BYTES).await?.carrying()
+            * Pipeline::rearrange(|(arrays, ()): (Vec<Bytes>, ())| {
                 ((arrays[0].clone(), arrays[0].clone()), arrays[0].clone())
-            }))
+            });
+        Ok(at_once(program.device(), &[Needs::NOTHING], &runs))
     }
+}
 
-    /// Kernels that give the values which are kept, or their places.
-    async fn build(self, places: bool) -> Result<Kernels> {
-        let Self { source, test, value_bytes, tuning } = self;
-        // On a GPU a row's marks are the bits of one word, and its flags whole words.
-        let vectors = match tuning.shape {
-            Shape::Cpu => tuning.vectors,
-            _ => (tuning.vectors / 4 * 4).clamp(4, 8),
-        };
-        let tiling = Tiling { tuning, tile_len: tuning.group_size * vectors * 16 / value_bytes };
-        let source = source
-            .groups(tuning.shape, tuning.group_size)?
-            .flag("BY_FLAG", test == Test::Flag)
-            .flag("BY_RUN", test == Test::NewRun)
-            .flag("PLACES", places);
-        let source = match tuning.shape {
-            Shape::Cpu => {
-                with_file!(
-                    with_file!(source.define("TILE_LEN", tiling.tile_len), "keep.cl"),
-                    "cpu.cl"
-                )
-            }
-            _ => {
-                let source = source
-                    .define("RESULT", "VALUE")
-                    .define("VALUE_BYTES", value_bytes)
-                    .define("RESULT_BYTES", value_bytes)
-                    .counting()
-                    .scans()
-                    .tiles(vectors, tiling.tile_len * value_bytes);
-                with_file!(with_file!(source, "keep.cl"), "gpu.cl")
-            }
-        };
-        let kept_bytes = if places { size_of::<u64>() } else { value_bytes };
-        let sizes = Sizes { tiling, value_bytes, kept_bytes, has_flags: test == Test::Flag };
-        Ok(Kernels { program: source.build().await?, sizes })
+/// Declares `SELECT_PARAMETERS`, with `input` or `input_kept`.
+macro_rules! flagged {
+    ($declared:expr, $input:ident, $tiling:ident) => {
+        ($declared.named("select").direct().$input().with_extent().$input().with_extent())
+            .range(move |(values, ..)| $tiling.each_tile(values))
+    };
+}
+
+/// Both forms end in a kernel that has room to keep everything, and tells how much it kept.
+async fn select(
+    program: &Program,
+    tiling: Tiling,
+    kept_bytes: usize,
+) -> Result<Pipeline<Flagged, Bytes>> {
+    let room = move |values: &Bytes| tiling.len(values) * kept_bytes;
+    if tiling.tuning.look_back {
+        let one_pass = flagged!(program.kernel::<Flagged>("select_one_pass"), input, tiling)
+            .persistent::<u32>(move |(values, _)| look_back_words(tiling.tiles(values)))
+            .generation()
+            .whole_output::<Bytes>(move |(values, _)| room(values))
+            .counted(kept_bytes);
+        // SAFETY: there is a flag for each value and a state for each tile. The kernel keeps at most
+        // every value, and writes all that it counts. It trusts only states that carry this launch's
+        // generation, which no earlier launch can have left.
+        return unsafe { one_pass.spawn() }.await;
     }
+    let count = flagged!(program.kernel::<Flagged>("count_kept"), input_kept, tiling)
+        .output::<Bytes>(move |(values, _)| (tiling.tiles(values) + 1) * PLACE_BYTES);
+    let write = flagged!(program.kernel::<(Bytes, Bytes, Bytes)>("write_kept"), input, tiling)
+        .input()
+        .whole_output::<Bytes>(move |(values, ..)| room(values))
+        .counted(kept_bytes);
+    // SAFETY: as for one pass; and no tile's base is above the number of values before it.
+    let (count, write) = unsafe { (count.spawn(), write.spawn()) };
+    Ok(write.await?
+        * Pipeline::rearrange(|(bases, (values, flags))| (values, flags, bases))
+        * scan::of_counts(program.device(), ElementType::U64, tiling.tuning).await?.carrying()
+        * Pipeline::rearrange(|(values, flags, counts)| (counts, (values, flags)))
+        * count.await?)
 }

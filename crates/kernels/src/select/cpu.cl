@@ -1,24 +1,22 @@
 // Selection for CPUs: a work-item a tile, with no branch on the data.
 
-#define KEEPS(place)                                  \
-  is_kept(values[place], value_before(values, place), \
-          BY_FLAG ? ((global const uchar*)flags)[place] : 0, place)
+#define KEEPS(place) \
+  is_kept(values[place], value_before(values, place), BY_FLAG ? flags[place] : 0, place)
 
-CHUNK_KERNEL void count_kept(global const void* all_values, global const void* flags,
-                             global ulong* counts, ulong len) {
-  global const VALUE* values = (global const VALUE*)all_values;
+CHUNK_KERNEL void count_kept(SELECT_PARAMETERS, global void* counts) {
+  OPEN_SELECTION;
   const ulong tile = get_global_id(0), end = min(len, (tile + 1) * TILE_LEN);
   uint count = 0;
   for (ulong place = tile * TILE_LEN; place < end; place++) count += KEEPS(place);
-  counts[tile] = count;
+  ((global ulong*)counts)[tile] = count;
 }
 
 // Each value is written, and the next overwrites it unless it is kept. The loop ends with the last
 // that is, so nothing lands in the next tile's share.
-CHUNK_KERNEL void write_kept(global const void* all_values, global const void* flags,
-                             global const ulong* bases, global void* all_kept, global ulong* count,
-                             ulong len) {
-  global const VALUE* values = (global const VALUE*)all_values;
+CHUNK_KERNEL void write_kept(SELECT_PARAMETERS, global const void* all_bases, global void* all_kept,
+                             global ulong* count) {
+  OPEN_SELECTION;
+  global const ulong* bases = all_bases;
   global KEPT* kept = (global KEPT*)all_kept;
   const ulong tile = get_global_id(0), end = min(len, (tile + 1) * TILE_LEN);
   const ulong last = bases[tile + 1];
@@ -31,5 +29,5 @@ CHUNK_KERNEL void write_kept(global const void* all_values, global const void* f
 #endif
     next += keeps;
   }
-  if (end == len) *count = last;
+  if (tile == last_tile(len)) *count = last;
 }

@@ -16,7 +16,7 @@ typedef struct {
 // Bit k says whether the kth of `count` flags is set.
 uint marks_of_flags(global const uchar* flags, uint count) {
   uint marks = 0;
-  if (count == ROW_LEN) {
+  if (count == ROW_LEN && (size_t)flags % 8 == 0) {
     UNROLL_ON_PTX for (uint word = 0; word < ROW_LEN / 8; word++) {
       const union {
         uint2 bits;
@@ -31,7 +31,7 @@ uint marks_of_flags(global const uchar* flags, uint count) {
 }
 
 // Loads a tile, and takes this work-item's row out of it.
-INLINE_ON_PTX void mark_row(Row* row, global const VALUE* values, global const uchar* flags,
+INLINE_ON_PTX void mark_row(Row* row, global const STORED* values, global const uchar* flags,
                             ulong tile, ulong len, local uint4* rows) {
   const ulong first = tile * TILE_LEN + item_id() * ROW_LEN;
   const uint count = (uint)min(sub_sat(len, first), (ulong)ROW_LEN);
@@ -75,22 +75,24 @@ void store_kept(global KEPT* kept, global ulong* count, ulong tile, ulong len, u
     if (k >= 0) kept[base + k] = ((local VALUE*)rows)[k];
 #endif
   }
-  if (item_id() == 0 && (tile + 1) * TILE_LEN >= len) *count = base + total;
+  if (item_id() == 0 && tile == last_tile(len)) *count = base + total;
 }
 
-GROUP_KERNEL void count_kept(global const void* values, global const void* flags,
-                             global ulong* counts, ulong len) {
+GROUP_KERNEL void count_kept(SELECT_PARAMETERS, global void* counts) {
+  OPEN_SELECTION;
+  if (group_id() > last_tile(len)) return;
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   Row row;
   mark_row(&row, values, flags, group_id(), len, rows);
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
-  if (item_id() == 0) counts[group_id()] = scan.total;
+  if (item_id() == 0) ((global ulong*)counts)[group_id()] = scan.total;
 }
 
-GROUP_KERNEL void write_kept(global const void* values, global const void* flags,
-                             global const ulong* bases, global void* kept, global ulong* count,
-                             ulong len) {
+GROUP_KERNEL void write_kept(SELECT_PARAMETERS, global const void* bases, global void* kept,
+                             global ulong* count) {
+  OPEN_SELECTION;
+  if (group_id() > last_tile(len)) return;
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
   Row row;
@@ -98,16 +100,18 @@ GROUP_KERNEL void write_kept(global const void* values, global const void* flags
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
   close_up(&row, scan, rows);
   barrier(CLK_LOCAL_MEM_FENCE);
-  store_kept(kept, count, group_id(), len, bases[group_id()], (uint)scan.total, rows);
+  store_kept(kept, count, group_id(), len, ((global const ulong*)bases)[group_id()],
+             (uint)scan.total, rows);
 }
 
-GROUP_KERNEL void select_one_pass(global const void* values, global const void* flags,
-                                  global uint* states, uint generation, global void* kept,
-                                  global ulong* count, ulong len) {
+GROUP_KERNEL void select_one_pass(SELECT_PARAMETERS, global uint* states, uint generation,
+                                  global void* kept, global ulong* count) {
+  OPEN_SELECTION;
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS], answer;
   local uint ticket;
-  const ulong tile = claim_tile(states, (len - 1) / TILE_LEN + 1, &ticket);
+  const ulong tile = claim_tile(states, (max_len_of(STORED, input) - 1) / TILE_LEN + 1, &ticket);
+  if (tile > last_tile(len)) return;
   prefetch_tile(values, tile + PREFETCH_TILES, len);
   Row row;
   mark_row(&row, values, flags, tile, len, rows);

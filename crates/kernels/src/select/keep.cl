@@ -6,11 +6,19 @@
 #if PLACES
 #define KEPT ulong
 #else
-#define KEPT VALUE
+#define KEPT STORED
 #endif
 
+#define SELECT_PARAMETERS ARRAY(input), ARRAY(all_flags)
+#define OPEN_SELECTION \
+  OPEN_VALUES(input);  \
+  global const uchar* flags = start_of(uchar, all_flags)
+
+// The tile that tells how much was kept. Those after it are empty.
+#define last_tile(len) (sub_sat(len, 1ul) / TILE_LEN)
+
 // The value before a place, where the test needs it. The very first has none, and is its own.
-VALUE value_before(global const VALUE* values, ulong place) {
+VALUE value_before(global const STORED* values, ulong place) {
   return BY_RUN ? values[sub_sat(place, 1ul)] : 0;
 }
 
@@ -20,14 +28,16 @@ bool is_kept(VALUE x, VALUE before, uchar flag, ulong place) {
 #elif BY_RUN
   return (key_of(x) != key_of(before)) | (place == 0);
 #else
-  return cl_actors_expression(x, place);
+  return cl_actors_expression(EXPRESSION_INPUT(x), place);
 #endif
 }
 
 // The first value and the length of each run, from where the runs start.
-GROUP_KERNEL void measure_runs(global const void* all_starts, global const void* values,
-                               global void* firsts, global void* lengths, ulong runs, ulong len) {
-  global const ulong* starts = (global const ulong*)all_starts;
+GROUP_KERNEL void measure_runs(ARRAY(all_starts), ARRAY(input), global void* firsts,
+                               global void* lengths) {
+  OPEN_VALUES(input);
+  global const ulong* starts = start_of(ulong, all_starts);
+  const ulong runs = len_of(ulong, all_starts);
   const ulong end = min(runs, (group_id() + 1) * TILE_LEN);
   for (ulong run = group_id() * TILE_LEN + item_id(); run < end; run += GROUP_SIZE) {
     ((global KEY*)firsts)[run] = ((global const KEY*)values)[starts[run]];

@@ -1,17 +1,17 @@
 //! Stable compaction: the values that a flag or a predicate picks, or the first of each run.
 
 mod actors;
-mod kernels;
+mod program;
 
 use std::marker::PhantomData;
 
 use cl_actors::{Device, Result};
 
-use actors::{Selection, Test};
+use program::{Selection, Test};
 
-use crate::blocks::{Expression, Source};
+use crate::blocks::{Expression, Source, UsersType};
+use crate::element::Value;
 use crate::job::Job;
-use crate::number::Number;
 use crate::tuning::Tuning;
 
 /// Makes jobs that keep some of an array's values, in their order.
@@ -30,14 +30,15 @@ use crate::tuning::Tuning;
 /// # Ok(()) }
 /// ```
 ///
-/// The host waits for the result's length, and for nothing else.
+/// A result on the device keeps its length there, so the next job starts with no wait; see
+/// [`MemRef::len`](cl_actors::MemRef::len).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Select<T> {
     tuning: Option<Tuning>,
     values: PhantomData<T>,
 }
 
-impl<T: Number> Select<T> {
+impl<T: Value> Select<T> {
     /// With the best tuning for the device.
     pub fn new() -> Self {
         Self::default()
@@ -55,30 +56,30 @@ impl<T: Number> Select<T> {
         device: &Device,
     ) -> Result<Job<Vec<T>, Vec<T>>> {
         let head = "bool cl_actors_expression(cl_actors_in x, long i)";
-        let source = Source::new(device).expression::<T, T>(predicate, head)?;
-        Ok(Job::new(device, self.with(device, source, Test::Predicate)?.values().await?))
+        let source = Source::new(device).expression(predicate, UsersType::of::<T>(), None, head)?;
+        Ok(Job::new(self.with(device, source, Test::Predicate)?.values().await?))
     }
 
     /// Keeps the values whose flag is not 0. There is a flag for each.
     pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
-        Ok(Job::new(device, self.with(device, Source::new(device), Test::Flag)?.values().await?))
+        Ok(Job::new(self.with(device, Source::new(device), Test::Flag)?.values().await?))
     }
 
     /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
     pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(device, self.with(device, Source::new(device), Test::NewRun)?.values().await?))
+        Ok(Job::new(self.with(device, Source::new(device), Test::NewRun)?.values().await?))
     }
 
     /// The same values as [`unique`](Self::unique), and the length of each one's run.
     pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
-        Ok(Job::new(device, self.with(device, Source::new(device), Test::NewRun)?.runs().await?))
+        Ok(Job::new(self.with(device, Source::new(device), Test::NewRun)?.runs().await?))
     }
 
     fn with(self, device: &Device, source: Source, test: Test) -> Result<Selection> {
         Ok(Selection {
-            source: source.order::<T>()?,
+            source,
             test,
-            value_bytes: size_of::<T>(),
+            element: T::TYPE,
             tuning: Tuning::or_best(self.tuning, device.info())?,
         })
     }

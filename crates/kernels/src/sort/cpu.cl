@@ -6,10 +6,11 @@
 #define LINE_LEN 16
 
 // The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
-CHUNK_KERNEL void count_digits(global const void* all_keys, global uint* counts, uint len,
-                               uint byte) {
+CHUNK_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte) {
+  OPEN_KEYS(input);
+  global uint* counts = all_counts;
   const uint tile = get_global_id(0), count = len_of_tile(tile, len);
-  global const KEY* keys = (global const KEY*)all_keys + tile * TILE_LEN;
+  global const KEY* keys = all_keys + tile * TILE_LEN;
   // Several tallies, so that a run of one digit does not wait for itself.
   uint tallies[4][DIGITS] = {{0}};
   size_t place = 0;
@@ -18,7 +19,7 @@ CHUNK_KERNEL void count_digits(global const void* all_keys, global uint* counts,
   }
   for (; place < count; place++) tallies[0][digit_of(keys[place], byte)]++;
   for (uint digit = 0; digit < DIGITS; digit++) {
-    counts[digit * tiles_of(len) + tile] =
+    counts[digit * tiles + tile] =
         tallies[0][digit] + tallies[1][digit] + tallies[2][digit] + tallies[3][digit];
   }
 }
@@ -51,25 +52,22 @@ void write_part(const Line* line, global KEY* keys, global void* payloads, uint 
   }
 }
 
-CHUNK_KERNEL void scatter(global const void* all_keys, global const void* payloads,
-                          global const uint* places, global uint* no_states,
-                          global void* all_new_keys, global void* new_payloads, uint len,
-                          uint byte) {
-  global const KEY* keys = (global const KEY*)all_keys;
-  global KEY* new_keys = (global KEY*)all_new_keys;
-  const uint tile = get_global_id(0), tiles = tiles_of(len);
+CHUNK_KERNEL void scatter(SCATTER_PARAMETERS) {
+  OPEN_SCATTER;
+  const uint tile = get_global_id(0);
   const uint first = tile * TILE_LEN, count = len_of_tile(tile, len);
+  if (count == 0) return;
 
   const uint share = digit_of(keys[first], byte) * tiles + tile;
-  if ((share + 1 < DIGITS * tiles ? places[share + 1] : len) - places[share] == count) {
-    move_unchanged(keys, payloads, new_keys, new_payloads, first, places[share], count, byte);
+  if ((share + 1 < DIGITS * tiles ? counts[share + 1] : len) - counts[share] == count) {
+    move_unchanged(keys, payloads, new_keys, new_payloads, first, counts[share], count, byte);
     return;
   }
 
   Line lines[DIGITS];
   uint starts[DIGITS], next[DIGITS];
   for (uint digit = 0; digit < DIGITS; digit++) {
-    starts[digit] = next[digit] = places[digit * tiles + tile];
+    starts[digit] = next[digit] = counts[digit * tiles + tile];
   }
   for (size_t from = first; from < first + count; from++) {
     const KEY key = keys[from];

@@ -1,7 +1,7 @@
 // What a sort's kernels share. Keys move as they are, and only their digits come from order.cl, so
 // no NaN loses its payload and no zero its sign.
 //
-// The host defines KEY_BYTES, ROW_LEN and DESCENDING; PAYLOAD_WORD and PAYLOAD_WORDS, which make up
+// The host defines ROW_LEN and DESCENDING; PAYLOAD_WORD and PAYLOAD_WORDS, which make up
 // what moves with a key; and NUMBERED, if that is the key's first place.
 
 #define DIGITS 256
@@ -12,7 +12,21 @@ uint digit_of(KEY bits, uint byte) {
   return (uint)((DESCENDING ? ~key : key) >> 8 * byte) % DIGITS;
 }
 
-uint tiles_of(uint len) { return (len - 1) / TILE_LEN + 1; }
+// Names the keys of an ARRAY, their number, and the tiles that the host has launched for them.
+#define OPEN_KEYS(array)                             \
+  global const KEY* all_keys = start_of(KEY, array); \
+  const uint len = len_of(KEY, array), tiles = (max_len_of(KEY, array) - 1) / TILE_LEN + 1
+
+#define SCATTER_PARAMETERS                                                               \
+  ARRAY(input), ARRAY(old_payloads), global const void *all_counts, global uint *states, \
+      global void *all_new_keys, global void *new_payloads, uint byte
+
+#define OPEN_SCATTER                      \
+  OPEN_KEYS(input);                       \
+  global const KEY* keys = all_keys;      \
+  global KEY* new_keys = all_new_keys;    \
+  global const uint* counts = all_counts; \
+  global const void* payloads = start_of(uchar, old_payloads)
 
 #if PAYLOAD_WORDS
 

@@ -26,9 +26,8 @@ KEY with_last_digit(uint byte) {
 #endif
 }
 
-GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloads,
-                          global const uint* counts, global uint* states, global void* all_new_keys,
-                          global void* new_payloads, uint len, uint byte) {
+GROUP_KERNEL void scatter(SCATTER_PARAMETERS) {
+  OPEN_SCATTER;
   local Tally tallies[WARPS][DIGITS];
   local union {
     KEY keys[TILE_LEN];
@@ -39,18 +38,17 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
   // For each digit, what turns a slot into a place among all keys.
   local uint offsets[DIGITS];
   local ACC scratch[GROUP_SIZE], warps[WARPS];
-  global const KEY* keys = (global const KEY*)all_keys;
-  global KEY* new_keys = (global KEY*)all_new_keys;
 
 #if LOOK_BACK
   local uint ticket;
-  const uint tile = (uint)claim_tile(states, tiles_of(len), &ticket);
+  const uint tile = (uint)claim_tile(states, tiles, &ticket);
   global uint* own_states = states + (tile + 1) * DIGITS;
   counts += byte * DIGITS;
 #else
   const uint tile = (uint)group_id();
 #endif
   const uint first = tile * TILE_LEN, count = len_of_tile(tile, len);
+  if (count == 0) return;
 #if LOOK_BACK
   // Small numbers agree in their high bytes. Every tile sees that alike, so none waits for another.
   if (counts[digit_of(keys[0], byte)] == len) {
@@ -101,8 +99,7 @@ GROUP_KERNEL void scatter(global const void* all_keys, global const void* payloa
   UNROLL_ON_PTX for (uint k = 0; k < OWN_DIGITS; k++) {
     const uint digit = item_id() * OWN_DIGITS + k;
     uint slot = (uint)before;
-    offsets[digit] =
-        (LOOK_BACK ? (uint)(before >> 32) : counts[digit * tiles_of(len) + tile]) - slot;
+    offsets[digit] = (LOOK_BACK ? (uint)(before >> 32) : counts[digit * tiles + tile]) - slot;
     UNROLL_ON_PTX for (uint warp = 0; warp < WARPS; warp++) {
       const uint held = tallies[warp][digit].next;
       tallies[warp][digit].next = slot;

@@ -6,8 +6,8 @@
 
 // Neighbouring work-items count in copies of their own, which keeps them out of each other's banks.
 // A word holds the tallies of two bytes, and the host launches enough groups that none wraps.
-#define COPIES (64 / KEY_BYTES)
-#define TALLY_WORDS (KEY_BYTES / 2 * DIGITS * COPIES)
+#define COPIES (KEY_BYTES == 8 ? 8 : 16)
+#define TALLY_WORDS ((KEY_BYTES + 1) / 2 * DIGITS * COPIES)
 
 local uint* copies_of(local uint* tallies, uint byte, uint digit) {
   return tallies + (byte / 2 * DIGITS + digit) * COPIES;
@@ -29,21 +29,25 @@ INLINE_ON_PTX void tally_vector(local uint* tallies, uint4 bits) {
   UNROLL for (uint k = 0; k < KEYS_PER_VECTOR; k++) tally_bytes(tallies, vector.keys[k]);
 }
 
-GROUP_KERNEL void count_all_digits(global const void* keys, global uint* counts, uint len) {
+GROUP_KERNEL void count_all_digits(ARRAY(input), global void* all_counts) {
+  OPEN_KEYS(input);
+  global uint* counts = all_counts;
   local uint tallies[TALLY_WORDS];
   for (uint k = item_id(); k < TALLY_WORDS; k += GROUP_SIZE) tallies[k] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  const uint vectors = len / KEYS_PER_VECTOR, own = get_global_id(0), items = get_global_size(0);
+  // A view may not begin where a vector does.
+  const uint vectors = (size_t)all_keys % 16 == 0 ? len / KEYS_PER_VECTOR : 0;
+  const uint own = get_global_id(0), items = get_global_size(0);
   uint v = own;
   for (; v + 3 * items < vectors; v += 4 * items) {
     uint4 loaded[4];
     UNROLL for (uint k = 0; k < 4; k++) loaded[k] =
-        load_once((global const uint4*)keys + v + k * items);
+        load_once((global const uint4*)all_keys + v + k * items);
     UNROLL_ON_PTX for (uint k = 0; k < 4; k++) tally_vector(tallies, loaded[k]);
   }
-  for (; v < vectors; v += items) tally_vector(tallies, ((global const uint4*)keys)[v]);
+  for (; v < vectors; v += items) tally_vector(tallies, ((global const uint4*)all_keys)[v]);
   for (uint k = vectors * KEYS_PER_VECTOR + own; k < len; k += items) {
-    tally_bytes(tallies, ((global const KEY*)keys)[k]);
+    tally_bytes(tallies, all_keys[k]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint k = item_id(); k < KEY_BYTES * DIGITS; k += GROUP_SIZE) {
@@ -59,18 +63,19 @@ GROUP_KERNEL void count_all_digits(global const void* keys, global uint* counts,
 #else
 
 // The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
-GROUP_KERNEL void count_digits(global const void* all_keys, global uint* counts, uint len,
-                               uint byte) {
+GROUP_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte) {
+  OPEN_KEYS(input);
+  global uint* counts = all_counts;
   local uint tallies[DIGITS];
   const uint tile = (uint)group_id(), count = len_of_tile(tile, len);
-  global const KEY* keys = (global const KEY*)all_keys + tile * TILE_LEN;
+  global const KEY* keys = all_keys + tile * TILE_LEN;
   for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) tallies[digit] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint k = item_id(); k < count; k += GROUP_SIZE)
     atomic_inc(tallies + digit_of(keys[k], byte));
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) {
-    counts[digit * tiles_of(len) + tile] = tallies[digit];
+    counts[digit * tiles + tile] = tallies[digit];
   }
 }
 

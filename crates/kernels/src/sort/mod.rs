@@ -7,11 +7,10 @@ use std::marker::PhantomData;
 
 use cl_actors::{Device, Element, Result};
 
-use actors::{Company, Sorting};
+use actors::{Payload, Sorting};
 
-use crate::blocks::Source;
+use crate::element::{Number, Value};
 use crate::job::Job;
-use crate::number::Number;
 use crate::tuning::Tuning;
 
 /// A ready sort of keys alone.
@@ -48,7 +47,7 @@ pub struct Sort<T> {
     keys: PhantomData<T>,
 }
 
-impl<T: Number> Sort<T> {
+impl<T: Value> Sort<T> {
     /// The least key first, and NaN last.
     pub fn ascending() -> Self {
         Self { descending: false, tuning: None, keys: PhantomData }
@@ -66,12 +65,12 @@ impl<T: Number> Sort<T> {
 
     /// Sorts keys alone.
     pub async fn spawn(self, device: &Device) -> Result<Sorter<T>> {
-        Ok(Job::new(device, self.with(device, Company::None)?.spawn().await?))
+        Ok(Job::new(self.with(device, Payload::None)?.spawn(0..1).await?))
     }
 
     /// Sorts keys, each with a value of up to 64 bytes. A struct needs no declaration in OpenCL C.
     pub async fn with_values<V: Element>(self, device: &Device) -> Result<PairSorter<T, V>> {
-        Ok(Job::new(device, self.with(device, Company::Values(size_of::<V>()))?.spawn().await?))
+        Ok(Job::new(self.with(device, Payload::Values(size_of::<V>()))?.spawn(0..2).await?))
     }
 
     /// Gives the sorted keys, and the index that each had in the input.
@@ -79,21 +78,20 @@ impl<T: Number> Sort<T> {
         self,
         device: &Device,
     ) -> Result<Job<Vec<T>, (Vec<T>, Vec<I>)>> {
-        Ok(Job::new(device, self.with(device, Company::Indices(size_of::<I>()))?.spawn().await?))
+        Ok(Job::new(self.with(device, Payload::Indices(size_of::<I>()))?.spawn(0..2).await?))
     }
 
     /// Gives those indices alone, as `numpy.argsort` does with `stable=True`.
     pub async fn argsort<I: Index>(self, device: &Device) -> Result<Job<Vec<T>, Vec<I>>> {
-        let both = self.with(device, Company::Indices(size_of::<I>()))?.spawn().await?;
-        Ok(Job::new(device, actors::without_keys(both)))
+        Ok(Job::new(self.with(device, Payload::Indices(size_of::<I>()))?.spawn(1..2).await?))
     }
 
-    fn with(self, device: &Device, company: Company) -> Result<Sorting> {
+    fn with(self, device: &Device, payload: Payload) -> Result<Sorting> {
         Ok(Sorting {
             device: device.clone(),
-            source: Source::new(device).order::<T>()?.flag("DESCENDING", self.descending),
-            key_bytes: size_of::<T>(),
-            company,
+            key: T::TYPE,
+            descending: self.descending,
+            payload,
             tuning: Tuning::or_best(self.tuning, device.info())?,
         })
     }

@@ -1,8 +1,8 @@
 //! How a sort cuts its keys into tiles.
 
-use cl_actors::{DeviceInfo, NdRange};
+use cl_actors::DeviceInfo;
 
-use crate::job::Bytes;
+use crate::route::Bytes;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
@@ -13,38 +13,36 @@ const LONGEST_ROW: usize = 128;
 
 /// The sizes that the actors work with.
 #[derive(Clone, Copy)]
-pub(super) struct Sizes {
+pub(super) struct SortSizes {
     pub tiling: Tiling,
-    pub key_bytes: usize,
-    pub value_bytes: usize,
+    pub payload_bytes: usize,
 }
 
-impl Sizes {
-    pub fn new(tuning: Tuning, key_bytes: usize, value_bytes: usize, device: &DeviceInfo) -> Self {
-        let tiling = match tuning.shape {
+impl SortSizes {
+    pub fn new(
+        tuning: Tuning,
+        key_bytes: usize,
+        payload_bytes: usize,
+        device: &DeviceInfo,
+    ) -> Self {
+        // A key takes a register of 32 bits, however short it is.
+        let held_bytes = key_bytes.max(4);
+        let (tuning, tile_len) = match tuning.shape {
             // A tile leaves a part of a cache line at both ends of each digit's share, so it is long.
-            Shape::Cpu => Tiling { tuning, tile_len: 4 * tuning.vectors * 16 / key_bytes },
-            _ => in_local_memory(tuning, key_bytes.max(value_bytes), device),
+            Shape::Cpu => (tuning, 4 * tuning.vectors * 16 / held_bytes),
+            _ => in_local_memory(tuning, held_bytes.max(payload_bytes), device),
         };
-        Self { tiling, key_bytes, value_bytes }
+        Self { tiling: Tiling { tuning, tile_len, value_bytes: key_bytes }, payload_bytes }
     }
 
-    pub fn len(self, keys: &Bytes) -> usize {
-        keys.len() / self.key_bytes
-    }
-
-    pub fn each_tile(self, keys: &Bytes) -> NdRange {
-        self.tiling.each_tile(self.len(keys))
-    }
-
-    /// One for each digit of each tile.
+    /// One count for each digit of each tile.
     pub fn counts(self, keys: &Bytes) -> usize {
-        DIGITS * self.tiling.tiles(self.len(keys))
+        DIGITS * self.tiling.tiles(keys)
     }
 }
 
 /// A GPU's tile passes through local memory, as elements of at most `widest` bytes.
-fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> Tiling {
+fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> (Tuning, usize) {
     // Beside it lie each warp's tallies, and once the offsets and the scratch of the group's scan.
     // With PTX that scan leaves its scratch unused, and the compiler drops it.
     let (tally_bytes, group_bytes) = match tuning.shape {
@@ -64,5 +62,5 @@ fn in_local_memory(mut tuning: Tuning, widest: usize, device: &DeviceInfo) -> Ti
     let wanted = tuning.vectors * 16 * (DIGITS / tuning.group_size).min(4) / widest;
     // An odd length spreads keys that are in order already over the banks.
     let row_len = (wanted | 1).min(fitting(tuning.group_size)).clamp(1, LONGEST_ROW);
-    Tiling { tuning, tile_len: tuning.group_size * row_len }
+    (tuning, tuning.group_size * row_len)
 }

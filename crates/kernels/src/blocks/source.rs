@@ -1,0 +1,150 @@
+//! Puts a program's text together from macros and the `.cl` files beside this one.
+
+use std::fmt::{Display, Write};
+
+use cl_actors::{Device, Program, Result};
+
+use super::users_names::kept_apart;
+use crate::element::{Class, ElementType, require};
+use crate::shape::Shape;
+
+/// How far ahead of its own tile a work-group has the cache read. Enough to cover the wait for
+/// earlier tiles, and little enough to stay in the cache until it is used.
+const PREFETCH_BYTES: usize = 4 << 20;
+
+/// A program's text, put together from macros and files.
+pub(crate) struct Source {
+    device: Device,
+    /// A user's code, which comes first.
+    users: String,
+    text: String,
+}
+
+/// Adds a `.cl` file that lies beside the calling one.
+macro_rules! with_file {
+    ($source:expr, $name:literal) => {
+        $source.file($name, include_str!($name))
+    };
+}
+pub(crate) use with_file;
+
+impl Source {
+    pub fn new(device: &Device) -> Self {
+        let source = Self { device: device.clone(), users: String::new(), text: String::new() };
+        with_file!(source, "prelude.cl")
+    }
+
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        let _ = writeln!(self.text, "#define {name} {value}");
+        self
+    }
+
+    pub fn flag(self, name: &str, on: bool) -> Self {
+        self.define(name, u8::from(on))
+    }
+
+    pub fn file(mut self, name: &str, text: &str) -> Self {
+        let _ = writeln!(self.text, "#line 1 \"{name}\"\n{text}");
+        self
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn after_users_code(self, users: String) -> Self {
+        Self { users, ..self }
+    }
+
+    /// `values.cl`, for an array of this type.
+    pub fn values(self, stored: ElementType) -> Result<Self> {
+        require(stored.in_kernels(), &self.device)?;
+        let [in_memory, loaded] = [stored, stored.wide()].map(|of| (of.in_kernels(), of.bytes()));
+        let source = self.flag("IS_HALF", stored == ElementType::F16);
+        Ok(source.flag("IS_BOOL", stored == ElementType::Bool).loads(in_memory, loaded))
+    }
+
+    /// `values.cl`, for the elements of a user's expression.
+    pub fn users_values(self, bytes: usize) -> Self {
+        self.loads(("cl_actors_in", bytes), ("cl_actors_in", bytes))
+    }
+
+    fn loads(self, stored: (&str, usize), value: (&str, usize)) -> Self {
+        let source = self.define("STORED", stored.0).define("STORED_BYTES", stored.1);
+        with_file!(source.define("VALUE", value.0).define("VALUE_BYTES", value.1), "values.cl")
+    }
+
+    /// The type that kernels write.
+    pub fn results(self, name: &str, bytes: usize) -> Self {
+        self.define("RESULT", name).define("RESULT_BYTES", bytes)
+    }
+
+    /// `soft_f64.cl`.
+    pub fn soft_f64(self) -> Self {
+        with_file!(self, "soft_f64.cl")
+    }
+
+    /// `order.cl`, for values of this type.
+    pub fn order(self, ordered: ElementType) -> Result<Self> {
+        require(ordered.in_kernels(), &self.device)?;
+        let source = self
+            .define("ORDERED", ordered.in_kernels())
+            .define("KEY", ordered.unsigned().in_kernels())
+            .define("KEY_BYTES", ordered.bytes())
+            .flag("BOOL_KEYS", ordered.class() == Class::Boolean)
+            .flag("FLOAT_KEYS", ordered.class() == Class::Float)
+            .flag("SIGNED_KEYS", matches!(ordered.class(), Class::Signed | Class::Float));
+        Ok(with_file!(source, "order.cl"))
+    }
+
+    /// `group.cl`, for work-groups of `group_size`.
+    pub fn groups(self, shape: Shape, group_size: usize) -> Result<Self> {
+        let ptx = shape.ptx(&self.device)?;
+        Ok(with_file!(self.define("PTX", ptx).define("GROUP_SIZE", group_size), "group.cl"))
+    }
+
+    /// `warp.cl`, after the groups, for lanes that exchange values of this type.
+    pub fn warps(self, exchanged: ElementType) -> Self {
+        let source = self.define("ACC", exchanged.in_kernels());
+        with_file!(source.define("ACC_BYTES", exchanged.bytes()), "warp.cl")
+    }
+
+    /// `warp.cl` and `group_scan.cl`, after the operator and the groups.
+    pub fn group_scans(self) -> Self {
+        with_file!(with_file!(self, "warp.cl"), "group_scan.cl")
+    }
+
+    /// The same and `look_back.cl`.
+    pub fn scans(self) -> Self {
+        with_file!(self.group_scans(), "look_back.cl")
+    }
+
+    /// `look_back_counts.cl`, after the scans.
+    pub fn look_back_counts(self) -> Self {
+        with_file!(self, "look_back_counts.cl")
+    }
+
+    /// `tile.cl`, with rows of so many 16-byte vectors, and so many bytes of values in all.
+    pub fn tiles(self, vectors: usize, tile_bytes: usize) -> Self {
+        let source =
+            self.define("VECTORS", vectors).define("PREFETCH_TILES", PREFETCH_BYTES / tile_bytes);
+        with_file!(source, "tile.cl")
+    }
+
+    pub async fn build(self) -> Result<Program> {
+        let doubles = if self.device.info().has_f64 {
+            "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        } else {
+            // Where f64 is only masked, this shows that the kernels do without it.
+            "#define double no_double_on_this_device\n"
+        };
+        let text = [doubles, &kept_apart(&self.users, &self.text), &self.text].concat();
+        // PoCL counts its warnings about calling conventions aloud, on standard error.
+        self.device.build_with(&text, "-w").await
+    }
+}
+
+/// The 32-bit words of look-back state for so many tiles; see `look_back.cl`.
+pub(crate) fn look_back_words(tiles: usize) -> usize {
+    8 * (tiles + 1)
+}

@@ -1,0 +1,57 @@
+// A user's operator, with the interface of operator.cl. It has no identity, so a fold carries a
+// flag that says whether it holds anything yet, and the expression sees only elements that exist.
+//
+// The host defines PARTIAL_BYTES. A start value comes as a partial result.
+
+typedef struct {
+  VALUE value;
+  uint exists;
+} Folded;
+
+constant union {
+  uchar bytes[sizeof(VALUE)];
+  VALUE value;
+} ALL_ZEROS = {{0}};
+
+#define ACC Folded
+#define IDENTITY ((Folded){ALL_ZEROS.value, false})
+#define PADDING ALL_ZEROS.value
+#define HAS_IDENTITY 0
+#define EXACT 0
+#define ROUNDED_SUM 0
+
+#define to_acc(x) ((Folded){x, true})
+#define to_result(x) (x).value
+#define from_start(bits) IDENTITY
+#define overflows(before, x, after) false
+#define holds_nothing(x) !(x).exists
+
+#define load_partial(partials, index) \
+  (*(global const Folded*)((global const uchar*)(partials) + (index)*PARTIAL_BYTES))
+#define store_partial(partials, index, x) \
+  (*(global Folded*)((global uchar*)(partials) + (index)*PARTIAL_BYTES) = (x))
+
+ACC combine(ACC a, ACC b) {
+  if (!a.exists) return b;
+  if (b.exists) a.value = cl_actors_expression(a.value, b.value);
+  return a;
+}
+
+// Look-back takes only small elements, and publishes only folds that exist.
+#if VALUE_BYTES <= 8
+typedef union {
+  ulong bits;
+  VALUE value;
+} ElementBits;
+
+ulong to_bits(ACC x) {
+  ElementBits both = {0};
+  both.value = x.value;
+  return both.bits;
+}
+
+ACC from_bits(ulong bits) {
+  const ElementBits both = {bits};
+  return to_acc(both.value);
+}
+#endif

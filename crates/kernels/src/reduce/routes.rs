@@ -1,0 +1,59 @@
+//! The ways that a call takes to a reduction's two actors.
+//!
+//! Each tile gives a partial result, and a second kernel folds those. A chunk is whole tiles, so the
+//! second kernel sees the same partial results however the array arrives.
+
+use cl_actors::{Device, Pipeline};
+
+use crate::chunks::{goes_at_once, in_chunks, tiles_in_a_chunk};
+use crate::route::{Bytes, JobCall, Needs, Route, at_once, single};
+
+pub(crate) struct ReduceActors {
+    /// From values to a partial result for each tile.
+    pub tiles: Pipeline<Bytes, Bytes>,
+    /// From those to one element.
+    pub total: Pipeline<Bytes, Bytes>,
+    pub tile_bytes: usize,
+    pub partial_bytes: usize,
+    pub needs: Needs,
+}
+
+#[derive(Debug)]
+pub(super) struct ReduceRoutes {
+    pub whole: Route<()>,
+    pub partials: Route<()>,
+    pub total: Route<()>,
+    pub tile_bytes: usize,
+    pub chunk_bytes: usize,
+    pub partial_bytes: usize,
+}
+
+impl ReduceRoutes {
+    pub fn new(device: &Device, actors: ReduceActors) -> Self {
+        let ReduceActors { tiles, total, tile_bytes, partial_bytes, needs } = actors;
+        let route = |actors: &Pipeline<Bytes, Bytes>| {
+            at_once(device, &[needs], &single(actors * Pipeline::rearrange(|(array, ())| array)))
+        };
+        let (at_once, partials, total) = (route(&(&total * &tiles)), route(&tiles), route(&total));
+
+        let chunk_bytes = tiles_in_a_chunk(device, tile_bytes) * tile_bytes;
+        let chunk = Pipeline::rearrange(|partials| (vec![partials], ()))
+            * tiles
+            * Pipeline::rearrange(|(values, (), _)| values);
+        let of_chunks = in_chunks(device, "reduce", chunk_bytes, chunk, move |(), bytes| {
+            vec![bytes.div_ceil(tile_bytes) * partial_bytes]
+        });
+        let chunked = &total
+            * Pipeline::rearrange(|(arrays, answers)| JobCall { arrays, answers, argument: () })
+            * of_chunks.carrying()
+            * Pipeline::rearrange(|call: JobCall<()>| {
+                (JobCall::to::<Vec<u8>>(call.arrays, ()), call.answers)
+            });
+        let on = device.clone();
+        let fits = move |call: &JobCall<()>| {
+            call.streamed_bytes().is_none_or(|bytes| goes_at_once(&on, bytes, chunk_bytes))
+        };
+        let whole = at_once.when(fits, &chunked);
+        Self { whole, partials, total, tile_bytes, chunk_bytes, partial_bytes }
+    }
+}

@@ -1,0 +1,136 @@
+//! The way from a caller's arrays to a job's actors and back.
+//!
+//! Every job is one pipeline from a [`JobCall`] to arrays. It sees only bytes, so it is compiled once for
+//! all element types, and it chooses among batches, chunks and one go by where the arrays are.
+
+use cl_actors::{AnyArray, ArrayKind, Device, Element, Memory, Pipeline, SharedMemRef};
+
+/// An array on the device, of any element type.
+pub(crate) type Bytes = SharedMemRef<u8>;
+
+/// A request to a job. `A` holds the numbers that go with its arrays, such as a scan's start.
+#[derive(Debug)]
+pub(crate) struct JobCall<A> {
+    pub arrays: Vec<AnyArray>,
+    /// The form that the caller wants each result in.
+    pub answers: Vec<ArrayKind>,
+    pub argument: A,
+}
+
+/// A job, or one of its ways to serve a call.
+pub(crate) type Route<A> = Pipeline<JobCall<A>, Vec<AnyArray>>;
+
+/// A job's kernel actors, from its arrays on the device to its results there.
+pub(crate) type OnDevice<A> = Pipeline<(Vec<Bytes>, A), Vec<Bytes>>;
+
+impl<A> JobCall<A> {
+    /// A call whose one result is wanted as an `Out`.
+    pub fn to<Out: Memory>(arrays: Vec<AnyArray>, argument: A) -> Self {
+        Self { arrays, answers: vec![ArrayKind::of::<Out>()], argument }
+    }
+
+    pub fn with<B>(self, argument: B) -> JobCall<B> {
+        JobCall { arrays: self.arrays, answers: self.answers, argument }
+    }
+
+    /// The size of the last array, if that and all results are on the host. Only such a call can go
+    /// in chunks or in a batch.
+    pub fn streamed_bytes(&self) -> Option<usize> {
+        let last = self.arrays.last()?.on_host()?;
+        self.answers.iter().all(|kind| kind.is_on_host()).then_some(last.len())
+    }
+
+    pub fn host_bytes(&self) -> usize {
+        self.arrays.iter().filter_map(AnyArray::on_host).map(<[u8]>::len).sum()
+    }
+}
+
+/// What a job's actors need of one of its arrays.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    /// The host must know the length, and so waits for one that a kernel finds.
+    pub length: bool,
+    /// The kernels assume more alignment than the 16 bytes that a lent host vector has.
+    pub alignment: bool,
+}
+
+impl Needs {
+    pub const NOTHING: Self = Self { length: false, alignment: false };
+    pub const LENGTH: Self = Self { length: true, alignment: false };
+
+    /// For kernels that assume only their elements' own alignment, which divides their size.
+    pub fn of_elements(bytes: usize) -> Self {
+        Self { length: false, alignment: bytes.is_multiple_of(32) }
+    }
+
+    fn kind(self, answers_on_host: bool) -> ArrayKind {
+        let kind = match answers_on_host && !self.alignment {
+            // SAFETY: the job's kernels assume no more, and its results leave the device.
+            true => unsafe { ArrayKind::lent() },
+            false => ArrayKind::of::<Bytes>(),
+        };
+        if self.length { kind.measured() } else { kind }
+    }
+}
+
+/// Brings a call's arrays to the device, runs the actors, and brings the results where they are wanted.
+pub(crate) fn at_once<A: Send + 'static>(
+    device: &Device,
+    needs: &[Needs],
+    actors: &OnDevice<A>,
+) -> Route<A> {
+    let needs = needs.to_vec();
+    let arrive = Pipeline::rearrange(move |JobCall { arrays, answers, argument }: JobCall<A>| {
+        let answers_on_host = answers.iter().all(|kind| kind.is_on_host());
+        let kinds = needs.iter().map(|needs| needs.kind(answers_on_host));
+        (arrays.into_iter().zip(kinds).collect(), (argument, answers))
+    });
+    let to_actors = Pipeline::rearrange(|(arrays, (argument, answers)): (Vec<AnyArray>, _)| {
+        ((arrays.into_iter().map(typed).collect(), argument), answers)
+    });
+    let leave = Pipeline::rearrange(|(results, answers): (Vec<Bytes>, Vec<ArrayKind>)| {
+        results.into_iter().map(AnyArray::new).zip(answers).collect()
+    });
+    device.transfer_all("read-back")
+        * leave
+        * actors.carrying()
+        * to_actors
+        * device.transfer_all("upload").carrying()
+        * arrive.weighed(JobCall::host_bytes)
+}
+
+/// A route as a stage with typed ends.
+pub(crate) fn stage<In: Send + 'static, Out: Send + 'static, A: Send + 'static>(
+    route: &Route<A>,
+    host_bytes: fn(&In) -> usize,
+    call: impl Fn(In) -> JobCall<A> + Send + Sync + 'static,
+    answer: fn(Vec<AnyArray>) -> Out,
+) -> Pipeline<In, Out> {
+    Pipeline::rearrange(answer) * route * Pipeline::rearrange(call).weighed(host_bytes)
+}
+
+/// Actors from one array to one result.
+pub(crate) fn single<A: Send + 'static>(actors: Pipeline<(Bytes, A), Bytes>) -> OnDevice<A> {
+    Pipeline::rearrange(|result| vec![result])
+        * actors
+        * Pipeline::rearrange(|(mut arrays, argument): (Vec<_>, A)| (arrays.remove(0), argument))
+}
+
+pub(crate) fn typed<M: Memory>(array: AnyArray) -> M {
+    array.into_typed().expect("an array is brought into the form that was asked for")
+}
+
+/// The next of a call's results.
+pub(crate) fn next<M: Memory>(results: &mut Vec<AnyArray>) -> M {
+    typed(results.remove(0))
+}
+
+/// A call's one result.
+pub(crate) fn only<M: Memory>(mut results: Vec<AnyArray>) -> M {
+    next(&mut results)
+}
+
+/// The same array as other elements, of which it is known to be made.
+pub(crate) fn recast<T: Element, U: Element>(array: SharedMemRef<T>) -> SharedMemRef<U> {
+    array.cast().expect("a job's arrays are whole elements")
+}

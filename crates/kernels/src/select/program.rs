@@ -1,0 +1,57 @@
+//! A selection without its element type, and its program.
+
+use cl_actors::{Program, Result};
+
+use crate::blocks::{Source, with_file};
+use crate::element::ElementType;
+use crate::shape::Shape;
+use crate::tuning::{Tiling, Tuning};
+
+/// What decides whether a value is kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Test {
+    Flag,
+    Predicate,
+    NewRun,
+}
+
+pub(super) struct Selection {
+    /// With the predicate, if there is one.
+    pub source: Source,
+    pub test: Test,
+    pub element: ElementType,
+    pub tuning: Tuning,
+}
+
+impl Selection {
+    /// Kernels that give the values which are kept, or their places.
+    pub async fn build(self, places: bool) -> Result<(Program, Tiling)> {
+        let Self { source, test, element, tuning } = self;
+        // On a GPU a row's marks are the bits of one word, and its flags whole words.
+        let vectors = match tuning.shape {
+            Shape::Cpu => tuning.vectors,
+            _ => (tuning.vectors / 4 * 4).clamp(4, 8),
+        };
+        let (wide_bytes, value_bytes) = (element.wide().bytes(), element.bytes());
+        let tile_len = tuning.group_size * vectors * 16 / wide_bytes;
+        // Values move as their bits, so that each keeps them.
+        let source = source
+            .values(element.as_stored())?
+            .order(element)?
+            .groups(tuning.shape, tuning.group_size)?
+            .flag("BY_FLAG", test == Test::Flag)
+            .flag("BY_RUN", test == Test::NewRun)
+            .flag("PLACES", places);
+        let source = match tuning.shape {
+            Shape::Cpu => {
+                with_file!(with_file!(source.define("TILE_LEN", tile_len), "keep.cl"), "cpu.cl")
+            }
+            _ => {
+                let source = source.results("VALUE", wide_bytes).define("PADDING", 0);
+                let source = source.counting()?.scans().tiles(vectors, tile_len * value_bytes);
+                with_file!(with_file!(source, "keep.cl"), "gpu.cl")
+            }
+        };
+        Ok((source.build().await?, Tiling { tuning, tile_len, value_bytes }))
+    }
+}
