@@ -32,14 +32,14 @@ impl Budget for Unlimited {
 
 /// What a call runs with.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct CallContext<'a> {
     /// The device and its actors.
     pub actors: &'a ActorCache,
     /// The limits on this call.
     pub budget: &'a dyn Budget,
 }
 
-impl<'a> Context<'a> {
+impl<'a> CallContext<'a> {
     /// A context without limits.
     pub fn unlimited(actors: &'a ActorCache) -> Self {
         Self { actors, budget: &Unlimited }

@@ -6,17 +6,17 @@
 //! | [`Array`] | A tensor whose values lie on the host or on a device |
 //! | [`Operation`] | The description of one named operation, such as `scan`; [`OPERATIONS`] lists them |
 //! | [`Plan`] | A checked chain of operations and your own kernels, whose arrays stay on the device |
-//! | [`Context`] | What a call runs with: a device's [`ActorCache`], and a [`Budget`] |
+//! | [`CallContext`] | What a call runs with: a device's [`ActorCache`], and a [`Budget`] |
 //!
 //! ```
-//! use cl_actors_arrays::{ActorCache, Context, Operation, Parameters, Tensor};
+//! use cl_actors_arrays::{ActorCache, CallContext, Operation, Parameters, Tensor};
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let actors = ActorCache::new(&cl_actors::ComputeSystem::start()?.best_device()?);
 //! let parameters = Parameters::default().with("inclusive", true);
 //! let inputs = vec![Tensor::from(vec![3, 1, 4]).into()];
 //! let scan = Operation::named("scan")?;
-//! let mut results = scan.call(Context::unlimited(&actors), inputs, &parameters).await?;
+//! let mut results = scan.call(CallContext::unlimited(&actors), inputs, &parameters).await?;
 //! assert_eq!(results.remove(0).into_tensor().await?, Tensor::from(vec![3i64, 4, 8]));
 //! # Ok(()) }
 //! ```
@@ -45,7 +45,7 @@ mod small_kernels;
 pub use actor_cache::ActorCache;
 pub use array::{Array, Outline, Preparation};
 pub use cl_actors_kernels::{Bool, Class, f16};
-pub use context::{Budget, Context};
+pub use context::{Budget, CallContext};
 pub use element::{
     ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_number,
     parse_rounding,
@@ -57,4 +57,4 @@ pub use offload::offload;
 pub use operation::{Extent, Forecast, Input, Operation, Output, Sample};
 pub use operations::{OPERATIONS, prepare_matrix, prepare_sorted};
 pub use parameter::{Parameter, Parameters};
-pub use plan::{Declared, Definition, Environment, Plan, PlanSample, keep_digits};
+pub use plan::{TensorSpec, Definition, Environment, Plan, PlanSample, keep_digits};

@@ -18,7 +18,7 @@ pub(crate) const INEXACT_PRODUCT: &str =
 pub(crate) type Bytes = SharedMemRef<u8>;
 
 /// The two arrays that are read, and the rows and columns of the first.
-type Message = (Bytes, Bytes, [u64; 2]);
+type Operands = (Bytes, Bytes, [u64; 2]);
 
 /// What a small kernel makes of an array.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl SmallKernel {
         Self::Transpose.send(actors, from, message).await
     }
 
-    async fn send(self, actors: &ActorCache, from: DataType, message: Message) -> Result<Bytes> {
+    async fn send(self, actors: &ActorCache, from: DataType, message: Operands) -> Result<Bytes> {
         let (name, to) = self.name_and_result(from);
         let variant = Variant::new(name, from).with([to as u8, 0]);
         let actor = actors.get(variant, |device| Box::pin(self.spawn(device, from))).await?;
@@ -90,7 +90,7 @@ impl SmallKernel {
         self,
         device: &Device,
         from: DataType,
-    ) -> cl_actors::Result<Pipeline<Message, MemRef<u8>>> {
+    ) -> cl_actors::Result<Pipeline<Operands, MemRef<u8>>> {
         let (name, to) = self.name_and_result(from);
         let uses_double = [from, to].contains(&DataType::F64);
         if uses_double && !device.info().has_f64 {
@@ -128,9 +128,9 @@ impl SmallKernel {
             DeviceKind::Gpu => program.max_work_group_size("each")?.min(GPU_GROUP_SIZE),
             _ => 1,
         };
-        let len = |(.., [rows, columns]): &Message| (rows * columns) as usize;
+        let len = |(.., [rows, columns]): &Operands| (rows * columns) as usize;
         let declared = program
-            .kernel::<Message>("each")
+            .kernel::<Operands>("each")
             .named(&name.to_lowercase())
             .input()
             .input()

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 
 use super::outline::{Outline, Preparation};
 use super::storage::{Storage, cast};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{ArrayElement, DataType, Tensor, Values};
 use crate::error::Result;
 use crate::offload::offload;
@@ -107,7 +107,7 @@ impl Array {
     /// once something that was made from it is read. `name` is what the message calls the array.
     pub fn uploaded<'a>(
         self,
-        context: Context<'a>,
+        context: CallContext<'a>,
         name: &'a str,
         to: DataType,
     ) -> BoxFuture<'a, Result<Self>> {
@@ -123,7 +123,7 @@ impl Array {
     /// The array as the type `to`, where a job should get it; see [`Outline::is_sent_on_device`].
     pub(crate) async fn into_operand(
         self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         name: &str,
         to: DataType,
     ) -> Result<Storage> {
@@ -154,7 +154,7 @@ impl Array {
     /// As [`uploaded`](Self::uploaded), without the shape.
     pub(crate) fn into_bytes<'a>(
         self,
-        context: Context<'a>,
+        context: CallContext<'a>,
         name: &'a str,
         to: DataType,
     ) -> BoxFuture<'a, Result<Bytes>> {
@@ -177,7 +177,7 @@ impl Array {
     /// As [`into_bytes`](Self::into_bytes), for a type that is known at compile time.
     pub(crate) async fn into_memory<T: ArrayElement>(
         self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         name: &str,
     ) -> Result<SharedMemRef<T>> {
         self.into_bytes(context, name, T::TYPE).await.map(cast)

@@ -5,7 +5,7 @@ use futures::future::BoxFuture;
 use super::description::{Estimate, Extent, Operation, Output};
 use super::sample::Sample;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, Tensor};
 use crate::error::{Error, Result};
 use crate::footprint::Footprint;
@@ -45,7 +45,7 @@ impl Operation {
     /// Checks a call with inputs of these outlines, and says what it will take and give.
     pub fn forecast(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: &[Outline],
         parameters: &Parameters,
     ) -> Result<Forecast> {
@@ -69,7 +69,7 @@ impl Operation {
     /// the host or on the device.
     pub async fn call(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
@@ -80,7 +80,7 @@ impl Operation {
     /// any work is done.
     pub async fn call_admitted(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: Vec<Array>,
         parameters: &Parameters,
         admit: impl FnOnce(&Forecast) -> Result<()>,
@@ -112,7 +112,7 @@ impl Operation {
     /// It gives `false` if there is no such sample for the type.
     pub fn check<'a>(
         &'a self,
-        context: Context<'a>,
+        context: CallContext<'a>,
         data_type: DataType,
     ) -> BoxFuture<'a, Result<bool>> {
         Box::pin(async move {

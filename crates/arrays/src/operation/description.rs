@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 
 use super::sample::Sample;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -28,9 +28,9 @@ pub struct Operation {
     /// Checks the parameters, and says what inputs of these types give.
     pub(crate) outputs: fn(&[DataType], &Parameters) -> Result<Vec<Output>>,
     /// Checks the inputs' shapes, and says what a call will take.
-    pub(crate) estimate: fn(Context<'_>, &[Outline], &Parameters) -> Result<Estimate>,
+    pub(crate) estimate: fn(CallContext<'_>, &[Outline], &Parameters) -> Result<Estimate>,
     /// Runs a call that `outputs` and `estimate` have accepted. Inputs on the device stay there.
-    pub(crate) run: for<'a> fn(Context<'a>, Vec<Array>, &'a Parameters) -> Running<'a>,
+    pub(crate) run: for<'a> fn(CallContext<'a>, Vec<Array>, &'a Parameters) -> Running<'a>,
     /// Calls on about so many values, which between them use each of its kernels.
     pub(crate) samples: fn(usize) -> Vec<Sample>,
 }

@@ -3,7 +3,7 @@
 use cl_actors_kernels::Op;
 
 use crate::array::{Array, Outline, Storage};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -39,7 +39,7 @@ impl Accumulation {
     }
 
     /// Gives the kernels' results the type that a caller gets. They stay on the side where they are.
-    pub async fn finish(self, context: Context<'_>, shape: Vec<usize>, results: Storage) -> Result<Array> {
+    pub async fn finish(self, context: CallContext<'_>, shape: Vec<usize>, results: Storage) -> Result<Array> {
         let results = Array::new(self.accumulator(), shape, results);
         if results.data_type == self.results() {
             return Ok(results);

@@ -4,7 +4,7 @@
 //! worker. Chunks of the length that `chunk = "len"` gives lead to the bits of a single call.
 
 use crate::array::Array;
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::message::ensure;
@@ -40,7 +40,7 @@ impl Chunk {
 }
 
 /// The answer to [`Chunk::Len`]: whole tiles that fit the device as values of the type `widest`.
-pub(super) fn chunk_len(context: Context<'_>, tile_len: usize, widest: DataType) -> Array {
+pub(super) fn chunk_len(context: CallContext<'_>, tile_len: usize, widest: DataType) -> Array {
     let tiles = CHUNK_BYTES.min(context.device().chunk_bytes()) / widest.bytes() / tile_len;
     Array::on_host(vec![1], vec![(tiles.max(1) * tile_len) as u64])
 }

@@ -7,7 +7,7 @@ use cl_actors_kernels::{Eigen, Float, Tridiagonal};
 
 use crate::actor_cache::Variant;
 use crate::array::{Array, Operand, Outline, Storage};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, Scalar};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -80,7 +80,7 @@ impl<T: Scalar> Wanted<T> {
     }
 }
 
-fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
     let (diagonal, off_diagonal) = (&inputs[0], &inputs[1]);
     diagonal.must_be_vector("diagonal")?;
     off_diagonal.must_be_vector("off_diagonal")?;
@@ -98,7 +98,7 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
 }
 
 async fn run<T: Scalar + Float>(
-    context: Context<'_>,
+    context: CallContext<'_>,
     [diagonal, off_diagonal]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {

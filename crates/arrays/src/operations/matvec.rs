@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Array, Operand, Outline, Preparation, Storage, cast, in_kind};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, EXACT_INTEGERS, Scalar};
 use crate::error::{Error, Result};
 use crate::footprint::Footprint;
@@ -47,7 +47,7 @@ struct InFloats {
 
 /// Puts a matrix on the device for many products. It keeps its type, so that every operation treats
 /// it as if it had been sent. Integers get a copy in `f64` to multiply, and `f16` gets one in `f32`.
-pub fn prepare_matrix(context: Context<'_>, matrix: Array) -> BoxFuture<'_, Result<Array>> {
+pub fn prepare_matrix(context: CallContext<'_>, matrix: Array) -> BoxFuture<'_, Result<Array>> {
     Box::pin(async move {
         let (data_type, float) = (matrix.data_type, DataType::float_for(&[matrix.data_type]));
         Size::of(&matrix.shape, &Parameters::default())?;
@@ -88,7 +88,7 @@ impl Size {
     }
 }
 
-fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
     let (matrix, vector) = (&inputs[0], &inputs[1]);
     let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
     vector.must_be_vector("vector")?;
@@ -124,7 +124,7 @@ fn magnitudes(entries: usize, columns: usize) -> Footprint {
 }
 
 async fn run(
-    context: Context<'_>,
+    context: CallContext<'_>,
     [matrix, vector]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
@@ -155,7 +155,7 @@ async fn matvec<T: Scalar + Float>(actors: &ActorCache) -> Result<Arc<MatVec<T>>
 }
 
 async fn multiply<T: Scalar + Float>(
-    context: Context<'_>,
+    context: CallContext<'_>,
     matrix: Array,
     vector: Array,
     Size { rows, columns, layout }: Size,
@@ -178,7 +178,7 @@ async fn multiply<T: Scalar + Float>(
 
 /// The product of integers that are known to need no rounding.
 async fn multiply_exactly(
-    context: Context<'_>,
+    context: CallContext<'_>,
     matrix: Array,
     x: Vec<f64>,
     size: Size,
@@ -190,7 +190,7 @@ async fn multiply_exactly(
 
 /// Each row's bound is worked out only if a rough one for the whole matrix leaves a doubt.
 async fn multiply_resident_integers(
-    context: Context<'_>,
+    context: CallContext<'_>,
     InFloats { matrix, greatest_magnitude }: InFloats,
     vector: Array,
     size: Size,
@@ -204,7 +204,7 @@ async fn multiply_resident_integers(
 }
 
 async fn multiply_integers(
-    context: Context<'_>,
+    context: CallContext<'_>,
     matrix: Array,
     vector: Array,
     size: Size,

@@ -10,7 +10,7 @@ use super::accumulate::{Accumulation, with_accumulator};
 use super::chunk::{Chunk, chunk_len};
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline, Storage};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{ArrayElement, DataType, Values, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -53,7 +53,7 @@ fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     }])
 }
 
-fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
     // A tile of at least 1,024 values leaves a partial result of at most four words.
     let words = 4 * values.count().div_ceil(1024);
@@ -66,7 +66,7 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
     Ok(Estimate { memory: copies + Footprint::on_device(words, size_of::<u64>()), vector_len: words })
 }
 
-async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
     let (accumulation, chunk) = (accumulation(values.data_type, parameters)?, Chunk::of(parameters)?);
     let Accumulation { op, values: data_type } = accumulation;
     let variant = |name| Variant::new(name, data_type).with([op as u8, 0]);

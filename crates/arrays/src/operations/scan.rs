@@ -4,7 +4,7 @@ use super::chunk::{Chunk, chunk_len};
 use super::scan_table::Table;
 use super::scanners::ScanOptions;
 use crate::array::{Array, Outline, Storage};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -35,7 +35,7 @@ fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     })
 }
 
-fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
     let (values, options) = (&inputs[0], ScanOptions::new(inputs[0].data_type, parameters)?);
     let finishing = options.accumulation.finishing(values);
     if let Some(table) = Table::of(&values.shape, parameters)? {
@@ -52,7 +52,7 @@ fn estimate(context: Context<'_>, inputs: &[Outline], parameters: &Parameters) -
     Ok((work + finishing).into())
 }
 
-async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
     let (options, actors) = (ScanOptions::new(values.data_type, parameters)?, context.actors);
     let Array { shape, data_type, storage, .. } = values;
     let mut carry = None;

@@ -6,7 +6,7 @@ use cl_actors_kernels::Op;
 use super::scanners::ScanOptions;
 use crate::actor_cache::ActorCache;
 use crate::array::{Outline, Storage};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{Values, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -42,7 +42,7 @@ impl Table {
     }
 
     /// The memory that its scan takes: each line has an offset, and a transposition copies the table.
-    pub fn footprint(self, context: Context<'_>, values: &Outline, options: ScanOptions) -> Footprint {
+    pub fn footprint(self, context: CallContext<'_>, values: &Outline, options: ScanOptions) -> Footprint {
         let (len, result_size) = (values.count(), options.accumulation.accumulator().bytes());
         let lines = len.min(if self.by_columns { self.columns } else { self.rows });
         let offsets = Footprint::on_host(lines, size_of::<u64>())

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Array, Outline, Preparation, Storage, in_kind};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, Scalar, Values};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -39,7 +39,7 @@ pub(super) const OPERATION: Operation = Operation {
     },
 };
 
-fn estimate(context: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+fn estimate(context: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
     let (sorted, keys, number) = (&inputs[0], &inputs[1], inputs[0].data_type.wide());
     sorted.must_be_vector("sorted")?;
     let has_index = sorted.preparation == Some(Preparation::Index);
@@ -63,7 +63,7 @@ async fn search<T: Scalar>(actors: &ActorCache) -> Result<Arc<Search<T>>> {
 }
 
 /// Narrow values are searched as their wide type, so that a key beyond their range has a place too.
-async fn run(context: Context<'_>, [sorted, keys]: [Array; 2]) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [sorted, keys]: [Array; 2]) -> Result<Vec<Array>> {
     let (shape, number) = (keys.shape.clone(), sorted.data_type.wide());
     let keys = keys.into_operand(context, "keys", number).await?;
     let searching: BoxFuture<_> = with_type!(number, T => Box::pin(bounds::<T>(context, sorted, keys)));
@@ -88,7 +88,7 @@ async fn run(context: Context<'_>, [sorted, keys]: [Array; 2]) -> Result<Vec<Arr
     Ok(vec![lower, upper, Array::new(DataType::Bool, shape, found)])
 }
 
-async fn bounds<T: Scalar>(context: Context<'_>, sorted: Array, keys: Storage) -> Result<Bounds<Storage>> {
+async fn bounds<T: Scalar>(context: CallContext<'_>, sorted: Array, keys: Storage) -> Result<Bounds<Storage>> {
     fn untyped<M: Into<Storage>>(Bounds { lower, upper }: Bounds<M>) -> Bounds<Storage> {
         Bounds { lower: lower.into(), upper: upper.into() }
     }
@@ -105,8 +105,8 @@ async fn bounds<T: Scalar>(context: Context<'_>, sorted: Array, keys: Storage) -
 
 /// Puts a vector on the device for many searches: checks that it is sorted, and builds its index. A
 /// narrow vector keeps its type, and its index gets a wide copy.
-pub fn prepare_sorted(context: Context<'_>, sorted: Array) -> BoxFuture<'_, Result<Array>> {
-    async fn prepare<T: Scalar>(context: Context<'_>, sorted: Array) -> Result<Array> {
+pub fn prepare_sorted(context: CallContext<'_>, sorted: Array) -> BoxFuture<'_, Result<Array>> {
+    async fn prepare<T: Scalar>(context: CallContext<'_>, sorted: Array) -> Result<Array> {
         sorted.outline().must_be_vector("sorted")?;
         let data_type = sorted.data_type;
         let sorted = sorted.uploaded(context, "sorted", data_type).await?;

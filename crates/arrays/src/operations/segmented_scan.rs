@@ -2,7 +2,7 @@
 
 use super::scanners::ScanOptions;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -23,7 +23,7 @@ pub(super) const OPERATION: Operation = Operation {
     samples,
 };
 
-fn estimate(_: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(_: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
     let (values, offsets) = (&inputs[0], &inputs[1]);
     values.must_be_vector("values")?;
     offsets.must_be_vector("offsets")?;
@@ -36,7 +36,7 @@ fn estimate(_: Context<'_>, inputs: &[Outline], parameters: &Parameters) -> Resu
 }
 
 async fn run(
-    context: Context<'_>,
+    context: CallContext<'_>,
     [values, offsets]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {

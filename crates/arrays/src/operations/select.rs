@@ -4,7 +4,7 @@ use cl_actors_kernels::Select;
 
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, bits_type, with_bits};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -24,7 +24,7 @@ pub(super) const OPERATION: Operation = Operation {
     samples,
 };
 
-fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+fn estimate(_: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
     let (values, flags) = (&inputs[0], &inputs[1]);
     values.must_pair_with("values", flags, "flags")?;
     let uploads = values.device_copy(values.data_type) + flags.device_copy(flags.data_type);
@@ -33,7 +33,7 @@ fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estima
     Ok(Estimate { memory: uploads + work, vector_len: values.count() })
 }
 
-async fn run(context: Context<'_>, [values, flags]: [Array; 2]) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [values, flags]: [Array; 2]) -> Result<Vec<Array>> {
     let (data_type, actors, device) = (values.data_type, context.actors, context.device());
     let spawn = |device| with_bits!(data_type, T => binary(Select::<T>::new().flagged(device)));
     let job = actors.get(Variant::new("select", bits_type(data_type)), spawn).await?;

@@ -4,7 +4,7 @@ use cl_actors_kernels::{Sort, Value};
 
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -42,7 +42,7 @@ pub(super) fn directed<T: Value>(descending: bool) -> Sort<T> {
     if descending { Sort::descending() } else { Sort::ascending() }
 }
 
-async fn run(context: Context<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
     let (descending, indices) = (parameters.flag("descending")?, parameters.flag("indices")?);
     let Array { shape, data_type, storage, .. } = values;
     let spawn = |device| {

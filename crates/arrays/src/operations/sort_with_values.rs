@@ -3,7 +3,7 @@
 use super::sort::{directed, footprint, order_of};
 use crate::actor_cache::Variant;
 use crate::array::Array;
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{with_bits, with_element};
 use crate::error::Result;
 use crate::jobs::binary;
@@ -29,7 +29,7 @@ pub(super) const OPERATION: Operation = Operation {
     samples,
 };
 
-async fn run(context: Context<'_>, [keys, values]: [Array; 2], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [keys, values]: [Array; 2], parameters: &Parameters) -> Result<Vec<Array>> {
     let (descending, key_type, value_type) = (parameters.flag("descending")?, keys.data_type, values.data_type);
     let spawn = |device| {
         with_element!(key_type, T => with_bits!(value_type, V => {

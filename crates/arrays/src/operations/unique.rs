@@ -4,7 +4,7 @@ use cl_actors_kernels::Select;
 
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::with_element;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -23,7 +23,7 @@ pub(super) const OPERATION: Operation = Operation {
     samples,
 };
 
-fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
+fn estimate(_: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
     values.must_be_vector("values")?;
     // The tiles' counts take less than a byte a value.
@@ -31,7 +31,7 @@ fn estimate(_: Context<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estima
     Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
 }
 
-async fn run(context: Context<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
+async fn run(context: CallContext<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
     let data_type = values.data_type;
     let spawn = |device| with_element!(data_type, T => unary(Select::<T>::new().unique(device)));
     let job = context.actors.get(Variant::new("unique", data_type), spawn).await?;

@@ -2,7 +2,7 @@
 //!
 //! This is interval arithmetic. It lets a forecast cover a step that is sized by a select's result.
 
-use super::expression::{Expression, Leaf, Node, apply};
+use super::expression::{Arithmetic, Leaf, Node, apply};
 use crate::element::Exact;
 use crate::error::Result;
 use crate::message::invalid;
@@ -14,7 +14,7 @@ const ZERO: Exact = Exact::Integer(0);
 const ONE: Exact = Exact::Integer(1);
 
 pub(super) fn upper_bound(
-    expression: &Expression,
+    expression: &Arithmetic,
     interval_of: &dyn Fn(&Leaf) -> Option<Interval>,
 ) -> Result<Exact> {
     let [_, greatest] = interval(&expression.root, interval_of).ok_or_else(|| {

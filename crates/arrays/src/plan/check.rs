@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::definition::{Argument, Definition, Fields, KernelStep, OperationStep, Step};
-use super::expression::{Expression, Leaf};
+use super::expression::{Arithmetic, Leaf};
 use super::operation_step::type_in_plan;
 use crate::element::{DataType, MOST_DIMENSIONS};
 use crate::error::Result;
@@ -27,7 +27,7 @@ pub struct Environment<'a> {
 /// An input or an output of a plan.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Declared {
+pub struct TensorSpec {
     /// What callers name it by.
     pub name: String,
     /// The type of its elements.
@@ -50,8 +50,8 @@ pub(super) enum Resolved {
 #[derive(Debug)]
 pub(super) struct Checked {
     pub steps: Vec<Resolved>,
-    pub inputs: Vec<Declared>,
-    pub outputs: Vec<Declared>,
+    pub inputs: Vec<TensorSpec>,
+    pub outputs: Vec<TensorSpec>,
     /// The definition's text, followed by that of each kernel step's file.
     pub text: String,
 }
@@ -121,7 +121,7 @@ impl<'a> Symbols<'a> {
             symbols.numbers.insert(name);
         }
         let sizes = || definition.inputs.iter().flat_map(|input| &input.shape);
-        symbols.numbers.extend(sizes().filter_map(Expression::as_name));
+        symbols.numbers.extend(sizes().filter_map(Arithmetic::as_name));
         // These are worked out before any array is there.
         symbols.expressions(sizes().chain(&definition.require).chain(&definition.work))?;
         for input in &definition.inputs {
@@ -151,14 +151,14 @@ impl<'a> Symbols<'a> {
         Ok(())
     }
 
-    fn add(&mut self, name: &'a str, data_type: DataType, shape: &[Expression]) -> Result<()> {
+    fn add(&mut self, name: &'a str, data_type: DataType, shape: &[Arithmetic]) -> Result<()> {
         self.must_be_new(name)?;
         ensure!(
             shape.len() <= MOST_DIMENSIONS,
             "{name} has more than {MOST_DIMENSIONS} dimensions"
         );
         let fixed =
-            |size: &Expression| size.evaluate(&|_| None).and_then(|size| size.to()).unwrap_or(-1);
+            |size: &Arithmetic| size.evaluate(&|_| None).and_then(|size| size.to()).unwrap_or(-1);
         self.arrays.insert(name, (data_type, shape.iter().map(fixed).collect()));
         Ok(())
     }
@@ -169,7 +169,7 @@ impl<'a> Symbols<'a> {
         })
     }
 
-    fn expressions<'e>(&self, all: impl IntoIterator<Item = &'e Expression>) -> Result<()> {
+    fn expressions<'e>(&self, all: impl IntoIterator<Item = &'e Arithmetic>) -> Result<()> {
         for expression in all {
             for leaf in expression.leaves() {
                 match leaf {
@@ -187,13 +187,13 @@ impl<'a> Symbols<'a> {
         Ok(())
     }
 
-    fn describe<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<Vec<Declared>> {
-        let mut described: Vec<Declared> = Vec::new();
+    fn describe<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<Vec<TensorSpec>> {
+        let mut described: Vec<TensorSpec> = Vec::new();
         for name in names {
             ensure!(described.iter().all(|other| other.name != *name), "{name} is listed twice");
             ensure!(described.len() < MOST_TENSORS, "there are more than {MOST_TENSORS} arrays");
             let (data_type, shape) = self.array(name)?.clone();
-            described.push(Declared { name: name.clone(), data_type, shape });
+            described.push(TensorSpec { name: name.clone(), data_type, shape });
         }
         Ok(described)
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
-use super::expression::Expression;
+use super::expression::Arithmetic;
 use crate::element::{DataType, EXACT_INTEGERS, Exact, whole_value};
 use crate::error::{Error, Result};
 use crate::message::{invalid, listed};
@@ -74,8 +74,8 @@ pub(super) struct Fields {
     #[serde(default)]
     pub(super) parameters: Vec<NumberParameter>,
     #[serde(default)]
-    pub(super) require: Vec<Expression>,
-    pub(super) work: Option<Expression>,
+    pub(super) require: Vec<Arithmetic>,
+    pub(super) work: Option<Arithmetic>,
     pub(super) steps: Vec<Step>,
     pub(super) outputs: Vec<String>,
 }
@@ -86,7 +86,7 @@ pub(super) struct Input {
     pub name: String,
     #[serde(rename = "type")]
     pub data_type: DataType,
-    pub shape: Vec<Expression>,
+    pub shape: Vec<Arithmetic>,
     /// The name of a data file.
     pub default: Option<String>,
 }
@@ -98,7 +98,7 @@ pub(super) struct NumberParameter {
     pub name: String,
     #[serde(rename = "type")]
     pub data_type: DataType,
-    pub default: Option<Expression>,
+    pub default: Option<Arithmetic>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -133,7 +133,7 @@ pub(super) struct OperationStep {
     #[serde(default, deserialize_with = "constants")]
     pub parameters: Parameters,
     #[serde(default)]
-    pub computed: BTreeMap<String, Expression>,
+    pub computed: BTreeMap<String, Arithmetic>,
 }
 
 fn constants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Parameters, D::Error> {
@@ -160,11 +160,11 @@ pub(super) struct KernelStep {
     #[serde(default)]
     pub options: String,
     pub arguments: Vec<Argument>,
-    pub range: Vec<Expression>,
+    pub range: Vec<Arithmetic>,
     #[serde(default)]
-    pub local: Vec<Expression>,
+    pub local: Vec<Arithmetic>,
     /// The work-items of one launch, along the first dimension.
-    pub slice: Option<Expression>,
+    pub slice: Option<Arithmetic>,
 }
 
 impl KernelStep {
@@ -194,22 +194,22 @@ pub(super) enum Argument {
         name: String,
         #[serde(rename = "type")]
         data_type: DataType,
-        shape: Vec<Expression>,
+        shape: Vec<Arithmetic>,
     },
     Scratch {
         #[serde(rename = "type")]
         data_type: DataType,
-        len: Expression,
+        len: Arithmetic,
     },
     Local {
         #[serde(rename = "type")]
         data_type: DataType,
-        len: Expression,
+        len: Arithmetic,
     },
     Scalar {
         #[serde(rename = "type")]
         data_type: DataType,
-        value: Expression,
+        value: Arithmetic,
     },
     Status {
         message: String,

@@ -19,7 +19,7 @@ const LONGEST: usize = 500;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Expression {
+pub(super) struct Arithmetic {
     text: String,
     /// The text, if it is one number in quotes.
     literal: Option<String>,
@@ -41,7 +41,7 @@ pub(super) enum Leaf {
     Len(String),
 }
 
-impl TryFrom<Value> for Expression {
+impl TryFrom<Value> for Arithmetic {
     type Error = Error;
 
     fn try_from(value: Value) -> Result<Self> {
@@ -62,13 +62,13 @@ impl TryFrom<Value> for Expression {
     }
 }
 
-impl fmt::Display for Expression {
+impl fmt::Display for Arithmetic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.text)
     }
 }
 
-impl Expression {
+impl Arithmetic {
     /// The name, if the expression is nothing but a name.
     pub fn as_name(&self) -> Option<&str> {
         if let Node::Leaf(Leaf::Name(name)) = &self.root { Some(name) } else { None }

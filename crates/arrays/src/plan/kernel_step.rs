@@ -8,7 +8,7 @@ use cl_actors::{Device, Dynamic, DynamicDeclaration, Element, MemRef, NdRange, P
 use super::definition::{Argument, KernelStep};
 use super::scope::Scope;
 use crate::array::{Array, Outline, cast};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::{DataType, count_of, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -22,7 +22,7 @@ struct Sizes {
     lens: Vec<usize>,
 }
 
-pub(super) struct Kernel {
+pub(super) struct KernelActor {
     actor: Pipeline<Dynamic<Sizes>, Vec<Part>>,
     types: Vec<DataType>,
 }
@@ -50,7 +50,7 @@ fn declare<T: Element>(
     }
 }
 
-impl Kernel {
+impl KernelActor {
     pub(super) async fn spawn(
         device: &Device,
         step: &KernelStep,
@@ -69,7 +69,7 @@ impl Kernel {
 
     pub(super) async fn run<'a>(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         step: &'a KernelStep,
         scope: &mut Scope<'a>,
     ) -> Result<()> {
@@ -121,7 +121,7 @@ impl Kernel {
 
 /// The memory that a kernel step takes. Its outputs' outlines join the scope.
 pub(super) fn forecast<'a>(
-    context: Context<'_>,
+    context: CallContext<'_>,
     step: &'a KernelStep,
     scope: &mut Scope<'a>,
 ) -> Result<Footprint> {
@@ -163,7 +163,7 @@ async fn owned(memory: SharedMemRef<u8>) -> Result<MemRef<u8>> {
     }
 }
 
-fn range(context: Context<'_>, step: &KernelStep, scope: &Scope) -> Result<NdRange> {
+fn range(context: CallContext<'_>, step: &KernelStep, scope: &Scope) -> Result<NdRange> {
     let (global, local) = (scope.sizes(&step.range)?, scope.sizes(&step.local)?);
     let items = global.iter().fold(1u128, |items, &size| items.saturating_mul(size as u128));
     context.budget.check_work("the number of work-items", items)?;

@@ -3,7 +3,7 @@
 use super::definition::OperationStep;
 use super::scope::Scope;
 use crate::array::Outline;
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
@@ -46,7 +46,7 @@ fn outputs_of(
 
 /// The memory that the step takes. Its results' outlines join the scope.
 pub(super) fn forecast<'a>(
-    context: Context<'_>,
+    context: CallContext<'_>,
     operation: &Operation,
     step: &'a OperationStep,
     scope: &mut Scope<'a>,
@@ -70,7 +70,7 @@ pub(super) fn forecast<'a>(
 /// Runs the step, whose results join the scope on the device. Its inputs are checked again, since a
 /// forecast may have known only bounds of their lengths.
 pub(super) async fn run<'a>(
-    context: Context<'_>,
+    context: CallContext<'_>,
     operation: &Operation,
     step: &'a OperationStep,
     scope: &mut Scope<'a>,

@@ -5,14 +5,14 @@ use std::fmt;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
-use super::check::{Checked, Declared, Environment, Resolved, check};
+use super::check::{Checked, TensorSpec, Environment, Resolved, check};
 use super::definition::{Definition, Fields, KernelStep, Step};
-use super::kernel_step::Kernel;
+use super::kernel_step::KernelActor;
 use super::scope::Scope;
 use super::{kernel_step, operation_step};
 use crate::actor_cache::ActorCache;
 use crate::array::{Array, Outline};
-use crate::context::Context;
+use crate::context::CallContext;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::{ensure, listed, quoted};
@@ -22,7 +22,7 @@ use crate::parameter::Parameters;
 /// A checked chain of operations and kernels, whose arrays stay on the device from step to step.
 ///
 /// ```
-/// use cl_actors_arrays::{ActorCache, Context, Environment, Parameters, Plan, Tensor};
+/// use cl_actors_arrays::{ActorCache, CallContext, Environment, Parameters, Plan, Tensor};
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let distinct = r#"
@@ -37,7 +37,7 @@ use crate::parameter::Parameters;
 ///
 /// let actors = ActorCache::new(&cl_actors::ComputeSystem::start()?.best_device()?);
 /// let ids = vec![Tensor::from(vec![7, 2, 7]).into()];
-/// let mut results = plan.call(Context::unlimited(&actors), ids, &Parameters::default()).await?;
+/// let mut results = plan.call(CallContext::unlimited(&actors), ids, &Parameters::default()).await?;
 /// assert_eq!(results.remove(0).into_tensor().await?, Tensor::from(vec![2, 7]));
 /// # Ok(()) }
 /// ```
@@ -45,7 +45,7 @@ pub struct Plan {
     pub(super) fields: Fields,
     checked: Checked,
     /// An actor for each kernel step, on the device of the first call.
-    kernels: OnceCell<Vec<Kernel>>,
+    kernels: OnceCell<Vec<KernelActor>>,
 }
 
 impl Plan {
@@ -59,12 +59,12 @@ impl Plan {
     }
 
     /// The inputs, in the order in which a call gives them.
-    pub fn inputs(&self) -> &[Declared] {
+    pub fn inputs(&self) -> &[TensorSpec] {
         &self.checked.inputs
     }
 
     /// The outputs, in the order in which a call gets them.
-    pub fn outputs(&self) -> &[Declared] {
+    pub fn outputs(&self) -> &[TensorSpec] {
         &self.checked.outputs
     }
 
@@ -103,7 +103,7 @@ impl Plan {
     /// Checks a call and runs it. The results are on the device.
     pub async fn call(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
@@ -114,7 +114,7 @@ impl Plan {
     /// any work is done.
     pub async fn call_admitted(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: Vec<Array>,
         parameters: &Parameters,
         admit: impl FnOnce(&Forecast) -> Result<()>,
@@ -129,7 +129,7 @@ impl Plan {
     /// A length that depends on the values counts at its worst, so the call never needs more.
     pub fn forecast(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: &[Outline],
         parameters: &Parameters,
     ) -> Result<Forecast> {
@@ -143,7 +143,7 @@ impl Plan {
                 _ => unreachable!("each step is resolved as its kind"),
             };
         }
-        let outline = |output: &Declared| scope.outlines[output.name.as_str()].clone();
+        let outline = |output: &TensorSpec| scope.outlines[output.name.as_str()].clone();
         Ok(Forecast { memory, outputs: self.outputs().iter().map(outline).collect() })
     }
 
@@ -158,12 +158,12 @@ impl Plan {
         })
     }
 
-    async fn kernels(&self, actors: &ActorCache) -> Result<&[Kernel]> {
+    async fn kernels(&self, actors: &ActorCache) -> Result<&[KernelActor]> {
         let build = async || {
             let mut kernels = Vec::new();
             for both in self.steps() {
                 if let (Step::Kernel(step), Resolved::Kernel { file, types }) = both {
-                    kernels.push(Kernel::spawn(actors.device(), step, file, types).await?);
+                    kernels.push(KernelActor::spawn(actors.device(), step, file, types).await?);
                 }
             }
             Ok(kernels)
@@ -174,7 +174,7 @@ impl Plan {
     /// Checks a call, and gives its scope and the memory that its inputs take on the device.
     fn begin(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         inputs: &[Outline],
         parameters: &Parameters,
     ) -> Result<(Scope<'_>, Footprint)> {
@@ -205,14 +205,14 @@ impl Plan {
     /// No step waits for the device, except to learn a length that depends on the values.
     fn run<'a>(
         &'a self,
-        context: Context<'a>,
+        context: CallContext<'a>,
         inputs: Vec<Array>,
         outlines: &'a [Outline],
         parameters: &'a Parameters,
     ) -> BoxFuture<'a, Result<Vec<Array>>> {
         Box::pin(async move {
             let (mut scope, _) = self.begin(context, outlines, parameters)?;
-            for (Declared { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
+            for (TensorSpec { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
                 scope.insert(name, array.uploaded(context, name, *data_type).await?);
             }
             let mut kernels = self.kernels(context.actors).await?.iter();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bounds::upper_bound;
 use super::definition::{Fields, Input};
-use super::expression::{Expression, Leaf};
+use super::expression::{Arithmetic, Leaf};
 use crate::array::{Array, Outline};
 use crate::element::{Exact, Scalar};
 use crate::error::Result;
@@ -89,7 +89,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Gives each new name in a declared shape the size that stands at its place.
-    fn learn(&mut self, shape: &'a [Expression], sizes: impl Iterator<Item = usize>) {
+    fn learn(&mut self, shape: &'a [Arithmetic], sizes: impl Iterator<Item = usize>) {
         for (name, size) in
             shape.iter().zip(sizes).filter_map(|(own, size)| Some((own.as_name()?, size)))
         {
@@ -121,16 +121,16 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn number(&self, expression: &Expression) -> Result<Exact> {
+    fn number(&self, expression: &Arithmetic) -> Result<Exact> {
         expression.evaluate(&|leaf| self.value_of(leaf))
     }
 
-    pub fn argument(&self, expression: &Expression) -> Result<Parameter> {
+    pub fn argument(&self, expression: &Arithmetic) -> Result<Parameter> {
         expression.argument(&|leaf| self.value_of(leaf))
     }
 
     /// Whether the expression uses a length that is yet to be found. That happens only in a forecast.
-    pub fn is_uncertain(&self, expression: &Expression) -> bool {
+    pub fn is_uncertain(&self, expression: &Arithmetic) -> bool {
         expression.leaves().into_iter().any(|leaf| self.is_upper_bound(leaf))
     }
 
@@ -141,7 +141,7 @@ impl<'a> Scope<'a> {
 
     /// The expression's value as a size. For one that [is uncertain](Self::is_uncertain), this is the
     /// most that it can be.
-    pub fn size(&self, expression: &Expression) -> Result<usize> {
+    pub fn size(&self, expression: &Arithmetic) -> Result<usize> {
         let interval_of = |leaf: &Leaf| {
             let value = self.value_of(leaf)?;
             Some([if self.is_upper_bound(leaf) { Exact::Integer(0) } else { value }, value])
@@ -156,7 +156,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    pub fn sizes(&self, expressions: &[Expression]) -> Result<Vec<usize>> {
+    pub fn sizes(&self, expressions: &[Arithmetic]) -> Result<Vec<usize>> {
         expressions.iter().map(|expression| self.size(expression)).collect()
     }
 }

@@ -7,7 +7,7 @@ mod plans;
 use std::sync::LazyLock;
 
 use cl_actors::{ComputeSystem, Config, Device};
-use cl_actors_arrays::{ActorCache, Array, Context, Operation, Parameters, Result, Tensor};
+use cl_actors_arrays::{ActorCache, Array, CallContext, Operation, Parameters, Result, Tensor};
 
 /// A device with counters and a pool of its own. Recycled memory is poisoned.
 fn own_device() -> Device {
@@ -16,9 +16,9 @@ fn own_device() -> Device {
     Box::leak(Box::new(system.unwrap())).device(&name).unwrap()
 }
 
-fn context() -> Context<'static> {
+fn context() -> CallContext<'static> {
     static ACTORS: LazyLock<ActorCache> = LazyLock::new(|| ActorCache::new(&own_device()));
-    Context::unlimited(&ACTORS)
+    CallContext::unlimited(&ACTORS)
 }
 
 async fn read(arrays: Vec<Array>) -> Result<Vec<Tensor>> {
@@ -26,7 +26,7 @@ async fn read(arrays: Vec<Array>) -> Result<Vec<Tensor>> {
 }
 
 /// The array on the device, in its number type.
-async fn on_device(context: Context<'_>, tensor: impl Into<Tensor>) -> Array {
+async fn on_device(context: CallContext<'_>, tensor: impl Into<Tensor>) -> Array {
     let array = Array::from(tensor.into());
     let data_type = array.data_type();
     array.uploaded(context, "input", data_type).await.unwrap()

@@ -1,7 +1,7 @@
 //! Every operation, through its description, and the edges of some.
 
 use cl_actors_arrays::{
-    ActorCache, Array, Context, DataType, OPERATIONS, Parameters, Tensor, Values,
+    ActorCache, Array, CallContext, DataType, OPERATIONS, Parameters, Tensor, Values,
 };
 
 use crate::{call, context, fails, on_device, own_device, read};
@@ -20,7 +20,7 @@ async fn every_operation_gives_on_the_device_what_it_gives_on_the_host_within_it
     const SLACK: u64 = 128 << 10;
     let device = own_device();
     let actors = ActorCache::new(&device);
-    let context = Context::unlimited(&actors);
+    let context = CallContext::unlimited(&actors);
     for operation in OPERATIONS {
         let samples = operation.samples(DataType::F32, 400_000).into_iter();
         // Other operators and directions have the same routes and sizes.

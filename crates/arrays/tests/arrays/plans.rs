@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cl_actors_arrays::{
-    ActorCache, Array, Budget, Context, Environment, Footprint, Parameters, Plan, Result, Tensor,
+    ActorCache, Array, Budget, CallContext, Environment, Footprint, Parameters, Plan, Result, Tensor,
 };
 use futures::future::BoxFuture;
 
@@ -44,7 +44,7 @@ async fn no_step_brings_an_array_to_the_host() {
     ];
     let inputs = inputs.map(Array::from).into();
     let results =
-        plan.call(Context::unlimited(&actors), inputs, &Parameters::default()).await.unwrap();
+        plan.call(CallContext::unlimited(&actors), inputs, &Parameters::default()).await.unwrap();
     assert_eq!(device.stats().downloads, 0);
     let expected = [
         Tensor::new([2, 3], vec![1i64, 2, 3, 5, 7, 9]).unwrap(),
@@ -91,7 +91,7 @@ async fn the_budget_is_asked_only_for_what_the_forecast_could_not_know() {
         let budget = Extensions::default();
         let inputs =
             [Tensor::from(vec![10f32, 20.0, 30.0]), keep.into(), keys.into()].map(Array::from);
-        let context = Context { budget: &budget, ..context() };
+        let context = CallContext { budget: &budget, ..context() };
         let results = plan.call(context, inputs.into(), &Parameters::default()).await.unwrap();
         (read(results).await.unwrap().remove(0), budget.0.into_inner())
     };

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use cl_actors::Device;
-use cl_actors_arrays::{ActorCache, Context, DataType, OPERATIONS};
+use cl_actors_arrays::{ActorCache, CallContext, DataType, OPERATIONS};
 use cl_actors_kernels::{Expression, Map, Operator, Select};
 
 /// Several tiles of every job, and no multiple of any.
@@ -27,7 +27,7 @@ pub async fn run(device: &Device) -> Result<()> {
     };
     for element in [DataType::I32, DataType::F32, wide] {
         for operation in OPERATIONS {
-            match operation.check(Context::unlimited(&actors), element).await {
+            match operation.check(CallContext::unlimited(&actors), element).await {
                 // It does not work in this type.
                 Ok(false) => {}
                 outcome => report(operation.name, element, outcome.map(drop).map_err(Into::into))?,

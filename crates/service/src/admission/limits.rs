@@ -26,7 +26,7 @@ pub(crate) struct DeviceMemory {
 }
 
 #[derive(Debug)]
-pub(crate) struct Admission {
+pub(crate) struct Capacity {
     pub requests: Quota,
     /// Host memory.
     pub bytes: Quota,
@@ -38,7 +38,7 @@ pub(crate) struct Admission {
     largest_request: u64,
 }
 
-impl Admission {
+impl Capacity {
     pub fn new(limits: &Limits, device: Option<DeviceMemory>) -> Arc<Self> {
         Arc::new(Self {
             requests: Quota::new(limits.in_flight_requests.into()),

@@ -14,6 +14,6 @@ mod quota;
 mod ticket;
 
 pub(crate) use answer_limit::{ANSWER_LIMITS, AnswerLimit};
-pub(crate) use limits::{Admission, DeviceMemory};
+pub(crate) use limits::{Capacity, DeviceMemory};
 pub(crate) use quota::{Quota, mib};
 pub(crate) use ticket::Ticket;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::answer_limit::AnswerLimit;
-use super::limits::Admission;
+use super::limits::Capacity;
 use crate::error::{Error, Result};
 
 /// A body up to this size is claimed whole, before it is read.
@@ -23,7 +23,7 @@ pub(crate) struct Ticket(Option<Arc<Claim>>);
 
 #[derive(Debug)]
 struct Claim {
-    admission: Arc<Admission>,
+    capacity: Arc<Capacity>,
     held: Mutex<Held>,
 }
 
@@ -40,19 +40,19 @@ struct Held {
 
 impl Ticket {
     /// Admits a request before any of it is read. `len` is its body's length, if the sender declared one.
-    pub fn admit(admission: &Arc<Admission>, len: Option<u64>) -> Result<Self> {
+    pub fn admit(capacity: &Arc<Capacity>, len: Option<u64>) -> Result<Self> {
         let declared = len.unwrap_or(0);
-        admission.check_size(declared)?;
-        admission.check_total(declared)?;
-        let claim = Claim { admission: admission.clone(), held: Mutex::default() };
+        capacity.check_size(declared)?;
+        capacity.check_total(declared)?;
+        let claim = Claim { capacity: capacity.clone(), held: Mutex::default() };
         let ticket = Self(Some(Arc::new(claim)));
         if len.is_some_and(|len| len <= SMALL_BODY) {
             ticket.finish_arriving()?;
             ticket.reserve(declared)?;
-        } else if admission.requests.free() == 0 {
-            return Err(admission.too_many_requests());
-        } else if admission.bytes.free() < declared {
-            return Err(admission.too_many_bytes(declared));
+        } else if capacity.requests.free() == 0 {
+            return Err(capacity.too_many_requests());
+        } else if capacity.bytes.free() < declared {
+            return Err(capacity.too_many_bytes(declared));
         }
         Ok(ticket)
     }
@@ -66,11 +66,11 @@ impl Ticket {
             return Ok(());
         };
         self.reserve(bytes)?;
-        let (admission, mut held) = (&claim.admission, claim.held.lock());
-        admission.check_size(held.arriving + bytes)?;
-        admission.arriving.overdraw(bytes);
+        let (capacity, mut held) = (&claim.capacity, claim.held.lock());
+        capacity.check_size(held.arriving + bytes)?;
+        capacity.arriving.overdraw(bytes);
         held.arriving += bytes;
-        if admission.arriving.used() > admission.arriving.limit.max(2 * held.arriving) {
+        if capacity.arriving.used() > capacity.arriving.limit.max(2 * held.arriving) {
             return Err(Error::Busy(
                 "the service is full: requests that are still arriving take half of its memory (limits.in_flight_mib); try again".to_owned(),
             ));
@@ -82,10 +82,10 @@ impl Ticket {
     /// so that slow senders cannot take all the places.
     pub fn finish_arriving(&self) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
-        let (admission, mut held) = (&claim.admission, claim.held.lock());
-        admission.arriving.give_back(std::mem::take(&mut held.arriving));
+        let (capacity, mut held) = (&claim.capacity, claim.held.lock());
+        capacity.arriving.give_back(std::mem::take(&mut held.arriving));
         if !admission.requests.take(1 - held.requests) {
-            return Err(admission.too_many_requests());
+            return Err(capacity.too_many_requests());
         }
         held.requests = 1;
         Ok(())
@@ -94,10 +94,10 @@ impl Ticket {
     /// Claims host memory before the request's work has begun, or refuses at once.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
-        let (admission, mut held) = (&claim.admission, claim.held.lock());
-        admission.check_total(held.bytes.saturating_add(bytes))?;
+        let (capacity, mut held) = (&claim.capacity, claim.held.lock());
+        capacity.check_total(held.bytes.saturating_add(bytes))?;
         if !admission.take_bytes(bytes) {
-            return Err(admission.too_many_bytes(bytes));
+            return Err(capacity.too_many_bytes(bytes));
         }
         held.bytes += bytes;
         Ok(())
@@ -107,7 +107,7 @@ impl Ticket {
     pub fn reserve_work(&self, footprint: Footprint) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
         self.reserve(claim.host_part(footprint))?;
-        let Some(memory) = &claim.admission.device else { return Ok(()) };
+        let Some(memory) = &claim.capacity.device else { return Ok(()) };
         // An estimate may be too high, so a request that seems too large for the device runs alone.
         let room = memory.claimed.limit.saturating_sub(memory.uploads.used());
         let bytes = footprint.device.min(room);
@@ -138,7 +138,7 @@ impl Ticket {
     pub fn answer_limits_header(&self, per_value: u64) -> Option<String> {
         let claim = self.0.as_ref()?;
         let held = claim.held.lock();
-        let own = AnswerLimit::of_front(claim.admission.bytes.limit.saturating_sub(held.bytes), per_value);
+        let own = AnswerLimit::of_front(claim.capacity.bytes.limit.saturating_sub(held.bytes), per_value);
         let entries = held.answer_limits.iter().chain([&own]).map(AnswerLimit::to_string);
         Some(entries.collect::<Vec<_>>().join(","))
     }
@@ -147,13 +147,13 @@ impl Ticket {
     /// One request at a time may pass the limit instead, so that all cannot wait for each other.
     pub async fn extend(&self, bytes: u64) {
         let Some(claim) = &self.0 else { return };
-        let admission = &claim.admission;
+        let capacity = &claim.admission;
         while !admission.take_bytes(bytes) {
             if claim.held.lock().overdraft.is_some() {
-                admission.bytes.overdraw(bytes);
+                capacity.bytes.overdraw(bytes);
                 break;
             }
-            match admission.overdraft.clone().try_acquire_owned() {
+            match capacity.overdraft.clone().try_acquire_owned() {
                 Ok(permit) => claim.held.lock().overdraft = Some(permit),
                 Err(_) => tokio::time::sleep(RETRY).await,
             }
@@ -168,7 +168,7 @@ impl Ticket {
             let mut held = claim.held.lock();
             let surplus = held.bytes.saturating_sub(bytes);
             held.bytes -= surplus;
-            claim.admission.bytes.give_back(surplus);
+            claim.capacity.bytes.give_back(surplus);
             claim.release_device(std::mem::take(&mut held.device_bytes));
             bytes - held.bytes
         };
@@ -186,14 +186,14 @@ impl Ticket {
 
 impl Claim {
     fn host_part(&self, footprint: Footprint) -> u64 {
-        footprint.host.saturating_add(match self.admission.device_on_host() {
+        footprint.host.saturating_add(match self.capacity.device_on_host() {
             Some(_) => footprint.device,
             None => footprint.staging(),
         })
     }
 
     fn release_device(&self, bytes: u64) {
-        if let Some(memory) = &self.admission.device {
+        if let Some(memory) = &self.capacity.device {
             memory.claimed.give_back(bytes);
         }
     }
@@ -202,9 +202,9 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         let held = std::mem::take(self.held.get_mut());
-        self.admission.bytes.give_back(held.bytes);
-        self.admission.arriving.give_back(held.arriving);
+        self.capacity.bytes.give_back(held.bytes);
+        self.capacity.arriving.give_back(held.arriving);
         self.release_device(held.device_bytes);
-        self.admission.requests.give_back(held.requests);
+        self.capacity.requests.give_back(held.requests);
     }
 }

@@ -17,11 +17,11 @@ use crate::admission::{ANSWER_LIMITS, Ticket};
 use crate::error::{Error, Result, ensure};
 use crate::model::{DESCRIBE, Request, Response, worker_of};
 use crate::nats::connect::{Connection, connect};
-use crate::nats::discovery::Discovery;
+use crate::nats::discovery::LiveWorkers;
 use crate::nats::protocol::{KEY, KIND, WORKER, header, holders_of, subject, unavailable};
 use crate::nats::refusals::Refusals;
 use crate::nats::seal::Key;
-use crate::nats::store::{Payload, Role, Store};
+use crate::nats::store::{Payload, Direction, Store};
 use crate::settings::Settings;
 use crate::wire::{MinimumRate, OutgoingBody, frame};
 
@@ -34,7 +34,7 @@ pub(super) struct NatsTransport {
     client: Client,
     store: Store,
     refusals: Refusals,
-    discovery: Discovery,
+    workers: LiveWorkers,
     group: String,
     attempts: u32,
     silence: Duration,
@@ -81,7 +81,7 @@ impl NatsTransport {
                 store,
                 refusals,
                 reconnect: settings.client.reconnect_s,
-                discovery: Discovery::new(&client, &group, silence),
+                workers: LiveWorkers::new(&client, &group, silence),
                 connections: Mutex::new((
                     client.statistics().connects.load(Ordering::Relaxed),
                     None,
@@ -126,7 +126,7 @@ impl NatsTransport {
             let target = match (&call.owner, &not_found) {
                 (Some(owner), _) => Some(owner.clone()),
                 (None, Some(_)) => call.holders.clone(),
-                (None, None) => self.discovery.pick(&tried).await,
+                (None, None) => self.workers.pick(&tried).await,
             };
             let connection = self.connection().0;
             let failure = match self.try_once(call, payload, target.as_deref()).await {
@@ -155,7 +155,7 @@ impl NatsTransport {
                     Error::Unavailable("the connection to NATS was lost".to_owned())
                 }
                 (Failure::NoWorker, Some(gone)) if call.owner.is_none() => {
-                    self.discovery.forget(&gone).await;
+                    self.workers.forget(&gone).await;
                     sleep(POLL).await;
                     continue;
                 }
@@ -171,9 +171,9 @@ impl NatsTransport {
                     self.group
                 )),
                 (Failure::Silence(worker), target) => {
-                    self.discovery.note_silence();
+                    self.workers.note_silence();
                     if let Some(worker) = worker.or(target) {
-                        self.discovery.forget(&worker).await;
+                        self.workers.forget(&worker).await;
                         tried.push(worker);
                     }
                     Error::Unavailable(format!(
@@ -236,7 +236,7 @@ impl NatsTransport {
                 if self.store.is_needed_for(frame) {
                     exchange(Payload::Inline(Request::new(DESCRIBE).into_frame()?)).await?;
                 }
-                payload.insert(self.store.put(frame, Role::Request, Some(key)).await?)
+                payload.insert(self.store.put(frame, Direction::Request, Some(key)).await?)
             }
         };
         let answer = exchange(payload.clone()).await?;

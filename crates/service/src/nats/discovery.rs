@@ -24,7 +24,7 @@ const CACHE_FOR: Duration = Duration::from_secs(5);
 /// Once one worker has answered, how much longer the others get.
 const LATE_REPLY_WAIT: Duration = Duration::from_millis(100);
 
-pub(crate) struct Discovery {
+pub(crate) struct LiveWorkers {
     client: Client,
     subject: String,
     patience: Duration,
@@ -33,7 +33,7 @@ pub(crate) struct Discovery {
     present: Mutex<Option<(Instant, Vec<String>)>>,
 }
 
-impl Discovery {
+impl LiveWorkers {
     pub fn new(client: &Client, group: &str, patience: Duration) -> Self {
         let subject = format!("$SRV.PING.{group}");
         Self {

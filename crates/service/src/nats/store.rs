@@ -63,7 +63,7 @@ impl Payload {
 
 /// Requests may fill only half of the store, so that there is room for their answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum Direction {
     Request,
     Answer,
 }
@@ -188,13 +188,13 @@ impl Store {
     pub async fn put(
         &self,
         frame: &OutgoingBody,
-        role: Role,
+        direction: Direction,
         key: Option<&Key>,
     ) -> Result<Payload> {
         if !self.is_needed_for(frame) {
             return Ok(Payload::Inline(frame.joined()));
         }
-        self.permitted(self.check_room(frame.len() as u64, role)).await?;
+        self.permitted(self.check_room(frame.len() as u64, direction)).await?;
         let (name, chunk_len) =
             (format!("{:032x}", rand::random::<u128>()), CHUNK.min(self.largest_message()));
         let pieces: Box<dyn Iterator<Item = Bytes> + Send> = match key {
@@ -225,12 +225,12 @@ impl Store {
         Ok(payload)
     }
 
-    async fn check_room(&self, len: u64, role: Role) -> Result<()> {
+    async fn check_room(&self, len: u64, direction: Direction) -> Result<()> {
         let stream = self.stream().await?;
         let info = stream.cached_info();
         let Ok(whole) = u64::try_from(info.config.max_bytes) else { return Ok(()) };
         let (needed, most) =
-            (len + len / 256, if role == Role::Request { whole / 2 } else { whole });
+            (len + len / 256, if direction == Direction::Request { whole / 2 } else { whole });
         let words = format!(
             "a payload of {len} bytes does not fit the object store, of {whole} bytes (nats.store_mib), half of which is kept for answers"
         );

@@ -1,4 +1,4 @@
-//! What HTTP and NATS share: admission, the deadline, metrics, logs and shutdown.
+//! What HTTP and NATS share: capacity, the deadline, metrics, logs and shutdown.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
-use crate::admission::{Admission, AnswerLimit, Ticket};
+use crate::admission::{Capacity, AnswerLimit, Ticket};
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::model::{Request, Response};
@@ -21,7 +21,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Dispatcher {
     pub backend: Client,
-    pub admission: Arc<Admission>,
+    pub capacity: Arc<Capacity>,
     pub rate: MinimumRate,
     /// A task for each connection, and for each request from NATS.
     pub tasks: TaskTracker,
@@ -39,12 +39,12 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(backend: Client, settings: &Settings) -> Self {
-        let admission =
-            Admission::new(&settings.limits, backend.worker().map(Worker::device_memory));
+        let capacity =
+            Capacity::new(&settings.limits, backend.worker().map(Worker::device_memory));
         Self {
-            metrics: Metrics::new(backend.worker(), &admission),
+            metrics: Metrics::new(backend.worker(), &capacity),
             backend,
-            admission,
+            capacity,
             rate: MinimumRate::new(&settings.limits),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -102,7 +102,7 @@ impl Dispatcher {
 
     pub async fn admit(&self, reader: &mut BodyReader) -> Result<Ticket> {
         self.must_be_open()?;
-        reader.admit(&self.admission).await
+        reader.admit(&self.capacity).await
     }
 
     /// Reads and runs a request's frame. Gives the answer's frame, and the handle in it if it answers an upload.

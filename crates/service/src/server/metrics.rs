@@ -18,7 +18,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::admission::Admission;
+use crate::admission::Capacity;
 use crate::error::Error;
 use crate::worker::Worker;
 
@@ -33,7 +33,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(worker: Option<&Worker>, admission: &Arc<Admission>) -> Self {
+    pub fn new(worker: Option<&Worker>, capacity: &Arc<Capacity>) -> Self {
         let requests = Family::default();
         let seconds: Family<_, _> =
             Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 12)));
@@ -46,7 +46,7 @@ impl Metrics {
         );
         registry.register_collector(Box::new(Gauges {
             worker: worker.cloned(),
-            admission: admission.clone(),
+            capacity: capacity.clone(),
         }));
         let metrics = Self { registry, requests, seconds, answers: RwLock::default() };
         worker
@@ -98,7 +98,7 @@ impl Metrics {
 #[derive(Debug)]
 struct Gauges {
     worker: Option<Worker>,
-    admission: Arc<Admission>,
+    capacity: Arc<Capacity>,
 }
 
 struct BatchSizes(Stats);
@@ -147,13 +147,13 @@ impl Collector for Gauges {
             out,
             "queue_requests",
             "Requests that are admitted and not yet answered",
-            level(self.admission.requests.used()),
+            level(self.capacity.requests.used()),
         )?;
         put(
             out,
             "queue_bytes",
             "The memory that requests have claimed",
-            level(self.admission.bytes.used()),
+            level(self.capacity.bytes.used()),
         )?;
         let Some(worker) = &self.worker else { return Ok(()) };
         let stats = worker.device().stats();

@@ -145,11 +145,11 @@ impl Server {
         dispatcher.close();
         if outcome.is_ok() {
             let limit = self.settings.service.drain_s;
-            tracing::info!(requests = dispatcher.admission.requests.used(), "draining");
+            tracing::info!(requests = dispatcher.capacity.requests.used(), "draining");
             tokio::select! {
                 () = dispatcher.tasks.wait() => {}
                 () = tokio::time::sleep(limit) => {
-                    tracing::warn!(requests = dispatcher.admission.requests.used(), "the time to drain is over");
+                    tracing::warn!(requests = dispatcher.capacity.requests.used(), "the time to drain is over");
                 }
                 error = failure => outcome = Err(error),
             }

@@ -22,7 +22,7 @@ use crate::nats::protocol::{
     KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header,
 };
 use crate::nats::seal::Key;
-use crate::nats::store::{Payload, Role, Store};
+use crate::nats::store::{Payload, Direction, Store};
 use crate::settings::Settings;
 
 /// How long to wait for a NATS server that may be gone, on the way out.
@@ -245,7 +245,7 @@ impl QueueMember {
         // The work is done, so a full store is waited for, for as long as a request may take.
         let start = Instant::now();
         loop {
-            match store.put(&frame, Role::Answer, key.as_ref()).await {
+            match store.put(&frame, Direction::Answer, key.as_ref()).await {
                 Err(Error::Busy(_)) if start.elapsed() < dispatcher.timeout => {
                     sleep(STORE_RETRY).await
                 }

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use hyper::body::Body;
 
 use super::minimum_rate::MinimumRate;
-use crate::admission::{Admission, Ticket};
+use crate::admission::{Capacity, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
 
 pub struct BodyReader {
@@ -72,8 +72,8 @@ impl BodyReader {
     }
 
     /// Admits the request, and claims its bytes as they arrive.
-    pub async fn admit(&mut self, admission: &Arc<Admission>) -> Result<Ticket> {
-        let ticket = Ticket::admit(admission, self.left)?;
+    pub async fn admit(&mut self, capacity: &Arc<Capacity>) -> Result<Ticket> {
+        let ticket = Ticket::admit(capacity, self.left)?;
         self.ticket = ticket.clone();
         // Without a length the body is held twice, since the tensors are copied out of it.
         self.measure(|bytes| std::future::ready(ticket.reserve(bytes))).await?;

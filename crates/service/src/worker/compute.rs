@@ -1,6 +1,6 @@
 //! Runs one request for an operation or a plan: gathers its inputs, admits it, and reads its answer.
 
-use cl_actors_arrays::{Array, Budget, Context, DataType, Footprint, Forecast, Tensor};
+use cl_actors_arrays::{Array, Budget, CallContext, DataType, Footprint, Forecast, Tensor};
 
 use super::registry::{Entry, Kind};
 use super::resident::Residents;
@@ -35,7 +35,7 @@ impl Budget for RequestBudget<'_> {
 
 /// The outputs that the request asks for, in its order.
 pub(super) async fn compute(
-    context: Context<'_>,
+    context: CallContext<'_>,
     ticket: &Ticket,
     residents: &Residents,
     entry: &Entry,

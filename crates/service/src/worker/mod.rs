@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cl_actors::Device;
-use cl_actors_arrays::{ActorCache, Context, DataType, Parameters, Tensor, check_name};
+use cl_actors_arrays::{ActorCache, CallContext, DataType, Parameters, Tensor, check_name};
 use futures::future::BoxFuture;
 
 use compute::{RequestBudget, compute};
@@ -101,7 +101,7 @@ impl Worker {
     /// Keeps data on the device for good, outside the quota. Requests use its name as they would a handle.
     pub async fn keep(&self, name: &str, kind: ResidentKind, data: Tensor) -> Result<()> {
         check_name(name)?;
-        self.0.residents.keep(Context::unlimited(&self.0.actors), name, kind, data.into()).await
+        self.0.residents.keep(CallContext::unlimited(&self.0.actors), name, kind, data.into()).await
     }
 
     /// Ends when the device is lost or hangs, with what happened. Every request fails from then on.
@@ -147,7 +147,7 @@ impl Worker {
                 parameters: Parameters::default(),
             };
             let budget = RequestBudget { ticket, most_work: self.0.most_work };
-            let context = Context { actors: &self.0.actors, budget: &budget };
+            let context = CallContext { actors: &self.0.actors, budget: &budget };
             let residents = &*self.0.residents;
             if let Kind::Upload | Kind::Delete = entry.kind {
                 entry.output_names(&[], &request)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cl_actors::Device;
-use cl_actors_arrays::{DataType, Declared, Environment, OPERATIONS, Operation, Parameters, Plan};
+use cl_actors_arrays::{DataType, TensorSpec, Environment, OPERATIONS, Operation, Parameters, Plan};
 use ring::digest;
 
 use crate::error::{Result, ensure, listed, quoted};
@@ -64,7 +64,7 @@ fn describe_operation(operation: &Operation) -> Result<Metadata> {
 fn describe_plan(name: &str, plan: &Plan) -> Metadata {
     let digest = digest::digest(&digest::SHA256, plan.text().as_bytes());
     let digest: String = digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-    let describe = |declared: &Declared| TensorMetadata {
+    let describe = |declared: &TensorSpec| TensorMetadata {
         any_datatype: false,
         ..any_type(&declared.name, declared.data_type, declared.shape.clone())
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cl_actors_arrays::{
-    Array, Context, DataType, Footprint, Outline, Parameters, prepare_matrix, prepare_sorted,
+    Array, CallContext, DataType, Footprint, Outline, Parameters, prepare_matrix, prepare_sorted,
 };
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -38,7 +38,7 @@ fn loading_footprint(kind: ResidentKind, data: &Outline) -> Footprint {
 }
 
 async fn load(
-    context: Context<'_>,
+    context: CallContext<'_>,
     kind: ResidentKind,
     data: Array,
     share: Share,
@@ -104,7 +104,7 @@ impl Residents {
 
     pub fn keep<'a>(
         &'a self,
-        context: Context<'a>,
+        context: CallContext<'a>,
         name: &'a str,
         kind: ResidentKind,
         array: Array,
@@ -122,7 +122,7 @@ impl Residents {
     /// The pipeline `upload`. Gives the response's parameters.
     pub async fn upload(
         &self,
-        context: Context<'_>,
+        context: CallContext<'_>,
         ticket: &Ticket,
         mut request: Request,
     ) -> Result<Parameters> {
