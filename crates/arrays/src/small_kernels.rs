@@ -101,8 +101,7 @@ impl SmallKernel {
         }
         let number = from.wide();
         let integer = if from.is_float() { to } else { number };
-        let value_bits =
-            8 * integer.bytes() - usize::from(integer.class() == Class::Signed);
+        let value_bits = 8 * integer.bytes() - usize::from(integer.class() == Class::Signed);
         let flags = [
             (name, true),
             ("USES_DOUBLE", uses_double),

@@ -83,11 +83,13 @@ check("sort", {"values": odd}, {"sorted": np.sort(odd)})
 large = random.integers(-9, 9, 1_000_000)
 assert (infer("scan", {"values": large}, inclusive=True).as_numpy("scan") == large.cumsum()).all()
 
-# Short narrow input is widened on the host, and long input on the device.
+# Short input goes in a batch, and long input alone. Sums are wide, and all else keeps its type.
 for kind, wide in [("u1", "u8"), ("i1", "i8"), ("u2", "u8"), ("i2", "i8"), ("f2", "f4")]:
     for count in [100, 10_000]:
         narrow = random.integers(-128, 128, count).astype(kind)
+        check("select", {"values": narrow, "flags": narrow > 9}, {"selected": narrow[narrow > 9]})
         check("scan", {"values": narrow}, {"scan": np.cumsum(narrow, dtype=wide)}, inclusive=True)
+    check("sort", {"values": narrow}, {"sorted": np.sort(narrow)})
 
 check("select", {"values": x, "flags": x > 50}, {"selected": x[x > 50]})
 distinct, counts = np.unique(x, return_counts=True)

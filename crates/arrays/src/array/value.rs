@@ -51,7 +51,9 @@ impl Array {
     pub(crate) async fn measured(data_type: DataType, storage: Storage) -> Result<Self> {
         let len = match &storage {
             Storage::Host(values) => values.len(),
-            Storage::Device(bytes) => bytes.ready().await.map(|()| bytes.len() / data_type.bytes())?,
+            Storage::Device(bytes) => {
+                bytes.ready().await.map(|()| bytes.len() / data_type.bytes())?
+            }
         };
         Ok(Self::new(data_type, vec![len], storage))
     }

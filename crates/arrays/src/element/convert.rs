@@ -29,14 +29,16 @@ impl Values {
         }
         let wide = with_type!(to, T => Self::from(self.convert::<T>(0, None)?));
         match (wide, to) {
-            (Self::U32(wide), DataType::Bool) => narrow(&wide, |x| (x <= 1).then(|| Bool::from(x == 1))),
+            (Self::U32(wide), DataType::Bool) => {
+                narrow(&wide, |x| (x <= 1).then(|| Bool::from(x == 1)))
+            }
             (Self::U32(wide), DataType::U8) => narrow(&wide, |x| u8::try_from(x).ok()),
             (Self::U32(wide), DataType::U16) => narrow(&wide, |x| u16::try_from(x).ok()),
             (Self::I32(wide), DataType::I8) => narrow(&wide, |x| i8::try_from(x).ok()),
             (Self::I32(wide), DataType::I16) => narrow(&wide, |x| i16::try_from(x).ok()),
-            (Self::F32(wide), DataType::F16) => {
-                narrow(&wide, |x| Some(f16::from_f32(x)).filter(|half| x.is_nan() || half.to_f32() == x))
-            }
+            (Self::F32(wide), DataType::F16) => narrow(&wide, |x| {
+                Some(f16::from_f32(x)).filter(|half| x.is_nan() || half.to_f32() == x)
+            }),
             (wide, _) if wide.data_type() == to => Ok(wide),
             _ => Err(invalid!("values of other types are not converted to {to}")),
         }
@@ -55,10 +57,11 @@ impl Values {
         first: usize,
         mut rounded: Option<&mut usize>,
     ) -> Result<Vec<T>> {
-        let other = match T::unwrap(if self.data_type().is_narrow() { self.widened() } else { self }) {
-            Ok(same) => return Ok(same),
-            Err(other) => other,
-        };
+        let other =
+            match T::unwrap(if self.data_type().is_narrow() { self.widened() } else { self }) {
+                Ok(same) => return Ok(same),
+                Err(other) => other,
+            };
         let mut converted = Vec::with_capacity(other.len());
         with_type!(other.data_type(), Own => {
             for (index, value) in (first..).zip(cast_slice::<u8, Own>(other.bytes())) {

@@ -39,7 +39,12 @@ impl Accumulation {
     }
 
     /// Gives the kernels' results the type that a caller gets. They stay on the side where they are.
-    pub async fn finish(self, context: CallContext<'_>, shape: Vec<usize>, results: Storage) -> Result<Array> {
+    pub async fn finish(
+        self,
+        context: CallContext<'_>,
+        shape: Vec<usize>,
+        results: Storage,
+    ) -> Result<Array> {
         let results = Array::new(self.accumulator(), shape, results);
         if results.data_type == self.results() {
             return Ok(results);

@@ -80,7 +80,11 @@ impl<T: Scalar> Wanted<T> {
     }
 }
 
-fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(
+    context: CallContext<'_>,
+    inputs: &[Outline],
+    parameters: &Parameters,
+) -> Result<Estimate> {
     let (diagonal, off_diagonal) = (&inputs[0], &inputs[1]);
     diagonal.must_be_vector("diagonal")?;
     off_diagonal.must_be_vector("off_diagonal")?;
@@ -106,16 +110,17 @@ async fn run<T: Scalar + Float>(
     let count = wanted.places(diagonal.outline().count()).len();
     let variant = Variant::new("eigen", T::TYPE);
     let eigen = context.actors.get(variant, |device| Box::pin(Eigen::<T>::new(device))).await?;
-    let eigenvalues: Storage = match diagonal.into_operand(context, "diagonal", T::TYPE).await?.typed() {
-        Operand::Device(diagonal) => {
-            let off_diagonal = off_diagonal.into_memory(context, "off_diagonal").await?;
-            eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
-        }
-        Operand::Host(diagonal) => {
-            let off_diagonal = off_diagonal.into_vec("off_diagonal").await?;
-            eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
-        }
-    };
+    let eigenvalues: Storage =
+        match diagonal.into_operand(context, "diagonal", T::TYPE).await?.typed() {
+            Operand::Device(diagonal) => {
+                let off_diagonal = off_diagonal.into_memory(context, "off_diagonal").await?;
+                eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
+            }
+            Operand::Host(diagonal) => {
+                let off_diagonal = off_diagonal.into_vec("off_diagonal").await?;
+                eigen.send(wanted.of(diagonal, off_diagonal)).await?.into()
+            }
+        };
     Ok(vec![match wanted.between {
         Some(_) => Array::measured(T::TYPE, eigenvalues).await?,
         None => Array::new(T::TYPE, vec![count], eigenvalues),

@@ -88,7 +88,11 @@ impl Size {
     }
 }
 
-fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(
+    context: CallContext<'_>,
+    inputs: &[Outline],
+    parameters: &Parameters,
+) -> Result<Estimate> {
     let (matrix, vector) = (&inputs[0], &inputs[1]);
     let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
     vector.must_be_vector("vector")?;
@@ -111,7 +115,8 @@ fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameter
         // The bounds and the results as integers, on whichever side they are made.
         memory += Footprint::on_host(rows, 2 * float.bytes())
             + Footprint::on_device(rows, 2 * float.bytes());
-        if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats) {
+        if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats)
+        {
             memory += magnitudes(matrix.count(), columns);
         }
     }
@@ -161,7 +166,8 @@ async fn multiply<T: Scalar + Float>(
     Size { rows, columns, layout }: Size,
 ) -> Result<Array> {
     let matvec = matvec::<T>(context.actors).await?;
-    let product: Storage = match matrix.into_operand(context, "matrix", T::TYPE).await?.typed::<T>() {
+    let product: Storage = match matrix.into_operand(context, "matrix", T::TYPE).await?.typed::<T>()
+    {
         Operand::Device(memory) => {
             let matrix = Matrix::new(memory, rows, columns, layout)?;
             let x = vector.into_operand(context, "vector", T::TYPE).await?.typed::<T>();

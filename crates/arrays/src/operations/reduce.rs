@@ -36,7 +36,8 @@ fn accumulation(values: DataType, parameters: &Parameters) -> Result<Accumulatio
         return Accumulation::new(values, parameters);
     }
     let summed = parameters.text("type", "a type such as f32", |text| text.parse().ok())?;
-    let summed = summed.ok_or_else(|| invalid!("the sum of partial results needs the parameter type"))?;
+    let summed =
+        summed.ok_or_else(|| invalid!("the sum of partial results needs the parameter type"))?;
     Accumulation::new(summed, parameters)
 }
 
@@ -46,32 +47,51 @@ fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     ensure!(!(index && is_sum), "a sum has no index; set op to min or max");
     Ok(vec![match Chunk::of(parameters)? {
         Some(Chunk::Len) => Extent::One.of("len", DataType::U64),
-        Some(_) if !is_sum => return Err(invalid!("only a sum has partial results; reduce each chunk")),
+        Some(_) if !is_sum => {
+            return Err(invalid!("only a sum has partial results; reduce each chunk"));
+        }
         Some(Chunk::More) => Extent::Found.of("partials", DataType::U64),
         None if index => Extent::One.of("index", DataType::U64),
         Some(Chunk::Last) | None => Extent::One.of("total", accumulation.results()),
     }])
 }
 
-fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(
+    context: CallContext<'_>,
+    inputs: &[Outline],
+    parameters: &Parameters,
+) -> Result<Estimate> {
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
     // A tile of at least 1,024 values leaves a partial result of at most four words.
     let words = 4 * values.count().div_ceil(1024);
     let copies = match (Chunk::of(parameters)?, values.is_on_device) {
-        (Some(Chunk::Last), _) => values.host_copy(DataType::U64) + Footprint::on_device(values.count(), 16),
-        (Some(_), _) => values.host_copy(data_type) + Footprint::on_device(values.count(), data_type.bytes()),
+        (Some(Chunk::Last), _) => {
+            values.host_copy(DataType::U64) + Footprint::on_device(values.count(), 16)
+        }
+        (Some(_), _) => {
+            values.host_copy(data_type) + Footprint::on_device(values.count(), data_type.bytes())
+        }
         (None, true) => Footprint::default(),
         (None, false) => context.streamed(values.count(), data_type.bytes()),
     };
-    Ok(Estimate { memory: copies + Footprint::on_device(words, size_of::<u64>()), vector_len: words })
+    Ok(Estimate {
+        memory: copies + Footprint::on_device(words, size_of::<u64>()),
+        vector_len: words,
+    })
 }
 
-async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
-    let (accumulation, chunk) = (accumulation(values.data_type, parameters)?, Chunk::of(parameters)?);
+async fn run(
+    context: CallContext<'_>,
+    [values]: [Array; 1],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
+    let (accumulation, chunk) =
+        (accumulation(values.data_type, parameters)?, Chunk::of(parameters)?);
     let Accumulation { op, values: data_type } = accumulation;
     let variant = |name| Variant::new(name, data_type).with([op as u8, 0]);
     if chunk.is_none() && parameters.flag("index")? {
-        let spawn = |device| with_element!(data_type, T => unary(Reduce::<T>::new(op).index(device)));
+        let spawn =
+            |device| with_element!(data_type, T => unary(Reduce::<T>::new(op).index(device)));
         let finder = context.actors.get(variant("index"), spawn).await?;
         let [index] = take(finder.run(values.storage).await?);
         return Ok(vec![Array::new(DataType::U64, vec![1], index)]);
@@ -80,7 +100,9 @@ async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parame
     let reducer = context.actors.get(variant("reduce"), spawn).await?;
     let [total] = match chunk {
         None => take(reducer.run(values.storage).await?),
-        Some(Chunk::Len) => return Ok(vec![chunk_len(context, reducer.values_in_a_tile(), data_type)]),
+        Some(Chunk::Len) => {
+            return Ok(vec![chunk_len(context, reducer.values_in_a_tile(), data_type)]);
+        }
         Some(Chunk::More) => {
             let partials = reducer.partials_of(values.into_tensor().await?.values)?.await?;
             let partials: Vec<u64> = pod_collect_to_vec(&partials);
@@ -94,7 +116,10 @@ async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parame
     Ok(vec![accumulation.finish(context, vec![1], total).await?])
 }
 
-fn spawn<T: ArrayElement, S: ArrayElement + Holds<T>>(op: Op, device: &Device) -> Spawning<'_, dyn AnyReducer> {
+fn spawn<T: ArrayElement, S: ArrayElement + Holds<T>>(
+    op: Op,
+    device: &Device,
+) -> Spawning<'_, dyn AnyReducer> {
     Box::pin(Reduce::<T, S>::new(op).spawn(device).map_ok(|reducer| Box::new(reducer) as _))
 }
 

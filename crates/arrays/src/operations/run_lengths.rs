@@ -29,13 +29,15 @@ fn estimate(_: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Es
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
     values.must_be_vector("values")?;
     // Each run has a start and a length, and the tiles' counts take less than a byte a value.
-    let results = Footprint::on_device(values.count(), data_type.bytes() + 2 * size_of::<u64>() + 1);
+    let results =
+        Footprint::on_device(values.count(), data_type.bytes() + 2 * size_of::<u64>() + 1);
     Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
 }
 
 async fn run(context: CallContext<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
     let data_type = values.data_type;
-    let spawn = |device| with_element!(data_type, T => unary(Select::<T>::new().run_lengths(device)));
+    let spawn =
+        |device| with_element!(data_type, T => unary(Select::<T>::new().run_lengths(device)));
     let job = context.actors.get(Variant::new("run_lengths", data_type), spawn).await?;
     let [firsts, lengths] = take(job.run(values.storage).await?);
     let firsts = Array::measured(data_type, firsts).await?;

@@ -35,24 +35,38 @@ fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     })
 }
 
-fn estimate(context: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+fn estimate(
+    context: CallContext<'_>,
+    inputs: &[Outline],
+    parameters: &Parameters,
+) -> Result<Estimate> {
     let (values, options) = (&inputs[0], ScanOptions::new(inputs[0].data_type, parameters)?);
     let finishing = options.accumulation.finishing(values);
     if let Some(table) = Table::of(&values.shape, parameters)? {
         return Ok((table.footprint(context, values, options) + finishing).into());
     }
-    values.must_be_vector("values").map_err(|error| invalid!("{error}; give the parameter axis"))?;
+    values
+        .must_be_vector("values")
+        .map_err(|error| invalid!("{error}; give the parameter axis"))?;
     // The results, and a running value for each tile.
-    let (len, size) = (values.count() + values.count() / 256, options.accumulation.accumulator().bytes());
+    let (len, size) =
+        (values.count() + values.count() / 256, options.accumulation.accumulator().bytes());
     let work = match (Chunk::of(parameters)?, values.is_on_device) {
-        (Some(_), _) => values.host_copy(values.data_type) + Footprint::on_device(len, values.data_type.bytes() + size),
+        (Some(_), _) => {
+            values.host_copy(values.data_type)
+                + Footprint::on_device(len, values.data_type.bytes() + size)
+        }
         (None, true) => Footprint::on_device(len, size),
         (None, false) => context.streamed(len, size),
     };
     Ok((work + finishing).into())
 }
 
-async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(
+    context: CallContext<'_>,
+    [values]: [Array; 1],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
     let (options, actors) = (ScanOptions::new(values.data_type, parameters)?, context.actors);
     let Array { shape, data_type, storage, .. } = values;
     let mut carry = None;
@@ -64,7 +78,8 @@ async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parame
             return Ok(vec![chunk_len(context, tile_len, options.accumulation.accumulator())]);
         }
         (None, Some(chunk)) => {
-            let (scanner, values) = (options.scanner(actors).await?, storage.download(data_type).await?);
+            let (scanner, values) =
+                (options.scanner(actors).await?, storage.download(data_type).await?);
             let (before, is_last) = (parameters.number("carry")?, chunk == Chunk::Last);
             let (results, after) = scanner.chunk(values, before, is_last, options.start).await?;
             carry = (!is_last).then(|| Array::on_host(vec![1], vec![after]));

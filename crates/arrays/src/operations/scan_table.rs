@@ -29,7 +29,10 @@ impl Table {
         match (parameters.number::<i32>("axis")?, shape) {
             (None, _) | (Some(0 | -1), [_]) => Ok(None),
             (Some(axis), &[rows, columns]) => {
-                ensure!((-2..2).contains(&axis), "values has two dimensions, so it has no axis {axis}");
+                ensure!(
+                    (-2..2).contains(&axis),
+                    "values has two dimensions, so it has no axis {axis}"
+                );
                 Ok(Some(Self { rows, columns, by_columns: axis % 2 == 0 }))
             }
             (Some(axis), [] | [_]) => {
@@ -42,7 +45,12 @@ impl Table {
     }
 
     /// The memory that its scan takes: each line has an offset, and a transposition copies the table.
-    pub fn footprint(self, context: CallContext<'_>, values: &Outline, options: ScanOptions) -> Footprint {
+    pub fn footprint(
+        self,
+        context: CallContext<'_>,
+        values: &Outline,
+        options: ScanOptions,
+    ) -> Footprint {
         let (len, result_size) = (values.count(), options.accumulation.accumulator().bytes());
         let lines = len.min(if self.by_columns { self.columns } else { self.rows });
         let offsets = Footprint::on_host(lines, size_of::<u64>())
@@ -50,32 +58,47 @@ impl Table {
         let both = values.data_type.bytes() + result_size;
         let transposed = if self.by_columns { both } else { 0 };
         // Long rows of floats get their results apart, from where those are copied into the table.
-        let results = Footprint::on_device(len + len / 128, result_size * (1 + usize::from(options.sums_floats())));
+        let results = Footprint::on_device(
+            len + len / 128,
+            result_size * (1 + usize::from(options.sums_floats())),
+        );
         offsets
             + match values.is_on_device {
                 true => results + Footprint::on_device(len, transposed),
-                false => Footprint::on_host(len, both + transposed) + context.streamed(len, both + result_size),
+                false => {
+                    Footprint::on_host(len, both + transposed)
+                        + context.streamed(len, both + result_size)
+                }
             }
     }
 
     /// The results have the accumulator's type, and lie on the side where the values did.
-    pub async fn scan(self, actors: &ActorCache, values: Storage, options: ScanOptions) -> Result<Storage> {
+    pub async fn scan(
+        self,
+        actors: &ActorCache,
+        values: Storage,
+        options: ScanOptions,
+    ) -> Result<Storage> {
         let Self { rows, columns, by_columns } = self;
         let (from, to) = (options.accumulation.values, options.accumulation.accumulator());
         match values {
             _ if rows == 0 || columns == 0 => Ok(Storage::Host(Values::zeros(to, 0))),
             Storage::Device(table) if by_columns => {
                 let lines = SmallKernel::transpose(actors, from, table, columns).await?;
-                let results = scan_lines(actors, Storage::Device(lines), [columns, rows], options).await?;
+                let results =
+                    scan_lines(actors, Storage::Device(lines), [columns, rows], options).await?;
                 let results = results.upload(actors.device()).await?;
                 SmallKernel::transpose(actors, to, results, rows).await.map(Storage::Device)
             }
             Storage::Device(_) => scan_lines(actors, values, [rows, columns], options).await,
             Storage::Host(table) if by_columns => {
-                let results = in_chunks(actors, transposed(table, columns).await?, rows, options).await?;
+                let results =
+                    in_chunks(actors, transposed(table, columns).await?, rows, options).await?;
                 transposed(results, rows).await.map(Storage::Host)
             }
-            Storage::Host(table) => in_chunks(actors, table, columns, options).await.map(Storage::Host),
+            Storage::Host(table) => {
+                in_chunks(actors, table, columns, options).await.map(Storage::Host)
+            }
         }
     }
 }
@@ -108,7 +131,12 @@ async fn scan_lines(
 }
 
 /// Scans the rows of a host table, which may be larger than the device, a chunk of rows at a time.
-async fn in_chunks(actors: &ActorCache, table: Values, row_len: usize, options: ScanOptions) -> Result<Values> {
+async fn in_chunks(
+    actors: &ActorCache,
+    table: Values,
+    row_len: usize,
+    options: ScanOptions,
+) -> Result<Values> {
     let (from, to) = (table.data_type(), options.accumulation.accumulator());
     let chunk_len = (actors.device().chunk_bytes() / size_of::<u64>() / row_len).max(1) * row_len;
     let scan = async |rows: Values| {

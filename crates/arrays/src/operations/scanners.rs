@@ -42,12 +42,17 @@ impl ScanOptions {
     }
 
     pub async fn scanner(self, actors: &ActorCache) -> Result<Arc<Box<dyn AnyScanner>>> {
-        let spawn = |device| with_accumulator!(self.accumulation, T, S => self.plain::<T, S>(device));
+        let spawn =
+            |device| with_accumulator!(self.accumulation, T, S => self.plain::<T, S>(device));
         actors.get(self.variant(), spawn).await
     }
 
-    pub async fn segmented_scanner(self, actors: &ActorCache) -> Result<Arc<Box<dyn AnySegmented>>> {
-        let spawn = |device| with_accumulator!(self.accumulation, T, S => self.segmented::<T, S>(device));
+    pub async fn segmented_scanner(
+        self,
+        actors: &ActorCache,
+    ) -> Result<Arc<Box<dyn AnySegmented>>> {
+        let spawn =
+            |device| with_accumulator!(self.accumulation, T, S => self.segmented::<T, S>(device));
         actors.get(self.variant(), spawn).await
     }
 
@@ -60,11 +65,17 @@ impl ScanOptions {
         if self.inclusive { Scan::inclusive() } else { Scan::exclusive() }.op(self.accumulation.op)
     }
 
-    fn plain<T: ArrayElement, S: Scalar + Holds<T>>(self, device: &Device) -> Spawning<'_, dyn AnyScanner> {
+    fn plain<T: ArrayElement, S: Scalar + Holds<T>>(
+        self,
+        device: &Device,
+    ) -> Spawning<'_, dyn AnyScanner> {
         Box::pin(self.scan::<T, S>().spawn(device).map_ok(|scanner| Box::new(scanner) as _))
     }
 
-    fn segmented<T: ArrayElement, S: Scalar + Holds<T>>(self, device: &Device) -> Spawning<'_, dyn AnySegmented> {
+    fn segmented<T: ArrayElement, S: Scalar + Holds<T>>(
+        self,
+        device: &Device,
+    ) -> Spawning<'_, dyn AnySegmented> {
         Box::pin(self.scan::<T, S>().segmented(device).map_ok(|scanner| Box::new(scanner) as _))
     }
 }
@@ -87,7 +98,12 @@ pub(super) trait AnyScanner: Send + Sync {
     fn run(&self, values: Storage, start: Option<Exact>) -> Reply<Storage>;
 
     /// See [`Scanner::send_rows`].
-    fn rows(&self, values: Bytes, row_len: usize, start: Option<Exact>) -> BoxFuture<'_, Result<Storage>>;
+    fn rows(
+        &self,
+        values: Bytes,
+        row_len: usize,
+        start: Option<Exact>,
+    ) -> BoxFuture<'_, Result<Storage>>;
 
     /// See [`Scanner::send_chunk`].
     fn chunk(
@@ -101,7 +117,10 @@ pub(super) trait AnyScanner: Send + Sync {
     fn values_in_a_tile(&self) -> usize;
 }
 
-fn started<T: ArrayElement, S: Scalar + Holds<T>>(scanner: &Scanner<T, S>, start: Option<Exact>) -> Scanner<T, S> {
+fn started<T: ArrayElement, S: Scalar + Holds<T>>(
+    scanner: &Scanner<T, S>,
+    start: Option<Exact>,
+) -> Scanner<T, S> {
     start.and_then(S::nearest).map_or_else(|| scanner.clone(), |start| scanner.starting_at(start))
 }
 
@@ -111,8 +130,15 @@ impl<T: ArrayElement, S: Scalar + Holds<T>> AnyScanner for Scanner<T, S> {
         in_kind!(values.typed::<T>(), values => scanner.send(values).map_answer(Storage::from))
     }
 
-    fn rows(&self, values: Bytes, row_len: usize, start: Option<Exact>) -> BoxFuture<'_, Result<Storage>> {
-        Box::pin(async move { Ok(started(self, start).send_rows(cast(values), row_len).await?.into()) })
+    fn rows(
+        &self,
+        values: Bytes,
+        row_len: usize,
+        start: Option<Exact>,
+    ) -> BoxFuture<'_, Result<Storage>> {
+        Box::pin(
+            async move { Ok(started(self, start).send_rows(cast(values), row_len).await?.into()) },
+        )
     }
 
     fn chunk(
@@ -123,7 +149,8 @@ impl<T: ArrayElement, S: Scalar + Holds<T>> AnyScanner for Scanner<T, S> {
         start: Option<Exact>,
     ) -> BoxFuture<'_, Result<(Values, u64)>> {
         Box::pin(async move {
-            let (results, carry) = started(self, start).send_chunk(values.into_vec()?, carry, is_last).await?;
+            let (results, carry) =
+                started(self, start).send_chunk(values.into_vec()?, carry, is_last).await?;
             Ok((results.into(), carry))
         })
     }

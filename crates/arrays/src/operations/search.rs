@@ -43,7 +43,8 @@ fn estimate(context: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Res
     let (sorted, keys, number) = (&inputs[0], &inputs[1], inputs[0].data_type.wide());
     sorted.must_be_vector("sorted")?;
     let has_index = sorted.preparation == Some(Preparation::Index);
-    let index = Footprint::on_device(if has_index { 0 } else { sorted.count() / 6 }, number.bytes());
+    let index =
+        Footprint::on_device(if has_index { 0 } else { sorted.count() / 6 }, number.bytes());
     let (len, answer_size) = (keys.count(), 2 * size_of::<u64>() + 1);
     let answers = match keys.is_sent_on_device(context.device(), number) {
         true => Footprint::on_device(len, answer_size),
@@ -66,7 +67,8 @@ async fn search<T: Scalar>(actors: &ActorCache) -> Result<Arc<Search<T>>> {
 async fn run(context: CallContext<'_>, [sorted, keys]: [Array; 2]) -> Result<Vec<Array>> {
     let (shape, number) = (keys.shape.clone(), sorted.data_type.wide());
     let keys = keys.into_operand(context, "keys", number).await?;
-    let searching: BoxFuture<_> = with_type!(number, T => Box::pin(bounds::<T>(context, sorted, keys)));
+    let searching: BoxFuture<_> =
+        with_type!(number, T => Box::pin(bounds::<T>(context, sorted, keys)));
     let Bounds { lower, upper } = searching.await?;
     let (lower, upper, found) = match (lower, upper) {
         (Storage::Host(Values::U64(lower)), Storage::Host(Values::U64(upper))) => {
@@ -84,11 +86,16 @@ async fn run(context: CallContext<'_>, [sorted, keys]: [Array; 2]) -> Result<Vec
         }
         _ => unreachable!("both bounds are u64, and lie where the keys did"),
     };
-    let [lower, upper] = [lower, upper].map(|bound| Array::new(DataType::U64, shape.clone(), bound));
+    let [lower, upper] =
+        [lower, upper].map(|bound| Array::new(DataType::U64, shape.clone(), bound));
     Ok(vec![lower, upper, Array::new(DataType::Bool, shape, found)])
 }
 
-async fn bounds<T: Scalar>(context: CallContext<'_>, sorted: Array, keys: Storage) -> Result<Bounds<Storage>> {
+async fn bounds<T: Scalar>(
+    context: CallContext<'_>,
+    sorted: Array,
+    keys: Storage,
+) -> Result<Bounds<Storage>> {
     fn untyped<M: Into<Storage>>(Bounds { lower, upper }: Bounds<M>) -> Bounds<Storage> {
         Bounds { lower: lower.into(), upper: upper.into() }
     }

@@ -19,7 +19,8 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         parameters.flag("descending")?;
-        let indices = parameters.flag("indices")?.then_some(Extent::Like(0).of("indices", DataType::U64));
+        let indices =
+            parameters.flag("indices")?.then_some(Extent::Like(0).of("indices", DataType::U64));
         Ok([Extent::Like(0).of("sorted", types[0])].into_iter().chain(indices).collect())
     },
     estimate: |_, inputs, parameters| {
@@ -42,7 +43,11 @@ pub(super) fn directed<T: Value>(descending: bool) -> Sort<T> {
     if descending { Sort::descending() } else { Sort::ascending() }
 }
 
-async fn run(context: CallContext<'_>, [values]: [Array; 1], parameters: &Parameters) -> Result<Vec<Array>> {
+async fn run(
+    context: CallContext<'_>,
+    [values]: [Array; 1],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
     let (descending, indices) = (parameters.flag("descending")?, parameters.flag("indices")?);
     let Array { shape, data_type, storage, .. } = values;
     let spawn = |device| {

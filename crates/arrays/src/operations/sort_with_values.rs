@@ -23,21 +23,28 @@ pub(super) const OPERATION: Operation = Operation {
     estimate: |_, inputs, _| {
         let (keys, values) = (&inputs[0], &inputs[1]);
         keys.must_pair_with("keys", values, "values")?;
-        Ok((footprint(keys, values.data_type.bytes()) + values.device_copy(values.data_type)).into())
+        Ok((footprint(keys, values.data_type.bytes()) + values.device_copy(values.data_type))
+            .into())
     },
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
 
-async fn run(context: CallContext<'_>, [keys, values]: [Array; 2], parameters: &Parameters) -> Result<Vec<Array>> {
-    let (descending, key_type, value_type) = (parameters.flag("descending")?, keys.data_type, values.data_type);
+async fn run(
+    context: CallContext<'_>,
+    [keys, values]: [Array; 2],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
+    let (descending, key_type, value_type) =
+        (parameters.flag("descending")?, keys.data_type, values.data_type);
     let spawn = |device| {
         with_element!(key_type, T => with_bits!(value_type, V => {
             binary(directed::<T>(descending).with_values::<V>(device))
         }))
     };
     let options = [descending.into(), value_type.bytes() as u8];
-    let job = context.actors.get(Variant::new("sort_with_values", key_type).with(options), spawn).await?;
+    let job =
+        context.actors.get(Variant::new("sort_with_values", key_type).with(options), spawn).await?;
     let device = context.device();
     let sorting = job.run(keys.storage.upload(device).await?, values.storage.upload(device).await?);
     let [sorted_keys, sorted_values] = take(sorting.await?);

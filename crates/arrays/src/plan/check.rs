@@ -234,10 +234,7 @@ impl<'a> Symbols<'a> {
             self.must_be_new(name)?;
             self.arrays.insert(
                 name,
-                (
-                    type_in_plan(found),
-                    found.extent.declared(|place| inputs[place].1.clone()),
-                ),
+                (type_in_plan(found), found.extent.declared(|place| inputs[place].1.clone())),
             );
         }
         Ok(operation)

@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::path::Path;
 
-use cl_actors::{Device, Dynamic, DynamicDeclaration, Element, MemRef, NdRange, Pipeline, SharedMemRef};
+use cl_actors::{
+    Device, Dynamic, DynamicDeclaration, Element, MemRef, NdRange, Pipeline, SharedMemRef,
+};
 
 use super::definition::{Argument, KernelStep};
 use super::scope::Scope;
@@ -107,7 +109,9 @@ impl KernelActor {
         for (place, name, data_type) in changed {
             scope.arrays.remove(name.as_str());
             let shared = std::mem::replace(&mut parts[place], Box::new(()));
-            let owned = owned(with_element!(data_type, T => cast(typed::<SharedMemRef<T>>(shared)))).await?;
+            let owned =
+                owned(with_element!(data_type, T => cast(typed::<SharedMemRef<T>>(shared))))
+                    .await?;
             parts[place] = with_element!(data_type, T => Box::new(owned.cast::<T>().expect("it was that type")));
         }
         let reply = self.actor.send(Dynamic { context: sizes, parts }).await?;

@@ -13,7 +13,7 @@ mod run;
 mod samples;
 mod scope;
 
-pub use check::{TensorSpec, Environment};
+pub use check::{Environment, TensorSpec};
 pub use definition::{Definition, keep_digits};
 pub use run::Plan;
 pub use samples::PlanSample;

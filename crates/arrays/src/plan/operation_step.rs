@@ -19,7 +19,8 @@ pub(super) fn type_in_plan(output: &Output) -> DataType {
 fn parameters_of(step: &OperationStep, scope: &Scope) -> Result<Parameters> {
     let mut parameters = step.parameters.clone();
     for (name, expression) in &step.computed {
-        let value = if scope.is_uncertain(expression) { 0.into() } else { scope.argument(expression)? };
+        let value =
+            if scope.is_uncertain(expression) { 0.into() } else { scope.argument(expression)? };
         parameters.0.insert(name.clone(), value);
     }
     Ok(parameters)

@@ -5,7 +5,7 @@ use std::fmt;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
-use super::check::{Checked, TensorSpec, Environment, Resolved, check};
+use super::check::{Checked, Environment, Resolved, TensorSpec, check};
 use super::definition::{Definition, Fields, KernelStep, Step};
 use super::kernel_step::KernelActor;
 use super::scope::Scope;

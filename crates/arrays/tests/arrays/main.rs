@@ -25,7 +25,7 @@ async fn read(arrays: Vec<Array>) -> Result<Vec<Tensor>> {
     futures::future::try_join_all(arrays.into_iter().map(Array::into_tensor)).await
 }
 
-/// The array on the device, in its number type.
+/// The array on the device, in its own type.
 async fn on_device(context: CallContext<'_>, tensor: impl Into<Tensor>) -> Array {
     let array = Array::from(tensor.into());
     let data_type = array.data_type();

@@ -10,7 +10,9 @@ use crate::{call, context, fails, on_device, own_device, read};
 async fn every_operation_has_a_check_and_passes_it() {
     for operation in OPERATIONS {
         assert_eq!(operation.check(context(), DataType::F32).await, Ok(true), "{}", operation.name);
-        operation.check(context(), DataType::U8).await.expect(operation.name);
+        for narrow in [DataType::U8, DataType::F16] {
+            operation.check(context(), narrow).await.expect(operation.name);
+        }
     }
 }
 
@@ -99,4 +101,18 @@ async fn a_product_of_integers_on_the_device_is_exact_or_an_error() {
     assert_eq!(times(vec![5, 5]).await.unwrap(), [vec![5i64, 35].into()]);
     // The sum is small, but its terms would be rounded.
     fails(times(vec![(1 << 20) + 1; 2]).await, "overflow", "2^53");
+}
+
+#[tokio::test]
+async fn each_line_of_a_table_of_floats_has_the_bits_that_it_has_alone() {
+    let inclusive = Parameters::default().with("inclusive", true);
+    for len in [7, 70_000] {
+        let row = |first: usize| Vec::from_iter((first..first + len).map(|k| 1.0 / (k + 1) as f32));
+        let table = Tensor::new([2, len], [row(0), row(5)].concat()).unwrap();
+        let alone = call("scan", [Tensor::from(row(5))], &inclusive).await.unwrap().remove(0);
+        for table in [table.clone().into(), on_device(context(), table).await] {
+            let rows = call("scan", [table], &inclusive.clone().with("axis", 1)).await.unwrap();
+            assert!(rows[0].values().bytes()[4 * len..] == *alone.values().bytes());
+        }
+    }
 }

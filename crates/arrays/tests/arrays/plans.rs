@@ -1,13 +1,10 @@
 //! Plans: their arrays stay on the device, and their forecasts cover them.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use cl_actors_arrays::{
-    ActorCache, Array, Budget, CallContext, Environment, Footprint, Parameters, Plan, Result, Tensor,
+    ActorCache, Array, CallContext, Environment, Parameters, Plan, Tensor, Values,
 };
-use futures::future::BoxFuture;
 
-use crate::{context, own_device, read};
+use crate::{context, fails, own_device, read};
 
 fn plan(toml: &str) -> Plan {
     Plan::new(
@@ -25,14 +22,16 @@ async fn no_step_brings_an_array_to_the_host() {
           { name = "table", type = "i32", shape = [2, 3] },
           { name = "x", type = "i32", shape = [3] },
           { name = "beside", type = "f32", shape = [1] },
+          { name = "floats", type = "f16", shape = [2, 2] },
         ]
-        outputs = ["down", "along", "product", "spectrum", "places", "is_there"]
+        outputs = ["down", "along", "product", "spectrum", "places", "is_there", "running"]
         steps = [
           { job = "scan", parameters = { axis = 0, inclusive = true }, inputs.values = "table", outputs.scan = "down" },
           { job = "scan", parameters = { axis = 1, inclusive = true }, inputs.values = "down", outputs.scan = "along" },
           { job = "matvec", inputs = { matrix = "along", vector = "x" }, outputs.product = "product" },
           { job = "eigen", inputs = { diagonal = "product", off_diagonal = "beside" }, outputs.eigenvalues = "spectrum" },
           { job = "search", inputs = { sorted = "product", keys = "x" }, outputs = { upper = "places", found = "is_there" } },
+          { job = "scan", parameters = { axis = 0 }, inputs.values = "floats", outputs.scan = "running" },
         ]"#,
     );
     let device = own_device();
@@ -41,6 +40,7 @@ async fn no_step_brings_an_array_to_the_host() {
         Tensor::new([2, 3], vec![1, 2, 3, 4, 5, 6]).unwrap(),
         vec![-3, 0, 1].into(),
         vec![0f32].into(),
+        Tensor::new([2, 2], vec![1f32, 2.0, 3.0, 4.0]).unwrap(),
     ];
     let inputs = inputs.map(Array::from).into();
     let results =
@@ -53,50 +53,77 @@ async fn no_step_brings_an_array_to_the_host() {
         vec![3.0, 6.0].into(),
         vec![0u64; 3].into(),
         vec![0u32; 3].into(),
+        Tensor::new([2, 2], vec![0f32, 0.0, 1.0, 2.0]).unwrap(),
     ];
     assert_eq!(read(results).await.unwrap(), expected);
 }
 
-/// Adds up the device memory that is asked for beyond the forecast.
-#[derive(Default)]
-struct Extensions(AtomicU64);
-
-impl Budget for Extensions {
-    fn check_work(&self, _: &str, _: u128) -> Result<()> {
-        Ok(())
-    }
-
-    fn extend(&self, memory: Footprint) -> BoxFuture<'_, Result<()>> {
-        self.0.fetch_add(memory.device, Ordering::Relaxed);
-        Box::pin(async { Ok(()) })
-    }
-}
-
 #[tokio::test]
-async fn the_budget_is_asked_only_for_what_the_forecast_could_not_know() {
+async fn a_forecast_covers_steps_whose_lengths_depend_on_values() {
     let plan = plan(
         r#"
         inputs = [
-          { name = "x", type = "f32", shape = ["n"] },
-          { name = "keep", type = "u32", shape = ["n"] },
+          { name = "x", type = "u8", shape = ["n"] },
+          { name = "keep", type = "bool", shape = ["n"] },
           { name = "keys", type = "f32", shape = ["m"] },
         ]
-        outputs = ["in_order"]
+        outputs = ["distinct", "lengths", "sums"]
         steps = [
           { job = "select", inputs = { values = "x", flags = "keep" }, outputs.selected = "kept" },
           { job = "sort_with_values", inputs = { keys = "keys", values = "kept" }, outputs.sorted_values = "in_order" },
+          { job = "unique", inputs.values = "in_order", outputs.unique = "distinct" },
+          { job = "run_lengths", inputs.values = "in_order", outputs.lengths = "lengths" },
+          { job = "scan", computed.init = "60 / len(kept)", inputs.values = "in_order", outputs.scan = "sums" },
         ]"#,
     );
-    let run = async |keep: Vec<u32>, keys: Vec<f32>| {
-        let budget = Extensions::default();
-        let inputs =
-            [Tensor::from(vec![10f32, 20.0, 30.0]), keep.into(), keys.into()].map(Array::from);
-        let context = CallContext { budget: &budget, ..context() };
-        let results = plan.call(context, inputs.into(), &Parameters::default()).await.unwrap();
-        (read(results).await.unwrap().remove(0), budget.0.into_inner())
+    let inputs = |keep: [u8; 4]| {
+        let keep = Values::Bool(keep.to_vec()).into();
+        [Tensor::from(vec![10u8, 20, 30, 30]), keep, vec![3f32, 2.0, 1.0].into()].map(Array::from)
     };
-    assert_eq!(run(vec![1; 3], vec![3.0, 2.0, 1.0]).await, (vec![30f32, 20.0, 10.0].into(), 0));
-    // With all three values the second step would be refused, so the forecast ends before it.
-    let (results, extended) = run(vec![1, 0, 1], vec![2.0, 1.0]).await;
-    assert!(results == vec![30f32, 10.0].into() && extended > 0);
+    let none = Parameters::default();
+    let results = plan.call(context(), inputs([1, 0, 1, 1]).into(), &none).await.unwrap();
+    let expected = [vec![30u8, 10].into(), vec![2u64, 1].into(), vec![20u64, 50, 80].into()];
+    assert_eq!(read(results).await.unwrap(), expected);
+    let forecast =
+        plan.forecast(context(), &inputs([1; 4]).map(|input| input.outline()), &none).unwrap();
+    assert!(forecast.outputs.iter().all(|output| output.is_upper_bound && output.shape == [4]));
+    fails(
+        plan.call(context(), inputs([1; 4]).into(), &none).await,
+        "invalid",
+        "3 keys, but 4 values",
+    );
+}
+
+#[test]
+fn a_size_that_depends_on_values_is_forecast_at_its_worst() {
+    let forecast = |size: &str| {
+        let plan = plan(&format!(
+            r#"
+            inputs = [{{ name = "x", type = "f32", shape = ["n"] }}]
+            outputs = ["y"]
+            [[steps]]
+            job = "unique"
+            inputs.values = "x"
+            outputs.unique = "kept"
+            [[steps]]
+            file = "src/small_kernels.cl"
+            kernel = "never_built"
+            range = [1]
+            arguments = [{{ role = "output", name = "y", type = "u8", shape = ["{size}"] }}]"#
+        ));
+        let x = Array::from(Tensor::from(vec![0f32; 100])).outline();
+        plan.forecast(context(), &[x], &Parameters::default())
+            .map(|forecast| forecast.outputs[0].count())
+    };
+    for (size, worst) in [
+        ("len(kept) - 1", 99),
+        ("n - len(kept)", 100),
+        ("len(kept) * len(kept)", 10_000),
+        ("round_up(len(kept), 64)", 128),
+        ("ceil_div(3 * n, len(kept))", 300),
+        ("len(kept) % 7 + (len(kept) == 50)", 8),
+    ] {
+        assert_eq!(forecast(size), Ok(worst), "{size}");
+    }
+    fails(forecast("1 / (0.5 * len(kept))"), "invalid", "no upper bound");
 }

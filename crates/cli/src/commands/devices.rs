@@ -28,7 +28,7 @@ impl Devices {
         system.problems().iter().for_each(crate::note);
         let device = system.default_device()?;
         if self.check {
-            return super::check::run(&device, &machine.job_settings()).await;
+            return super::check::run(&device).await;
         }
         let default = device.info().index;
         let mark = format!(

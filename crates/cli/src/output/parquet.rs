@@ -7,7 +7,7 @@ use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, RecordBatch};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use arrow_schema::{Field, Schema};
-use cl_actors_service::{DataType, Scalar, with_type};
+use cl_actors_service::{DataType, Scalar};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -54,7 +54,7 @@ impl Encoder for Parquet {
 }
 
 fn columns(batch: Batch, element: DataType, width: usize) -> Result<Vec<ArrayRef>> {
-    match with_type!(element, T => T::TYPE) {
+    match element.wide() {
         DataType::I32 => columns_of::<Int32Type>(batch, width),
         DataType::U64 => columns_of::<UInt64Type>(batch, width),
         DataType::I64 => columns_of::<Int64Type>(batch, width),

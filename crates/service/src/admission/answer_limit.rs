@@ -32,7 +32,9 @@ impl AnswerLimit {
             Some(Self::of_front(bytes.parse().ok()?, per_value.parse().ok()?))
         };
         let limits = text.into_iter().flat_map(|text| text.split(',')).enumerate().map(entry);
-        limits.collect::<Option<_>>().ok_or_else(|| invalid!("the header {ANSWER_LIMITS} cannot be read"))
+        limits
+            .collect::<Option<_>>()
+            .ok_or_else(|| invalid!("the header {ANSWER_LIMITS} cannot be read"))
     }
 
     /// An error if an answer of so many bytes and values would pass the limit.

@@ -25,6 +25,7 @@ pub(crate) struct DeviceMemory {
     pub uploads: Arc<Quota>,
 }
 
+/// What a server has for all of its requests together, and how much of it is taken.
 #[derive(Debug)]
 pub(crate) struct Capacity {
     pub requests: Quota,

@@ -84,7 +84,7 @@ impl Ticket {
         let Some(claim) = &self.0 else { return Ok(()) };
         let (capacity, mut held) = (&claim.capacity, claim.held.lock());
         capacity.arriving.give_back(std::mem::take(&mut held.arriving));
-        if !admission.requests.take(1 - held.requests) {
+        if !capacity.requests.take(1 - held.requests) {
             return Err(capacity.too_many_requests());
         }
         held.requests = 1;
@@ -96,7 +96,7 @@ impl Ticket {
         let Some(claim) = &self.0 else { return Ok(()) };
         let (capacity, mut held) = (&claim.capacity, claim.held.lock());
         capacity.check_total(held.bytes.saturating_add(bytes))?;
-        if !admission.take_bytes(bytes) {
+        if !capacity.take_bytes(bytes) {
             return Err(capacity.too_many_bytes(bytes));
         }
         held.bytes += bytes;
@@ -138,7 +138,8 @@ impl Ticket {
     pub fn answer_limits_header(&self, per_value: u64) -> Option<String> {
         let claim = self.0.as_ref()?;
         let held = claim.held.lock();
-        let own = AnswerLimit::of_front(claim.capacity.bytes.limit.saturating_sub(held.bytes), per_value);
+        let own =
+            AnswerLimit::of_front(claim.capacity.bytes.limit.saturating_sub(held.bytes), per_value);
         let entries = held.answer_limits.iter().chain([&own]).map(AnswerLimit::to_string);
         Some(entries.collect::<Vec<_>>().join(","))
     }
@@ -147,8 +148,8 @@ impl Ticket {
     /// One request at a time may pass the limit instead, so that all cannot wait for each other.
     pub async fn extend(&self, bytes: u64) {
         let Some(claim) = &self.0 else { return };
-        let capacity = &claim.admission;
-        while !admission.take_bytes(bytes) {
+        let capacity = &claim.capacity;
+        while !capacity.take_bytes(bytes) {
             if claim.held.lock().overdraft.is_some() {
                 capacity.bytes.overdraw(bytes);
                 break;

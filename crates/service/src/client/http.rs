@@ -96,7 +96,12 @@ impl HttpTransport {
         })
     }
 
-    async fn post(&self, body: OutgoingBody, answer_limits: Option<HeaderValue>, ticket: &Ticket) -> Result<Response> {
+    async fn post(
+        &self,
+        body: OutgoingBody,
+        answer_limits: Option<HeaderValue>,
+        ticket: &Ticket,
+    ) -> Result<Response> {
         let mut request = hyper::Request::new(body);
         (*request.method_mut(), *request.uri_mut()) = (hyper::Method::POST, self.uri.clone());
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(frame::CONTENT_TYPE));

@@ -21,7 +21,7 @@ use crate::nats::discovery::LiveWorkers;
 use crate::nats::protocol::{KEY, KIND, WORKER, header, holders_of, subject, unavailable};
 use crate::nats::refusals::Refusals;
 use crate::nats::seal::Key;
-use crate::nats::store::{Payload, Direction, Store};
+use crate::nats::store::{Direction, Payload, Store};
 use crate::settings::Settings;
 use crate::wire::{MinimumRate, OutgoingBody, frame};
 

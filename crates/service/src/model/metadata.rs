@@ -84,6 +84,5 @@ fn write_type<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::O
 }
 
 fn read_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
-    type_named(&String::deserialize(deserializer)?)
-        .map_err(serde::de::Error::custom)
+    type_named(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }

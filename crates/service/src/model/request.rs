@@ -47,7 +47,8 @@ impl JsonOutputs {
 
     /// What each value of the answer may take as text, if any output is sent so.
     pub fn bytes_per_value(&self) -> u64 {
-        let has_json = if self.listed.is_empty() { self.unlisted } else { self.listed.contains(&true) };
+        let has_json =
+            if self.listed.is_empty() { self.unlisted } else { self.listed.contains(&true) };
         if has_json { Self::LONGEST_VALUE as u64 } else { 0 }
     }
 

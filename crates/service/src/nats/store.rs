@@ -147,7 +147,9 @@ impl Store {
         // Chunks take a 256th more than their bytes, as `check_room` counts them.
         let in_store = (capacity / 257 * 256).saturating_sub(stored + stored / 128);
         let holder = match capacity {
-            0 => "a NATS message; a larger payload needs the object store that workers make on `nats-server -js`",
+            0 => {
+                "a NATS message; a larger payload needs the object store that workers make on `nats-server -js`"
+            }
             _ => "the object store (nats.store_mib)",
         };
         AnswerLimit { bytes: in_store.max(self.largest_message() as u64), per_value: 0, holder }

@@ -1,4 +1,4 @@
-//! What HTTP and NATS share: capacity, the deadline, metrics, logs and shutdown.
+//! What HTTP and NATS share: admission, the deadline, metrics, logs and shutdown.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
-use crate::admission::{Capacity, AnswerLimit, Ticket};
+use crate::admission::{AnswerLimit, Capacity, Ticket};
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::model::{Request, Response};
@@ -39,8 +39,7 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(backend: Client, settings: &Settings) -> Self {
-        let capacity =
-            Capacity::new(&settings.limits, backend.worker().map(Worker::device_memory));
+        let capacity = Capacity::new(&settings.limits, backend.worker().map(Worker::device_memory));
         Self {
             metrics: Metrics::new(backend.worker(), &capacity),
             backend,

@@ -22,7 +22,7 @@ use crate::nats::protocol::{
     KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header,
 };
 use crate::nats::seal::Key;
-use crate::nats::store::{Payload, Direction, Store};
+use crate::nats::store::{Direction, Payload, Store};
 use crate::settings::Settings;
 
 /// How long to wait for a NATS server that may be gone, on the way out.
@@ -77,8 +77,17 @@ impl QueueMember {
             let _ = dispatcher.is_in_group.set(Box::new(move || {
                 joined.load(Ordering::Acquire) && client.connection_state() == State::Connected
             }));
-            let inner =
-                Inner { connection, store, dispatcher, group, id, device, pipeline_subjects, has_joined, store_capacity: 0.into() };
+            let inner = Inner {
+                connection,
+                store,
+                dispatcher,
+                group,
+                id,
+                device,
+                pipeline_subjects,
+                has_joined,
+                store_capacity: 0.into(),
+            };
             Ok(Self(Arc::new(inner)))
         })
     }
@@ -86,7 +95,8 @@ impl QueueMember {
     /// Takes requests from now on, until the server closes.
     pub fn join(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let Inner { connection, group, id, device, dispatcher, pipeline_subjects, .. } = &*self.0;
+            let Inner { connection, group, id, device, dispatcher, pipeline_subjects, .. } =
+                &*self.0;
             let client = &connection.client;
             let _first = connection.connected.notified().now_or_never();
             let has_store = self.make_store().await;

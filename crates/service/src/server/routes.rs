@@ -157,7 +157,8 @@ fn respond(content_type: &'static str, parts: OutgoingBody, handle: Option<Strin
 }
 
 async fn native(State(dispatcher): Shared, request: HttpRequest) -> Result<Response, Refusal> {
-    let limits = request.headers().get(ANSWER_LIMITS).map(|value| value.to_str().unwrap_or_default());
+    let limits =
+        request.headers().get(ANSWER_LIMITS).map(|value| value.to_str().unwrap_or_default());
     let limits = AnswerLimit::from_header(limits);
     let mut reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
     let answer = async { dispatcher.answer_frame(&mut reader, limits?).await }.await;

@@ -138,7 +138,9 @@ async fn read<Fields: DeserializeOwned>(
         "the frame has {} tensors, and the most is {MOST_TENSORS}",
         tensors.len()
     );
-    reader.must_hold(tensors.iter().map(|(_, TypeNumber(data_type), shape)| (*data_type, &shape[..])))?;
+    reader.must_hold(
+        tensors.iter().map(|(_, TypeNumber(data_type), shape)| (*data_type, &shape[..])),
+    )?;
     let mut named = Vec::with_capacity(tensors.len());
     for (name, TypeNumber(data_type), shape) in tensors {
         named.push((name, reader.read_tensor(data_type, shape).await?));

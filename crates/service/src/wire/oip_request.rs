@@ -13,10 +13,10 @@ use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::frame::LARGEST_HEADER;
-use super::oip_response::ResponseFormat;
 use super::body_reader::BodyReader;
+use super::frame::LARGEST_HEADER;
 use super::json_data;
+use super::oip_response::ResponseFormat;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, quoted};
 use crate::model::{JsonOutputs, Request, type_named};
@@ -265,10 +265,10 @@ fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Re
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
     let name: String = budget.parse("an input's name", input.name)?;
     let mut rest = || {
-        let data_type =
-            type_named(&budget.parse::<Cow<str>>("datatype", input.datatype)?)?;
+        let data_type = type_named(&budget.parse::<Cow<str>>("datatype", input.datatype)?)?;
         let shape: Vec<usize> = budget.parse("shape", input.shape)?;
-        let InputParameters { binary_data_size } = budget.optional("parameters", input.parameters)?;
+        let InputParameters { binary_data_size } =
+            budget.optional("parameters", input.parameters)?;
         let values = match (input.data, binary_data_size) {
             (Some(data), None) => Some(json_data::read(data.get(), data_type, &shape, ticket)?),
             (None, Some(size)) => {

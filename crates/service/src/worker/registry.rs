@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cl_actors::Device;
-use cl_actors_arrays::{DataType, TensorSpec, Environment, OPERATIONS, Operation, Parameters, Plan};
+use cl_actors_arrays::{
+    DataType, Environment, OPERATIONS, Operation, Parameters, Plan, TensorSpec,
+};
 use ring::digest;
 
 use crate::error::{Result, ensure, listed, quoted};

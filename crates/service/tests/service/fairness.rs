@@ -71,6 +71,20 @@ async fn a_front_does_not_refuse_an_answer_that_has_been_worked_out() {
 }
 
 #[tokio::test]
+async fn an_answer_that_a_front_could_not_hold_is_refused_before_its_work() {
+    let served = Served::with("").await;
+    let handle = served.client.upload(ResidentKind::Sorted, vec![i64::MAX; 1 << 16]).await.unwrap();
+    let (inner, request) =
+        (front_of(&served, "").await, Request::new("scan").parameter("values", &*handle));
+    let outer = front_of(&inner, "limits.in_flight_mib = 1").await;
+    // The scan overflows, which shows whether it has run. As JSON its answer would pass the outer limit.
+    fails(outer.client.call(request).await, "overflow", "i64");
+    let in_json = serde_json::json!({"inputs": [], "parameters": {"values": handle}});
+    outer.infer("scan", in_json).await.refuses(413, "in the front (its limits.in_flight_mib)");
+    served.ask("POST /frame", "Cl-Actors-Answer-Limits: x\r\n", b"").await.refuses(400, "header");
+}
+
+#[tokio::test]
 async fn an_upload_whose_answer_is_never_read_gives_up_its_quota() {
     let served = Served::with("limits.resident_mib = 1").await;
     let front = front_of(&served, "").await;

@@ -4,6 +4,7 @@ mod access;
 mod client;
 mod fairness;
 mod limits;
+mod narrow;
 mod numbers;
 mod pipelines;
 mod protocol;
@@ -13,7 +14,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use cl_actors::{ComputeSystem, Device};
-use cl_actors_service::{Client, Error, Request, Response, Scalar, Server, Settings, Worker};
+use cl_actors_service::{ArrayElement, Client, Error, Request, Response, Server, Settings, Worker};
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -138,7 +139,7 @@ fn fails<T>(outcome: Result<T, Error>, kind: &str, cause: &str) {
 }
 
 #[track_caller]
-fn output<T: Scalar>(response: Result<Response, Error>, name: &str) -> Vec<T> {
+fn output<T: ArrayElement>(response: Result<Response, Error>, name: &str) -> Vec<T> {
     let values = response.unwrap().take(name).unwrap().into_values();
     assert_eq!(values.data_type(), T::TYPE);
     values.into_vec().unwrap()

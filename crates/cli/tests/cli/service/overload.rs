@@ -4,13 +4,14 @@ use cl_actors_service::{Error, Request};
 use futures::future::join_all;
 use serde_json::json;
 
+use super::nats::Nats;
 use super::{client, configured};
 
 const LAUNCHES: &str = "cl_actors_device_launches_total";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn under_overload_memory_stays_near_its_limit_and_no_work_is_wasted() {
-    const LIMIT_MIB: u64 = 128;
+    const LIMIT_MIB: u64 = 32;
     let folder = configured(&format!("[limits]\nin_flight_mib = {LIMIT_MIB}\nslow_s = 300"));
     let served = folder.serve("--device portable");
     let client = client(&served.url, "[client]\nattempts = 1\n[limits]\nslow_s = 300").await;
@@ -26,7 +27,7 @@ async fn under_overload_memory_stays_near_its_limit_and_no_work_is_wasted() {
 
     // The sizes differ, so that few buffers can be used again.
     let caller = async |number: u32| {
-        let (request, mut answered, mut refused) = (sort(300_000 + 150_000 * number), 0, 0);
+        let (request, mut answered, mut refused) = (sort(75_000 + 37_500 * number), 0, 0);
         while answered < 2 {
             match client.call(request.clone()).await {
                 Ok(_) => answered += 1,
@@ -66,6 +67,26 @@ fn a_request_whose_work_or_answer_cannot_fit_is_refused_before_any_launch() {
         assert_eq!(served.metric(LAUNCHES), launches, "{model}");
     }
     assert_eq!(ask("softmax", "scores", 150_000, json!({"binary_data_output": true})).0, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_answer_that_could_not_get_back_through_nats_is_refused_before_any_launch() {
+    let (folder, nats) = (configured("[nats]\nstore_mib = 8"), Nats::start(""));
+    let worker = folder.serve(&format!("--device portable --nats {}", nats.url));
+    let small = configured("[limits]\nin_flight_mib = 2");
+    let front = small.serve(&format!("--remote {}", nats.url));
+    // The sums of bytes take eight times as much room as those do.
+    let sums = |len| Request::new("scan").input("values", vec![1u8; len]);
+    for (url, len, cause) in
+        [(&nats.url, 2 << 20, "nats.store_mib"), (&front.url, 1 << 19, "in_flight_mib")]
+    {
+        let (client, launches) = (client(url, "").await, worker.metric(LAUNCHES));
+        let error = client.call(sums(len)).await.unwrap_err();
+        assert!(error.kind() == "too_large" && error.to_string().contains(cause), "{error:?}");
+        assert_eq!(worker.metric(LAUNCHES), launches);
+        let answer = client.call(sums(len / 3)).await.unwrap().take("scan").unwrap();
+        assert_eq!(answer.shape(), [len / 3]);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
