@@ -130,7 +130,7 @@ impl SmallKernel {
         let len = |(.., [rows, columns]): &Operands| (rows * columns) as usize;
         let declared = program
             .kernel::<Operands>("each")
-            .named(&name.to_lowercase())
+            .named(&if let Self::Whole = self { "matvec".to_owned() } else { name.to_lowercase() })
             .input()
             .input()
             .scalar_sent()

@@ -5,12 +5,11 @@ use std::fmt::Debug;
 use bytemuck::cast_slice;
 use cl_actors_kernels::{Bool, DataType, Value, f16};
 
-use super::dispatch::with_element;
+use super::dispatch::{with_element, with_type};
 use super::scalar::Scalar;
 use super::values::{ArrayElement, Values};
 use crate::error::{Error, Result};
 use crate::message::invalid;
-use crate::with_type;
 
 impl Values {
     /// A copy of the values in their [wide](DataType::wide) type.

@@ -27,6 +27,8 @@ macro_rules! with_type {
     };
 }
 
+pub(crate) use with_type;
+
 macro_rules! define_with_element {
     ($($variant:ident: $type:ident, $name:literal, $class:ident, $wide:ident;)*) => {
         /// Evaluates `$body` with `$T` standing for a [`DataType`]'s own Rust type.

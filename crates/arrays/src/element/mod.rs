@@ -11,7 +11,7 @@ mod values;
 pub use cl_actors_kernels::DataType;
 pub(crate) use decimal::whole_value;
 pub use decimal::{parse_number, parse_rounding};
-pub(crate) use dispatch::{bits_type, with_bits, with_element};
+pub(crate) use dispatch::{bits_type, with_bits, with_element, with_type};
 pub(crate) use exact::EXACT_INTEGERS;
 pub use exact::Exact;
 pub use scalar::Scalar;

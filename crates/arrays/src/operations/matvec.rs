@@ -252,7 +252,7 @@ fn check_bounds(a: &[f64], x: &[f64], Size { rows, columns, layout }: Size) -> R
         bounds[row] += (entry * x[column]).abs();
     }
     if bounds.iter().any(|&bound| bound >= EXACT_INTEGERS) {
-        return Err(Error::Overflow(INEXACT_PRODUCT.to_owned()));
+        return Err(Error::Overflow(format!("matvec: overflow: {INEXACT_PRODUCT}")));
     }
     Ok(())
 }

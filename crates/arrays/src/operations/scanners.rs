@@ -10,12 +10,11 @@ use futures::future::BoxFuture;
 use super::accumulate::{Accumulation, with_accumulator};
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Storage, cast, in_kind};
-use crate::element::{ArrayElement, DataType, Exact, Scalar, Values};
+use crate::element::{ArrayElement, DataType, Exact, Scalar, Values, with_type};
 use crate::error::Result;
 use crate::jobs::Spawning;
 use crate::parameter::Parameters;
 use crate::small_kernels::Bytes;
-use crate::with_type;
 
 /// What the parameters `op`, `inclusive` and `init` ask for.
 #[derive(Clone, Copy)]

@@ -8,14 +8,13 @@ use futures::future::BoxFuture;
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Array, Outline, Preparation, Storage, in_kind};
 use crate::context::CallContext;
-use crate::element::{DataType, Scalar, Values};
+use crate::element::{DataType, Scalar, Values, with_type};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::offload::offload;
 use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
-use crate::with_type;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "search",

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use super::definition::{Argument, Definition, Fields, KernelStep, OperationStep, Step};
 use super::expression::{Arithmetic, Leaf};
 use super::operation_step::type_in_plan;
-use crate::element::{DataType, MOST_DIMENSIONS};
+use crate::element::{DataType, MOST_DIMENSIONS, with_type};
 use crate::error::Result;
 use crate::message::{ensure, invalid, listed};
 use crate::names::{MOST_TENSORS, check_name, check_version};
 use crate::operation::Operation;
-use crate::with_type;
 
 /// What a definition can refer to outside itself.
 #[derive(Clone, Copy, Debug)]

@@ -11,10 +11,9 @@ use super::definition::{Argument, KernelStep};
 use super::scope::Scope;
 use crate::array::{Array, Outline, cast};
 use crate::context::CallContext;
-use crate::element::{DataType, count_of, with_element};
+use crate::element::{DataType, count_of, with_element, with_type};
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::with_type;
 
 type Part = Box<dyn Any + Send>;
 

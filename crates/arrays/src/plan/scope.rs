@@ -6,11 +6,10 @@ use super::bounds::upper_bound;
 use super::definition::{Fields, Input};
 use super::expression::{Arithmetic, Leaf};
 use crate::array::{Array, Outline};
-use crate::element::{Exact, Scalar};
+use crate::element::{Exact, Scalar, with_type};
 use crate::error::Result;
 use crate::message::{ensure, invalid, listed};
 use crate::parameter::{Parameter, Parameters};
-use crate::with_type;
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
