@@ -1,10 +1,10 @@
-//! Rows that add up others, as a spreadsheet has them. Read as data, they would count twice.
+//! Finds rows that add up others, as spreadsheets have them. Read as data, they would count twice.
 //!
 //! A row labelled just "Total" is one. A label that only has such a word, as "East Total" or
 //! "Total Recall" does, makes a suspect, and the row's value decides.
 
-/// The first five are labels in any cell, the last three only make suspects, and those between
-/// are labels in a row's first cell.
+/// The first five words label a total in any cell, and the next nine do in a row's first cell. The
+/// last three only make a row a suspect.
 const WORDS: &str = "total,totals,subtotal,grand total,insgesamt,sum,average,mean,summe,gesamt,gesamtergebnis,somme,totale,totaal,all,overall,ergebnis";
 pub const IN_ANY_CELL: usize = 5;
 const IN_FIRST_CELL: usize = 14;
@@ -20,6 +20,12 @@ const TOLERANCE: f64 = 0.005;
 pub fn is_label(cell: &[u8], count: usize) -> bool {
     let cell = cell.strip_suffix(b":").unwrap_or(cell);
     WORDS.split(',').take(count).any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether a label is one that a spreadsheet gives a subtotal, as "East Total" is. It need not be
+/// a sum of the rows above, since a pivot table's column may hold their maximum or mean.
+pub fn is_subtotal(label: &[u8]) -> bool {
+    label.ends_with(b" Total") && !label.ends_with(b", Total")
 }
 
 /// A row's label, and whether that makes it a total for sure.
@@ -39,7 +45,7 @@ pub struct Sum(pub f64, pub usize);
 
 pub struct Suspect {
     pub line: usize,
-    /// Its first byte in the text.
+    /// The offset of the row in the text.
     pub offset: usize,
     pub label: String,
     pub value: f64,
@@ -49,7 +55,7 @@ pub struct Suspect {
 /// rows above them, back to an earlier total, or of those below them, down to the next suspect.
 #[derive(Default)]
 pub struct Totals {
-    /// Of all rows but the totals: now, and after each total.
+    /// The sum of all rows so far that are no totals. `marks` holds its value after each total.
     all: Sum,
     marks: Vec<Sum>,
     /// The last suspect, unless it is a total of the rows above it, with `all` after it.
@@ -76,7 +82,14 @@ impl Totals {
         }
     }
 
-    /// Among many suspects some match by chance. So half of them must, or the last row, and 0 proves nothing.
+    /// The last row so far, if it is the only suspect and does not add up the others.
+    pub fn unproven_last(&self) -> Option<&Suspect> {
+        let (row, after) = self.open.as_ref()?;
+        (self.suspects == 1 && after.1 == self.all.1).then_some(row)
+    }
+
+    /// The suspects that are totals. Some may match by chance, so the last row or half of the
+    /// suspects must match, and a value of 0 proves nothing.
     pub fn finish(mut self) -> Vec<Suspect> {
         let ends_with_one = self.marks.last().is_some_and(|mark| mark.1 == self.all.1);
         self.close();
