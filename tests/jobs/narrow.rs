@@ -61,7 +61,8 @@ fn moves_agree<T: Value<Wide: Sample>>(device: &Device, tuning: Tuning, lens: &[
         let (values, context) = (pod_collect_to_vec::<u8, T>(&bytes), (T::TYPE, tuning, len));
         let mut sorted = values.clone();
         sorted.sort_by(order);
-        let same = |got: &[T], expected: &[T]| cast_slice::<_, u8>(got) == cast_slice(expected);
+        let same =
+            |got: &[T], expected: &[T]| cast_slice::<_, u8>(got) == cast_slice::<_, u8>(expected);
         assert!(same(&wait(sort.send(values.clone())), &sorted), "{context:?}");
 
         let (firsts, lengths): (Vec<T>, Vec<u64>) = sorted

@@ -51,7 +51,8 @@ fn agrees_with_a_loop<T: Sample, S: Sample + Holds<T>>(
             .windows(2)
             .map(|ends| plain_loop(&values[ends[0]..ends[1]], op, inclusive, start))
             .unzip();
-        let reply = scanner.send(values, offsets.iter().map(|&offset| offset as u64).collect::<Vec<_>>());
+        let reply =
+            scanner.send(values, offsets.iter().map(|&offset| offset as u64).collect::<Vec<_>>());
         if overflows.contains(&true) {
             fails(reply, ErrorKind::Overflow, &[]);
         } else {
@@ -96,9 +97,10 @@ fn floats_keep_their_promises_in_each_segment() {
         .collect();
     for tuning in distinct(tunings(&device)) {
         let scanner = wait(Scan::<f64>::inclusive().tuning(tuning).segmented(&device));
-        let sums = wait(
-            scanner.send(values.clone(), (0..=300_000).step_by(75_000).chain([300_000]).collect::<Vec<_>>()),
-        );
+        let sums = wait(scanner.send(
+            values.clone(),
+            (0..=300_000).step_by(75_000).chain([300_000]).collect::<Vec<_>>(),
+        ));
         for index in (1..values.len()).filter(|index| index % 75_000 != 0) {
             assert!(
                 sums[index] >= sums[index - 1]

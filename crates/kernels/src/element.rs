@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Debug, Display};
 use std::ops::{Add, Sub};
+use std::str::FromStr;
 
 use cl_actors::bytemuck::{Pod, Zeroable};
 use cl_actors::{Device, Element, Error, Result, f16};
@@ -45,7 +46,7 @@ pub enum Class {
 #[expect(private_bounds)]
 pub trait Value: Element + PartialOrd + Default + Debug + Display + Sealed {
     /// Its row in the table.
-    const TYPE: ElementType;
+    const TYPE: DataType;
 
     /// The type that kernels compute with: itself, or for a type below 32 bits the one that holds it.
     type Wide: Holds<Self>;
@@ -56,12 +57,13 @@ trait Sealed {}
 macro_rules! table {
     ($($variant:ident: $type:ident, $name:literal, $class:ident, $wide:ident;)*) => {
         /// A [`Value`] type, known at run time.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum ElementType {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        pub enum DataType {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
         }
 
-        impl ElementType {
+        impl DataType {
             /// Every type.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
@@ -86,7 +88,7 @@ macro_rules! table {
             }
 
             /// The type that holds its bits in OpenCL C. A device need not have variables of `half`.
-            pub(crate) const fn in_kernels(self) -> &'static str {
+            pub const fn in_kernels(self) -> &'static str {
                 match self.as_stored() { $(Self::$variant => <$type as Element>::NAME,)* }
             }
         }
@@ -95,7 +97,7 @@ macro_rules! table {
             impl Sealed for $type {}
 
             impl Value for $type {
-                const TYPE: ElementType = ElementType::$variant;
+                const TYPE: DataType = DataType::$variant;
                 type Wide = $wide;
             }
         )*
@@ -104,7 +106,35 @@ macro_rules! table {
 
 element_types!(table);
 
-impl ElementType {
+impl DataType {
+    /// The types that results can have; see [`Number`].
+    pub const NUMBERS: [Self; 6] =
+        [Self::U32, Self::I32, Self::U64, Self::I64, Self::F32, Self::F64];
+
+    /// Whether it is a float of any width.
+    pub fn is_float(self) -> bool {
+        self.class() == Class::Float
+    }
+
+    /// Whether it has fewer than 32 bits, so that kernels widen it as they load it.
+    pub fn is_narrow(self) -> bool {
+        self != self.wide()
+    }
+
+    /// The type of sums of such values. Integer sums have 64 bits, as in NumPy.
+    pub fn of_sums(self) -> Self {
+        match self.wide() {
+            Self::U32 => Self::U64,
+            Self::I32 => Self::I64,
+            wide => wide,
+        }
+    }
+
+    /// The type that linear algebra works in, for inputs of these types.
+    pub fn float_for(types: &[Self]) -> Self {
+        if types.iter().all(|own| own.wide() == Self::F32) { Self::F32 } else { Self::F64 }
+    }
+
     /// The unsigned integer of the same size.
     pub(crate) const fn unsigned(self) -> Self {
         [Self::U8, Self::U16, Self::U32, Self::U64][self.bytes().ilog2() as usize]
@@ -116,9 +146,22 @@ impl ElementType {
     }
 }
 
-impl Display for ElementType {
+impl Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+/// Reads a type's [`name`](DataType::name), in any letter case.
+impl FromStr for DataType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.iter().find(|known| known.name().eq_ignore_ascii_case(name));
+        found.copied().ok_or_else(|| {
+            let known = Vec::from_iter(Self::ALL.iter().map(|known| known.name())).join(", ");
+            Error::invalid(format!("{name:?} is not one of {known}"))
+        })
     }
 }
 

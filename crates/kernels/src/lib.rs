@@ -34,7 +34,7 @@ pub use blocks::{Expression, Op};
 pub use cl_actors::f16;
 pub use custom::{Map, Operator};
 pub use eigen::{Eigen, MAX_ORDER, Tridiagonal};
-pub use element::{Bool, Class, ElementType, Float, Holds, Number, Value};
+pub use element::{Bool, Class, DataType, Float, Holds, Number, Value};
 pub use job::{Arrays, Job};
 pub use matvec::{Layout, MatVec, Matrix};
 pub use reduce::{Reduce, ReduceChunks, ReduceInput, Reducer};

@@ -10,7 +10,7 @@ use std::time::Instant;
 use super::slab::Slabs;
 use crate::driver::{Buffer, Event, Pinned, Queue};
 use crate::error::Result;
-use crate::pipeline::Request;
+use crate::pipeline::RequestState;
 
 /// A lane that never falls quiet still gets an event after this many commands.
 const COMMANDS_PER_EVENT: u64 = 64;
@@ -39,7 +39,7 @@ pub(super) struct Lane {
     pub waiting_since: Option<Instant>,
     /// Each entry stands with the count at which it falls due.
     pub events: VecDeque<(u64, Arc<Event>)>,
-    pub requests: VecDeque<(u64, Arc<Request>)>,
+    pub requests: VecDeque<(u64, Arc<RequestState>)>,
     /// The ends of full launches' worth of work, each with the id of its request.
     pub full_launches: VecDeque<(u64, u64)>,
     pub waiters: Vec<(u64, Waiter)>,

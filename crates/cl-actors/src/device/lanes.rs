@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::lane::{Lane, MarkerRead, Point, Waiter};
 use crate::driver::Event;
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::Request;
+use crate::pipeline::RequestState;
 
 /// With more pipelines busy at once than this, some share a lane. Timed requests have as many again.
 const MAX_LANES: usize = 16;
@@ -42,7 +42,7 @@ pub(super) struct Lanes {
 pub(super) struct Due {
     pub progressed: bool,
     pub busy: bool,
-    requests: Vec<Arc<Request>>,
+    requests: Vec<Arc<RequestState>>,
     waiters: Vec<Waiter>,
     failure: Option<Error>,
 }

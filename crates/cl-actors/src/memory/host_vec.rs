@@ -5,7 +5,7 @@ use std::any::{Any, TypeId};
 use super::Element;
 use crate::device::{Device, poison};
 use crate::error::{Error, Result};
-use crate::pipeline::Request;
+use crate::pipeline::RequestState;
 
 /// A `Vec` or a `PinnedVec` of any element type.
 pub(crate) trait HostVec: Any + Send {
@@ -39,7 +39,7 @@ impl dyn HostVec {
     }
 
     /// Leaves an uploaded vector with its request, whose answer may reuse the memory.
-    pub fn recycle(self: Box<Self>, request: &Request) {
+    pub fn recycle(self: Box<Self>, request: &RequestState) {
         request.keep_spare(Box::new(self));
     }
 }
@@ -77,7 +77,7 @@ impl HostType {
     pub fn filled(
         self,
         device: &Device,
-        request: &Request,
+        request: &RequestState,
         bytes: usize,
         overwrite: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Box<dyn HostVec>> {

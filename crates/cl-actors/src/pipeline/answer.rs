@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::Parcel;
-use super::request::{Next, Request};
+use super::request::{Next, RequestState};
 use crate::error::{Error, Result};
 
 /// The longest that polling keeps the caller's executor from its other tasks.
@@ -41,7 +41,7 @@ pub(super) struct Answer {
 
 impl Answer {
     /// An answer within `poll` counts as quick.
-    pub fn to(request: Request, poll: Duration, callers: &Arc<Callers>) -> (Next, Self) {
+    pub fn to(request: RequestState, poll: Duration, callers: &Arc<Callers>) -> (Next, Self) {
         let (sender, receiver) = oneshot::channel();
         let next = Next::new(Arc::new(request), |result, request| {
             // Whoever has the answer finds the permit free.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::request::{Progress, Tokens};
 use super::threads::spawn;
-use super::{Next, Parcel, Pipeline, Request, Stage, Visit, fresh_id, pack, unpack};
+use super::{Next, Parcel, Pipeline, RequestState, Stage, Visit, fresh_id, pack, unpack};
 use crate::error::{Error, Result};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
@@ -129,8 +129,13 @@ impl Batcher {
         }
         self.count(inputs.len());
         let progress = Arc::new(Progress::new(self.name.clone()));
-        let request =
-            Request::new(self.id, progress, &self.together.setting().systems, None, Tokens::new());
+        let request = RequestState::new(
+            self.id,
+            progress,
+            &self.together.setting().systems,
+            None,
+            Tokens::new(),
+        );
         let scatter = self.scatter;
         self.together.run(
             (self.gather)(inputs),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::parcel::Pairs;
-use super::{Next, Parcel, Request, Setting, Stage, host, pack, unpack};
+use super::{Next, Parcel, RequestState, Setting, Stage, host, pack, unpack};
 use crate::error::{Error, Result, guarded};
 
 type Condition = Arc<dyn Fn(&dyn Any) -> bool + Send + Sync>;
@@ -113,7 +113,7 @@ impl Join {
         [Self::branch(join.clone(), request.clone(), 0), Self::branch(join, request, 1)]
     }
 
-    fn branch(join: Arc<Mutex<Self>>, request: Arc<Request>, side: usize) -> Next {
+    fn branch(join: Arc<Mutex<Self>>, request: Arc<RequestState>, side: usize) -> Next {
         Next::new(request, move |result, request| {
             drop(request);
             let mut join = join.lock();

@@ -30,7 +30,7 @@ pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
 pub(crate) use reply::Pending;
 pub use reply::{Refused, Reply};
-pub(crate) use request::{AtStage, Next, Request, Visit, fresh_id};
+pub(crate) use request::{AtStage, Next, RequestState, Visit, fresh_id};
 pub(crate) use stage::Stage;
 pub use threads::block_on;
 pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};

@@ -11,7 +11,7 @@ use tokio::time::Sleep;
 
 use super::admission::Setting;
 use super::answer::{Answer, Callers};
-use super::request::{Progress, Request, Visit, fresh_id};
+use super::request::{Progress, RequestState, Visit, fresh_id};
 use super::threads::timers;
 use super::{Parcel, unpack};
 use crate::error::{Error, Result};
@@ -99,7 +99,7 @@ impl Pending {
         Self::new(&name.clone(), |progress| async move {
             let tokens = setting.systems.iter().map(|system| system.requests.token()).collect();
             let (next, answer) = Answer::to(
-                Request::new(fresh_id(), progress, &setting.systems, None, tokens),
+                RequestState::new(fresh_id(), progress, &setting.systems, None, tokens),
                 setting.poll,
                 &callers,
             );

@@ -45,7 +45,7 @@ impl Progress {
 
 /// A request lasts until it is answered and the device has done its work; so does its permit.
 #[derive(Debug)]
-pub(crate) struct Request {
+pub(crate) struct RequestState {
     pub id: u64,
     /// How much work its kernels have been launched with; see `LaneGuard::launch`.
     pub work: AtomicU64,
@@ -68,7 +68,7 @@ pub(crate) fn fresh_id() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-impl Request {
+impl RequestState {
     pub(super) fn new(
         pipeline: u64,
         progress: Arc<Progress>,
@@ -118,7 +118,7 @@ impl Request {
     }
 }
 
-impl Drop for Request {
+impl Drop for RequestState {
     fn drop(&mut self) {
         // Freeing gigabytes takes long, and this may be a device's thread.
         if !self.spares.get_mut().is_empty() {
@@ -128,23 +128,23 @@ impl Drop for Request {
     }
 }
 
-type Then = Box<dyn FnOnce(Result<Parcel>, Arc<Request>) + Send>;
+type Then = Box<dyn FnOnce(Result<Parcel>, Arc<RequestState>) + Send>;
 
 /// The rest of a request's way.
 pub(crate) struct Next {
-    request: Arc<Request>,
+    request: Arc<RequestState>,
     then: Then,
 }
 
 impl Next {
     pub fn new(
-        request: Arc<Request>,
-        then: impl FnOnce(Result<Parcel>, Arc<Request>) + Send + 'static,
+        request: Arc<RequestState>,
+        then: impl FnOnce(Result<Parcel>, Arc<RequestState>) + Send + 'static,
     ) -> Self {
         Self { request, then: Box::new(then) }
     }
 
-    pub(super) fn request(&self) -> &Arc<Request> {
+    pub(super) fn request(&self) -> &Arc<RequestState> {
         &self.request
     }
 
@@ -187,7 +187,7 @@ impl Next {
 /// A request at a stage.
 #[derive(Clone, Debug)]
 pub(crate) struct AtStage {
-    pub request: Arc<Request>,
+    pub request: Arc<RequestState>,
     pub stage: Arc<str>,
     pub span: tracing::Span,
 }

@@ -11,7 +11,7 @@ use super::Parcel;
 use super::admission::{Admission, Limits, Permit, Setting};
 use super::answer::Answer;
 use super::reply::Pending;
-use super::request::{Next, Progress, Request, Tokens, Visit};
+use super::request::{Next, Progress, RequestState, Tokens, Visit};
 use super::threads::{INSIDE_STAGE, spawn};
 use crate::error::{Error, Result, guarded};
 
@@ -141,7 +141,7 @@ impl Stage {
         tokens: Tokens,
     ) -> Answer {
         let StageInner { setting, admission, .. } = &*self.0;
-        let request = Request::new(admission.id, progress, &setting.systems, permit, tokens);
+        let request = RequestState::new(admission.id, progress, &setting.systems, permit, tokens);
         let (next, answer) = Answer::to(request, setting.poll, &admission.callers);
         self.run(input, next);
         answer

@@ -3,7 +3,7 @@
 use cl_actors::Result;
 
 use super::source::{Source, with_file};
-use crate::element::{Class, ElementType, Number, require};
+use crate::element::{Class, DataType, Number, require};
 
 /// The operator that a job folds with. As in NumPy, a NaN wins every `Min` and `Max`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl Op {
     }
 
     /// The same in OpenCL C.
-    pub(crate) fn identity_in_kernels(self, number: ElementType) -> String {
+    pub(crate) fn identity_in_kernels(self, number: DataType) -> String {
         let limit = |end| format!("{}_{end}", number.in_kernels().to_uppercase());
         match (self, number.class()) {
             (Self::Sum, Class::Float) => "-0.0f".to_owned(),
@@ -43,13 +43,13 @@ impl Op {
 
 impl Source {
     /// `operator.cl`, for results of this type.
-    pub fn operator(self, op: Op, result: ElementType) -> Result<Self> {
+    pub fn operator(self, op: Op, result: DataType) -> Result<Self> {
         require(result.in_kernels(), self.device())?;
         let is_float = result.class() == Class::Float;
         let soft = is_float && op == Op::Sum && !self.device().info().has_f64;
         let accumulator = match op {
-            Op::Sum if soft => ElementType::U64,
-            Op::Sum if is_float => ElementType::F64,
+            Op::Sum if soft => DataType::U64,
+            Op::Sum if is_float => DataType::F64,
             Op::Sum => result.unsigned(),
             Op::Min | Op::Max => result,
         };
@@ -71,7 +71,7 @@ impl Source {
 
     /// The operator of a job that scans counts, whatever its values are.
     pub fn counting(self) -> Result<Self> {
-        self.operator(Op::Sum, ElementType::U64)
+        self.operator(Op::Sum, DataType::U64)
     }
 
     /// `users_operator.cl`, after the user's expression, for elements of so many bytes.

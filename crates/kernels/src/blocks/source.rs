@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use cl_actors::{Device, Program, Result};
 
 use super::users_names::kept_apart;
-use crate::element::{Class, ElementType, require};
+use crate::element::{Class, DataType, require};
 use crate::shape::Shape;
 
 /// How far ahead of its own tile a work-group has the cache read. Enough to cover the wait for
@@ -57,11 +57,11 @@ impl Source {
     }
 
     /// `values.cl`, for an array of this type.
-    pub fn values(self, stored: ElementType) -> Result<Self> {
+    pub fn values(self, stored: DataType) -> Result<Self> {
         require(stored.in_kernels(), &self.device)?;
         let [in_memory, loaded] = [stored, stored.wide()].map(|of| (of.in_kernels(), of.bytes()));
-        let source = self.flag("IS_HALF", stored == ElementType::F16);
-        Ok(source.flag("IS_BOOL", stored == ElementType::Bool).loads(in_memory, loaded))
+        let source = self.flag("IS_HALF", stored == DataType::F16);
+        Ok(source.flag("IS_BOOL", stored == DataType::Bool).loads(in_memory, loaded))
     }
 
     /// `values.cl`, for the elements of a user's expression.
@@ -85,7 +85,7 @@ impl Source {
     }
 
     /// `order.cl`, for values of this type.
-    pub fn order(self, ordered: ElementType) -> Result<Self> {
+    pub fn order(self, ordered: DataType) -> Result<Self> {
         require(ordered.in_kernels(), &self.device)?;
         let source = self
             .define("ORDERED", ordered.in_kernels())
@@ -104,7 +104,7 @@ impl Source {
     }
 
     /// `warp.cl`, after the groups, for lanes that exchange values of this type.
-    pub fn warps(self, exchanged: ElementType) -> Self {
+    pub fn warps(self, exchanged: DataType) -> Self {
         let source = self.define("ACC", exchanged.in_kernels());
         with_file!(source.define("ACC_BYTES", exchanged.bytes()), "warp.cl")
     }

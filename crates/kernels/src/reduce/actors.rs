@@ -4,7 +4,7 @@ use cl_actors::{Device, Error, Result};
 
 use super::routes::ReduceActors;
 use crate::blocks::{Op, Source, with_file};
-use crate::element::{Class, ElementType, require};
+use crate::element::{Class, DataType, require};
 use crate::route::{Bytes, Needs};
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
@@ -16,8 +16,8 @@ const PARTIAL_BYTES: usize = 16;
 #[derive(Clone, Copy)]
 pub(super) struct Reduction {
     pub op: Op,
-    pub value: ElementType,
-    pub result: ElementType,
+    pub value: DataType,
+    pub result: DataType,
     pub is_index: bool,
     pub wrapping: bool,
     pub tuning: Option<Tuning>,

@@ -13,7 +13,7 @@ pub use reducer::{ReduceChunks, ReduceInput, Reducer};
 pub(crate) use routes::ReduceActors;
 
 use crate::blocks::Op;
-use crate::element::{ElementType, Holds, Value};
+use crate::element::{DataType, Holds, Value};
 use crate::tuning::Tuning;
 
 /// Which reduction to make, of values of type `T` into a result of type `S`.
@@ -70,7 +70,7 @@ impl<T: Value, S: Holds<T>> Reduce<T, S> {
         Ok(Reducer::new(device, self.untyped(u64::TYPE, true).spawn(device).await?))
     }
 
-    fn untyped(self, result: ElementType, is_index: bool) -> Reduction {
+    fn untyped(self, result: DataType, is_index: bool) -> Reduction {
         let Self { op, wrapping, tuning, .. } = self;
         Reduction { op, value: T::TYPE, result, is_index, wrapping, tuning }
     }

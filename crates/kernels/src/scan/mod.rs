@@ -21,7 +21,7 @@ pub use segments::SegmentedScanner;
 pub use three_phase::{Phases, Tiles};
 
 use crate::blocks::Op;
-use crate::element::{ElementType, Holds, Value, bits_of};
+use crate::element::{DataType, Holds, Value, bits_of};
 use crate::route::Bytes;
 use crate::tuning::Tuning;
 
@@ -170,7 +170,7 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
 /// The exclusive sums of another job's counts, which tell where its tiles write.
 pub(crate) async fn of_counts(
     device: &Device,
-    count: ElementType,
+    count: DataType,
     tuning: Tuning,
 ) -> Result<Pipeline<Bytes, Bytes>> {
     let source = ScanSource::of_numbers(device, Op::Sum, [count; 2], Some(tuning))?;

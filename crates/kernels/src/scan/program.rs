@@ -3,7 +3,7 @@
 use cl_actors::{Device, Error, Program, Result};
 
 use crate::blocks::{Op, Source, users_partial_bytes, with_file};
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::route::Bytes;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
@@ -22,12 +22,12 @@ pub(crate) struct Start {
 pub(crate) struct ScanOptions {
     pub inclusive: bool,
     /// The type that a sum must fit, unless it may wrap.
-    pub checked: Option<ElementType>,
+    pub checked: Option<DataType>,
 }
 
 impl ScanOptions {
     pub fn overflow(self) -> Error {
-        let name = self.checked.map_or("its type", ElementType::name);
+        let name = self.checked.map_or("its type", DataType::name);
         Error::Overflow(format!("a running sum does not fit {name}"))
     }
 }
@@ -51,7 +51,7 @@ impl ScanSource {
     pub fn of_numbers(
         device: &Device,
         op: Op,
-        [value, result]: [ElementType; 2],
+        [value, result]: [DataType; 2],
         tuning: Option<Tuning>,
     ) -> Result<Self> {
         let tuning = Tuning::or_best(tuning, device.info())?;

@@ -4,7 +4,7 @@ use cl_actors::{Device, Error, MemRef, NdRange, Pipeline, Program, Result};
 
 use super::tree::{CHECK_LEN, Tree};
 use crate::blocks::{Source, with_file};
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::route::Bytes;
 use crate::shape::Shape;
 
@@ -51,7 +51,7 @@ macro_rules! searching {
 }
 
 impl SearchActors {
-    pub async fn spawn(device: &Device, element: ElementType, shape: Shape) -> Result<Self> {
+    pub async fn spawn(device: &Device, element: DataType, shape: Shape) -> Result<Self> {
         let key_bytes = element.bytes();
         let tree = Tree::new(key_bytes, shape, device.info());
         let program = build(device, element, tree).await?;
@@ -110,7 +110,7 @@ impl SearchActors {
     }
 }
 
-async fn build(device: &Device, element: ElementType, tree: Tree) -> Result<Program> {
+async fn build(device: &Device, element: DataType, tree: Tree) -> Result<Program> {
     let source = Source::new(device)
         .order(element)?
         .groups(tree.shape, tree.group_size)?

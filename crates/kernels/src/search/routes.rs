@@ -5,7 +5,7 @@ use cl_actors::{ArrayKind, Device, Pipeline, Result};
 use super::actors::{BOTH, FOUND, Indexed, SearchActors, Wants};
 use crate::batch::Batches;
 use crate::chunks::in_chunks;
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only};
 use crate::shape::Shape;
 
@@ -36,7 +36,7 @@ fn chunk_len(device: &Device) -> usize {
 }
 
 impl SearchRoutes {
-    pub async fn spawn(device: &Device, element: ElementType, shape: Shape) -> Result<Self> {
+    pub async fn spawn(device: &Device, element: DataType, shape: Shape) -> Result<Self> {
         let SearchActors { check, index, few, many } =
             SearchActors::spawn(device, element, shape).await?;
         let (key_bytes, chunk_bytes) = (element.bytes(), chunk_len(device) * element.bytes());

@@ -4,7 +4,7 @@ use cl_actors::{Error, Pipeline, Program, Result};
 
 use super::program::{Selection, Test};
 use crate::blocks::look_back_words;
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::route::{Bytes, Needs, Route, at_once};
 use crate::scan;
 use crate::tuning::Tiling;
@@ -97,7 +97,7 @@ async fn select(
     let (count, write) = unsafe { (count.spawn(), write.spawn()) };
     Ok(write.await?
         * Pipeline::rearrange(|(bases, (values, flags))| (values, flags, bases))
-        * scan::of_counts(program.device(), ElementType::U64, tiling.tuning).await?.carrying()
+        * scan::of_counts(program.device(), DataType::U64, tiling.tuning).await?.carrying()
         * Pipeline::rearrange(|(values, flags, counts)| (counts, (values, flags)))
         * count.await?)
 }

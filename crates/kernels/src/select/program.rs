@@ -3,7 +3,7 @@
 use cl_actors::{Program, Result};
 
 use crate::blocks::{Source, with_file};
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
@@ -19,7 +19,7 @@ pub(super) struct Selection {
     /// With the predicate, if there is one.
     pub source: Source,
     pub test: Test,
-    pub element: ElementType,
+    pub element: DataType,
     pub tuning: Tuning,
 }
 

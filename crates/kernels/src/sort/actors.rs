@@ -7,7 +7,7 @@ use cl_actors::{Device, Error, NdRange, Pipeline, Program, Result};
 
 use super::sizes::{DIGITS, SortSizes};
 use crate::blocks::{Source, with_file};
-use crate::element::ElementType;
+use crate::element::DataType;
 use crate::route::{Bytes, Needs, Route, at_once};
 use crate::scan;
 use crate::shape::Shape;
@@ -41,7 +41,7 @@ const COUNT_BYTES: usize = size_of::<u32>();
 /// A [`Sort`](super::Sort) without its types.
 pub(super) struct Sorting {
     pub device: Device,
-    pub key: ElementType,
+    pub key: DataType,
     pub descending: bool,
     pub payload: Payload,
     pub tuning: Tuning,
@@ -160,7 +160,7 @@ async fn three_phases(program: &Program, sizes: SortSizes) -> Result<Pipeline<Pa
         .range(move |(keys, ..)| tiling.each_tile(keys));
     // SAFETY: the kernel stays below the length, and writes each count of its tile.
     let count = unsafe { count.direct().spawn() }.await?;
-    let scan = scan::of_counts(program.device(), ElementType::U32, tiling.tuning).await?;
+    let scan = scan::of_counts(program.device(), DataType::U32, tiling.tuning).await?;
     let pass = Pipeline::rearrange(|(keys, values, _, byte): CountedPass| (keys, values, byte))
         * scatter(program, sizes).await?
         * Pipeline::rearrange(|(places, (keys, values, byte))| (keys, values, places, byte))
