@@ -6,7 +6,7 @@ use cl_actors_kernels::{
     Bool, Holds, Map, Op, Reduce, Scan, Search, Select, Sort, Tuning, Value, f16,
 };
 use cl_actors_tests::{
-    Sample, assert_same, device, fails, numpy_order, on_oclgrind, seeded, small_tunings, wait,
+    Sample, assert_same, device, fails, numpy_order, on_oclgrind_with, seeded, small_tunings, wait,
 };
 use rand::RngExt;
 
@@ -70,7 +70,8 @@ fn moves_agree<T: Value<Wide: Sample>>(device: &Device, tuning: Tuning, lens: &[
             .map(|run| (run[0], run.len() as u64))
             .unzip();
         let got = wait(runs.send(sorted.clone()));
-        assert!(same(&got.0, &firsts) && got.1 == lengths, "{context:?}");
+        assert_eq!(got.1, lengths, "{context:?}");
+        assert!(same(&got.0, &firsts), "{context:?}");
 
         let below = |key| sorted.partition_point(|value| order(value, key).is_lt()) as u64;
         let lower = wait(search.send(sorted.clone(), values.clone())).lower;
@@ -105,7 +106,7 @@ fn scans_and_reductions_widen_as_they_load() {
 #[test]
 fn sorts_selections_and_searches_keep_the_type() {
     let device = device();
-    let cases = [moves_agree::<i8>, moves_agree::<u16>, moves_agree::<Bool>, moves_agree::<f16>];
+    let cases = [moves_agree::<i8>, moves_agree::<i16>, moves_agree::<Bool>, moves_agree::<f16>];
     for (turn, case) in cases.into_iter().enumerate() {
         tunings_for(&device, turn).into_iter().for_each(|tuning| case(&device, tuning, &LENS));
     }
@@ -113,7 +114,8 @@ fn sorts_selections_and_searches_keep_the_type() {
 
 #[test]
 fn narrow_loads_are_clean_under_oclgrind() {
-    on_oclgrind(|| {
+    // Optimised, these kernels have 128-bit integers, which Oclgrind cannot run.
+    on_oclgrind_with("-cl-opt-disable", || {
         let device = device();
         let tuning = *small_tunings(&device).last().unwrap();
         folds_agree::<u8, u64>(&device, tuning, &[1101]);

@@ -73,7 +73,7 @@ fn oclgrind_takes_work_from_several_threads() {
 
 #[test]
 fn oclgrind_does_notice_a_race() {
-    let reports = oclgrind_reports(|| {
+    let reports = oclgrind_reports("", || {
         let program =
             wait(device().build("kernel void race(global int* x) { x[0] = get_global_id(0); }"));
         let declared = program

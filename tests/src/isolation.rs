@@ -43,7 +43,7 @@ pub fn on_pocl(variables: &[(&str, &str)], test: impl FnOnce()) {
 }
 
 /// Runs `test` with Oclgrind as the only device, and gives what that reported. `None` in the child.
-pub fn oclgrind_reports(test: impl FnOnce()) -> Option<String> {
+pub fn oclgrind_reports(build_options: &str, test: impl FnOnce()) -> Option<String> {
     let library =
         std::env::var("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
     let folder = tempfile::tempdir().unwrap();
@@ -54,6 +54,7 @@ pub fn oclgrind_reports(test: impl FnOnce()) -> Option<String> {
         ("OCL_ICD_VENDORS", folder.path().to_str().unwrap()),
         ("CL_ACTORS_DEVICE", "oclgrind"),
         ("OCLGRIND_DATA_RACES", "1"),
+        ("OCLGRIND_BUILD_OPTIONS", build_options),
         ("OCLGRIND_LOG", log.to_str().unwrap()),
     ];
     in_own_process(&variables, || {
@@ -65,7 +66,12 @@ pub fn oclgrind_reports(test: impl FnOnce()) -> Option<String> {
 
 /// Runs `test` on Oclgrind, which must find no race, stray access or divergent barrier.
 pub fn on_oclgrind(test: impl FnOnce()) {
-    if let Some(reports) = oclgrind_reports(test) {
+    on_oclgrind_with("", test);
+}
+
+/// The same, with options for Oclgrind's compiler.
+pub fn on_oclgrind_with(build_options: &str, test: impl FnOnce()) {
+    if let Some(reports) = oclgrind_reports(build_options, test) {
         assert!(reports.trim().is_empty(), "{}", reports.chars().take(3000).collect::<String>());
     }
 }

@@ -21,8 +21,7 @@ global uint* state_of(global uint* states, ulong tile) { return states + (tile +
 #define claim_tile(states, tiles, ticket) group_id()
 
 // Each 64-bit word holds the tag beside 32 bits of the value, so a torn read shows as two tags.
-void publish(global uint* state, uint tag, ACC value) {
-  const ulong bits = to_bits(value);
+void publish(global uint* state, uint tag, ulong bits) {
   const ulong low = upsample(tag, (uint)bits), high = upsample(tag, (uint)(bits >> 32));
   asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(state), "l"(low), "l"(high)
                : "memory");
@@ -100,9 +99,9 @@ ulong claim_tile(global uint* states, ulong tiles, local uint* ticket) {
 // by other work-groups.
 global uint* value_of(global uint* state, uint tag) { return state + 2 + tag % 2 * 2; }
 
-void publish(global uint* state, uint tag, ACC value) {
-  atomic_xchg(value_of(state, tag), (uint)to_bits(value));
-  atomic_xchg(value_of(state, tag) + 1, (uint)(to_bits(value) >> 32));
+void publish(global uint* state, uint tag, ulong bits) {
+  atomic_xchg(value_of(state, tag), (uint)bits);
+  atomic_xchg(value_of(state, tag) + 1, (uint)(bits >> 32));
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_xchg(state, tag);
 }
@@ -138,11 +137,11 @@ ACC look_back(global uint* states, ulong tile, uint generation, ACC start, ACC t
     global uint* state = state_of(states, tile);
     ACC before = start;
     if (tile > 0) {
-      if (item_id() == 0) publish(state, TOTAL_TAG(generation), total);
+      if (item_id() == 0) publish(state, TOTAL_TAG(generation), to_bits(total));
       before = fold_earlier_tiles(states, tile, generation, behind);
     }
     if (item_id() == 0) {
-      publish(state, PREFIX_TAG(generation), combine(before, total));
+      publish(state, PREFIX_TAG(generation), to_bits(combine(before, total)));
       *answer = before;
     }
   }
