@@ -79,7 +79,6 @@ struct IsKept {
   __host__ __device__ bool operator()(uint32_t value) const { return value < KEPT_BELOW; }
 };
 
-// The count stays on the device, where the product's comes back to the host.
 double selection(const Case& c) {
   const std::vector<uint32_t> values = random_values<uint32_t>(c.sizes[0]);
   thrust::device_vector<uint32_t> in(values), out(values.size());

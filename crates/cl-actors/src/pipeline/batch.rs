@@ -2,31 +2,22 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
 use super::request::{Progress, Tokens};
+use super::setting::SIZE_CLASSES;
 use super::threads::spawn;
 use super::{Next, Parcel, Pipeline, RequestState, Stage, Visit, fresh_id, pack, unpack};
 use crate::error::{Error, Result};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
-const MAX_REQUESTS: usize = 1024;
+const MAX_REQUESTS: usize = 1 << (SIZE_CLASSES - 1);
 const MAX_BYTES: usize = 4 << 20;
 
 /// Waking a caller takes longer than its share of a batch, so several threads answer so many each.
 const ANSWERS_PER_TASK: usize = 64;
-
-/// Batches are counted by the power of two at or above their size.
-pub(crate) const SIZE_CLASSES: usize = MAX_REQUESTS.ilog2() as usize + 1;
-
-/// The batches that have gone to a device, and the requests in them.
-#[derive(Debug, Default)]
-pub(crate) struct BatchCounts {
-    pub by_size: [AtomicU64; SIZE_CLASSES],
-    pub requests: AtomicU64,
-}
 
 /// Requests, with the host memory that each holds.
 type Waiting = VecDeque<(Parcel, usize, Next)>;

@@ -12,6 +12,7 @@ mod recipient;
 mod replicas;
 mod reply;
 mod request;
+mod setting;
 mod stage;
 mod threads;
 
@@ -22,15 +23,14 @@ use std::sync::Arc;
 use futures::{Stream, StreamExt};
 
 pub use admission::Limits;
-pub(crate) use admission::{Setting, SystemState};
 pub(crate) use answer::Callers;
-pub(crate) use batch::{BatchCounts, SIZE_CLASSES};
 pub use keeping::keeping;
 pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
 pub(crate) use reply::Pending;
 pub use reply::{Refused, Reply};
 pub(crate) use request::{AtStage, Next, RequestState, Visit, fresh_id};
+pub(crate) use setting::{BatchCounts, SIZE_CLASSES, Setting, SystemState};
 pub(crate) use stage::Stage;
 pub use threads::block_on;
 pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};

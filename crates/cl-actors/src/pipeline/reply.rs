@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use tokio::time::Sleep;
 
-use super::admission::Setting;
 use super::answer::{Answer, Callers};
 use super::request::{Progress, RequestState, Visit, fresh_id};
+use super::setting::Setting;
 use super::threads::timers;
 use super::{Parcel, unpack};
 use crate::error::{Error, Result};

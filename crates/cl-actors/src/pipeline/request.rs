@@ -12,8 +12,9 @@ use tokio::sync::Notify;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Parcel;
-use super::admission::{Permit, SystemState};
+use super::admission::Permit;
 use super::keeping::{KeptValues, kept};
+use super::setting::SystemState;
 use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};

@@ -8,10 +8,11 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::Parcel;
-use super::admission::{Admission, Limits, Permit, Setting};
-use super::answer::Answer;
+use super::admission::{Admission, Limits, Permit};
+use super::answer::{Answer, Callers};
 use super::reply::Pending;
-use super::request::{Next, Progress, RequestState, Tokens, Visit};
+use super::request::{Next, Progress, RequestState, Tokens, Visit, fresh_id};
+use super::setting::Setting;
 use super::threads::{INSIDE_STAGE, spawn};
 use crate::error::{Error, Result, guarded};
 
@@ -30,6 +31,9 @@ struct StageInner {
     weigh: Weigh,
     setting: Setting,
     admission: Admission,
+    /// Tells this pipeline's requests from those of others.
+    id: u64,
+    callers: Arc<Callers>,
 }
 
 /// A request that has been let in, but not started.
@@ -38,7 +42,15 @@ pub(super) struct Admitted(Permit, Tokens);
 impl Stage {
     pub fn new(name: Arc<str>, run: Run, weigh: Weigh, setting: Setting) -> Self {
         let admission = Admission::new(setting.limits());
-        Self(Arc::new(StageInner { name, run, weigh, setting, admission }))
+        Self(Arc::new(StageInner {
+            name,
+            run,
+            weigh,
+            setting,
+            admission,
+            id: fresh_id(),
+            callers: Arc::default(),
+        }))
     }
 
     /// A stage that shows under its name in errors and traces, and whose inputs weigh nothing.
@@ -140,9 +152,9 @@ impl Stage {
         permit: Option<Permit>,
         tokens: Tokens,
     ) -> Answer {
-        let StageInner { setting, admission, .. } = &*self.0;
-        let request = RequestState::new(admission.id, progress, &setting.systems, permit, tokens);
-        let (next, answer) = Answer::to(request, setting.poll, &admission.callers);
+        let StageInner { setting, id, callers, .. } = &*self.0;
+        let request = RequestState::new(*id, progress, &setting.systems, permit, tokens);
+        let (next, answer) = Answer::to(request, setting.poll, callers);
         self.run(input, next);
         answer
     }
