@@ -39,23 +39,24 @@ async fn three_phases(bench: &Bench, hand: &ByHand, len: usize) -> Result<()> {
     let (mut input, output) = (hand.buffer(&values)?, hand.buffer(&sums)?);
     let (bases, status) = (hand.buffer(&vec![0u64; tiles])?, hand.buffer(&[0u32; 4])?);
     let (carry, whole) = (hand.buffer(&[0u64])?, extent::<u32>(len));
-    let [input_at, bases_at, output_at, status_at] =
-        [input.get(), bases.get(), output.get(), status.get()];
     let launches = [
-        (kernel!(&program, "sum_tiles", input_at, NO_BUFFER, whole, bases_at), tiles),
-        (kernel!(&program, "scan_sums", bases_at, tiles as u64, NO_BUFFER, 0u64, carry.get()), 1),
+        (kernel!(&program, "sum_tiles", input.get(), NO_BUFFER, whole, bases.get()), tiles),
+        (
+            kernel!(&program, "scan_sums", bases.get(), tiles as u64, NO_BUFFER, 0u64, carry.get()),
+            1,
+        ),
         (
             kernel!(
                 &program,
                 "scan_tiles",
-                input_at,
+                input.get(),
                 NO_BUFFER,
                 whole,
-                bases_at,
-                output_at,
+                bases.get(),
+                output.get(),
                 0u32,
                 1u32,
-                status_at,
+                status.get(),
                 1u32
             ),
             tiles,
