@@ -48,7 +48,7 @@ struct Inner {
     /// The last word of each subject that reaches all workers with one of this worker's pipelines.
     pipeline_subjects: Vec<String>,
     has_joined: Arc<AtomicBool>,
-    /// The bytes that the object store can hold, or 0 while there is none.
+    /// The bytes that the object store can hold, or 0 if there has never been one.
     store_capacity: AtomicU64,
 }
 
@@ -171,8 +171,8 @@ impl QueueMember {
                 "large payloads will be refused; nats-server needs -js, room for nats.store_mib, and servers for nats.store_replicas"
             );
         }
-        self.0.store_capacity.store(*made.as_ref().unwrap_or(&0), Ordering::Relaxed);
-        made.is_ok()
+        // A store that is away for a while keeps its capacity, so that callers get an error to try again on.
+        made.map(|capacity| self.0.store_capacity.store(capacity, Ordering::Relaxed)).is_ok()
     }
 
     /// Flushes the answers that have not left yet.
