@@ -6,7 +6,8 @@
 //   one of CONVERT, FLAGS, MAGNITUDES, IS_LESS, WHOLE and TRANSPOSE, which picks `result_at`
 //   FROM_HALF, FROM_BOOL, FROM_FLOAT and their TO_ counterparts, which say what kind the types are
 //
-// A result that would be wrong raises the status, which ends up as the complement of the least such index.
+// A result that would be wrong raises the status, which ends up as the complement of the least such
+// index.
 
 #ifdef USES_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
