@@ -1,9 +1,11 @@
-"""Checks every model of the service at HOST:PORT with NVIDIA's client, against NumPy."""
+"""Checks a service at HOST:PORT with other projects' clients: its models and its metrics."""
 
 import sys
+from urllib.request import urlopen
 
 import numpy as np
 import tritonclient.http as triton
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 client = triton.InferenceServerClient(sys.argv[1], network_timeout=300, connection_timeout=300)
@@ -81,6 +83,25 @@ check("sort", {"values": odd}, {"sorted": np.sort(odd)})
 large = random.integers(-9, 9, 1_000_000)
 assert (infer("scan", {"values": large}, inclusive=True).as_numpy("scan") == large.cumsum()).all()
 
+# Short input goes in a batch, and long input alone. Sums are wide, and all else keeps its type.
+for kind, wide in [("u1", "u8"), ("i1", "i8"), ("u2", "u8"), ("i2", "i8"), ("f2", "f4")]:
+    for count in [100, 10_000]:
+        narrow = random.integers(-128, 128, count).astype(kind)
+        check("select", {"values": narrow, "flags": narrow > 9}, {"selected": narrow[narrow > 9]})
+        check("scan", {"values": narrow}, {"scan": np.cumsum(narrow, dtype=wide)}, inclusive=True)
+    check("sort", {"values": narrow}, {"sorted": np.sort(narrow)})
+
+check("select", {"values": x, "flags": x > 50}, {"selected": x[x > 50]})
+distinct, counts = np.unique(x, return_counts=True)
+check("unique", {"values": array}, {"unique": distinct})
+check("run_lengths", {"values": array}, {"unique": distinct, "lengths": counts.astype("u8")})
+pairs = {"keys": x, "values": np.arange(len(x))}
+by_key = {"sorted_keys": x[ranking], "sorted_values": ranking.astype("i8")}
+check("sort_with_values", pairs, by_key, descending=True)
+segments = {"values": x, "offsets": np.array([0, 10, 10, len(x)])}
+sums = np.concatenate([np.cumsum(x[:10]), np.cumsum(x[10:])])
+check("segmented_scan", segments, {"scan": sums}, inclusive=True)
+
 for kind in ["f4", "i8"]:
     a = random.integers(-9, 9, (30, 20)).astype(kind)
     for axis in [0, 1]:
@@ -114,7 +135,7 @@ for binary in [False, True]:
 refused(404, "no pipeline", "fft", values)
 refused(404, "version", "scan", values, version="0")
 refused(400, "it has: values", "scan", {"x": x})
-refused(400, "FP16", "scan", {"values": x.astype("f2")})
+refused(400, "BYTES", "scan", {"values": np.array([b"1"], object)})
 refused(400, "sum, min or max", "scan", values, op="mean")
 refused(400, "overflow", "reduce", {"values": np.array([2**62, 2**62])})
 refused(400, "not of 30", "matvec", {"matrix": a, "vector": a[:, 0]})
@@ -126,3 +147,10 @@ refused(
 )
 
 assert called - {"fft"} == {model["name"] for model in client.get_model_repository_index()}
+
+# The parser checks the whole format, such as that each histogram ends in a bucket for +Inf.
+with urlopen(f"http://{sys.argv[1]}/metrics") as page:
+    families = {one.name: one for one in text_string_to_metric_families(page.read().decode())}
+counts = {tuple(one.labels.values()): one.value for one in families["cl_actors_requests"].samples}
+assert counts["scan", "ok"] > 10 and counts["reduce", "overflow"] == 2
+assert families["cl_actors_request_seconds"].type == "histogram"

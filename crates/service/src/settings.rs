@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use cl_actors_arrays::{DataType, Definition, check_name, keep_digits};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use subtle::ConstantTimeEq;
 use toml::Table;
 use toml::de::DeTable;
 
-use crate::custom::{Definition, keep_digits};
-use crate::error::{Result, ensure, invalid};
-use crate::model::DataType;
-use crate::worker::ResidentKind;
+use crate::error::{Result, ensure, invalid, listed};
+use crate::model::ResidentKind;
 
 const DEFAULTS: &str = include_str!("../default.toml");
 
@@ -31,20 +30,20 @@ const DEFAULTS: &str = include_str!("../default.toml");
 pub struct Settings {
     /// The keys outside any table.
     pub compute: cl_actors::Config,
-    /// `[service]`
+    /// The table `[service]`.
     pub service: ServiceSettings,
-    /// `[limits]`
+    /// The table `[limits]`.
     pub limits: Limits,
-    /// `[client]`
+    /// The table `[client]`.
     pub client: ClientSettings,
-    /// `[nats]`
+    /// The table `[nats]`.
     pub nats: NatsSettings,
     /// `[data.NAME]`. Whoever starts a worker reads these files, and gives them to [`Worker::keep`](crate::Worker::keep).
     pub data: BTreeMap<String, DataFile>,
-    /// A token that comes before `service.token_file`.
+    /// A token that is used instead of `service.token_file`.
     pub token: Option<Token>,
     pub(crate) pipelines: BTreeMap<String, Definition>,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 macro_rules! tables {
@@ -92,6 +91,7 @@ tables! {
     ClientSettings {
         #[serde(deserialize_with = "positive")] attempts: u32,
         #[serde(deserialize_with = "seconds")] silence_s: Duration,
+        #[serde(deserialize_with = "seconds")] reconnect_s: Duration,
         ca_file: Option<PathBuf>,
     }
     /// How workers and clients use NATS.
@@ -99,6 +99,8 @@ tables! {
         group: String,
         #[serde(deserialize_with = "positive")] store_mib: u32,
         #[serde(deserialize_with = "seconds")] store_expiry_s: Duration,
+        #[serde(deserialize_with = "positive")] store_replicas: u32,
+        inbox: Option<String>,
         credentials_file: Option<PathBuf>,
         nkey_file: Option<PathBuf>,
         tls_certificate: Option<PathBuf>,
@@ -111,9 +113,9 @@ tables! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DataFile {
-    /// Its path; see [`Settings::path`].
+    /// The file's path; see [`Settings::path`].
     pub file: PathBuf,
-    /// What it holds.
+    /// What the file holds.
     pub kind: ResidentKind,
     /// The type to read it as, if not its own.
     #[serde(rename = "type")]
@@ -159,16 +161,6 @@ fn take<T: DeserializeOwned>(file: &mut Table, name: &str) -> Result<T> {
         .map_err(|error| invalid!("[{name}]: {}", error.to_string().trim_end().replace('\n', " ")))
 }
 
-/// Names go into URLs, subjects and metrics.
-pub(crate) fn check_name(name: &str) -> Result<()> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    ensure!(
-        is_plain && (1..=64).contains(&name.len()),
-        "the name {name:?} must be 1 to 64 letters, digits, _ and -"
-    );
-    Ok(())
-}
-
 impl Default for Settings {
     fn default() -> Self {
         Self::from_toml("").expect("default.toml holds every key")
@@ -208,11 +200,22 @@ impl Settings {
             folder: PathBuf::new(),
         };
         let names = settings.data.keys().chain(settings.pipelines.keys());
-        names.chain([&settings.nats.group]).try_for_each(|name| check_name(name))?;
+        names
+            .chain([&settings.nats.group])
+            .chain(&settings.nats.inbox)
+            .try_for_each(|name| check_name(name))?;
+        for (name, data) in &settings.data {
+            let is_readable = |own: DataType| !own.is_narrow() || own == DataType::Bool;
+            ensure!(
+                data.data_type.is_none_or(is_readable),
+                "[data.{name}]: its type must be one of {}",
+                listed(DataType::NUMBERS)
+            );
+        }
         Ok(settings)
     }
 
-    /// The same for a file, from whose folder its paths count.
+    /// As [`from_toml`](Self::from_toml), for a file. The paths in it are relative to its folder.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let settings =

@@ -11,6 +11,7 @@
 
 // Places of local memory that look_back() needs.
 #define LOOK_BACK_DEPTH 256
+#define LOOK_BACK_SCRATCH (GROUP_SIZE > LOOK_BACK_DEPTH ? GROUP_SIZE : LOOK_BACK_DEPTH)
 
 global uint* state_of(global uint* states, ulong tile) { return states + (tile + 1) * STATE_WORDS; }
 
@@ -20,8 +21,7 @@ global uint* state_of(global uint* states, ulong tile) { return states + (tile +
 #define claim_tile(states, tiles, ticket) group_id()
 
 // Each 64-bit word holds the tag beside 32 bits of the value, so a torn read shows as two tags.
-void publish(global uint* state, uint tag, ACC value) {
-  const ulong bits = to_bits(value);
+void publish(global uint* state, uint tag, ulong bits) {
   const ulong low = upsample(tag, (uint)bits), high = upsample(tag, (uint)(bits >> 32));
   asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(state), "l"(low), "l"(high)
                : "memory");
@@ -37,15 +37,17 @@ uint peek(global uint* state, ACC* value) {
   return low >> 32 == high >> 32 ? (uint)(low >> 32) : 0;
 }
 
+#if EXACT
 // The fold of all lanes' x, in a fixed order that is not theirs.
 ACC warp_reduce(ACC x) {
-#if PTX >= 80 && OP_SUM && !FLOATING && ACC_BYTES == 4
+#if PTX >= 80 && OP_SUM && ACC_BYTES == 4
   asm volatile("redux.sync.add.u32 %0, %0, 0xffffffff;" : "+r"(x));
 #else
   UNROLL for (uint step = 16; step > 0; step /= 2) x = combine(x, from_lane(x, lane_id() ^ step));
 #endif
   return x;
 }
+#endif
 
 // The first warp reads 32 states a step.
 #define looks_back() (warp_id() == 0)
@@ -63,9 +65,9 @@ ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local A
       prefixes = ballot(tag == PREFIX_TAG(generation));
       needed = prefixes ^ (prefixes - 1);
       wait = (ballot(tag / 2 != generation) & needed) != 0;
-      if (FLOATING && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
+      if (!EXACT && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
     } while (wait);
-#if FLOATING
+#if !EXACT
     // A left fold from any prefix gives the same bits, so timing cannot change the result.
     behind[depth + lane_id()] = value;
     if (prefixes == 0) continue;
@@ -97,9 +99,9 @@ ulong claim_tile(global uint* states, ulong tiles, local uint* ticket) {
 // by other work-groups.
 global uint* value_of(global uint* state, uint tag) { return state + 2 + tag % 2 * 2; }
 
-void publish(global uint* state, uint tag, ACC value) {
-  atomic_xchg(value_of(state, tag), (uint)to_bits(value));
-  atomic_xchg(value_of(state, tag) + 1, (uint)(to_bits(value) >> 32));
+void publish(global uint* state, uint tag, ulong bits) {
+  atomic_xchg(value_of(state, tag), (uint)bits);
+  atomic_xchg(value_of(state, tag) + 1, (uint)(bits >> 32));
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_xchg(state, tag);
 }
@@ -135,11 +137,11 @@ ACC look_back(global uint* states, ulong tile, uint generation, ACC start, ACC t
     global uint* state = state_of(states, tile);
     ACC before = start;
     if (tile > 0) {
-      if (item_id() == 0) publish(state, TOTAL_TAG(generation), total);
+      if (item_id() == 0) publish(state, TOTAL_TAG(generation), to_bits(total));
       before = fold_earlier_tiles(states, tile, generation, behind);
     }
     if (item_id() == 0) {
-      publish(state, PREFIX_TAG(generation), combine(before, total));
+      publish(state, PREFIX_TAG(generation), to_bits(combine(before, total)));
       *answer = before;
     }
   }

@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cl_actors_arrays::{Parameter, Parameters, Tensor};
 use serde::{Deserialize, Serialize};
 
-use super::{Parameter, Parameters, Tensor};
 use crate::error::{Result, invalid, listed};
 
-/// The most inputs, and the most outputs.
-pub(crate) const MOST_TENSORS: usize = 64;
-
-/// Answers with every pipeline's metadata, as JSON in a parameter of this name. No pipeline can be named so.
+/// A request for this name gets every pipeline's metadata, as JSON in a parameter of the same name.
+/// No pipeline can have it as its own.
 pub(crate) const DESCRIBE: &str = "$metadata";
 
 /// A call of a pipeline.
@@ -28,9 +26,36 @@ pub struct Request {
     pub(crate) version: Option<String>,
     pub(crate) parameters: Parameters,
     pub(crate) inputs: Vec<(String, Tensor)>,
-    /// None stands for all.
+    /// The outputs that are asked for. An empty list asks for all.
     pub(crate) outputs: Vec<String>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) json_outputs: JsonOutputs,
+}
+
+/// Which outputs will be sent as JSON text, which takes far more memory than their values do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct JsonOutputs {
+    /// A flag for each output that the request lists.
+    pub listed: Vec<bool>,
+    /// The flag for all outputs of a request that lists none.
+    pub unlisted: bool,
+}
+
+impl JsonOutputs {
+    /// The most bytes that a value and its comma take.
+    pub const LONGEST_VALUE: usize = 25;
+
+    /// What each value of the answer may take as text, if any output is sent so.
+    pub fn bytes_per_value(&self) -> u64 {
+        let has_json =
+            if self.listed.is_empty() { self.unlisted } else { self.listed.contains(&true) };
+        if has_json { Self::LONGEST_VALUE as u64 } else { 0 }
+    }
+
+    /// Whether the output at this place in the answer is among them.
+    pub fn contains(&self, place: usize) -> bool {
+        self.listed.get(place).copied().unwrap_or(self.unlisted)
+    }
 }
 
 impl Request {
@@ -62,13 +87,21 @@ impl Request {
         Self { version: Some(version.into()), ..self }
     }
 
+    /// The pipeline that it calls, or whose metadata it asks for.
+    pub(crate) fn wanted_pipeline(&self) -> &str {
+        match self.parameters.0.get("pipeline") {
+            Some(Parameter::Text(name)) if self.pipeline == DESCRIBE => name,
+            _ => &self.pipeline,
+        }
+    }
+
     /// A deadline other than `service.timeout_s`, counted from when it is sent.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }
 }
 
-/// Who answered.
+/// The worker and the pipeline's version that gave an answer.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Origin {
@@ -86,7 +119,7 @@ pub struct Origin {
 pub struct Response {
     /// The outputs by name, in the order asked for, else in the pipeline's.
     pub outputs: Vec<(String, Tensor)>,
-    /// Who answered.
+    /// The worker that answered.
     pub origin: Arc<Origin>,
     pub(crate) parameters: Parameters,
 }
@@ -97,7 +130,12 @@ impl Response {
         self.parameters.text("handle", "text", Some).ok().flatten()
     }
 
-    /// Takes an output out.
+    /// The memory that its outputs hold.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.outputs.iter().map(|(_, tensor)| tensor.values().bytes().len() as u64).sum()
+    }
+
+    /// Removes the output of this name from the response, and returns it.
     pub fn take(&mut self, name: &str) -> Result<Tensor> {
         let names = || self.outputs.iter().map(|(name, _)| name);
         let place = names().position(|known| known == name).ok_or_else(|| {

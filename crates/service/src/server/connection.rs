@@ -12,19 +12,21 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::guard::Guard;
-use super::paced::Paced;
+use super::access::Access;
+use super::dispatcher::Dispatcher;
+use super::routes::{self, Refusal, Uploaded};
+use super::socket::Socket;
 use super::threads::Threads;
-use super::{Front, routes};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
-use crate::wire::Source;
+use crate::wire::BodyReader;
 
 /// How long a connection may take to send its next request's head.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -32,9 +34,12 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long to wait when the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
+/// How long to wait for a reset from a caller that has closed its connection.
+const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(500);
+
 pub(super) struct Acceptor {
-    front: Arc<Front>,
-    guard: Guard,
+    dispatcher: Arc<Dispatcher>,
+    access: Access,
     tls: Option<TlsAcceptor>,
     routes: TowerToHyperService<Router>,
     connections: Arc<Semaphore>,
@@ -43,15 +48,15 @@ pub(super) struct Acceptor {
 
 impl Acceptor {
     pub fn new(
-        front: Arc<Front>,
-        guard: Guard,
+        dispatcher: Arc<Dispatcher>,
+        access: Access,
         tls: Option<TlsAcceptor>,
         limits: &Limits,
     ) -> Result<Self> {
-        let routes = TowerToHyperService::new(routes::all(front.clone()));
+        let routes = TowerToHyperService::new(routes::all(dispatcher.clone()));
         Ok(Self {
-            front,
-            guard,
+            dispatcher,
+            access,
             tls,
             routes,
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
@@ -79,9 +84,9 @@ impl Acceptor {
                         }
                         drop(permit);
                     };
-                    this.front.tasks.spawn_on(serve, this.threads.least_busy());
+                    this.dispatcher.tasks.spawn_on(serve, this.threads.least_busy());
                 }
-                (Ok((stream, _)), Err(_)) => this.turn_away(stream),
+                (Ok((stream, _)), Err(_)) => this.refuse(stream),
                 (Err(error), _) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -90,12 +95,12 @@ impl Acceptor {
         }
     }
 
-    /// Spends no memory on it: the refusal fits the socket's empty buffer.
-    fn turn_away(&self, stream: TcpStream) {
+    /// Refuses a connection that is one too many. The refusal fits the socket's empty buffer, so it needs no task.
+    fn refuse(&self, stream: TcpStream) {
         let error = Error::Busy(
             "the service has too many connections (limits.connections); try again".to_owned(),
         );
-        self.front.note_failure("", &error);
+        self.dispatcher.note_failure("", &error);
         if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
             let body = routes::error_json(&error);
             let head = "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\ncontent-type: application/json";
@@ -105,46 +110,80 @@ impl Acceptor {
         }
     }
 
-    async fn open(&self, stream: TcpStream) {
-        let _ = stream.set_nodelay(true);
-        let stream = Paced::new(stream, self.front.pace);
-        let Some(tls) = &self.tls else { return self.serve(stream).await };
-        let handshake = tokio::time::timeout(self.front.pace.most, tls.accept(stream));
-        match self.front.closing.run_until_cancelled(handshake).await {
-            Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
-            Some(Ok(Err(error))) => tracing::debug!(%error, "a TLS handshake failed"),
-            _ => {}
+    async fn open(&self, mut socket: TcpStream) {
+        let _ = socket.set_nodelay(true);
+        let (dispatcher, mut is_broken) = (&self.dispatcher, false);
+        let stream = Socket::new(&mut socket, &mut is_broken, dispatcher.rate);
+        let last_upload = match &self.tls {
+            None => self.serve(stream).await,
+            Some(tls) => {
+                let handshake = tokio::time::timeout(dispatcher.rate.most, tls.accept(stream));
+                match dispatcher.closing.run_until_cancelled(handshake).await {
+                    Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
+                    Some(Ok(Err(error))) => {
+                        return tracing::debug!(%error, "a TLS handshake failed");
+                    }
+                    _ => return,
+                }
+            }
+        };
+        // Under TLS a reset after the close is no evidence, since many callers leave its closing message unread.
+        if let Some(Uploaded(handle)) = last_upload
+            && (is_broken || (self.tls.is_none() && self.is_reset(socket).await))
+        {
+            dispatcher.abandon(&handle).await;
         }
     }
 
-    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let (front, cut_off) = (&self.front, &self.front.cut_off_signal());
-        let answer = |request: hyper::Request<Incoming>| async move {
-            if let Err(error) = self.guard.check(request.uri().path(), request.headers()) {
-                front.note_failure("", &error);
-                Source::of_request(request.into_body(), front.pace).discard();
-                return Ok::<_, Infallible>(error.into_response());
+    /// Whether the caller resets the connection, as its system does if it leaves an answer unread.
+    async fn is_reset(&self, mut socket: TcpStream) -> bool {
+        let reset = async {
+            if socket.read(&mut [0]).await.is_err() {
+                return true;
             }
-            let routed = async { Ok(self.routes.call(request).await) };
-            front
-                .unless_cut_off(cut_off, routed)
-                .await
-                .unwrap_or_else(|error| Ok(error.into_response()))
+            // If the caller closed before the answer reached it, the reset follows its close.
+            let error = socket.ready(Interest::ERROR);
+            let _ = tokio::time::timeout(LONGEST_ROUND_TRIP, error).await;
+            socket.take_error().is_ok_and(|error| error.is_some())
+        };
+        let reset = tokio::time::timeout(self.dispatcher.rate.most, reset);
+        self.dispatcher.closing.run_until_cancelled(reset).await == Some(Ok(true))
+    }
+
+    /// Gives the handle in the connection's last answer, if that answered an upload.
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Option<Uploaded> {
+        let (dispatcher, cut_off) = (&self.dispatcher, &self.dispatcher.cut_off_signal());
+        let last_upload = &Mutex::new(None);
+        let answer = |request: hyper::Request<Incoming>| async move {
+            // A caller that sends another request has read the answer before.
+            last_upload.lock().take();
+            if let Err(error) = self.access.check(request.uri().path(), request.headers()) {
+                dispatcher.note_failure("", &error);
+                BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
+                return Ok::<_, Infallible>(Refusal(error).into_response());
+            }
+            let routed = async { Ok(self.routes.call(request).await.into_response()) };
+            let mut response =
+                dispatcher.unless_cut_off(cut_off, routed).await.map_err(Refusal).into_response();
+            *last_upload.lock() = response.extensions_mut().remove::<Uploaded>();
+            Ok(response)
         };
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE_TIMEOUT)
             .serve_connection(TokioIo::new(stream), service_fn(answer));
         let mut connection = std::pin::pin!(connection);
-        let ended = match front.closing.child_token().run_until_cancelled(&mut connection).await {
-            Some(ended) => ended,
-            None => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
-            }
-        };
+        let ended =
+            match dispatcher.closing.child_token().run_until_cancelled(&mut connection).await {
+                Some(ended) => ended,
+                None => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            };
         if let Err(error) = ended {
             tracing::debug!(%error, "a connection broke");
         }
+        last_upload.lock().take()
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use cl_actors::Stats;
+use cl_actors_arrays::check_name;
 use parking_lot::RwLock;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{
@@ -17,9 +18,8 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::admission::Admission;
+use crate::admission::Capacity;
 use crate::error::Error;
-use crate::settings::check_name;
 use crate::worker::Worker;
 
 type Labels<const N: usize> = [(&'static str, String); N];
@@ -28,12 +28,12 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Family<Labels<2>, Counter>,
     seconds: Family<Labels<1>, Histogram>,
-    /// Each known pipeline's share of those two, for its answers.
+    /// For each known pipeline, its series in `requests` and in `seconds` that count answers.
     answers: RwLock<HashMap<String, (Counter, Histogram)>>,
 }
 
 impl Metrics {
-    pub fn new(worker: Option<&Worker>, admission: &Arc<Admission>) -> Self {
+    pub fn new(worker: Option<&Worker>, capacity: &Arc<Capacity>) -> Self {
         let requests = Family::default();
         let seconds: Family<_, _> =
             Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 12)));
@@ -44,9 +44,9 @@ impl Metrics {
             "From the end of a request's bytes to its answer",
             seconds.clone(),
         );
-        registry.register_collector(Box::new(Levels {
+        registry.register_collector(Box::new(Gauges {
             worker: worker.cloned(),
-            admission: admission.clone(),
+            capacity: capacity.clone(),
         }));
         let metrics = Self { registry, requests, seconds, answers: RwLock::default() };
         worker
@@ -94,11 +94,11 @@ impl Metrics {
     }
 }
 
-/// What is read off at each scrape.
+/// The metrics whose values are read from the admission and the device at each scrape.
 #[derive(Debug)]
-struct Levels {
+struct Gauges {
     worker: Option<Worker>,
-    admission: Arc<Admission>,
+    capacity: Arc<Capacity>,
 }
 
 struct BatchSizes(Stats);
@@ -107,12 +107,11 @@ impl EncodeMetric for BatchSizes {
     fn encode(&self, mut encoder: MetricEncoder) -> fmt::Result {
         let Stats { batches, batched_requests, .. } = self.0;
         let sizes = (0..).map(|power| f64::from(1 << power));
-        // To the encoder, the greatest float is the last bucket's infinity.
         let buckets: Vec<_> = batches
             .into_iter()
             .zip(sizes)
             .map(|(count, size)| (size, count))
-            .chain([(f64::MAX, 0)])
+            .chain([(f64::INFINITY, 0)])
             .collect();
         encoder.encode_histogram::<NoLabelSet>(
             batched_requests as f64,
@@ -141,20 +140,20 @@ fn put(
     )?)
 }
 
-impl Collector for Levels {
+impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let (out, level) = (&mut encoder, |value: u64| ConstGauge::new(value as i64));
         put(
             out,
             "queue_requests",
             "Requests that are admitted and not yet answered",
-            level(self.admission.requests.used()),
+            level(self.capacity.requests.used()),
         )?;
         put(
             out,
             "queue_bytes",
-            "What their inputs and results may take",
-            level(self.admission.bytes.used()),
+            "The memory that requests have claimed",
+            level(self.capacity.bytes.used()),
         )?;
         let Some(worker) = &self.worker else { return Ok(()) };
         let stats = worker.device().stats();
@@ -180,14 +179,14 @@ impl Collector for Levels {
         put(
             out,
             "device_memory_reserved_bytes",
-            "That, and what the pool keeps",
+            "The device memory of live arrays and of the pool",
             level(stats.bytes_reserved),
         )?;
         put(
             out,
             "resident_bytes",
             "What uploads take of their quota",
-            level(worker.residents().quota.used()),
+            level(worker.resident_bytes()),
         )
     }
 }

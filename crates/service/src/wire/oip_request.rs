@@ -6,18 +6,20 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use cl_actors_arrays::{
+    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Tensor, Values, count_of, offload,
+};
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::oip_response::Wishes;
-use super::{LARGEST_HEADER, Source, json_data};
+use super::body_reader::BodyReader;
+use super::frame::LARGEST_HEADER;
+use super::json_data;
+use super::oip_response::ResponseFormat;
 use crate::admission::Ticket;
-use crate::aside::aside;
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::{
-    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Request, Tensor, Values, count_of,
-};
+use crate::model::{JsonOutputs, Request, type_named};
 
 /// A mistyped key must not leave a parameter at its default in silence.
 #[derive(Deserialize)]
@@ -73,6 +75,7 @@ struct OutputParameters {
     binary_data: Option<bool>,
 }
 
+/// Reads the array of inputs, and stops at the first that is one too many.
 fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a RawValue>, D::Error> {
     struct Few;
 
@@ -105,9 +108,9 @@ fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a Raw
 }
 
 /// What is left of the bytes that all fields but `data` may take.
-struct Room(usize);
+struct HeaderBudget(usize);
 
-impl Room {
+impl HeaderBudget {
     fn parse<'a, T: Deserialize<'a>>(&mut self, field: &str, raw: &'a RawValue) -> Result<T> {
         self.0 = self.0.checked_sub(raw.get().len()).ok_or_else(|| {
             Error::TooLarge(format!(
@@ -134,37 +137,37 @@ impl Room {
 }
 
 /// An input whose values, if they are binary, are yet to come.
-type Announced = (String, DataType, Vec<usize>, Option<Values>);
+type PendingInput = (String, DataType, Vec<usize>, Option<Values>);
 
 /// `json_len` is the header `Inference-Header-Content-Length`. The request has a pipeline's name
 /// and version only if the body repeats them.
 pub async fn read(
-    source: &mut Source,
+    reader: &mut BodyReader,
     json_len: Option<u64>,
     ticket: &Ticket,
-) -> Result<(Request, Wishes)> {
-    let json_len = json_len.unwrap_or(source.len());
+) -> Result<(Request, ResponseFormat)> {
+    let json_len = json_len.unwrap_or(reader.len());
     ensure!(
-        json_len <= source.len(),
+        json_len <= reader.len(),
         "Inference-Header-Content-Length is {json_len}, but the body has {} bytes",
-        source.len()
+        reader.len()
     );
-    let (json, own) = (source.read_bytes(json_len as usize).await?, ticket.clone());
-    let (mut request, wishes, inputs) = aside(json.len(), move || parse(&json, &own)).await?;
+    let (json, own) = (reader.read_bytes(json_len as usize).await?, ticket.clone());
+    let (mut request, format, inputs) = offload(json.len(), move || parse(&json, &own)).await?;
 
     let binary = inputs.iter().filter(|(.., values)| values.is_none());
-    source.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
+    reader.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
     for (name, data_type, shape, values) in inputs {
         let tensor = match values {
-            Some(values) => Tensor { shape, values },
-            None => source.read_tensor(data_type, shape).await?,
+            Some(values) => Tensor::new(shape, values)?,
+            None => reader.read_tensor(data_type, shape).await?,
         };
         request.inputs.push((name, tensor));
     }
-    Ok((request, wishes))
+    Ok((request, format))
 }
 
-fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced>)> {
+fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<PendingInput>)> {
     ensure!(json.trim_ascii_start().starts_with(b"{"), "the request must be a JSON object");
     let body: Body = match serde_json::from_slice(json) {
         Ok(body) => body,
@@ -177,9 +180,9 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
             };
         }
     };
-    let mut room = Room(LARGEST_HEADER);
-    let JsonParameters(mut parameters) = room.optional("parameters", body.parameters)?;
-    let outputs: Vec<Output> = room.optional("outputs", body.outputs)?;
+    let mut budget = HeaderBudget(LARGEST_HEADER);
+    let JsonParameters(mut parameters) = budget.optional("parameters", body.parameters)?;
+    let outputs: Vec<Output> = budget.optional("outputs", body.outputs)?;
     let all_binary = parameters.flag("binary_data_output")?;
     let timeout = parameters
         .number::<u64>("timeout")?
@@ -189,25 +192,32 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, Wishes, Vec<Announced
         .0
         .retain(|name, _| !["binary_data_output", "timeout", "priority"].contains(&name.as_str()));
 
-    let is_binary = |output: &Output| {
-        output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
+    let is_json = |output: &Output| {
+        !output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
     };
-    let wishes = Wishes {
-        id: room.optional("id", body.id)?,
-        all_binary,
-        binary: outputs.iter().map(is_binary).collect(),
-    };
+    let json_outputs =
+        JsonOutputs { listed: outputs.iter().map(is_json).collect(), unlisted: !all_binary };
+    let format =
+        ResponseFormat { id: budget.optional("id", body.id)?, json_outputs: json_outputs.clone() };
     let outputs = outputs.into_iter().map(|output| output.name).collect();
     let inputs = body
         .inputs
         .into_iter()
-        .map(|input| parse_input(input, &mut room, ticket))
+        .map(|input| parse_input(input, &mut budget, ticket))
         .collect::<Result<_>>()?;
-    let pipeline = room.optional("model_name", body.model_name)?;
-    let version: String = room.optional("model_version", body.model_version)?;
+    let pipeline = budget.optional("model_name", body.model_name)?;
+    let version: String = budget.optional("model_version", body.model_version)?;
     let version = Some(version).filter(|version| !version.is_empty());
-    let request = Request { pipeline, version, parameters, inputs: Vec::new(), outputs, timeout };
-    Ok((request, wishes, inputs))
+    let request = Request {
+        pipeline,
+        version,
+        parameters,
+        inputs: Vec::new(),
+        outputs,
+        timeout,
+        json_outputs,
+    };
+    Ok((request, format, inputs))
 }
 
 /// A request's parameters. A name that comes twice is an error, since one value would be lost.
@@ -249,20 +259,20 @@ fn parse_parameter(json: &str) -> Option<Parameter> {
         .or_else(|| serde_json::from_str(json).map(Parameter::Text).ok())
 }
 
-fn parse_input(raw: &RawValue, room: &mut Room, ticket: &Ticket) -> Result<Announced> {
+fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
     let input: Input = serde_json::from_str(raw.get())
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
-    let name: String = room.parse("an input's name", input.name)?;
+    let name: String = budget.parse("an input's name", input.name)?;
     let mut rest = || {
-        let data_type =
-            DataType::from_protocol_name(&room.parse::<Cow<str>>("datatype", input.datatype)?)?;
-        let shape: Vec<usize> = room.parse("shape", input.shape)?;
-        let InputParameters { binary_data_size } = room.optional("parameters", input.parameters)?;
+        let data_type = type_named(&budget.parse::<Cow<str>>("datatype", input.datatype)?)?;
+        let shape: Vec<usize> = budget.parse("shape", input.shape)?;
+        let InputParameters { binary_data_size } =
+            budget.optional("parameters", input.parameters)?;
         let values = match (input.data, binary_data_size) {
             (Some(data), None) => Some(json_data::read(data.get(), data_type, &shape, ticket)?),
             (None, Some(size)) => {
-                let needed = count_of(&shape)? * data_type.size();
+                let needed = count_of(&shape)? * data_type.bytes();
                 ensure!(
                     size == needed as u64,
                     "the shape {shape:?} needs {needed} bytes, but binary_data_size is {size}"

@@ -1,5 +1,6 @@
-//! The registry of pipelines, on one device.
+//! A worker: the pipelines and the resident data of one device.
 
+mod compute;
 mod registry;
 mod resident;
 mod warm;
@@ -10,21 +11,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cl_actors::Device;
-
+use cl_actors_arrays::{ActorCache, CallContext, DataType, Parameters, Tensor, check_name};
 use futures::future::BoxFuture;
 
-use registry::{Entry, Kind, Registry};
-pub use resident::ResidentKind;
-pub(crate) use resident::Residents;
-#[cfg(feature = "nats")]
-pub(crate) use resident::worker_of;
+use compute::{RequestBudget, compute};
+use registry::{Kind, Registry};
+use resident::Residents;
+use warm::WarmUp;
 use watchdog::Watchdog;
 
-use crate::admission::Ticket;
-use crate::error::{Error, Result, ensure, invalid, listed, quoted};
-use crate::jobs::{Actors, Array, Chunks, Context};
-use crate::model::{DESCRIBE, DataType, Metadata, Parameters, Request, Response, Tensor};
-use crate::settings::{Settings, check_name};
+use crate::admission::{DeviceMemory, Quota, Ticket, mib};
+use crate::error::{Error, Result};
+use crate::model::{DESCRIBE, Metadata, Request, ResidentKind, Response};
+use crate::settings::Settings;
 
 /// The ready-made jobs, the configuration's pipelines and resident data, on one device. Kernels are
 /// built by [`warm`](Self::warm), or else at their first request. Clones are handles to the same worker.
@@ -36,11 +35,13 @@ pub struct Worker(Arc<Inner>);
 struct Inner {
     id: String,
     registry: Registry,
-    actors: Actors,
-    residents: Residents,
+    actors: ActorCache,
+    residents: Arc<Residents>,
     watchdog: Watchdog,
     warm_types: Vec<DataType>,
     warm_options: bool,
+    /// What requests have claimed of the device's memory.
+    device_claims: Arc<Quota>,
     most_work: u64,
     timeout: Duration,
 }
@@ -53,48 +54,54 @@ impl Worker {
     pub fn new(device: &Device, settings: &Settings) -> Result<Self> {
         let id = format!("{:016x}", rand::random::<u64>());
         let registry = Registry::new(&id, device, settings)?;
-        let (watchdog, rounds) = Watchdog::new(settings.service.hang_s);
+        let residents = Arc::new(Residents::new(&id, &settings.limits));
+        let expiring = Arc::downgrade(&residents);
+        let expire = move || expiring.upgrade().iter().for_each(|residents| residents.expire());
+        let watchdog = Watchdog::start(&id, device, settings.service.hang_s, expire)?;
+        let device_bytes = match settings.compute.memory_limit_mib {
+            0 => device.info().global_memory,
+            limit => device.info().global_memory.min(mib(limit)),
+        };
         let inner = Arc::new(Inner {
-            residents: Residents::new(&id, &settings.limits),
+            residents,
             id,
             registry,
-            actors: Actors::new(device),
+            actors: ActorCache::new(device),
             watchdog,
             warm_types: settings.service.warm.clone(),
             warm_options: settings.service.warm_options,
+            device_claims: Arc::new(Quota::new(device_bytes)),
             most_work: settings.limits.work,
             timeout: settings.service.timeout_s,
         });
-        rounds.start(Arc::downgrade(&inner))?;
         Ok(Self(inner))
     }
 
-    /// What its answers name it by.
+    /// The worker's id, which is new at each start. Its answers and its handles carry it.
     pub fn id(&self) -> &str {
         &self.0.id
     }
 
-    /// Its device.
+    /// The device that it computes on.
     pub fn device(&self) -> &Device {
-        &self.0.actors.device
+        self.0.actors.device()
+    }
+
+    /// Builds and runs the configuration's pipelines, and the operations for the types in `service.warm`.
+    /// An error names what does not build or does not match its declaration.
+    pub async fn warm(&self) -> Result<()> {
+        let Inner { registry, actors, residents, warm_types, warm_options, .. } = &*self.0;
+        let ticket = Ticket::default();
+        let warm_up =
+            WarmUp { registry, actors, residents, run: &|request| self.run(request, &ticket) };
+        warm_up.plans().await?;
+        warm_up.operations(warm_types, *warm_options).await
     }
 
     /// Keeps data on the device for good, outside the quota. Requests use its name as they would a handle.
     pub async fn keep(&self, name: &str, kind: ResidentKind, data: Tensor) -> Result<()> {
         check_name(name)?;
-        self.0.residents.keep(self.context(&Ticket::default()), name, kind, data.into()).await
-    }
-
-    /// Begins a `scan` or a `reduce` of `len` values of this type, which are sent chunk by chunk and not with the request.
-    pub async fn in_chunks(
-        &self,
-        request: &Request,
-        values: DataType,
-        len: usize,
-    ) -> Result<Chunks> {
-        let entry = self.0.registry.find(request)?;
-        entry.output_names(&[values; 2], request)?;
-        Chunks::begin(&self.0.actors, request, values, len).await
+        self.0.residents.keep(CallContext::unlimited(&self.0.actors), name, kind, data.into()).await
     }
 
     /// Ends when the device is lost or hangs, with what happened. Every request fails from then on.
@@ -106,16 +113,21 @@ impl Worker {
         self.0.registry.metadata()
     }
 
-    pub(crate) fn residents(&self) -> &Residents {
-        &self.0.residents
+    /// The bytes of their quota that uploads take.
+    pub(crate) fn resident_bytes(&self) -> u64 {
+        self.0.residents.charged_bytes()
+    }
+
+    pub(crate) fn device_memory(&self) -> DeviceMemory {
+        DeviceMemory {
+            device: self.device().clone(),
+            claimed: self.0.device_claims.clone(),
+            uploads: self.0.residents.quota.clone(),
+        }
     }
 
     pub(crate) fn timeout(&self) -> Duration {
         self.0.timeout
-    }
-
-    fn context<'a>(&'a self, ticket: &'a Ticket) -> Context<'a> {
-        Context { actors: &self.0.actors, ticket, most_work: self.0.most_work }
     }
 
     pub(crate) fn run<'a>(
@@ -126,7 +138,7 @@ impl Worker {
         Box::pin(async move {
             self.0.watchdog.check()?;
             if request.pipeline == DESCRIBE {
-                return Ok(self.0.registry.describe());
+                return self.0.registry.describe(&request);
             }
             let entry = self.0.registry.find(&request)?;
             let mut response = Response {
@@ -134,79 +146,24 @@ impl Worker {
                 origin: entry.origin.clone(),
                 parameters: Parameters::default(),
             };
-            let (context, residents) = (self.context(ticket), &self.0.residents);
+            let budget = RequestBudget { ticket, most_work: self.0.most_work };
+            let context = CallContext { actors: &self.0.actors, budget: &budget };
+            let residents = &*self.0.residents;
             if let Kind::Upload | Kind::Delete = entry.kind {
                 entry.output_names(&[], &request)?;
             }
             match entry.kind {
-                Kind::Upload => Box::pin(residents.upload(context, request))
+                Kind::Upload => Box::pin(residents.upload(context, ticket, request))
                     .await
                     .map(|own| response.parameters = own),
                 Kind::Delete => residents.delete(&request),
-                _ => self
-                    .compute(entry, context, request)
+                _ => compute(context, ticket, residents, entry, request)
                     .await
                     .map(|outputs| response.outputs = outputs),
             }
             .inspect_err(|error| self.0.watchdog.notice(error))?;
             Ok(response)
         })
-    }
-
-    async fn compute(
-        &self,
-        entry: &Entry,
-        context: Context<'_>,
-        mut request: Request,
-    ) -> Result<Vec<(String, Tensor)>> {
-        let inputs = self.gather(entry, &mut request)?;
-        let types: Vec<DataType> = inputs.iter().map(|input| input.data_type).collect();
-        let names = entry.output_names(&types, &request)?;
-        let arrays = match &entry.kind {
-            Kind::Job(job) => (job.run)(context, inputs, &request.parameters).await?,
-            Kind::Custom(custom) => {
-                Box::pin(custom.run(context, inputs, &request.parameters)).await?
-            }
-            Kind::Upload | Kind::Delete => Vec::new(),
-        };
-        let place = |name: &str| request.outputs.iter().position(|wanted| wanted == name);
-        let mut outputs = Vec::with_capacity(arrays.len());
-        for (name, array) in names.into_iter().zip(arrays) {
-            if request.outputs.is_empty() || place(name).is_some() {
-                outputs.push((name.to_owned(), array.into_tensor(context).await?));
-            }
-        }
-        outputs.sort_by_key(|(name, _)| place(name));
-        Ok(outputs)
-    }
-
-    /// Takes the inputs in the pipeline's order: tensors, or resident data that a parameter names.
-    fn gather(&self, entry: &Entry, request: &mut Request) -> Result<Vec<Array>> {
-        let names = || entry.metadata.inputs.iter().map(|input| input.name.as_str());
-        for (name, _) in &request.inputs {
-            ensure!(
-                names().any(|known| known == name),
-                "{} has no input {}; it has: {}",
-                request.pipeline,
-                quoted(name),
-                listed(names())
-            );
-        }
-        let mut take = |name: &str| {
-            let place = request.inputs.iter().position(|(given, _)| given == name);
-            let tensor = place.map(|place| request.inputs.swap_remove(place).1);
-            let handle =
-                request.parameters.text(name, "the handle or name of resident data", Some)?;
-            let is_twice = request.inputs.iter().any(|(given, _)| given == name)
-                || (tensor.is_some() && handle.is_some());
-            ensure!(!is_twice, "the input {name} is given twice");
-            match (tensor, handle.or_else(|| entry.default_for(name))) {
-                (Some(tensor), _) => Ok(tensor.into()),
-                (None, Some(handle)) => self.0.residents.get(handle),
-                (None, None) => Err(invalid!("the input {name} is missing")),
-            }
-        };
-        names().map(&mut take).collect()
     }
 }
 

@@ -11,12 +11,12 @@ use tokio::net::TcpStream;
 use crate::{Answer, Served, fails, output, scan, until};
 
 impl Served {
-    async fn until_idle(&self) {
+    pub(crate) async fn until_idle(&self) {
         until(async || self.metric("cl_actors_queue_requests").await == 0.0).await;
         until(async || self.metric("cl_actors_queue_bytes").await == 0.0).await;
     }
 
-    /// A request of so many bytes that is admitted, and never sent.
+    /// A request of so many bytes, at most a MiB, that is admitted and never sent.
     pub(crate) async fn hold(&self, bytes: usize) -> TcpStream {
         self.until_idle().await;
         let stream = self.begin("POST /frame", &format!("Content-Length: {bytes}\r\n")).await;
@@ -40,7 +40,8 @@ fn the_defaults_are_as_promised_and_mistakes_in_a_file_are_named() {
         ("limits.reqest_mib = 1", "reqest_mib"),
         ("limits.request_mib = 0", "at least 1"),
         ("service.timeout_s = -1", "above 0"),
-        ("service.warm = ['f16']", "f16"),
+        ("service.warm = ['f128']", "f128"),
+        ("data.x = { file = 'x', kind = 'matrix', type = 'u8' }", "one of u32"),
         ("service = 3", "table"),
         ("servise.drain_s = 3", "servise"),
         ("nats.group = 'a.>'", "letters"),

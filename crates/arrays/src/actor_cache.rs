@@ -1,0 +1,90 @@
+//! The actors that operations use on one device, each spawned at its first use.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use cl_actors::Device;
+use futures::future::BoxFuture;
+use parking_lot::RwLock;
+use tokio::sync::OnceCell;
+
+use crate::element::DataType;
+use crate::error::Result;
+
+/// What tells one set of actors from the others in a cache.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    name: &'static str,
+    data_type: DataType,
+    options: [u8; 2],
+}
+
+impl Variant {
+    /// The actors of the operation or kernel `name`, for values of this type.
+    pub fn new(name: &'static str, data_type: DataType) -> Self {
+        Self { name, data_type, options: [0; 2] }
+    }
+
+    /// `options` has different numbers for each choice that is built into the kernels.
+    pub fn with(self, options: [u8; 2]) -> Self {
+        Self { options, ..self }
+    }
+}
+
+type Key = (TypeId, Variant);
+type Spawned = Arc<dyn Any + Send + Sync>;
+
+/// The actors that operations have spawned on one device. Keep one for as long as you use the device,
+/// so that each kernel is built once.
+pub struct ActorCache {
+    device: Device,
+    spawned: RwLock<HashMap<Key, Arc<OnceCell<Spawned>>>>,
+}
+
+impl ActorCache {
+    /// An empty cache for this device.
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), spawned: RwLock::default() }
+    }
+
+    /// The device that the actors run on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The actors of this variant. Only the first caller's `spawn` runs; others wait for it.
+    pub(crate) async fn get<'a, A: Any + Send + Sync>(
+        &'a self,
+        variant: Variant,
+        spawn: impl FnOnce(&'a Device) -> BoxFuture<'a, cl_actors::Result<A>>,
+    ) -> Result<Arc<A>> {
+        let key = (TypeId::of::<A>(), variant);
+        let ready = self.spawned.read().get(&key).and_then(|cell| cell.get().cloned());
+        let actors = match ready {
+            Some(actors) => actors,
+            None => {
+                let spawning = spawn(&self.device);
+                self.spawn_once(key, Box::pin(async { Ok(Arc::new(spawning.await?) as Spawned) }))
+                    .await?
+            }
+        };
+        Ok(actors.downcast().unwrap_or_else(|_| unreachable!("the key holds the type")))
+    }
+
+    async fn spawn_once(
+        &self,
+        key: Key,
+        spawning: BoxFuture<'_, Result<Spawned>>,
+    ) -> Result<Spawned> {
+        let cell = self.spawned.write().entry(key).or_default().clone();
+        cell.get_or_try_init(|| spawning).await.cloned()
+    }
+}
+
+impl fmt::Debug for ActorCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ActorCache").field("device", &self.device).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! Arrays on the host or on a device, and what is known of them before their values are.
+
+mod outline;
+mod storage;
+mod value;
+
+pub use outline::{Outline, Preparation};
+pub(crate) use storage::{Operand, Storage, cast, in_kind};
+pub use value::Array;

@@ -1,0 +1,60 @@
+//! The six types that kernels compute with, and their values as exact numbers.
+
+use std::str::FromStr;
+
+use cl_actors_kernels::Number;
+
+use super::exact::{EXACT_INTEGERS, Exact};
+use super::values::ArrayElement;
+use crate::error::Result;
+use crate::message::invalid;
+
+impl Exact {
+    /// The value as a `T`. Only a float may be rounded, only to a float, and never to zero. A float from 2^53
+    /// on is refused as an integer, since it may stand for any of several.
+    pub(crate) fn to<T: Scalar>(self) -> Result<T> {
+        let is_faithful = |near: &T| match self {
+            Self::Integer(_) => near.exact() == self,
+            Self::Float(float) if T::FLOAT => float == 0.0 || *near != T::default(),
+            Self::Float(float) => float.abs() < EXACT_INTEGERS,
+        };
+        T::nearest(self)
+            .filter(is_faithful)
+            .ok_or_else(|| invalid!("{} cannot hold {self}", T::TYPE))
+    }
+}
+
+/// `u32`, `i32`, `u64`, `i64`, `f32` or `f64`: a type that parameters and sums can have.
+pub trait Scalar: Number + ArrayElement + FromStr {
+    /// The number, without rounding.
+    fn exact(self) -> Exact;
+
+    /// The nearest value. `None` if that is out of range or, for an integer, not the same.
+    fn nearest(value: Exact) -> Option<Self>;
+}
+
+macro_rules! scalars {
+    ($($type:ident $form:ident, |$value:ident| $nearest:expr;)*) => {$(
+        impl Scalar for $type {
+            fn exact(self) -> Exact {
+                Exact::$form(self.into())
+            }
+
+            fn nearest($value: Exact) -> Option<Self> {
+                $nearest
+            }
+        }
+    )*};
+}
+
+scalars! {
+    u32 Integer, |value| value.integer()?.try_into().ok();
+    i32 Integer, |value| value.integer()?.try_into().ok();
+    u64 Integer, |value| value.integer()?.try_into().ok();
+    i64 Integer, |value| value.integer()?.try_into().ok();
+    f32 Float, |value| match value {
+        Exact::Integer(integer) => Some(integer as f32),
+        Exact::Float(float) => Some(float as f32).filter(|near| near.is_finite() == float.is_finite()),
+    };
+    f64 Float, |value| Some(value.float());
+}

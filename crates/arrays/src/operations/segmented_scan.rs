@@ -1,0 +1,62 @@
+//! `segmented_scan`: a scan that starts again at each of the given offsets.
+
+use super::scanners::ScanOptions;
+use crate::array::{Array, Outline};
+use crate::context::CallContext;
+use crate::element::DataType;
+use crate::error::Result;
+use crate::footprint::Footprint;
+use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::parameter::Parameters;
+
+pub(super) const OPERATION: Operation = Operation {
+    name: "segmented_scan",
+    inputs: &[Input::vector("values"), Input::vector("offsets").read_as(DataType::U64)],
+    parameters: &["inclusive", "op", "init"],
+    is_shaped_by_values: true,
+    outputs: |types, parameters| {
+        let results = ScanOptions::new(types[0], parameters)?.accumulation.results();
+        Ok(vec![Extent::Like(0).of("scan", results)])
+    },
+    estimate,
+    run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
+    samples,
+};
+
+fn estimate(_: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> Result<Estimate> {
+    let (values, offsets) = (&inputs[0], &inputs[1]);
+    values.must_be_vector("values")?;
+    offsets.must_be_vector("offsets")?;
+    let accumulation = ScanOptions::new(values.data_type, parameters)?.accumulation;
+    // The results, and for each tile its first offset and its running value.
+    let len = values.count() + values.count() / 128;
+    let results = Footprint::on_device(len, accumulation.accumulator().bytes());
+    let copies = values.device_copy(values.data_type) + offsets.device_copy(DataType::U64);
+    Ok((copies + results + accumulation.finishing(values)).into())
+}
+
+async fn run(
+    context: CallContext<'_>,
+    [values, offsets]: [Array; 2],
+    parameters: &Parameters,
+) -> Result<Vec<Array>> {
+    let options = ScanOptions::new(values.data_type, parameters)?;
+    let scanner = options.segmented_scanner(context.actors).await?;
+    let offsets = offsets.into_bytes(context, "offsets", DataType::U64).await?;
+    let results = scanner.run(values.storage, offsets, options.start).await?;
+    Ok(vec![options.accumulation.finish(context, values.shape, results).await?])
+}
+
+fn samples(len: usize) -> Vec<Sample> {
+    // The segments grow longer, and the first is empty.
+    let squares = (0..).map(|root| root * root).take_while(|&offset| offset < len as u32);
+    let offsets = [0].into_iter().chain(squares).chain([len as u32]).collect();
+    let sums = Sample::new([small_numbers(len), offsets]);
+    let mut samples = Vec::from(["min", "max"].map(|op| sums.clone().with("op", op)));
+    samples.push(sums.expecting("scan", |inputs| {
+        let add = |sum: &mut f64, &value| Some(std::mem::replace(sum, *sum + f64::from(value)));
+        let segment = |ends: &[u32]| &inputs[0][ends[0] as usize..ends[1] as usize];
+        inputs[1].windows(2).flat_map(|ends| segment(ends).iter().scan(0.0, add)).collect()
+    }));
+    samples
+}
