@@ -102,7 +102,8 @@ impl Options {
         if let Some(system) = machine.system.get()
             && tokio::time::timeout(WINDING_DOWN, system.shutdown()).await.is_err()
         {
-            // A kernel cannot be stopped, and the runtime's end would wait for whoever waits for it.
+            // A running kernel cannot be stopped, and dropping the tokio runtime would block on the
+            // tasks that wait for it.
             std::process::exit(crate::report::conclude(outcome.and(staged::commit())).into());
         }
         let traced = match trace {

@@ -1,9 +1,9 @@
 //! The `cl-actors` command.
 
 mod allocator;
-mod batch;
 mod clashes;
 mod commands;
+mod gaps;
 mod input;
 mod machine;
 mod output;

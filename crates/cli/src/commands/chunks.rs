@@ -4,7 +4,7 @@ use anyhow::Result;
 use cl_actors_service::{Client, Error, Request, Response};
 
 use super::errors::name_file;
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::input::{Reader, Restart};
 
 /// A column of up to this many values goes in a single request.
@@ -55,7 +55,7 @@ impl<'a> Chunks<'a> {
         let client = client.await?;
         let mut len = usize::MAX;
         if !values.ends_within(SHORT)? {
-            let nothing = Batch::with_capacity(values.element, 0).values;
+            let nothing = ValuesWithGaps::with_capacity(values.element, 0).values;
             match client
                 .call(request.clone().parameter("chunk", "len").input("values", nothing))
                 .await
@@ -72,7 +72,7 @@ impl<'a> Chunks<'a> {
     }
 
     /// The next chunk, and whether it is the last. An empty column has one empty chunk.
-    pub fn next(&mut self) -> Result<Option<(Batch, bool)>> {
+    pub fn next(&mut self) -> Result<Option<(ValuesWithGaps, bool)>> {
         if std::mem::replace(&mut self.has_begun, true) && self.values.ends_within(0)? {
             return Ok(None);
         }

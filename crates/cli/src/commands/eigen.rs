@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_actors_service::{DataType, Request, Scalar, parse_number};
 use clap::Args;
 
-use crate::batch::Batch;
 use crate::clashes::Files;
+use crate::gaps::ValuesWithGaps;
 use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -97,7 +97,7 @@ fn split<T: Scalar>(table: Reader) -> Result<[Vec<T>; 2]> {
         columns == 2,
         "{name}: one file must have two columns, the diagonal and the off-diagonal, but it has {columns}"
     );
-    let Batch { values, gaps } = table.into_rows(T::TYPE)?;
+    let ValuesWithGaps { values, gaps } = table.into_rows(T::TYPE)?;
     if let Some(gap) = gaps.iter().find(|&&gap| gap + 1 < values.len()) {
         bail!(
             "{name}: the row at index {} has a null; only the last may lack its off-diagonal value",

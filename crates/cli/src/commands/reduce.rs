@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::chunks::{Chunks, until_read};
 use super::operator::Operator;
-use crate::batch::Batch;
 use crate::clashes::Files;
+use crate::gaps::ValuesWithGaps;
 use crate::input::{self, Column, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::Output;
@@ -40,7 +40,7 @@ impl Reduce {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let file = self.input.files([&*self.file])?;
+        let file = self.input.files([&*self.file])?.with_places();
         let mut values = file.stream(Wanted::Vector(self.column.as_ref()))?;
         until_read(&mut values, async |values| self.reduce(machine, values).await).await
     }
@@ -83,7 +83,7 @@ async fn sum(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
 
 /// The minimum or maximum, found among those of the chunks.
 async fn extreme(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
-    let mut best = Batch::with_capacity(element, 0);
+    let mut best = ValuesWithGaps::with_capacity(element, 0);
     while let Some((batch, is_last)) = chunks.next()? {
         let (values, _) = batch.close_gaps();
         if is_last && best.len() == 0 {
@@ -100,7 +100,8 @@ async fn index(mut chunks: Chunks<'_>, element: DataType) -> Result<Tensor> {
     let index_in = async |chunks: &Chunks<'_>, values: Values| {
         anyhow::Ok(result(chunks, values, "index").await?.into_values().into_vec::<u64>()?[0])
     };
-    let (mut best, mut rows, mut first) = (Batch::with_capacity(element, 0), Vec::new(), 0);
+    let (mut best, mut rows, mut first) =
+        (ValuesWithGaps::with_capacity(element, 0), Vec::new(), 0);
     while let Some((batch, _)) = chunks.next()? {
         let (len, (values, original_rows)) = (batch.len() as u64, batch.close_gaps());
         if !values.is_empty() {

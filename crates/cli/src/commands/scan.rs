@@ -10,8 +10,8 @@ use clap::Args;
 use super::chunks::{Chunks, until_read};
 use super::errors::name_file;
 use super::operator::Operator;
-use crate::batch::Batch;
 use crate::clashes::Files;
+use crate::gaps::ValuesWithGaps;
 use crate::input::{self, Column, Reader, SeveralColumns, Wanted};
 use crate::machine::Machine;
 use crate::output::{Output, ResultInfo};
@@ -76,7 +76,7 @@ impl Scan {
         let mut chunks = Chunks::begin(machine.client_for(results), request, values).await?;
         let mut carry: Option<u64> = None;
         while let Some((batch, is_last)) = chunks.next()? {
-            let Batch { values, gaps } = self.neutral_at_gaps(batch);
+            let ValuesWithGaps { values, gaps } = self.neutral_at_gaps(batch);
             let complete = |request: Request| match (carry, is_last) {
                 (None, true) => request,
                 (None, false) => request.parameter("chunk", "more"),
@@ -88,7 +88,7 @@ impl Scan {
             if !is_last {
                 carry = answer.take("carry")?.into_values().into_vec()?.pop();
             }
-            writer.write(Batch { values: answer.take("scan")?.into_values(), gaps })?;
+            writer.write(ValuesWithGaps { values: answer.take("scan")?.into_values(), gaps })?;
         }
         writer.finish()
     }
@@ -102,12 +102,14 @@ impl Scan {
             Layout::RowMajor => ([shape[0], shape[1]], axis),
             Layout::ColumnMajor => ([shape[1], shape[0]], 1 - axis),
         };
-        let Batch { values, gaps } = self.neutral_at_gaps(table.batch(usize::MAX)?);
+        let ValuesWithGaps { values, gaps } = self.neutral_at_gaps(table.batch(usize::MAX)?);
         let request = self.request(machine, results)?.parameter("axis", u32::from(axis));
         let request = request.input("values", Tensor::new(stored, values)?);
         let answer = machine.client_for(results).await?.call(request).await;
-        let batch =
-            Batch { values: answer.map_err(name_file(&name))?.take("scan")?.into_values(), gaps };
+        let batch = ValuesWithGaps {
+            values: answer.map_err(name_file(&name))?.take("scan")?.into_values(),
+            gaps,
+        };
 
         let mut info = ResultInfo::new("scan", results, &shape[..if is_flat { 1 } else { 2 }]);
         info.may_have_gaps = !batch.gaps.is_empty();
@@ -133,7 +135,7 @@ impl Scan {
     }
 
     /// Fills the gaps with the value that changes no result.
-    fn neutral_at_gaps(&self, mut batch: Batch) -> Batch {
+    fn neutral_at_gaps(&self, mut batch: ValuesWithGaps) -> ValuesWithGaps {
         with_type!(batch.values.data_type(), T => batch.fill_gaps(match self.op {
             Operator::Sum => T::default(),
             Operator::Min => T::GREATEST,

@@ -7,8 +7,8 @@ use cl_actors_service::{Client, DataType, Error, Request, ResidentKind};
 use clap::Args;
 
 use super::errors::name_file;
-use crate::batch::{Batch, OriginalRows};
 use crate::clashes::Files;
+use crate::gaps::{OriginalRows, ValuesWithGaps};
 use crate::input::{self, Column, Reader};
 use crate::machine::Machine;
 use crate::output::{Output, ResultInfo};
@@ -38,7 +38,7 @@ impl Search {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let files = self.input.files([&*self.sorted, &self.keys])?;
+        let files = self.input.files([&*self.sorted, &self.keys])?.with_places();
         let (name, (values, original_rows), keys) = machine.while_starting(|| {
             let [mut sorted, mut keys] = files.open_two(&self.column, true)?;
             keys.read_ahead(CHUNK_LEN)?;
@@ -74,14 +74,14 @@ impl Search {
             ..ResultInfo::new("", DataType::I64, &[keys.known_len().unwrap_or(0), 3])
         })?;
         for request in requests {
-            let Batch { values, gaps } = keys
+            let ValuesWithGaps { values, gaps } = keys
                 .batch_as(sorted.element, CHUNK_LEN)
                 .context("each key must be a value of the array's type")?;
             let mut bounds =
                 client.call(request.input("keys", values)).await.map_err(sorted.name_file())?;
             let mut take = |side| bounds.take(side)?.into_values().into_vec::<u64>();
             let rows = take("lower")?.into_iter().zip(take("upper")?).map(|own| sorted.row(own));
-            writer.write(Batch {
+            writer.write(ValuesWithGaps {
                 values: Vec::from_iter(rows).into_flattened().into(),
                 gaps: gaps.into_iter().flat_map(|gap| 3 * gap..3 * gap + 3).collect(),
             })?;
@@ -107,7 +107,10 @@ impl Sorted {
 
     fn name_file(&self) -> impl FnOnce(Error) -> anyhow::Error {
         move |error| match self.original_rows.has_gaps() {
-            true => name_file(&format!("{}, counted without its missing values", self.name))(error),
+            true => name_file(&format!(
+                "{}, counted without the rows that are left out",
+                self.name
+            ))(error),
             false => name_file(&self.name)(error),
         }
     }

@@ -39,7 +39,7 @@ impl Sort {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let file = self.input.files([&*self.file])?;
+        let file = self.input.files([&*self.file])?.with_places();
         let (name, (values, original_rows)) = machine.while_starting(|| {
             let mut values = file.open(0, Wanted::Vector(self.column.as_ref()), None)?;
             Ok((values.name.clone(), values.batch(usize::MAX)?.close_gaps()))

@@ -1,6 +1,6 @@
 //! Reads Arrow's stream format and its file format, which is also called Feather.
 
-use std::io::{BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -57,13 +57,29 @@ pub fn open_file(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
 
 pub fn open_stream(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
     let (raw, len) = raw.whole()?;
-    let open =
-        |indices| guarded("Arrow", || StreamReader::try_new(BufReader::new(raw.at(0)), indices));
+    let bytes = || BufReader::new(raw.at(0).chain(PastTheEnd));
+    let open = |indices| guarded("Arrow", || StreamReader::try_new(bytes(), indices));
     let columns = Columns::choose(&open(None)?.schema(), None, spec)?;
     let mut reader = open(Some(columns.indices.clone()))?;
-    let batches =
-        std::iter::from_fn(move || guarded("Arrow", || reader.next().transpose()).transpose());
-    Ok(value_stream(batches, raw, len, columns))
+    let mut next = move || {
+        let batch = guarded("Arrow", || reader.next().transpose())?;
+        ensure!(
+            batch.is_some() || reader.get_mut().fill_buf().is_err(),
+            "more data follows the end of its stream; save each stream to a file of its own"
+        );
+        Ok(batch)
+    };
+    Ok(value_stream(std::iter::from_fn(move || next().transpose()), raw, len, columns))
+}
+
+/// Fails any read past a stream's last byte. The format lets a stream end without its marker, but
+/// writers put one when they close it, and nothing else shows a cut between two batches.
+struct PastTheEnd;
+
+impl Read for PastTheEnd {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other("it ends before the end-of-stream marker that closing a writer adds"))
+    }
 }
 
 fn value_stream(

@@ -13,8 +13,8 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Exact, Scalar, Values, parse_rounding, with_type};
 
 use super::stream::{Piece, Size};
-use super::wanted::{GapPolicy, ReadSpec, Wanted};
-use crate::batch::Batch;
+use super::wanted::{Column, GapPolicy, ReadSpec, Wanted};
+use crate::gaps::ValuesWithGaps;
 
 /// The columns that are wanted of a table, and how to read them.
 #[derive(Clone)]
@@ -33,7 +33,13 @@ impl Columns {
         let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
         let index = pandas_index(schema);
         let data: Vec<usize> = (0..names.len()).filter(|&at| !index.contains(&names[at])).collect();
-        let picked = spec.wanted.pick(&names, 2, names.len(), names.len() - data.len())?;
+        // The index is never offered, but it can be asked for.
+        let asked = spec.wanted.column().and_then(Column::name).map(str::to_lowercase);
+        let is_offered = |own: &String| !index.contains(own) || Some(own.to_lowercase()) == asked;
+        let offered =
+            names.iter().map(|own| if is_offered(own) { own.clone() } else { String::new() });
+        let picked =
+            spec.wanted.pick(&Vec::from_iter(offered), 2, names.len(), names.len() - data.len())?;
         let indices = picked.map_or(data, |index| vec![index]);
         let type_of = |&index: &usize| {
             let stored = schema.field(index).data_type();
@@ -73,7 +79,7 @@ impl Columns {
             let mut table = vec![T::default(); if width > 1 { rows.num_rows() * width } else { 0 }];
             for (index, column) in rows.columns().iter().enumerate() {
                 let name = || format!("the column {:?}", self.size.names[index]);
-                let mut own = Batch::from(values_of(column, self.element).with_context(name)?);
+                let mut own = ValuesWithGaps::from(values_of(column, self.element).with_context(name)?);
                 if let Some(valid) = column.logical_nulls().filter(|valid| valid.null_count() > 0) {
                     own.gaps = (!valid.inner()).set_indices().collect();
                 }
@@ -100,7 +106,7 @@ impl Columns {
             let (name, row) = (&self.size.names[gap % width], first + gap / width);
             bail!("the column {name:?} is null at index {row}; {}", self.gaps.advice());
         }
-        Ok(Piece { batch: Batch { values, gaps }, rounded, progress })
+        Ok(Piece { batch: ValuesWithGaps { values, gaps }, rounded, totals: 0, progress })
     }
 }
 

@@ -20,8 +20,9 @@ use cl_actors_service::DataType;
 
 use format::{Format, InputFile};
 pub use options::Options;
+use options::SharedOption;
 pub use reader::{Reader, Restart};
-use text::Choices;
+use text::{Choices, Treatment};
 pub use wanted::{Column, SeveralColumns, Wanted};
 use wanted::{GapPolicy, ReadSpec};
 
@@ -30,6 +31,7 @@ pub struct Inputs<'a> {
     options: &'a Options,
     files: Vec<(String, InputFile, Format)>,
     gaps: GapPolicy,
+    has_places: bool,
 }
 
 impl Options {
@@ -50,6 +52,7 @@ impl Options {
             options: self,
             files: paths.into_iter().map(open).collect::<Result<_>>()?,
             gaps: if self.missing.is_some() { GapPolicy::Skipped } else { GapPolicy::Unasked },
+            has_places: false,
         })
     }
 
@@ -64,6 +67,12 @@ impl Options {
 }
 
 impl Inputs<'_> {
+    /// For a job whose results are places in its first file: each total that is left out of that
+    /// file becomes a gap.
+    pub fn with_places(self) -> Self {
+        Self { has_places: true, ..self }
+    }
+
     /// Whether a file is an `.npz`, in which `--column` names an array.
     pub fn is_archive(&self, index: usize) -> bool {
         self.files[index].2 == Format::Zip
@@ -72,7 +81,7 @@ impl Inputs<'_> {
     /// Reads a job's only file as a stream. Its length may be known only at its end, and reading
     /// may fail with [`Restart`].
     pub fn stream(&self, wanted: Wanted) -> Result<Reader> {
-        let reader = self.reader(0, self.options.choices(0, 1)?.0, wanted, None)?;
+        let reader = self.reader(0, self.choices(0)?.0, wanted, None)?;
         if reader.is_final() {
             self.files[0].1.raw.forget();
         }
@@ -82,7 +91,7 @@ impl Inputs<'_> {
     /// Reads a file far enough that its size and type are certain. Without `--type`, text is read
     /// as the type `like`, if that is given.
     pub fn open(&self, index: usize, wanted: Wanted, like: Option<DataType>) -> Result<Reader> {
-        let (choices, mut shared) = self.options.choices(index, self.files.len())?;
+        let (choices, mut shared) = self.choices(index)?;
         let read = |choices| self.reader(index, choices, wanted, like)?.settled();
         let is_text = |(.., format): &&(String, InputFile, Format)| *format == Format::Text;
         if !is_text(&&self.files[index]) || self.files.iter().filter(is_text).count() == 1 {
@@ -120,6 +129,27 @@ impl Inputs<'_> {
         Ok([first, second])
     }
 
+    /// A file's choices, and the options that all files share. It fails if an option would leave
+    /// out a part of a file that is no text, and can be meant for no other file.
+    fn choices(&self, index: usize) -> Result<(Choices, Vec<SharedOption>)> {
+        let (choices, shared) = self.options.choices(index, self.files.len())?;
+        let (name, _, format) = &self.files[index];
+        let has_text = self.files.iter().any(|(.., format)| *format == Format::Text);
+        for (option, leaves_out) in [
+            ("--skip", choices.skip > Some(0)),
+            ("--footer", choices.footer > Some(0)),
+            ("--row-labels", choices.row_labels == Some(Treatment::Skip)),
+            ("--totals", choices.totals == Some(Treatment::Skip)),
+        ] {
+            let is_for_other = has_text && shared.iter().any(|(own, _)| *own == option);
+            ensure!(
+                *format == Format::Text || !leaves_out || is_for_other,
+                "{name}: {option} applies only to text, so it can leave nothing of this file out"
+            );
+        }
+        Ok((choices, shared))
+    }
+
     fn reader(
         &self,
         index: usize,
@@ -128,7 +158,8 @@ impl Inputs<'_> {
         like: Option<DataType>,
     ) -> Result<Reader> {
         let (name, file, format) = &self.files[index];
-        let spec = ReadSpec { wanted, element: self.options.element, like, gaps: self.gaps };
+        let (element, keeps_places) = (self.options.element, self.has_places && index == 0);
+        let spec = ReadSpec { wanted, element, like, gaps: self.gaps, keeps_places };
         let stream = match format {
             Format::Text => text::open(file, choices, &spec),
             Format::Npy => {

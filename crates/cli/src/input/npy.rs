@@ -147,7 +147,7 @@ where
         }
         done += len;
         let progress = done as f32 / count as f32;
-        Ok(Next::Piece(Piece { batch: values.into(), rounded: 0, progress }))
+        Ok(Next::Piece(Piece { batch: values.into(), rounded: 0, totals: 0, progress }))
     };
     let bytes = (count * size_of::<Stored>()) as u64;
     Ok(ValueStream { size, element: T::TYPE, is_final: true, bytes, next: Box::new(next) })

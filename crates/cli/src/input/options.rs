@@ -38,7 +38,7 @@ pub struct Options {
     /// What to do with the rows of a text file that are labelled as a total, sum or average [default: ask]
     #[arg(long, value_enum)]
     totals: Vec<Treatment>,
-    /// What to do with the lines of a text file that begin like #A1 [default: ask, if they look like rows]
+    /// What to do with the lines of a text file that begin with # [default: ask, if they look like rows]
     #[arg(long, value_enum)]
     comments: Vec<Treatment>,
     /// What a quote at the start of a cell means [default: enclose, but ask if it encloses rows]

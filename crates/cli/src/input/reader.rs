@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 
 use super::stream::{Next, Piece, Size, ValueStream};
 use super::wanted::{GapPolicy, ReadSpec};
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::prefetch::{Backlog, Prefetch};
 
 /// How many bytes of values may be read ahead of the job, as they are while the driver starts.
@@ -35,7 +35,7 @@ pub struct Reader {
     /// How many values are taken at a time.
     count: usize,
     /// Batches that are read but not yet taken. `start` values of the first have been taken.
-    pending: VecDeque<Batch>,
+    pending: VecDeque<ValuesWithGaps>,
     start: usize,
     given: usize,
     taken: usize,
@@ -125,7 +125,7 @@ impl Reader {
 
     fn advance(&mut self) -> Result<()> {
         match (self.stream.next)(self.count).inspect_err(|_| self.stream.is_final = true)? {
-            Next::Piece(Piece { mut batch, rounded, progress }) => {
+            Next::Piece(Piece { mut batch, rounded, totals, progress }) => {
                 if self.skips_gaps && batch.values.data_type().is_float() {
                     batch.find_nans();
                     batch.clear_gaps();
@@ -135,7 +135,7 @@ impl Reader {
                 batch.values = converted(batch.values, self.element, self.given, rounded)?;
                 crate::progress::set(&self.progress, progress);
                 self.given += batch.len();
-                self.gaps += batch.gaps.len();
+                self.gaps += batch.gaps.len() - totals;
                 self.pending.extend(Some(batch).filter(|batch| batch.len() > 0));
             }
             Next::Restart(stream) => {
@@ -161,7 +161,7 @@ impl Reader {
     }
 
     /// The next `count` values, or all that are left.
-    pub fn batch(&mut self, count: usize) -> Result<Batch> {
+    pub fn batch(&mut self, count: usize) -> Result<ValuesWithGaps> {
         let batch = self.quiet_batch(count)?;
         if self.has_ended && self.taken == self.given {
             for note in self.notes.drain(..) {
@@ -174,7 +174,7 @@ impl Reader {
         Ok(batch)
     }
 
-    fn quiet_batch(&mut self, count: usize) -> Result<Batch> {
+    fn quiet_batch(&mut self, count: usize) -> Result<ValuesWithGaps> {
         self.count = count.max(1);
         self.ends_within(count)?;
         let len = count.min(self.given - self.taken);
@@ -182,7 +182,7 @@ impl Reader {
         if let Some(whole) = self.pending.pop_front_if(|own| own.len() == len && self.start == 0) {
             return Ok(whole);
         }
-        let mut batch = Batch::with_capacity(self.element, len);
+        let mut batch = ValuesWithGaps::with_capacity(self.element, len);
         while let Some(piece) = self.pending.front_mut().filter(|_| batch.len() < len) {
             let end = piece.len().min(self.start + len - batch.len());
             batch.extend(piece, self.start..end);
@@ -208,7 +208,8 @@ impl Reader {
         Ok(self)
     }
 
-    /// Whether two settled texts hold the same values. This reader can still be read afterwards.
+    /// Whether two text files, both fully read, hold the same values. This reader can still be read
+    /// afterwards.
     pub(super) fn is_like(&mut self, mut other: Self) -> Result<bool> {
         let [mut own, mut others] = [self.quiet_batch(usize::MAX)?, other.quiet_batch(usize::MAX)?];
         let has_form =
@@ -223,7 +224,7 @@ impl Reader {
     }
 
     /// The next `count` values as another type, which must hold them exactly.
-    pub fn batch_as(&mut self, element: DataType, count: usize) -> Result<Batch> {
+    pub fn batch_as(&mut self, element: DataType, count: usize) -> Result<ValuesWithGaps> {
         let first = self.taken;
         let mut batch = self.batch(count)?;
         batch.clear_gaps();
@@ -253,7 +254,7 @@ impl Reader {
     }
 
     /// All values, row by row.
-    pub fn into_rows(mut self, element: DataType) -> Result<Batch> {
+    pub fn into_rows(mut self, element: DataType) -> Result<ValuesWithGaps> {
         let batch = self.batch_as(element, usize::MAX)?;
         Ok(if self.size().layout == Layout::RowMajor {
             batch

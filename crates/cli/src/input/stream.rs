@@ -4,7 +4,7 @@ use anyhow::Result;
 use cl_actors_kernels::Layout;
 use cl_actors_service::DataType;
 
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 
 #[derive(Clone)]
 pub struct Size {
@@ -47,9 +47,11 @@ pub enum Next {
 }
 
 pub struct Piece {
-    pub batch: Batch,
+    pub batch: ValuesWithGaps,
     /// How many of the values were rounded to the type that the user chose.
     pub rounded: usize,
+    /// How many of the gaps stand for totals, and not for missing values.
+    pub totals: usize,
     /// How much of the file has been read, from 0 to 1.
     pub progress: f32,
 }

@@ -14,6 +14,8 @@ pub struct ReadSpec<'a> {
     /// The type to read text as if the user chose none.
     pub like: Option<DataType>,
     pub gaps: GapPolicy,
+    /// Whether a total that is left out becomes a gap, so that later rows keep their places.
+    pub keeps_places: bool,
 }
 
 /// What happens at a missing value.
@@ -59,9 +61,20 @@ impl FromStr for Column {
 }
 
 impl Column {
+    /// The name that this could be. `name:2` is only a name, and `number:2` only a number.
+    pub fn name(&self) -> Option<&str> {
+        let after = |prefix| self.0.strip_prefix(prefix).filter(|own| own.parse::<usize>().is_ok());
+        after("number:").is_none().then(|| after("name:").unwrap_or(&self.0))
+    }
+
+    /// The number, counted from 1, that this could be.
+    pub fn number(&self) -> Option<usize> {
+        self.0.strip_prefix("number:").unwrap_or(&self.0).parse().ok()
+    }
+
     /// The column's index among `width` columns. `names` is empty if there is no header.
     pub fn index(&self, names: &[String], width: usize) -> Result<usize> {
-        let Self(wanted) = self;
+        let wanted = self.name().unwrap_or(&self.0);
         let matching = |same: &dyn Fn(&str) -> bool| {
             (0..names.len()).filter(|&index| same(&names[index])).collect::<Vec<_>>()
         };
@@ -69,16 +82,16 @@ impl Column {
         if named.is_empty() {
             named = matching(&|name| name.to_lowercase() == wanted.to_lowercase());
         }
-        match (&named[..], wanted.parse::<usize>()) {
-            (&[index], Ok(number)) if number != index + 1 && (1..=width).contains(&number) => {
+        match (&named[..], self.number()) {
+            (&[index], Some(number)) if number != index + 1 && (1..=width).contains(&number) => {
                 bail!(
-                    "--column {wanted} could be the column of that name or of that number; pass over the header with --skip, and give the number"
+                    "--column {wanted} could be the column of that name or of that number; pass --column name:{wanted} or --column number:{wanted}"
                 )
             }
             (&[index], _) => Ok(index),
-            ([], Ok(number)) if (1..=width).contains(&number) => Ok(number - 1),
-            ([], Ok(_)) => {
-                bail!("there is no column {wanted}: they are numbered from 1 to {width}")
+            ([], Some(number)) if (1..=width).contains(&number) => Ok(number - 1),
+            ([], Some(number)) => {
+                bail!("there is no column {number}: they are numbered from 1 to {width}")
             }
             ([], _) if names.is_empty() => bail!(
                 "there is no header to find {wanted:?} in; give the column's number, from 1 to {width}"
@@ -154,7 +167,10 @@ impl<'a> Wanted<'a> {
                 bail!(SeveralColumns { width, choices: format!(", from 1 to {width}") })
             }
             Self::Vector(None) => {
-                bail!(SeveralColumns { width, choices: format!(": {}", listed(names)) })
+                bail!(SeveralColumns {
+                    width: width - labels,
+                    choices: format!(": {}", listed(names))
+                })
             }
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cl_actors_service::DataType;
 
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::staged::Staged;
 
 /// What a format must know about a result before its values arrive.
@@ -33,6 +33,6 @@ impl ResultInfo {
 
 /// A writer of one format. Each batch holds whole rows.
 pub trait Encoder: Send {
-    fn write(&mut self, batch: Batch) -> Result<()>;
+    fn write(&mut self, batch: ValuesWithGaps) -> Result<()>;
     fn finish(self: Box<Self>) -> Result<Staged>;
 }

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use cl_actors_service::Tensor;
 use clap::Args;
 
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::staged::{Staged, unless_closed};
 pub use encoder::ResultInfo;
 
@@ -67,7 +67,7 @@ impl Output {
             ),
             _ => text(b' ')?,
         };
-        let (sender, receiver) = sync_channel::<Option<Batch>>(2);
+        let (sender, receiver) = sync_channel::<Option<ValuesWithGaps>>(2);
         let failure = Staged::failure(path);
         let write = move || {
             for batch in receiver {
@@ -87,11 +87,11 @@ impl Output {
 pub struct Writer(Option<Running>);
 
 /// The channel to the writing thread, on which `None` marks the result's end, and that thread.
-type Running = (SyncSender<Option<Batch>>, JoinHandle<Result<()>>);
+type Running = (SyncSender<Option<ValuesWithGaps>>, JoinHandle<Result<()>>);
 
 impl Writer {
     /// Queues whole rows for writing. It blocks only while the writing thread is behind.
-    pub fn write(&mut self, batch: Batch) -> Result<()> {
+    pub fn write(&mut self, batch: ValuesWithGaps) -> Result<()> {
         match &self.0 {
             Some((sender, _)) if sender.send(Some(batch)).is_ok() => Ok(()),
             _ => self.join(),

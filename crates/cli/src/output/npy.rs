@@ -8,7 +8,7 @@ use cl_actors_service::{DataType, Values, with_type};
 use npyz::AutoSerialize;
 
 use super::encoder::{Encoder, ResultInfo};
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::staged::Staged;
 
 struct Npy {
@@ -24,7 +24,7 @@ pub fn begin(out: Staged, info: ResultInfo) -> Box<dyn Encoder> {
 }
 
 impl Encoder for Npy {
-    fn write(&mut self, mut batch: Batch) -> Result<()> {
+    fn write(&mut self, mut batch: ValuesWithGaps) -> Result<()> {
         let len = self.start()?;
         // As in pandas, integers with a gap become floats.
         if !batch.gaps.is_empty() && !self.info.element.is_float() {

@@ -13,7 +13,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::encoder::{Encoder, ResultInfo};
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::staged::Staged;
 
 struct Parquet {
@@ -30,8 +30,9 @@ pub fn begin(out: Staged, info: &ResultInfo) -> Result<Box<dyn Encoder>> {
         true => names[column].clone(),
         false => format!("{}_{}", names[0], column + 1),
     };
-    let stored =
-        columns(Batch::with_capacity(info.element, 0), info.element, 1)?[0].data_type().clone();
+    let stored = columns(ValuesWithGaps::with_capacity(info.element, 0), info.element, 1)?[0]
+        .data_type()
+        .clone();
     let fields = (0..width).map(|column| Field::new(name(column), stored.clone(), true));
     let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
     // Results seldom repeat, so a dictionary would be built and then given up.
@@ -43,7 +44,7 @@ pub fn begin(out: Staged, info: &ResultInfo) -> Result<Box<dyn Encoder>> {
 }
 
 impl Encoder for Parquet {
-    fn write(&mut self, batch: Batch) -> Result<()> {
+    fn write(&mut self, batch: ValuesWithGaps) -> Result<()> {
         let columns = columns(batch, self.element, self.schema.fields().len())?;
         Ok(self.writer.write(&RecordBatch::try_new(self.schema.clone(), columns)?)?)
     }
@@ -53,7 +54,7 @@ impl Encoder for Parquet {
     }
 }
 
-fn columns(batch: Batch, element: DataType, width: usize) -> Result<Vec<ArrayRef>> {
+fn columns(batch: ValuesWithGaps, element: DataType, width: usize) -> Result<Vec<ArrayRef>> {
     match element.wide() {
         DataType::I32 => columns_of::<Int32Type>(batch, width),
         DataType::U64 => columns_of::<UInt64Type>(batch, width),
@@ -65,7 +66,7 @@ fn columns(batch: Batch, element: DataType, width: usize) -> Result<Vec<ArrayRef
 }
 
 fn columns_of<A: ArrowPrimitiveType<Native: Scalar>>(
-    batch: Batch,
+    batch: ValuesWithGaps,
     width: usize,
 ) -> Result<Vec<ArrayRef>> {
     let values = batch.values.into_vec::<A::Native>()?;

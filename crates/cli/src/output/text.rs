@@ -7,7 +7,7 @@ use anyhow::Result;
 use cl_actors_service::with_type;
 
 use super::encoder::{Encoder, ResultInfo};
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::prefetch::cores;
 use crate::staged::Staged;
 
@@ -25,7 +25,7 @@ pub fn begin(out: Staged, info: &ResultInfo, separator: u8) -> Box<dyn Encoder> 
 }
 
 impl Encoder for Text {
-    fn write(&mut self, Batch { values, gaps }: Batch) -> Result<()> {
+    fn write(&mut self, ValuesWithGaps { values, gaps }: ValuesWithGaps) -> Result<()> {
         with_type!(values.data_type(), T => self.write_all(&values.into_vec::<T>()?, &gaps))
     }
 

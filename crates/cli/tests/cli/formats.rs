@@ -70,6 +70,42 @@ assert pl.read_parquet("out.parquet").to_dict(as_series=False) == dict(lower=[0,
 }
 
 #[test]
+fn advice_and_options_suit_a_file_that_is_no_text() {
+    Folder::with("keys", "title\n20\n").tables(
+        r#"
+pd.DataFrame([[1, 20, 300], [2, 30, 400]], index=[7, 3]).to_parquet("t")
+fails("reduce t --column 1", "--column name:1", "--column number:1")
+assert printed("reduce t --column name:1") == ["50"] and printed("reduce t --column number:1") == ["3"]
+pd.DataFrame(dict(a=[1, 2, 3], b=[20, 30, 40]), index=[7, 3, 5]).to_parquet("t")
+fails("scan t", "2 columns", "--column: a, b. ")
+for option in ["--skip 1", "--footer 2", "--totals skip", "--row-labels skip"]:
+    fails(f"reduce t --column a {option}", option.split()[0], "only to text")
+fails("search t keys --column b --skip 1 --skip 1", "only to text")
+assert printed("search t keys --column b --skip 1") == printed("search t keys --column b --skip 0 --skip 1") == ["0", "1", "1"]
+"#,
+    );
+}
+
+#[test]
+fn an_arrow_stream_must_end_with_its_marker() {
+    Folder::new().tables(
+        r#"
+# Each batch's last bytes look like the marker.
+batch, ends = pa.record_batch(dict(x=[1, 2**32 - 1])), []
+with pa.OSFile("t", "wb") as file, pa.ipc.new_stream(file, batch.schema) as writer:
+    for _ in range(2): writer.write(batch); ends.append(file.tell())
+assert printed("reduce t") == [str(2**33)]
+sound = open("t", "rb").read()
+for end in [end + more for end in ends for more in [-2, 0, 2, 4, 6]]:
+    open("cut", "wb").write(sound[:end])
+    fails("reduce cut", "cut or damaged", "end-of-stream marker")
+open("two", "wb").write(sound * 2)
+fails("reduce two", "more data follows")
+"#,
+    );
+}
+
+#[test]
 fn archives_and_gzip_are_read() {
     Folder::new().numpy(
         r#"
@@ -111,6 +147,7 @@ for stored in [cube, np.asfortranarray(cube)]:
     np.save("x", stored)
     run("run copy x=x.npy --config c.toml -o y.npy")
     assert np.array_equal(np.load("y.npy"), cube)
+fails("reduce x.npy", "[2, 3, 4]", "at most two")
 np.save("x", cube.reshape(1, 24, 1, 1))
 assert printed("reduce x.npy") == ["276.0"]
 fails("run copy x=x.npy --config c.toml", "[1, 24, 1, 1]", "3 dimensions")

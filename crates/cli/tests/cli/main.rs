@@ -13,6 +13,7 @@ mod service;
 mod text;
 mod text_random;
 mod text_rules;
+mod text_totals;
 
 use std::path::PathBuf;
 use std::process::Command;

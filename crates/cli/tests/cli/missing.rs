@@ -38,6 +38,18 @@ fn places_are_the_file_s_rows() {
 }
 
 #[test]
+fn an_empty_line_is_a_gap_in_a_single_column() {
+    let folder = Folder::with("t", "x\n1\n\n9\n3\n\n")
+        .and("first", "x\r\n\r\n9\r\n")
+        .and("doubled", "x\r\r\n1\r\r\n9\r\r\n");
+    folder.run("reduce t --missing skip --op max --index").prints("2");
+    folder.run("scan t --missing skip --inclusive").prints("1 nan 10 13");
+    folder.run("scan first --missing skip --inclusive").prints("nan 9");
+    folder.run("scan doubled --missing skip --inclusive").prints("1 10");
+    folder.run("scan t --inclusive").prints("1 10 13").says(&["line 3", "--missing skip"]);
+}
+
+#[test]
 fn empty_rows_keep_their_places_over_many_blocks() {
     let blanks = ",\n".repeat(1_300_000);
     Folder::with("t", format!("g,x\na,1\n{blanks}b,2\n{blanks}c,3\n{blanks}"))

@@ -148,6 +148,12 @@ fn a_row_that_begins_like_a_comment_is_neither_dropped_nor_counted_unasked() {
         scan(table, "--column 2").fails(&["#red,1", "--comments read"]);
         scan(table, "--column 2 --comments read").prints("1 3");
     }
+    for table in
+        ["g,v\n# of cats,1\ndogs,2\n", "# of cats;1\ndogs;2\n", "g,v\n# of cats,1\n# of dogs,2\n"]
+    {
+        scan(table, "--column 2").fails(&["# of cats", "--comments read"]);
+        scan(format!("{table}# checked, by hand\n"), "--column 2 --comments read").prints("1 3");
+    }
     scan("#version,1\nid,v\n1,1\n# 2,2\n3,3\n", "--column v").prints("1 4").says(&["line 4"]);
     for row in ["#####,bolt", "#20,b", "#WERT!,b", "#N/D,b"] {
         scan(format!("v,name\n1,a\n{row}\n3,c\n"), "--column v").fails(&["line 3"]);
@@ -166,6 +172,24 @@ fn a_header_of_numbers_is_not_counted() {
     }
     scan("name,2023\na,3100\nb,1950\nc,1\n", "--column 2").fails(&["years", "--no-header"]);
     scan("a,2023\nb,1\n", "--column 2 --no-header").prints("2023 2024");
+    for (table, column, sums) in [
+        ("k,1,2,3\na,10,20,30\nb,30,40,50\n", 3, "20 60"),
+        ("0,1,2\n1,20,300\n2,30,400\n", 2, "20 50"),
+        ("0\n5.5\n7.5\n", 1, "5.5 13.0"),
+    ] {
+        scan(table, &format!("--column {column}")).fails(&["line 1", "--skip 1"]);
+        scan(table, &format!("--column {column} --skip 1")).prints(sums);
+    }
+    scan("k,1,2,3\na,10,20,30\nb,30,40,50\n", "--column name:3").prints("30 80");
+    for (table, sums) in [
+        ("a,1,2,3\nb,4,5,6\n", "1 5"),
+        ("0,1,2\n3,4,5\n", "1 5"),
+        ("1,2,3\n9,7,5\n", "2 9"),
+        ("a,0\nb,5.5\nc,7.5\n", "0.0 5.5 13.0"),
+    ] {
+        scan(table, "--column 2").prints(sums);
+    }
+    scan("0\n0.25\n0.5\n", "").prints("0.0 0.25 0.75");
     scan("0 1\n5 6\n", "--column 2").prints("1 7").says(&["pandas"]);
     scan("2024\n1\n", "").prints("2024 2025").says(&["line 1", "years"]);
     scan("a,2023,2024\nb,2001,2002\n", "--column 2").prints("2023 4024");

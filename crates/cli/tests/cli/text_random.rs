@@ -155,7 +155,8 @@ fn case(random: &mut StdRng) -> Case {
 fn a_random_table_gives_its_own_values_or_an_error() {
     let cases = std::env::var("CL_ACTORS_TEST_TABLES").map_or(300, |count| count.parse().unwrap());
     let (mut wrong, mut plain, mut refused) = (Vec::new(), 0, Vec::new());
-    for seed in 0..cases {
+    let first = std::env::var("CL_ACTORS_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    for seed in first..first + cases {
         let Case { bytes, options, values, is_plain } = case(&mut StdRng::seed_from_u64(seed));
         let run = Folder::with("t", &bytes).run(&format!("scan t --inclusive {options}"));
         let sums = values.iter().scan(0, |sum, value| {

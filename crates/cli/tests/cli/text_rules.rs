@@ -3,19 +3,19 @@
 use crate::text::scan;
 use crate::{Folder, Run};
 
-fn sum(content: impl AsRef<[u8]>, options: &str) -> Run {
+pub fn sum(content: impl AsRef<[u8]>, options: &str) -> Run {
     Folder::with("in.csv", content).run(&format!("reduce in.csv {options}"))
 }
 
 /// The file is refused with this advice, and following the advice gives this sum.
 #[track_caller]
-fn asks(content: &str, options: &str, line: usize, advice: &str, total: &str) {
+pub fn asks(content: &str, options: &str, line: usize, advice: &str, total: &str) {
     sum(content, options).fails(&[&format!("line {line}"), advice]);
     sum(content, &format!("{options} {advice}")).prints(total);
 }
 
 /// Enough rows of `a,1` for several blocks.
-fn many_rows() -> String {
+pub fn many_rows() -> String {
     "a,1\n".repeat(400_000)
 }
 
@@ -25,6 +25,12 @@ fn a_line_that_could_hold_a_value_is_never_taken_for_a_heading() {
     for short in [2, 1000, 200_000] {
         sum("a,100\n".repeat(short) + long, "--column 2").fails(&["line ", "cells"]);
     }
+    sum(format!("a,100\nb,100\n{long}"), "--column 2").fails(&[
+        "line 2",
+        "only 2 of the 3 cells",
+        "any like it",
+    ]);
+    sum("a;100\nb,20\nc,30\n", "--column 2").fails(&["line 1", "only 1 of the table's 2 cells"]);
     for (content, options, line) in [
         ("New York 100\nParis 20\nRome 30\nOslo 5\n", "--column 2", "line 1"),
         ("Lee, Ann,100\nBob,20\nCy,30\n", "--column 2", "line 1"),
@@ -58,6 +64,31 @@ fn a_comma_in_a_number_does_not_split_it_in_silence() {
         let quoted = "name,amount\na,\"1,234\"\nb,\"2,500\"\nc,\"3,100\"\n";
         asks(quoted, &options, 2, "--decimal point", "6834");
     }
+}
+
+#[test]
+fn a_column_with_decimal_commas_is_not_taken_for_labelled_rows() {
+    for options in ["", "--column x"] {
+        asks("x\n1,5\n2,5\n3,25\n", options, 2, "--decimal comma", "7.25");
+        assert!(!sum("x\n1,5\n2,5\n3,25\n", options).stderr.contains("--row-labels"));
+    }
+}
+
+#[test]
+fn empty_cells_at_the_rows_ends_do_not_shift_the_header() {
+    for table in ["g,x,y\na,1.5,2.5,\nb,3.5,4.5,\n", "g;x;y\na;1,5;2,5;\nb;3,5;4,5;\n"] {
+        for options in ["--column x", "--column 2", "--column x --row-labels skip"] {
+            sum(table, options).prints("5.0");
+        }
+    }
+}
+
+#[test]
+fn other_columns_can_put_the_decimal_point_in_doubt() {
+    let table = "g\tx\ty\na\t1.250\t1,5\nb\t980\t2,25\nc\t12.500\t3,75\n";
+    asks(table, "--column x", 2, "--decimal comma", "14730");
+    sum(table.replace(',', "."), "--column x").prints("993.75");
+    sum(table.replace("12.500", "12.5"), "--column x").prints("993.75");
 }
 
 #[test]
@@ -113,42 +144,6 @@ fn row_labels_are_not_data() {
         "--row-labels skip",
         "310",
     );
-}
-
-#[test]
-fn a_total_is_known_by_its_label_and_its_value() {
-    let subtotals =
-        "region,amount\nEast,10\nEast,20\nEast Total,30\nWest,5\nWest Total,5\nGrand Total,35\n";
-    sum(subtotals, "--column amount --totals skip").prints("35");
-    for (content, line) in [
-        ("g,x\nNorth,10\nSouth,20\nAll,30\n", 4),
-        ("g,x\nNorth,10\nSouth,20\nTotal sales,30\n", 4),
-        ("y,g,x\n2024,North,10\n2024,South,20\n2024,Total,30\n", 4),
-        ("g,x\nAll ages,30\nYoung,10\nOld,20\n", 2),
-        ("g,x\nTotal Recall,10\nAlien,20\nAll,30\n", 4),
-        ("g,x\nA,10\nA total,10\nB,20\nB total,20\nAmerica total,30\n", 3),
-        ("g,x\nA,10\nB,20\nRegional average,15\n", 4),
-    ] {
-        asks(content, "--column x", line, "--totals skip", "30");
-    }
-    asks(
-        &format!("{}All rows,400000\n", many_rows()),
-        "--column 2",
-        400_001,
-        "--totals skip",
-        "400000",
-    );
-    // The first film equals the row below it by chance.
-    let films = "g,x\nAll In,5\na,5\nAll Out,7\nb,1\nAll Up,9\nc,2\nAll On,4\nd,100\nAll,133\n";
-    asks(films, "--column x", 10, "--totals skip", "133");
-    let maxima = "g,x\nEast,10\nEast,20\nEast Total,20\nGrand Total,20\n";
-    sum(maxima, "--column x --totals skip").prints("30").says(&["2 of its rows"]);
-    sum("g,x\na,10\nb,20\nTotal Recall,7\n", "--column x").prints("37").says(&["line 4"]);
-    sum("g,x\na,1\nb,2\nc,3\n", "--column x").prints("6");
-    sum("sex,age,x\nTotal,1,1\nTotal,2,2\n", "--column x").prints("3");
-    for options in ["--column x", "--column x --totals skip"] {
-        sum("film,x\nAlien,10\nTotal Recall,25\nAll About Eve,7\nUp,1\n", options).prints("43");
-    }
 }
 
 #[test]

@@ -7,7 +7,9 @@
 mod cells;
 mod fast;
 mod guess;
+mod labels;
 mod pass;
+mod questions;
 mod rows;
 mod settings;
 mod syntax;
@@ -24,7 +26,7 @@ use super::stream::ValueStream;
 use super::wanted::{ReadSpec, Wanted};
 use pass::Pass;
 use settings::ParseSettings;
-use syntax::blocks::{Blocks, LONGEST, NOT_TEXT, line_ends};
+use syntax::blocks::{LONGEST, NOT_TEXT, TextBlocks, line_ends};
 pub use syntax::choices::{Choices, Quotes, Separator, Treatment};
 pub use syntax::number::Decimal;
 use table::Table;
@@ -33,7 +35,7 @@ use table::Table;
 const LEAST_LINES: usize = 16;
 
 pub fn open(file: &InputFile, choices: Choices, spec: &ReadSpec) -> Result<ValueStream> {
-    let (mut blocks, skipped) = Blocks::new(file.reader(), &choices)?;
+    let (mut blocks, skipped) = TextBlocks::new(file.reader(), &choices)?;
     let (mut head, mut lines, mut is_whole) = (Vec::new(), 0, false);
     while !is_whole && lines < LEAST_LINES && head.len() < LONGEST {
         let block = blocks.next()?;
@@ -50,7 +52,7 @@ pub fn open(file: &InputFile, choices: Choices, spec: &ReadSpec) -> Result<Value
     let table = Table::of([head, skipped], is_whole, &choices, spec.wanted)?;
     let element = spec.element.or(spec.like);
     let settings = ParseSettings {
-        decimal: choices.decimal.unwrap_or(guess::marks::usual(table.dialect.separator)),
+        decimal: choices.decimal.unwrap_or(table.usual_mark),
         table: Arc::new(table),
         choices,
         gaps: spec.gaps,
@@ -58,7 +60,9 @@ pub fn open(file: &InputFile, choices: Choices, spec: &ReadSpec) -> Result<Value
         element: element.unwrap_or(DataType::I64),
         may_widen: element.is_none(),
         may_round: spec.element.is_some(),
+        keeps_places: spec.keeps_places,
         totals: None,
+        keeps_subtotals: false,
     };
     Pass::begin(file, settings)
 }

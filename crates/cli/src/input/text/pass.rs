@@ -1,19 +1,17 @@
 //! One pass over a text: it takes the parsed blocks in order, numbers their lines, and draws the
 //! conclusions that no block can draw alone.
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, with_type};
 
 use super::guess::marks::Marks;
-use super::guess::totals::{Suspect, Totals};
+use super::labels::Labels;
 use super::rows::parse;
-use super::settings::{Fault, FaultKind, ParseSettings, Parsed, total_or_row};
-use super::syntax::blocks::{Block, Blocks, LONGEST, closes_quote};
+use super::settings::{Fault, FaultKind, ParseSettings, Parsed};
+use super::syntax::blocks::{LONGEST, TextBlock, TextBlocks, closes_quote};
 use super::syntax::choices::Treatment;
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::input::format::InputFile;
 use crate::input::stream::{Next, Piece, Size, ValueStream};
 use crate::prefetch::{Backlog, Prefetch, cores};
@@ -28,14 +26,14 @@ pub struct Pass {
     /// The line at which the next block begins.
     line: usize,
     /// The start of a row whose quote was open at the last block's end.
-    open: Option<Block>,
+    open: Option<TextBlock>,
     marks: Marks,
-    totals: Totals,
-    skipped_totals: usize,
+    labels: Labels,
     has_values: bool,
     /// The number of cells in the empty rows since the last value.
     blanks: usize,
-    /// A piece that waits until those are handed out as gaps, and the empty cells at its own end.
+    /// A piece that is held back until the preceding empty rows have been returned as missing
+    /// values, and the number of empty cells at its own end.
     after_blanks: Option<(Piece, usize)>,
     first_empty: Option<usize>,
     last_row: Option<usize>,
@@ -62,7 +60,7 @@ impl Pass {
         let ParseSettings { table, choices, element, may_widen, .. } = &pass.settings;
         let is_final = (!may_widen || element.is_float())
             && (choices.decimal.is_some() || pass.marks.is_sure())
-            && (choices.totals != Some(Treatment::Skip) || pass.settings.totals.is_some());
+            && choices.totals != Some(Treatment::Skip);
         let size = Size {
             rows: None,
             row_shape: vec![table.columns.len()],
@@ -84,7 +82,7 @@ impl Pass {
     }
 
     fn new(file: &InputFile, settings: ParseSettings) -> Result<Self> {
-        let (mut blocks, _) = Blocks::new(file.reader(), &settings.choices)?;
+        let (mut blocks, _) = TextBlocks::new(file.reader(), &settings.choices)?;
         blocks.minds_quotes = settings.table.has_long_rows;
         let is_short = !file.is_gzipped && file.raw.len().is_some_and(|len| len < 1 << 19);
         let (threads, own) = (if is_short { 1 } else { cores() }, settings.clone());
@@ -102,8 +100,7 @@ impl Pass {
             )?,
             open: None,
             marks: Marks::default(),
-            totals: Totals::default(),
-            skipped_totals: 0,
+            labels: Labels::default(),
             has_values: false,
             blanks: 0,
             after_blanks: None,
@@ -135,7 +132,7 @@ impl Pass {
                     parse(&self.settings, row)
                 }
             };
-            self.open = parsed.found.open.map(|start| Block {
+            self.open = parsed.found.open.map(|start| TextBlock {
                 offset: parsed.block.offset + start,
                 bytes: parsed.block.bytes.split_off(start),
             });
@@ -170,18 +167,15 @@ impl Pass {
                 return Err(self.explain(Fault { line: first + fault.line, ..fault }, is_last));
             }
         }
-        for (rows, mut suspect) in found.suspects {
-            suspect.line += first;
-            self.totals.rows(rows);
-            self.totals.suspect(suspect);
-        }
-        self.totals.rows(found.rest);
-        self.skipped_totals += found.skipped_totals;
+        let skipped = self.labels.skipped;
+        self.labels.add(found.labels, first, found.last_row.is_some());
+        let totals = if self.settings.keeps_places { self.labels.skipped - skipped } else { 0 };
         let shifted = |line: Option<usize>| line.map(|line| first + line);
         self.first_empty = self.first_empty.or(shifted(found.first_empty));
         self.row_like_comment = self.row_like_comment.or(shifted(found.row_like_comment));
         self.last_row = shifted(found.last_row).or(self.last_row);
-        let piece = Piece { batch, rounded: found.rounded, progress: self.file.raw.progress() };
+        let piece =
+            Piece { batch, rounded: found.rounded, totals, progress: self.file.raw.progress() };
         if piece.batch.len() == 0 {
             self.blanks += found.blanks;
             return Ok(Step::Piece(piece));
@@ -199,7 +193,12 @@ impl Pass {
         let (progress, len) = (self.after_blanks.as_ref()?.0.progress, self.blanks.min(1 << 20));
         self.blanks -= len;
         let values = with_type!(self.settings.element, T => vec![T::default(); len].into());
-        Some(Piece { batch: Batch { values, gaps: (0..len).collect() }, rounded: 0, progress })
+        Some(Piece {
+            batch: ValuesWithGaps { values, gaps: (0..len).collect() },
+            rounded: 0,
+            totals: 0,
+            progress,
+        })
     }
 
     /// Whether a row may follow in the later blocks. It reads them only if the fault's kind needs
@@ -247,34 +246,20 @@ impl Pass {
     fn end(&mut self) -> Result<Step> {
         let ParseSettings { table, choices, decimal, .. } = &self.settings;
         if choices.decimal.is_none() {
-            self.marks.check(*decimal, table.dialect.separator)?;
+            self.marks.check(*decimal, table.usual_mark)?;
         }
         let mut notes = table.notes.clone();
-        notes.extend(self.totals.unproven_last().map(|Suspect { line, label, .. }| {
-            format!(
-                "line {line}: the row {label} is not the sum of the others, so it is read as data"
-            )
-        }));
-        if let Some((first, offsets)) = std::mem::take(&mut self.totals).finish() {
-            ensure!(
-                choices.totals.is_some(),
-                "line {}: {}",
-                first.line,
-                total_or_row(&first.label)
-            );
-            let totals = Some(Arc::new(offsets));
-            return Ok(Step::Restart(ParseSettings { totals, ..self.settings.clone() }));
+        if let Some(settings) =
+            std::mem::take(&mut self.labels).finish(&self.settings, &mut notes)?
+        {
+            return Ok(Step::Restart(settings));
         }
-        notes.extend(
-            (self.skipped_totals > 0)
-                .then(|| format!("{} of its rows are left out as totals", self.skipped_totals)),
-        );
         // In a single column, an empty line could also be a missing value.
         if let Some(line) =
-            self.first_empty.filter(|&line| table.width == 1 && Some(line) < self.last_row)
+            self.first_empty.filter(|&line| table.has_empty_gaps && Some(line) < self.last_row)
         {
             notes.push(format!(
-                "empty rows between its values are passed over, the first in line {line}"
+                "empty rows between its values are passed over, the first in line {line}; --missing skip would count them as rows"
             ));
         }
         notes.extend(

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use cl_actors_service::DataType;
 
 use super::guess::marks::Marks;
-use super::guess::totals::{Sum, Suspect};
-use super::syntax::blocks::Block;
+use super::guess::totals::{Candidate, Sum};
+use super::syntax::blocks::TextBlock;
 use super::syntax::choices::Choices;
 use super::syntax::number::Decimal;
 use super::table::Table;
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::input::wanted::GapPolicy;
 
 /// The settings of one pass over a file.
@@ -26,14 +26,18 @@ pub struct ParseSettings {
     pub may_widen: bool,
     pub may_round: bool,
     pub decimal: Decimal,
-    /// The offsets of the suspects that an earlier pass has shown to be totals.
+    /// The offsets of the candidates that an earlier pass has shown to be totals.
     pub totals: Option<Arc<Vec<usize>>>,
+    /// Whether an earlier pass has shown that labels such as "BP Total" belong to data.
+    pub keeps_subtotals: bool,
+    /// Whether a total that is left out becomes a gap.
+    pub keeps_places: bool,
 }
 
 /// The result of parsing a block. Its line numbers count from 0 at the block's start.
 pub struct Parsed {
-    pub block: Block,
-    pub batch: Batch,
+    pub block: TextBlock,
+    pub batch: ValuesWithGaps,
     pub found: Findings,
 }
 
@@ -48,11 +52,7 @@ pub struct Findings {
     /// The first bad line. Parsing goes on only until a row with a number follows it.
     pub fault: Option<Fault>,
     pub marks: Marks,
-    /// The possible totals, each with the sum of the rows since the one before. `rest` is the sum
-    /// of the rows after the last.
-    pub suspects: Vec<(Sum, Suspect)>,
-    pub rest: Sum,
-    pub skipped_totals: usize,
+    pub labels: LabelFindings,
     /// The number of cells in the empty rows at the block's end. They are gaps only if values
     /// follow.
     pub blanks: usize,
@@ -60,6 +60,32 @@ pub struct Findings {
     pub last_row: Option<usize>,
     /// The line of the first comment that could be a row.
     pub row_like_comment: Option<usize>,
+}
+
+/// What a block shows about totals.
+#[derive(Default)]
+pub struct LabelFindings {
+    /// The rows with a total's label, each with the sum of the rows since the one before. `rest` is
+    /// the sum of the rows after the last.
+    pub rows: Vec<(Sum, Candidate, Label)>,
+    pub rest: Sum,
+    /// The last row with a value, if it stands out, and how many rows it must add up to be a total.
+    pub last: Option<(Candidate, usize)>,
+    /// How many rows are not 0. Counting stops at a few.
+    pub nonzero: usize,
+    /// The greatest magnitude of a row that is kept. It is found only with `--totals skip`.
+    pub greatest: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    /// The row is read, unless its value shows that it is a total.
+    Candidate,
+    /// The row is left out, since its label is one such as "Total".
+    Total,
+    /// The row is left out, since its label is one such as "East Total", or an earlier pass has
+    /// listed it.
+    Subtotal,
 }
 
 pub struct Fault {
@@ -80,9 +106,3 @@ pub enum FaultKind {
 }
 
 pub type Failure = (FaultKind, String);
-
-pub fn total_or_row(label: &str) -> String {
-    format!(
-        "the row {label} may sum up others; leave such rows out with --totals skip, or keep them with --totals read"
-    )
-}

@@ -6,13 +6,16 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::guess::doubts::Doubts;
 use super::guess::header::{self, Header, HeaderKind};
+use super::guess::layout::TableLayout;
 use super::guess::lookalikes::{self, RowPattern};
-use super::guess::shape::Shape;
-use super::guess::{separator, totals};
+use super::guess::{marks, separator, totals};
+use super::questions::{QUOTE_OR_ROWS, comment_or_row};
 use super::syntax::choices::{Choices, Quotes, Separator, Treatment};
+use super::syntax::dialect::Dialect;
 use super::syntax::head::{Head, HeadRow, MOST_ROWS, notes_on};
-use super::syntax::lines::{Dialect, prepare, remark_in};
+use super::syntax::lines::{prepare, remark_in};
 use super::syntax::number::{Decimal, has_digit, holds_number, is_number};
+use super::syntax::row::OwnedRow;
 use crate::input::wanted::{Column, Wanted};
 
 pub struct Table {
@@ -35,6 +38,13 @@ pub struct Table {
     pub unlabelled: Vec<usize>,
     /// Whether a cell of the head takes several lines.
     pub has_long_rows: bool,
+    /// The decimal mark to try first.
+    pub usual_mark: Decimal,
+    /// Whether an empty line could be a missing value, as a spreadsheet saves one in a single
+    /// column.
+    pub has_empty_gaps: bool,
+    /// The head's data rows.
+    pub rows: Vec<OwnedRow>,
     pub notes: Vec<String>,
 }
 
@@ -54,25 +64,23 @@ impl Table {
         let skip = choices.skip.unwrap_or(0);
         let (head, skipped) =
             (Head::read(&bytes, dialect, skip), Head::read(&skipped, dialect, 0).rows);
-        let shape = Shape::of(&head.rows);
+        let layout = TableLayout::of(&head.rows);
 
-        let is_name =
-            |name: &&String| !name.parse().is_ok_and(|number: usize| number <= shape.cells);
-        let name = wanted.column().map(|Column(name)| name).filter(is_name);
-        let mut header =
-            Header::find(&head, &shape, &skipped, name.map(|name| name.to_lowercase()));
-        header.complete(&head, &shape, choices, wanted.column().is_none())?;
+        let name = wanted.column().filter(|own| own.number().is_none_or(|own| own > layout.cells));
+        let name = name.and_then(Column::name).map(str::to_lowercase);
+        let mut header = Header::find(&head, &layout, &skipped, name.as_deref());
+        header.complete(&head, &layout, choices, wanted.column().is_none())?;
         let Header { above, kind, mut names } = header;
         let (above, data) = head.rows.split_at(above);
-        if shape.numeric.is_empty() {
+        if layout.numeric.is_empty() {
             check_without_numbers(&head, data, kind, choices, wanted)?;
         }
 
         // Without a header, only the later rows show a last column that is empty at first.
-        let alike = data.iter().filter(|row| names.is_empty() && row.len() == shape.cells);
-        let width = alike.map(|row| row.filled()).fold(shape.width.max(names.len()), usize::max);
+        let alike = data.iter().filter(|row| names.is_empty() && row.len() == layout.cells);
+        let width = alike.map(|row| row.filled()).fold(layout.width.max(names.len()), usize::max);
         // A header that `--skip` has passed over still shows which columns have no name.
-        let labels = match (choices.row_labels, skipped.iter().find(|row| shape.is_full(row))) {
+        let labels = match (choices.row_labels, skipped.iter().find(|row| layout.is_full(row))) {
             (Some(Treatment::Read), _) => 0,
             (_, Some(header)) if names.is_empty() => header::labels(&header.names()),
             _ => header::labels(&names),
@@ -98,16 +106,16 @@ impl Table {
         let columns = picked.map_or(labels..width, |column| column..column + 1);
 
         let pattern =
-            RowPattern { separator: dialect.separator, width, numeric: shape.numeric.clone() };
+            RowPattern { separator: dialect.separator, width, numeric: layout.numeric.clone() };
         for row in above.iter().filter(|row| row.lines > 1 && choices.quotes.is_none()) {
             ensure!(
                 !(row.has_stray_quote || pattern.encloses_rows(row.text)),
                 "line {}: {}",
                 row.line,
-                lookalikes::QUOTE_OR_ROWS
+                QUOTE_OR_ROWS
             );
         }
-        let doubts = Doubts { above, data, kind, shape: &shape, columns: columns.clone() };
+        let doubts = Doubts { above, data, kind, layout: &layout, columns: columns.clone() };
         doubts.headings()?;
         // A header in which the user named a column needs no note.
         let mut notes = notes_on(&above[..above.len() - usize::from(kind == HeaderKind::Named)]);
@@ -127,7 +135,14 @@ impl Table {
             above.last().map_or((0, skip + 1), |row| (row.extent.end, row.line + row.lines));
         let (first, first_line) =
             data.first().map_or((start, start_line), |row| (row.extent.start, row.line));
+        let others = layout.numeric.iter().filter(|at| !columns.contains(at));
+        let others = others.flat_map(|&at| data.iter().map(move |row| row.cell(at)));
+        // Python's csv module can end each line twice on Windows.
+        let is_doubled = memchr::memmem::find(&bytes, b"\r\r\n").is_some();
         Ok(Self {
+            usual_mark: marks::usual(dialect.separator, others),
+            has_empty_gaps: layout.cells == 1 && !is_doubled,
+            rows: data.iter().map(|row| row.owned()).collect(),
             dialect,
             start,
             start_line,
@@ -177,11 +192,12 @@ fn check_without_numbers(
     choices: &Choices,
     wanted: Wanted,
 ) -> Result<()> {
-    let is_row = |(_, text): &&(usize, Vec<u8>)| !text.starts_with(b" ") && holds_number(text);
+    let dialect = Dialect::new(head.separator, choices);
+    let is_row = |(_, text): &&(usize, Vec<u8>)| dialect.has_row_form(text) && holds_number(text);
     if let Some((line, text)) =
         head.comments.iter().find(is_row).filter(|_| choices.comments.is_none())
     {
-        bail!("line {line}: {}", lookalikes::comment_or_row(text));
+        bail!("line {line}: {}", comment_or_row(text));
     }
     let [first, rest @ ..] = &head.rows[..] else { return Ok(()) };
     if data.is_empty()

@@ -2,16 +2,7 @@
 
 use crate::input::text::syntax::blocks::line_ends;
 use crate::input::text::syntax::choices::Separator;
-use crate::input::text::syntax::number::{has_digit, is_missing, is_number, shown};
-
-pub const QUOTE_OR_ROWS: &str = "a quote encloses what could be several cells or rows. If it is a stray one, remove it or pass --quotes ignore; if not, pass --quotes enclose";
-
-pub fn comment_or_row(comment: &[u8]) -> String {
-    let line = shown(&[b"#", comment].concat());
-    format!(
-        "{line} could be a comment or a row; keep such lines with --comments read, or leave them out with --comments skip"
-    )
-}
+use crate::input::text::syntax::number::{has_digit, is_missing, is_number};
 
 /// The form of a table's rows.
 pub struct RowPattern {

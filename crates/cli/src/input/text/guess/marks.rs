@@ -3,11 +3,16 @@
 use anyhow::{Result, bail};
 
 use crate::input::text::syntax::choices::Separator;
-use crate::input::text::syntax::number::{Decimal, shown};
+use crate::input::text::syntax::number::{Decimal, is_number, shown};
 
-/// The decimal mark to try first. Semicolons usually separate where the comma marks decimals.
-pub fn usual(separator: Separator) -> Decimal {
-    if separator == Separator::Semicolon { Decimal::Comma } else { Decimal::Point }
+/// The decimal mark to try first. It is the comma between semicolons, and if one of the head's
+/// `other` cells, which are not wanted, is a number only with that mark.
+pub fn usual<'a>(separator: Separator, mut other: impl Iterator<Item = &'a [u8]>) -> Decimal {
+    let needs_comma = |cell: &[u8]| {
+        cell.contains(&b',') && is_number(cell) && Decimal::Point.plain(cell).is_none()
+    };
+    let is_comma = separator == Separator::Semicolon || other.any(needs_comma);
+    if is_comma { Decimal::Comma } else { Decimal::Point }
 }
 
 /// What a cell shows about the decimal mark that is being tried. The examples try the point.
@@ -54,7 +59,7 @@ impl Marks {
     }
 
     /// Fails at the file's end if a cell could also have been read with the other mark.
-    pub fn check(&self, decimal: Decimal, separator: Separator) -> Result<()> {
+    pub fn check(&self, decimal: Decimal, usual: Decimal) -> Result<()> {
         let is_comma = decimal == Decimal::Comma;
         match (&self.0, is_comma) {
             ([None, .., Some((line, cell))], _) | ([None, .., Some((line, cell)), _], true) => {
@@ -62,9 +67,7 @@ impl Marks {
                     "line {line}: the mark in {cell} could set off decimals or thousands; pass --decimal comma or --decimal point"
                 )
             }
-            ([Some((line, sure)), None, .., Some((other, cell))], _)
-                if decimal != usual(separator) =>
-            {
+            ([Some((line, sure)), None, .., Some((other, cell))], _) if decimal != usual => {
                 let [own, slip] = if is_comma { ["comma", "point"] } else { ["point", "comma"] };
                 bail!(
                     "line {line}: {sure} has another decimal mark than {cell} in line {other}; if that is a slip, write it with a {slip}. Only if the {slip} in {cell} groups thousands, pass --decimal {own}"

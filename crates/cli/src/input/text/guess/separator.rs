@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::shape::SAMPLES;
+use super::layout::SAMPLES;
 use crate::input::text::syntax::choices::Separator::{self, *};
 use crate::input::text::syntax::number::{has_digit, is_number};
 

@@ -1,12 +1,14 @@
 //! Finds rows that add up others, as spreadsheets have them. Read as data, they would count twice.
 //!
-//! A row labelled just "Total" is one. A label that only has such a word, as "East Total" or
-//! "Total Recall" does, makes a suspect, and the row's value decides.
+//! A row labelled exactly "Total" is a total. A label that merely contains such a word, as "East
+//! Total" or "Total Recall", marks a candidate, which is a total only if its value matches.
 
 use std::collections::VecDeque;
 
+use crate::input::text::syntax::number::has_digit;
+
 /// The first five words label a total in any cell, and the next nine do in a row's first cell. The
-/// last three only make a row a suspect.
+/// last three only make a row a candidate.
 const WORDS: &str = "total,totals,subtotal,grand total,insgesamt,sum,average,mean,summe,gesamt,gesamtergebnis,somme,totale,totaal,all,overall,ergebnis";
 pub const IN_ANY_CELL: usize = 5;
 const IN_FIRST_CELL: usize = 14;
@@ -34,19 +36,31 @@ pub fn is_subtotal(label: &[u8]) -> bool {
 pub fn label<'a>(cells: &[&'a [u8]]) -> Option<(&'a [u8], bool)> {
     let first = cells.first().filter(|first| is_label(first, IN_FIRST_CELL));
     let sure = first.or_else(|| cells.iter().find(|cell| is_label(cell, IN_ANY_CELL)));
-    let suspect = cells.iter().find(|cell| {
+    let candidate = cells.iter().find(|cell| {
         let mut words = cell.split(|own| !own.is_ascii_alphabetic()).filter(|own| !own.is_empty());
         [words.next(), words.next_back()].iter().flatten().any(|word| is_label(word, usize::MAX))
     });
-    sure.or(suspect).map(|&label| (label, sure.is_some()))
+    sure.or(candidate).map(|&label| (label, sure.is_some()))
+}
+
+/// How many rows a last row must add up exactly to be a total, if no row above it has this label.
+/// A label with a digit, or a code such as `d` or `Thu`, never marks one.
+pub fn rows_to_prove(label: &[u8]) -> Option<usize> {
+    if label.is_empty() { Some(2) } else { (label.len() > 3 && !has_digit(label)).then_some(3) }
 }
 
 /// The sum of some rows' wanted cells, and the number of those rows.
 #[derive(Clone, Copy, Default)]
 pub struct Sum(pub f64, pub usize);
 
+impl std::ops::AddAssign for Sum {
+    fn add_assign(&mut self, Self(sum, rows): Self) {
+        *self = Self(self.0 + sum, self.1 + rows);
+    }
+}
+
 #[derive(Clone)]
-pub struct Suspect {
+pub struct Candidate {
     pub line: usize,
     /// The offset of the row in the text.
     pub offset: usize,
@@ -54,66 +68,66 @@ pub struct Suspect {
     pub value: f64,
 }
 
-impl Suspect {
-    fn is_near(&self, sum: f64) -> bool {
+impl Candidate {
+    pub fn is_near(&self, sum: f64) -> bool {
         (self.value - sum).abs() <= TOLERANCE * self.value.abs()
     }
 }
 
-/// Follows a file's rows in order, and finds the suspects that equal the sum or the mean of the
-/// rows above them, back to an earlier total, or of those below them, down to the next suspect.
+/// Follows a file's rows in order, and finds the candidates that equal the sum or the mean of the
+/// rows above them, back to an earlier total, or of those below them, down to the next candidate.
 #[derive(Default)]
 pub struct Totals {
     /// The sum of all rows so far that are no totals, and its value after each of the latest
     /// totals.
-    all: Sum,
+    pub all: Sum,
     marks: VecDeque<Sum>,
-    /// The last suspect, unless it is a total of the rows above it, with `all` after it.
-    open: Option<(Suspect, Sum)>,
-    suspects: usize,
-    /// The sum of every row so far, and the last row if it is a suspect that equals the sum of
-    /// all others. Earlier suspects have then matched only by chance.
+    /// The last candidate that is not the total of the rows above it, with `all` at that row.
+    open: Option<(Candidate, Sum)>,
+    candidates: usize,
+    /// The sum of every row so far, and the last row if it is a candidate that equals the sum of
+    /// all others. Earlier candidates have then matched only by chance.
     every_row: f64,
-    grand_total: Option<Suspect>,
-    /// The suspects that match: the offsets of all, the first one, and how many are not 0.
+    grand_total: Option<Candidate>,
+    /// The candidates that match: the offsets of all, the first one, and how many are not 0.
     offsets: Vec<usize>,
-    first: Option<Suspect>,
+    first: Option<Candidate>,
     nonzero: usize,
 }
 
 impl Totals {
     pub fn rows(&mut self, Sum(sum, rows): Sum) {
-        self.all = Sum(self.all.0 + sum, self.all.1 + rows);
+        self.all += Sum(sum, rows);
         self.every_row += sum;
         self.grand_total.take_if(|_| rows > 0);
     }
 
-    pub fn suspect(&mut self, row: Suspect) {
+    pub fn candidate(&mut self, row: Candidate) {
         self.close();
-        self.suspects += 1;
+        self.candidates += 1;
         let is_grand = row.value != 0.0 && row.is_near(self.every_row);
         (self.every_row, self.grand_total) =
             (self.every_row + row.value, is_grand.then(|| row.clone()));
         if self.marks.iter().chain([&Sum(0.0, 0)]).any(|&mark| self.sums_up(&row, mark)) {
             self.record(row);
         } else {
-            self.all = Sum(self.all.0 + row.value, self.all.1 + 1);
+            self.all += Sum(row.value, 1);
             self.open = Some((row, self.all));
         }
     }
 
-    /// The last row so far, if it is the only suspect and does not add up the others.
-    pub fn unproven_last(&self) -> Option<&Suspect> {
+    /// The last row so far, if it is the only candidate and does not add up the others.
+    pub fn unproven_last(&self) -> Option<&Candidate> {
         let (row, after) = self.open.as_ref()?;
-        (self.suspects == 1 && after.1 == self.all.1).then_some(row)
+        (self.candidates == 1 && after.1 == self.all.1).then_some(row)
     }
 
-    /// The first suspect that is a total, and the offsets of all. Some may match by chance, so the
-    /// last row or half of the suspects must match, and a value of 0 proves nothing.
-    pub fn finish(mut self) -> Option<(Suspect, Vec<usize>)> {
+    /// The first candidate that is a total, and the offsets of all. Some may match by chance, so the
+    /// last row or half of the candidates must match, and a value of 0 proves nothing.
+    pub fn finish(mut self) -> Option<(Candidate, Vec<usize>)> {
         let ends_with_one = self.marks.back().is_some_and(|mark| mark.1 == self.all.1);
         self.close();
-        let most_match = 2 * self.nonzero >= self.suspects;
+        let most_match = 2 * self.nonzero >= self.candidates;
         if let Some(total) = self.grand_total.filter(|_| !most_match) {
             return Some((total.clone(), vec![total.offset]));
         }
@@ -121,7 +135,7 @@ impl Totals {
         self.first.filter(|_| is_proven).map(|first| (first, self.offsets))
     }
 
-    fn record(&mut self, total: Suspect) {
+    fn record(&mut self, total: Candidate) {
         self.marks.push_back(self.all);
         self.marks.drain(..self.marks.len().saturating_sub(32));
         self.offsets.push(total.offset);
@@ -136,7 +150,7 @@ impl Totals {
         }
     }
 
-    fn sums_up(&self, row: &Suspect, since: Sum) -> bool {
+    fn sums_up(&self, row: &Candidate, since: Sum) -> bool {
         let (sum, rows) = (self.all.0 - since.0, self.all.1 - since.1);
         let is_mean =
             || ["average", "mean"].iter().any(|own| row.label.to_lowercase().contains(own));

@@ -15,14 +15,14 @@ const BLOCK_BYTES: usize = 1 << 19;
 /// The longest line, and the longest row with the lines of its quoted cells.
 pub const LONGEST: usize = 64 << 20;
 
-pub struct Block {
+pub struct TextBlock {
     /// Whole lines, so the last byte is a line's end.
     pub bytes: Vec<u8>,
     /// The block's offset in the text, counted from the end of the skipped lines.
     pub offset: usize,
 }
 
-pub struct Blocks {
+pub struct TextBlocks {
     reader: Box<dyn Read + Send>,
     /// What has been read beyond the last block.
     rest: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct Blocks {
     pub minds_quotes: bool,
 }
 
-impl Blocks {
+impl TextBlocks {
     /// Passes over the lines of `--skip`. Returns the blocks below them, and the last block of the
     /// skipped lines, which may hold the header.
     pub fn new(reader: Box<dyn Read + Send>, choices: &Choices) -> Result<(Self, Vec<u8>)> {
@@ -66,7 +66,7 @@ impl Blocks {
         self.has_ended && self.rest.is_empty() || self.lines_left == Some(0)
     }
 
-    pub fn next(&mut self) -> Result<Option<Block>> {
+    pub fn next(&mut self) -> Result<Option<TextBlock>> {
         if self.lines_left == Some(0) {
             // The checksum of a gzip file is at its end.
             io::copy(&mut self.reader, &mut io::sink())?;
@@ -78,7 +78,7 @@ impl Blocks {
         }
         let offset = self.offset;
         self.offset += bytes.len();
-        Ok(Some(Block { bytes, offset }))
+        Ok(Some(TextBlock { bytes, offset }))
     }
 
     fn cut(&mut self) -> Result<Option<Vec<u8>>> {

@@ -3,7 +3,8 @@
 use std::ops::Deref;
 
 use super::choices::Separator;
-use super::lines::{Dialect, Line, Lines};
+use super::dialect::Dialect;
+use super::lines::{Line, Lines};
 use super::number::{has_digit, shown};
 use super::row::OwnedRow;
 

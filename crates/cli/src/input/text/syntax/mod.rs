@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod choices;
+pub mod dialect;
 pub mod head;
 pub mod lines;
 pub mod number;

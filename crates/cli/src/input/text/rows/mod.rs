@@ -1,25 +1,26 @@
 //! Parses one block: it converts the wanted cells of each row, and finds the first bad line.
 
+mod totals;
+
 use std::ops::Range;
 
 use cl_actors_service::with_type;
 
 use super::cells;
 use super::fast::FastParse;
-use super::guess::lookalikes::{QUOTE_OR_ROWS, comment_or_row, is_rule};
-use super::guess::totals::{self, Sum, Suspect};
-use super::settings::{Failure, Fault, FaultKind, Findings, ParseSettings, Parsed, total_or_row};
-use super::syntax::blocks::{Block, NOT_TEXT, line_ends};
+use super::guess::lookalikes::is_rule;
+use super::questions::{QUOTE_OR_ROWS, comment_or_row};
+use super::settings::{Failure, Fault, FaultKind, Findings, ParseSettings, Parsed};
+use super::syntax::blocks::{NOT_TEXT, TextBlock, line_ends};
 use super::syntax::choices::Treatment;
-use super::syntax::lines::{Line, Lines, is_spaced, prepare};
+use super::syntax::lines::{Line, Lines, prepare};
 use super::syntax::number::{has_digit, is_missing, is_nan, is_number, shown};
 use super::syntax::row::BlockRow;
 use super::table::Table;
-use super::words::next_word;
-use crate::batch::Batch;
+use crate::gaps::ValuesWithGaps;
 use crate::input::wanted::GapPolicy;
 
-pub fn parse(settings: &ParseSettings, mut block: Block) -> Parsed {
+pub fn parse(settings: &ParseSettings, mut block: TextBlock) -> Parsed {
     prepare(&mut block.bytes, settings.table.dialect);
     let (batch, found) =
         with_type!(settings.element, T => Parser::<T>::new(settings, &block).run());
@@ -29,20 +30,24 @@ pub fn parse(settings: &ParseSettings, mut block: Block) -> Parsed {
 struct Parser<'a, T> {
     settings: &'a ParseSettings,
     table: &'a Table,
-    block: &'a Block,
+    block: &'a TextBlock,
     values: Vec<T>,
     gaps: Vec<usize>,
     found: Findings,
-    /// Where the next word stands that could label a total.
-    next_word: usize,
-    /// How many values have gone into a [`Sum`].
+    /// Where the next word stands that could label a total, once that has been searched for.
+    word: Option<usize>,
+    /// The offset from which a row could be a total, by that word or by an earlier pass.
+    next_total: usize,
+    /// How many values have gone into a sum.
     summed: usize,
-    /// The range of `values` that comes from the last run of rows with nothing but separators.
+    /// The offset of the last row with a value, and the index of its first value.
+    last: (usize, usize),
+    /// The range of `values` that comes from the last run of empty rows.
     blanks: Range<usize>,
 }
 
 impl<'a, T: FastParse> Parser<'a, T> {
-    fn new(settings: &'a ParseSettings, block: &'a Block) -> Self {
+    fn new(settings: &'a ParseSettings, block: &'a TextBlock) -> Self {
         let (values, gaps, found) =
             (Vec::with_capacity(block.bytes.len() / 32), Vec::new(), Findings::default());
         Self {
@@ -52,13 +57,15 @@ impl<'a, T: FastParse> Parser<'a, T> {
             values,
             gaps,
             found,
-            next_word: usize::MAX,
+            word: None,
+            next_total: usize::MAX,
             summed: 0,
+            last: (0, 0),
             blanks: 0..0,
         }
     }
 
-    fn run(mut self) -> (Batch, Findings) {
+    fn run(mut self) -> (ValuesWithGaps, Findings) {
         let (bytes, table, choices) = (&self.block.bytes[..], self.table, &self.settings.choices);
         if let Some(at) = memchr::memchr(0, bytes) {
             self.fail(line_ends(&bytes[..at]).count(), (FaultKind::Other, NOT_TEXT.to_owned()));
@@ -69,7 +76,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
         let minds_totals =
             choices.totals != Some(Treatment::Read) && table.columns.len() < table.width;
         if minds_totals {
-            self.next_word = next_word(bytes, start);
+            self.seek_label(start);
         }
         let mut lines = Lines::new(bytes, start, table.dialect);
         while let Some((line, next)) = lines.next() {
@@ -79,8 +86,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
                         break;
                     }
                 }
-                Line::Empty if self.values.is_empty() && self.block.offset == 0 => {}
-                Line::Empty => self.found.first_empty = self.found.first_empty.or(Some(line)),
+                Line::Empty => self.empty_line(line),
                 Line::Comment(text) => {
                     self.comment(line, text, text.as_ptr().addr() - bytes.as_ptr().addr())
                 }
@@ -94,9 +100,9 @@ impl<'a, T: FastParse> Parser<'a, T> {
             self.gaps.truncate(self.gaps.len() - self.blanks.len());
         }
         if minds_totals {
-            self.found.rest = self.sum_up_to(self.values.len());
+            self.sum_up_block();
         }
-        (Batch { values: self.values.into(), gaps: self.gaps }, self.found)
+        (ValuesWithGaps { values: self.values.into(), gaps: self.gaps }, self.found)
     }
 
     /// The fast path, for a regular row of plain numbers. For any other row it adds no value and
@@ -109,7 +115,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
         if !has_form
             || row.lines > 1
             || row.has_stray_quote
-            || self.next_word < row.extent.end
+            || self.next_total < row.extent.end
             || self.found.fault.is_some()
         {
             return false;
@@ -125,7 +131,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
             }
             self.values.push(value);
         }
-        self.found.last_row = Some(line);
+        (self.found.last_row, self.last) = (Some(line), (row.extent.start, len));
         true
     }
 
@@ -156,7 +162,7 @@ impl<'a, T: FastParse> Parser<'a, T> {
             }
             self.fail(line, failure);
         } else if self.values.len() - len > self.gaps.len() - gaps {
-            self.found.last_row = Some(line);
+            (self.found.last_row, self.last) = (Some(line), (row.extent.start, len));
         }
         self.found.wider.is_none() && !(had_fault && self.found.last_row == Some(line))
     }
@@ -175,28 +181,9 @@ impl<'a, T: FastParse> Parser<'a, T> {
         {
             return Err(other(QUOTE_OR_ROWS.to_owned()));
         }
-        let mut label = None;
-        if self.next_word < row.extent.end {
-            self.next_word = next_word(&self.block.bytes, row.extent.end);
-            let may_label =
-                |&at: &usize| !table.unlabelled.contains(&at) && !row.cell(at).is_empty();
-            label = totals::label(&Vec::from_iter(
-                (0..filled).filter(may_label).map(|at| row.cell(at)),
-            ));
-        }
-        let offset = self.block.offset + row.extent.start;
-        let is_listed =
-            || settings.totals.as_ref().is_some_and(|all| all.binary_search(&offset).is_ok());
-        let skips = settings.choices.totals == Some(Treatment::Skip);
-        match label
-            .filter(|&(own, is_sure)| is_sure || is_listed() || skips && totals::is_subtotal(own))
-        {
-            Some(_) if skips => {
-                self.found.skipped_totals += 1;
-                return Ok(());
-            }
-            Some((label, _)) => return Err(other(total_or_row(&shown(label)))),
-            None => {}
+        let label = self.label(row);
+        if self.skips_total(line, row, label)? {
+            return Ok(());
         }
         let lacks_last = settings.last_may_lack && row.len() + 1 == table.width;
         if filled == 1 && is_rule(text) {
@@ -220,16 +207,10 @@ impl<'a, T: FastParse> Parser<'a, T> {
             self.cell(line, row, column)?;
         }
         if filled == 0 && row.len() > 1 {
-            let start = if self.blanks.end == len { self.blanks.start } else { len };
-            self.blanks = start..self.values.len();
+            self.mark_blank(len);
         }
-        if let Some((label, _)) =
-            label.filter(|_| self.gaps.len() == gaps && settings.totals.is_none())
-        {
-            let (before, Sum(value, _)) = (self.sum_up_to(len), self.sum_up_to(self.values.len()));
-            self.found
-                .suspects
-                .push((before, Suspect { line, offset, label: shown(label), value }));
+        if let Some((label, _)) = label.filter(|_| self.gaps.len() == gaps) {
+            self.add_candidate(line, row, label, len);
         }
         Ok(())
     }
@@ -244,8 +225,8 @@ impl<'a, T: FastParse> Parser<'a, T> {
         } else if !is_gap() {
             cells::value(settings, &mut self.found, line, cell)?
         } else if settings.gaps == GapPolicy::Skipped {
-            self.gaps.push(self.values.len());
-            T::default()
+            self.push_gap();
+            return Ok(());
         } else {
             let kind = match () {
                 () if settings.last_may_lack && column + 1 == self.table.width => {
@@ -261,15 +242,40 @@ impl<'a, T: FastParse> Parser<'a, T> {
         Ok(())
     }
 
-    /// A comment with no space after its `#` could be a row whose label begins so.
+    /// In a single column, an empty line below the header or a value is a gap if gaps are skipped.
+    fn empty_line(&mut self, line: usize) {
+        let is_below_value = !self.values.is_empty() || self.block.offset > 0;
+        if self.table.has_empty_gaps && self.settings.gaps == GapPolicy::Skipped {
+            if is_below_value || self.table.has_header {
+                self.push_gap();
+                self.mark_blank(self.values.len() - 1);
+            }
+        } else if is_below_value {
+            self.found.first_empty.get_or_insert(line);
+        }
+    }
+
+    fn push_gap(&mut self) {
+        self.gaps.push(self.values.len());
+        self.values.push(T::default());
+    }
+
+    /// Records that the values from `first` on come from an empty row.
+    fn mark_blank(&mut self, first: usize) {
+        let start = if self.blanks.end == first { self.blanks.start } else { first };
+        self.blanks = start..self.values.len();
+    }
+
+    /// A comment could be a row whose label begins with `#`.
     #[cold]
     fn comment(&mut self, line: usize, text: &[u8], at: usize) {
-        let Table { pattern, first, has_header, .. } = self.table;
+        let Table { pattern, first, has_header, dialect, .. } = self.table;
         let is_among_rows = *has_header || self.block.offset + at > *first;
         let could_be_row = pattern.could_be_row(text);
         if self.settings.choices.comments == Some(Treatment::Skip) {
-        } else if !is_spaced(text)
-            && (could_be_row || is_among_rows && pattern.could_be_bad_row(text))
+        } else if dialect.has_row_form(text)
+            && (could_be_row
+                || is_among_rows && !text.starts_with(b" ") && pattern.could_be_bad_row(text))
         {
             self.fail(line, (FaultKind::Other, comment_or_row(text)));
         } else if could_be_row {
@@ -279,11 +285,5 @@ impl<'a, T: FastParse> Parser<'a, T> {
 
     fn fail(&mut self, line: usize, (kind, message): Failure) {
         self.found.fault.get_or_insert(Fault { line, message, kind });
-    }
-
-    /// The sum of the values from the last sum's end up to `end`.
-    fn sum_up_to(&mut self, end: usize) -> Sum {
-        let values = &self.values[std::mem::replace(&mut self.summed, end).min(end)..end];
-        Sum(cells::rough_sum(values), values.len() / self.table.columns.len())
     }
 }

@@ -6,7 +6,7 @@ use crate::input::text::syntax::number::{has_digit, is_missing, is_number};
 /// How many of the head's rows are sampled. They are its last, since the first may be a title.
 pub const SAMPLES: usize = 21;
 
-pub struct Shape {
+pub struct TableLayout {
     /// `cells` is how many cells most data rows have, and `width` leaves out those at the end that
     /// are always empty.
     pub cells: usize,
@@ -15,7 +15,7 @@ pub struct Shape {
     pub numeric: Vec<usize>,
 }
 
-impl Shape {
+impl TableLayout {
     pub fn of(rows: &[HeadRow]) -> Self {
         let mut sample: Vec<_> =
             rows.iter().rev().filter(|row| row.cells().any(is_number)).collect();

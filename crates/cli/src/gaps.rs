@@ -6,19 +6,19 @@ use cl_actors_service::{DataType, Scalar, Values, with_type};
 
 /// Some of an array's values, in order.
 #[derive(Clone)]
-pub struct Batch {
+pub struct ValuesWithGaps {
     pub values: Values,
     /// The indices of the missing values, in ascending order. The values at them are arbitrary.
     pub gaps: Vec<usize>,
 }
 
-impl<V: Into<Values>> From<V> for Batch {
+impl<V: Into<Values>> From<V> for ValuesWithGaps {
     fn from(values: V) -> Self {
         Self { values: values.into(), gaps: Vec::new() }
     }
 }
 
-impl Batch {
+impl ValuesWithGaps {
     pub fn with_capacity(element: DataType, len: usize) -> Self {
         with_type!(element, T => Vec::<T>::with_capacity(len).into())
     }
