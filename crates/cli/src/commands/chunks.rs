@@ -1,7 +1,7 @@
 //! Sends a column to a worker in chunks as it is read, for `scan` and `reduce`.
 
 use anyhow::Result;
-use cl_actors_service::{Client, Error, Request, Response};
+use cl_actors_service::{Client, DataType, Error, Request, Response};
 
 use super::errors::name_file;
 use crate::gaps::ValuesWithGaps;
@@ -51,7 +51,8 @@ impl<'a> Chunks<'a> {
         request: Request,
         values: &'a mut Reader,
     ) -> Result<Self> {
-        values.read_ahead(SHORT)?;
+        // What is read ahead in pieces of the worker's usual chunk length needs no copy later.
+        values.read_ahead(if values.element == DataType::F32 { SHORT } else { SHORT / 2 })?;
         let client = client.await?;
         let mut len = usize::MAX;
         if !values.ends_within(SHORT)? {

@@ -154,6 +154,7 @@ fn a_row_that_begins_like_a_comment_is_neither_dropped_nor_counted_unasked() {
         scan(table, "--column 2").fails(&["# of cats", "--comments read"]);
         scan(format!("{table}# checked, by hand\n"), "--column 2 --comments read").prints("1 3");
     }
+    scan("#a,\"b,c\",1\nd,e,2\nf,g,3\n", "--column 3").fails(&["line 1", "--comments read"]);
     scan("#version,1\nid,v\n1,1\n# 2,2\n3,3\n", "--column v").prints("1 4").says(&["line 4"]);
     for row in ["#####,bolt", "#20,b", "#WERT!,b", "#N/D,b"] {
         scan(format!("v,name\n1,a\n{row}\n3,c\n"), "--column v").fails(&["line 3"]);

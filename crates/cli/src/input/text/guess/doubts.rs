@@ -56,9 +56,7 @@ impl Doubts<'_> {
             };
             let flaw = match row.len() {
                 _ if layout.fits(row) => "is unlike the table's".to_owned(),
-                own if own > layout.width => {
-                    format!("has more than the table's {} cells", layout.width)
-                }
+                own if own > layout.width => "has more cells than the table's rows".to_owned(),
                 own => format!("has only {own} of the table's {} cells", layout.width),
             };
             ensure!(
@@ -94,8 +92,7 @@ impl Doubts<'_> {
         let are_years = |all: &Vec<i64>| all.iter().all(|year| (1800..=2200).contains(year));
         let own: Vec<i64> = Option::unwrap_or_default(integers(first));
         let counts = |all: &Vec<i64>| all.windows(2).all(|two| two[0] + 1 == two[1]);
-        let has_no_integer = |row: &HeadRow| row.cells().all(|own| integer(own).is_none());
-        let is_above_floats = rest.iter().all(has_no_integer);
+        let is_above_floats = rest.iter().all(|row| row.cells().all(|own| integer(own).is_none()));
         let is_rare = |is_like: &dyn Fn(&Vec<i64>) -> bool| {
             2 * rest.iter().filter_map(integers).filter(is_like).count() < rest.len()
         };

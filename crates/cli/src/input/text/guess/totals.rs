@@ -78,8 +78,7 @@ impl Candidate {
 /// rows above them, back to an earlier total, or of those below them, down to the next candidate.
 #[derive(Default)]
 pub struct Totals {
-    /// The sum of all rows so far that are no totals, and its value after each of the latest
-    /// totals.
+    /// The sum of the rows so far that are no totals, and its value after each recent total.
     pub all: Sum,
     marks: VecDeque<Sum>,
     /// The last candidate that is not the total of the rows above it, with `all` at that row.

@@ -271,11 +271,12 @@ impl<'a, T: FastParse> Parser<'a, T> {
     fn comment(&mut self, line: usize, text: &[u8], at: usize) {
         let Table { pattern, first, has_header, dialect, .. } = self.table;
         let is_among_rows = *has_header || self.block.offset + at > *first;
+        // The cells are split without regard to quotes, so a quoted separator shifts the numbers.
+        let may_be_bad = (is_among_rows || text.contains(&b'"')) && !text.starts_with(b" ");
         let could_be_row = pattern.could_be_row(text);
         if self.settings.choices.comments == Some(Treatment::Skip) {
         } else if dialect.has_row_form(text)
-            && (could_be_row
-                || is_among_rows && !text.starts_with(b" ") && pattern.could_be_bad_row(text))
+            && (could_be_row || may_be_bad && pattern.could_be_bad_row(text))
         {
             self.fail(line, (FaultKind::Other, comment_or_row(text)));
         } else if could_be_row {
