@@ -35,6 +35,7 @@ fn a_line_that_could_hold_a_value_is_never_taken_for_a_heading() {
         ("a,100\nb,100\n\ng,v,n\nc,1,x\nd,1,x\ne,1,x\n", "--column 2", "line 1"),
         ("100\n\namount\n200\n300\n", "--column amount", "line 1"),
         ("a,EUR 100,EUR 7\nb,2,8\nc,3,9\n", "--column 2", "line 1"),
+        ("\"a\" 100\n\"b\" x 2\n\"c\" y 3\n", "--column 3", "line 1"),
         ("USD100\n200\n300\n", "", "line 1"),
         ("amount\nUSD 100\n200\n300\n", "", "line 2"),
         ("amount\nUSD100\n200\n300\n", "", "line 2"),
@@ -137,6 +138,9 @@ fn a_total_is_known_by_its_label_and_its_value() {
         "--totals skip",
         "400000",
     );
+    // The first film equals the row below it by chance.
+    let films = "g,x\nAll In,5\na,5\nAll Out,7\nb,1\nAll Up,9\nc,2\nAll On,4\nd,100\nAll,133\n";
+    asks(films, "--column x", 10, "--totals skip", "133");
     let maxima = "g,x\nEast,10\nEast,20\nEast Total,20\nGrand Total,20\n";
     sum(maxima, "--column x --totals skip").prints("30").says(&["2 of its rows"]);
     sum("g,x\na,10\nb,20\nTotal Recall,7\n", "--column x").prints("37").says(&["line 4"]);
