@@ -31,7 +31,7 @@ impl Footprint {
         self.device.min(LARGEST_STAGING)
     }
 
-    /// What this has beyond `other`, on each side.
+    /// This footprint minus `other`, for the host and the device separately, and never below 0.
     pub fn beyond(self, other: Self) -> Self {
         Self {
             host: self.host.saturating_sub(other.host),

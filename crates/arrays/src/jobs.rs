@@ -12,7 +12,8 @@ use crate::array::{Operand, Storage, cast, in_kind};
 use crate::element::ArrayElement;
 use crate::small_kernels::Bytes;
 
-/// A job that takes one array, and gives its results on the side where that array was.
+/// A job that takes one array. Its results are on the host if that array was, and else on the
+/// device.
 pub(crate) trait Unary: Send + Sync + 'static {
     fn run(&self, values: Storage) -> Reply<Vec<Storage>>;
 }
@@ -25,7 +26,8 @@ pub(crate) trait Binary: Send + Sync + 'static {
 
 pub(crate) type Spawning<'a, J> = BoxFuture<'a, cl_actors::Result<Box<J>>>;
 
-/// Takes the types from a job that is being spawned, for [`ActorCache::get`](crate::ActorCache::get).
+/// Erases the element types of a job that is being spawned, so that
+/// [`ActorCache::get`](crate::ActorCache::get) can store it.
 pub(crate) fn unary<'a>(
     spawning: impl Future<Output = cl_actors::Result<impl Unary>> + Send + 'a,
 ) -> Spawning<'a, dyn Unary> {

@@ -54,7 +54,7 @@ pub use error::{Error, Result};
 pub use footprint::Footprint;
 pub use names::{MOST_TENSORS, check_name, check_version};
 pub use offload::offload;
-pub use operation::{Extent, Forecast, Input, Operation, Output, Sample};
+pub use operation::{Forecast, Input, Operation, Output, ResultShape, Sample};
 pub use operations::{OPERATIONS, prepare_matrix, prepare_sorted};
 pub use parameter::{Parameter, Parameters};
 pub use plan::{Definition, Environment, Plan, PlanSample, TensorSpec, keep_digits};

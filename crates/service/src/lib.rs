@@ -3,7 +3,7 @@
 //! | Type | What it is |
 //! |---|---|
 //! | [`Request`], [`Response`] | A pipeline's name, parameters and tensors, and what comes back |
-//! | [`Worker`] | The ready-made jobs, an operator's pipelines and resident data, on one device |
+//! | [`Worker`] | The ready-made jobs, the configuration's pipelines and resident data, on one device |
 //! | [`Client`] | Sends requests to a worker: in this process, at an HTTP address, or in a NATS group |
 //! | [`Server`] | Takes requests from the network, within [`Limits`], and hands them to a client |
 //!

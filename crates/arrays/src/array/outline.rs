@@ -10,7 +10,7 @@ use crate::message::ensure;
 /// Up to so many narrow values change their type on the host, where that costs less than a launch.
 const MOST_CONVERTED_ON_HOST: usize = 8192;
 
-/// What has been made beside an array that many calls will use.
+/// Data precomputed for a resident array, such as a search index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preparation {
     /// An index to search it by.
@@ -30,7 +30,7 @@ pub struct Outline {
     pub is_upper_bound: bool,
     /// Whether the values are in device memory.
     pub is_on_device: bool,
-    /// What has been made beside the values.
+    /// The data precomputed for this array, if it is resident.
     pub preparation: Option<Preparation>,
 }
 

@@ -1,4 +1,4 @@
-//! An array, and the ways to get its values where and as what a job wants them.
+//! `Array`, and its conversions to the element type and the location that a job needs.
 
 use std::any::Any;
 use std::fmt;
@@ -47,7 +47,8 @@ impl Array {
         Self::new(data_type, shape, Storage::Device(bytes))
     }
 
-    /// A vector whose length a kernel has found. On the device, this waits for that kernel.
+    /// A vector whose length a kernel has computed. For device memory, this waits until the length
+    /// is known.
     pub(crate) async fn measured(data_type: DataType, storage: Storage) -> Result<Self> {
         let len = match &storage {
             Storage::Host(values) => values.len(),
@@ -122,7 +123,8 @@ impl Array {
         })
     }
 
-    /// The array as the type `to`, where a job should get it; see [`Outline::is_sent_on_device`].
+    /// Converts the array to the type `to`, on the host or the device as
+    /// [`Outline::is_sent_on_device`] decides.
     pub(crate) async fn into_operand(
         self,
         context: CallContext<'_>,

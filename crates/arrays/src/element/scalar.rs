@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::message::invalid;
 
 impl Exact {
-    /// The value as a `T`. Only a float may be rounded, only to a float, and never to zero. A float from 2^53
-    /// on is refused as an integer, since it may stand for any of several.
+    /// Converts the value to `T`. Only a float-to-float conversion may round, and never to zero. A
+    /// float of 2^53 or more is refused as an integer, since it may already have been rounded.
     pub(crate) fn to<T: Scalar>(self) -> Result<T> {
         let is_faithful = |near: &T| match self {
             Self::Integer(_) => near.exact() == self,

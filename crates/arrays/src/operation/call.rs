@@ -2,7 +2,7 @@
 
 use futures::future::BoxFuture;
 
-use super::description::{Estimate, Extent, Operation, Output};
+use super::description::{Estimate, Operation, Output, ResultShape};
 use super::sample::Sample;
 use crate::array::{Array, Outline};
 use crate::context::CallContext;
@@ -53,13 +53,14 @@ impl Operation {
         let outputs = self.outputs(&types, parameters)?;
         let Estimate { memory, vector_len } = (self.estimate)(context, inputs, parameters)?;
         let has_bounds = inputs.iter().any(|input| input.is_upper_bound);
-        let outline = |Output { data_type, extent, .. }| {
-            let shape = match extent {
-                Extent::Like(place) => inputs[place].shape.clone(),
-                Extent::One => vec![1],
-                Extent::Vector | Extent::Found => vec![vector_len],
+        let outline = |Output { data_type, shape: rule, .. }| {
+            let shape = match rule {
+                ResultShape::Like(place) => inputs[place].shape.clone(),
+                ResultShape::One => vec![1],
+                ResultShape::Vector | ResultShape::Found => vec![vector_len],
             };
-            let is_upper_bound = extent == Extent::Found || (extent != Extent::One && has_bounds);
+            let is_upper_bound =
+                rule == ResultShape::Found || (rule != ResultShape::One && has_bounds);
             Outline { is_upper_bound, ..Outline::on_device(data_type, shape) }
         };
         Ok(Forecast { memory, outputs: outputs.into_iter().map(outline).collect() })

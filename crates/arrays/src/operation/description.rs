@@ -23,7 +23,8 @@ pub struct Operation {
     pub inputs: &'static [Input],
     /// The names of its parameters.
     pub parameters: &'static [&'static str],
-    /// Whether zeros are a poor stand-in for its inputs, as for offsets, or for flags that select nothing.
+    /// Whether the values decide if a call is valid or how long its results are, as offsets and
+    /// flags do. A warm-up on zeros may then fail with no fault in the plan.
     pub(crate) is_shaped_by_values: bool,
     /// Checks the parameters, and says what inputs of these types give.
     pub(crate) outputs: fn(&[DataType], &Parameters) -> Result<Vec<Output>>,
@@ -31,7 +32,7 @@ pub struct Operation {
     pub(crate) estimate: fn(CallContext<'_>, &[Outline], &Parameters) -> Result<Estimate>,
     /// Runs a call that `outputs` and `estimate` have accepted. Inputs on the device stay there.
     pub(crate) run: for<'a> fn(CallContext<'a>, Vec<Array>, &'a Parameters) -> Running<'a>,
-    /// Calls on about so many values, which between them use each of its kernels.
+    /// Sample calls of about this many values, which together use every kernel of the operation.
     pub(crate) samples: fn(usize) -> Vec<Sample>,
 }
 
@@ -76,13 +77,13 @@ pub struct Output {
     /// The type of its elements.
     pub data_type: DataType,
     /// How its shape follows from the inputs.
-    pub extent: Extent,
+    pub shape: ResultShape,
 }
 
 /// How a result's shape follows from the inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Extent {
+pub enum ResultShape {
     /// The shape of the input at this place.
     Like(usize),
     /// One value.
@@ -93,9 +94,9 @@ pub enum Extent {
     Found,
 }
 
-impl Extent {
+impl ResultShape {
     pub(crate) fn of(self, name: &'static str, data_type: DataType) -> Output {
-        Output { name, data_type, extent: self }
+        Output { name, data_type, shape: self }
     }
 
     /// The shape as metadata gives it, with -1 for a size that varies. `of_input` gives an input's.
@@ -112,7 +113,7 @@ impl Extent {
 pub(crate) struct Estimate {
     /// The most memory that it holds beside its inputs, without the host's copies of its results.
     pub memory: Footprint,
-    /// The most values that a result of [`Extent::Vector`] or [`Extent::Found`] can have.
+    /// The most values that a result of [`ResultShape::Vector`] or [`ResultShape::Found`] can have.
     pub vector_len: usize,
 }
 

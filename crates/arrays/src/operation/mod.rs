@@ -6,6 +6,6 @@ mod sample;
 
 pub use call::Forecast;
 pub(crate) use description::{Estimate, take};
-pub use description::{Extent, Input, Operation, Output};
+pub use description::{Input, Operation, Output, ResultShape};
 pub use sample::Sample;
 pub(crate) use sample::small_numbers;

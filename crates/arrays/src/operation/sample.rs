@@ -18,7 +18,7 @@ pub struct Sample {
     shapes: Vec<Vec<usize>>,
     values: Vec<Vec<u32>>,
     expected: Option<(&'static str, Reference)>,
-    /// In units of the result type's epsilon.
+    /// The allowed error, in units of the result type's epsilon.
     tolerance: f64,
 }
 

@@ -1,7 +1,8 @@
 //! The parameter `chunk`, which marks a call as one of several that make up a scan or a sum.
 //!
 //! The caller keeps what passes from one call to the next, so each can be tried again, and on any
-//! worker. Chunks of the length that `chunk = "len"` gives lead to the bits of a single call.
+//! worker. With chunks of the length that `chunk = "len"` gives, the result is bit-identical to
+//! that of a single call.
 
 use crate::array::Array;
 use crate::context::CallContext;
@@ -14,7 +15,7 @@ use crate::parameter::Parameters;
 const CHUNK_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Chunk {
+pub(super) enum ChunkParameter {
     /// The call only asks how many values a chunk should have.
     Len,
     /// More chunks follow.
@@ -23,7 +24,7 @@ pub(super) enum Chunk {
     Last,
 }
 
-impl Chunk {
+impl ChunkParameter {
     /// `None` for a call that brings all of its values.
     pub fn of(parameters: &Parameters) -> Result<Option<Self>> {
         let chunk = parameters.text("chunk", "len, more or last", |text| match text {
@@ -39,7 +40,7 @@ impl Chunk {
     }
 }
 
-/// The answer to [`Chunk::Len`]: whole tiles that fit the device as values of the type `widest`.
+/// The answer to [`ChunkParameter::Len`]: whole tiles that fit the device as values of the type `widest`.
 pub(super) fn chunk_len(context: CallContext<'_>, tile_len: usize, widest: DataType) -> Array {
     let tiles = CHUNK_BYTES.min(context.device().chunk_bytes()) / widest.bytes() / tile_len;
     Array::on_host(vec![1], vec![(tiles.max(1) * tile_len) as u64])

@@ -12,7 +12,7 @@ use crate::element::{DataType, Scalar};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::ensure;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -22,8 +22,8 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         let is_by_value = Wanted::<f64>::new(parameters)?.between.is_some();
-        let extent = if is_by_value { Extent::Found } else { Extent::Vector };
-        Ok(vec![extent.of("eigenvalues", DataType::float_for(types))])
+        let shape = if is_by_value { ResultShape::Found } else { ResultShape::Vector };
+        Ok(vec![shape.of("eigenvalues", DataType::float_for(types))])
     },
     estimate,
     run: |context, inputs, parameters| match float_of(&inputs) {

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
 use crate::offload::offload;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::{INEXACT_PRODUCT, SmallKernel};
 
@@ -27,7 +27,7 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["transpose"],
     is_shaped_by_values: false,
     outputs: |types, parameters| {
-        parameters.flag("transpose").map(|_| vec![Extent::Vector.of("product", product_of(types))])
+        parameters.flag("transpose").map(|_| vec![ResultShape::Vector.of("product", product_of(types))])
     },
     estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
@@ -112,7 +112,7 @@ fn estimate(
         memory += matrix.device_copy(float);
     }
     if !product.is_float() {
-        // The bounds and the results as integers, on whichever side they are made.
+        // The memory for the overflow bounds and the integer results, on the host or on the device.
         memory += Footprint::on_host(rows, 2 * float.bytes())
             + Footprint::on_device(rows, 2 * float.bytes());
         if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats)
@@ -137,7 +137,8 @@ async fn run(
     let product = product_of(&[matrix.data_type, vector.data_type]);
     let floats = matrix.preparation::<InFloats>().cloned();
     let copy = floats.as_ref().map(|floats| floats.matrix.data_type);
-    // Widening a resident matrix for each request would undo what it is resident for.
+    // Refuse to widen a resident matrix of floats for each request, since that would cost as much
+    // as sending it.
     ensure!(
         !matrix.is_resident() || copy == Some(DataType::F64) || matrix.data_type.wide() == product,
         "the resident matrix is {}, so the vector must be too, not {}",

@@ -7,7 +7,7 @@ use futures::TryFutureExt;
 use futures::future::BoxFuture;
 
 use super::accumulate::{Accumulation, with_accumulator};
-use super::chunk::{Chunk, chunk_len};
+use super::chunk::{ChunkParameter, chunk_len};
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline, Storage};
 use crate::context::CallContext;
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::{Spawning, Unary, unary};
 use crate::message::{ensure, invalid};
-use crate::operation::{Estimate, Extent, Input, Operation, Output, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Output, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -32,7 +32,7 @@ pub(super) const OPERATION: Operation = Operation {
 
 /// The last call of a sum in chunks brings partial results, and names the type of the chunks' values.
 fn accumulation(values: DataType, parameters: &Parameters) -> Result<Accumulation> {
-    if Chunk::of(parameters)? != Some(Chunk::Last) {
+    if ChunkParameter::of(parameters)? != Some(ChunkParameter::Last) {
         return Accumulation::new(values, parameters);
     }
     let summed = parameters.text("type", "a type such as f32", |text| text.parse().ok())?;
@@ -45,14 +45,14 @@ fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     let (accumulation, index) = (accumulation(types[0], parameters)?, parameters.flag("index")?);
     let is_sum = accumulation.op == Op::Sum;
     ensure!(!(index && is_sum), "a sum has no index; set op to min or max");
-    Ok(vec![match Chunk::of(parameters)? {
-        Some(Chunk::Len) => Extent::One.of("len", DataType::U64),
+    Ok(vec![match ChunkParameter::of(parameters)? {
+        Some(ChunkParameter::Len) => ResultShape::One.of("len", DataType::U64),
         Some(_) if !is_sum => {
             return Err(invalid!("only a sum has partial results; reduce each chunk"));
         }
-        Some(Chunk::More) => Extent::Found.of("partials", DataType::U64),
-        None if index => Extent::One.of("index", DataType::U64),
-        Some(Chunk::Last) | None => Extent::One.of("total", accumulation.results()),
+        Some(ChunkParameter::More) => ResultShape::Found.of("partials", DataType::U64),
+        None if index => ResultShape::One.of("index", DataType::U64),
+        Some(ChunkParameter::Last) | None => ResultShape::One.of("total", accumulation.results()),
     }])
 }
 
@@ -64,8 +64,8 @@ fn estimate(
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
     // A tile of at least 1,024 values leaves a partial result of at most four words.
     let words = 4 * values.count().div_ceil(1024);
-    let copies = match (Chunk::of(parameters)?, values.is_on_device) {
-        (Some(Chunk::Last), _) => {
+    let copies = match (ChunkParameter::of(parameters)?, values.is_on_device) {
+        (Some(ChunkParameter::Last), _) => {
             values.host_copy(DataType::U64) + Footprint::on_device(values.count(), 16)
         }
         (Some(_), _) => {
@@ -86,7 +86,7 @@ async fn run(
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
     let (accumulation, chunk) =
-        (accumulation(values.data_type, parameters)?, Chunk::of(parameters)?);
+        (accumulation(values.data_type, parameters)?, ChunkParameter::of(parameters)?);
     let Accumulation { op, values: data_type } = accumulation;
     let variant = |name| Variant::new(name, data_type).with([op as u8, 0]);
     if chunk.is_none() && parameters.flag("index")? {
@@ -100,15 +100,15 @@ async fn run(
     let reducer = context.actors.get(variant("reduce"), spawn).await?;
     let [total] = match chunk {
         None => take(reducer.run(values.storage).await?),
-        Some(Chunk::Len) => {
+        Some(ChunkParameter::Len) => {
             return Ok(vec![chunk_len(context, reducer.values_in_a_tile(), data_type)]);
         }
-        Some(Chunk::More) => {
+        Some(ChunkParameter::More) => {
             let partials = reducer.partials_of(values.into_tensor().await?.values)?.await?;
             let partials: Vec<u64> = pod_collect_to_vec(&partials);
             return Ok(vec![Array::on_host(vec![partials.len()], partials)]);
         }
-        Some(Chunk::Last) => {
+        Some(ChunkParameter::Last) => {
             let partials = values.into_values("values", DataType::U64).await?;
             [reducer.total_of(partials.bytes().to_vec()).await?]
         }

@@ -1,15 +1,15 @@
 //! `scan`: running sums, minima or maxima of a vector, or along an axis of a table.
 
-use super::chunk::{Chunk, chunk_len};
+use super::chunk::{ChunkParameter, chunk_len};
 use super::scan_table::Table;
-use super::scanners::ScanOptions;
+use super::scanners::ScanParameters;
 use crate::array::{Array, Outline, Storage};
 use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::invalid;
-use crate::operation::{Estimate, Extent, Input, Operation, Output, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Output, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -26,12 +26,12 @@ pub(super) const OPERATION: Operation = Operation {
 fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
     parameters.number::<i32>("axis")?;
     parameters.number::<u64>("carry")?;
-    let results = ScanOptions::new(types[0], parameters)?.accumulation.results();
-    let scan = Extent::Like(0).of("scan", results);
-    Ok(match Chunk::of(parameters)? {
-        Some(Chunk::Len) => vec![Extent::One.of("len", DataType::U64)],
-        Some(Chunk::More) => vec![scan, Extent::One.of("carry", DataType::U64)],
-        Some(Chunk::Last) | None => vec![scan],
+    let results = ScanParameters::new(types[0], parameters)?.accumulation.results();
+    let scan = ResultShape::Like(0).of("scan", results);
+    Ok(match ChunkParameter::of(parameters)? {
+        Some(ChunkParameter::Len) => vec![ResultShape::One.of("len", DataType::U64)],
+        Some(ChunkParameter::More) => vec![scan, ResultShape::One.of("carry", DataType::U64)],
+        Some(ChunkParameter::Last) | None => vec![scan],
     })
 }
 
@@ -40,7 +40,7 @@ fn estimate(
     inputs: &[Outline],
     parameters: &Parameters,
 ) -> Result<Estimate> {
-    let (values, options) = (&inputs[0], ScanOptions::new(inputs[0].data_type, parameters)?);
+    let (values, options) = (&inputs[0], ScanParameters::new(inputs[0].data_type, parameters)?);
     let finishing = options.accumulation.finishing(values);
     if let Some(table) = Table::of(&values.shape, parameters)? {
         return Ok((table.footprint(context, values, options) + finishing).into());
@@ -51,7 +51,7 @@ fn estimate(
     // The results, and a running value for each tile.
     let (len, size) =
         (values.count() + values.count() / 256, options.accumulation.accumulator().bytes());
-    let work = match (Chunk::of(parameters)?, values.is_on_device) {
+    let work = match (ChunkParameter::of(parameters)?, values.is_on_device) {
         (Some(_), _) => {
             values.host_copy(values.data_type)
                 + Footprint::on_device(len, values.data_type.bytes() + size)
@@ -67,20 +67,20 @@ async fn run(
     [values]: [Array; 1],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    let (options, actors) = (ScanOptions::new(values.data_type, parameters)?, context.actors);
+    let (options, actors) = (ScanParameters::new(values.data_type, parameters)?, context.actors);
     let Array { shape, data_type, storage, .. } = values;
     let mut carry = None;
-    let results = match (Table::of(&shape, parameters)?, Chunk::of(parameters)?) {
+    let results = match (Table::of(&shape, parameters)?, ChunkParameter::of(parameters)?) {
         (Some(table), _) => Box::pin(table.scan(actors, storage, options)).await?,
         (None, None) => options.scanner(actors).await?.run(storage, options.start).await?,
-        (None, Some(Chunk::Len)) => {
+        (None, Some(ChunkParameter::Len)) => {
             let tile_len = options.scanner(actors).await?.values_in_a_tile();
             return Ok(vec![chunk_len(context, tile_len, options.accumulation.accumulator())]);
         }
         (None, Some(chunk)) => {
             let (scanner, values) =
                 (options.scanner(actors).await?, storage.download(data_type).await?);
-            let (before, is_last) = (parameters.number("carry")?, chunk == Chunk::Last);
+            let (before, is_last) = (parameters.number("carry")?, chunk == ChunkParameter::Last);
             let (results, after) = scanner.chunk(values, before, is_last, options.start).await?;
             carry = (!is_last).then(|| Array::on_host(vec![1], vec![after]));
             Storage::Host(results)

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice};
 use cl_actors_kernels::Op;
 
-use super::scanners::ScanOptions;
+use super::scanners::ScanParameters;
 use crate::actor_cache::ActorCache;
 use crate::array::{Outline, Storage};
 use crate::context::CallContext;
@@ -49,7 +49,7 @@ impl Table {
         self,
         context: CallContext<'_>,
         values: &Outline,
-        options: ScanOptions,
+        options: ScanParameters,
     ) -> Footprint {
         let (len, result_size) = (values.count(), options.accumulation.accumulator().bytes());
         let lines = len.min(if self.by_columns { self.columns } else { self.rows });
@@ -77,7 +77,7 @@ impl Table {
         self,
         actors: &ActorCache,
         values: Storage,
-        options: ScanOptions,
+        options: ScanParameters,
     ) -> Result<Storage> {
         let Self { rows, columns, by_columns } = self;
         let (from, to) = (options.accumulation.values, options.accumulation.accumulator());
@@ -103,7 +103,7 @@ impl Table {
     }
 }
 
-impl ScanOptions {
+impl ScanParameters {
     fn sums_floats(self) -> bool {
         self.accumulation.values.is_float() && self.accumulation.op == Op::Sum
     }
@@ -114,7 +114,7 @@ async fn scan_lines(
     actors: &ActorCache,
     values: Storage,
     [lines, line_len]: [usize; 2],
-    options: ScanOptions,
+    options: ScanParameters,
 ) -> Result<Storage> {
     if lines == 1 {
         return Ok(options.scanner(actors).await?.run(values, options.start).await?);
@@ -135,7 +135,7 @@ async fn in_chunks(
     actors: &ActorCache,
     table: Values,
     row_len: usize,
-    options: ScanOptions,
+    options: ScanParameters,
 ) -> Result<Values> {
     let (from, to) = (table.data_type(), options.accumulation.accumulator());
     let chunk_len = (actors.device().chunk_bytes() / size_of::<u64>() / row_len).max(1) * row_len;

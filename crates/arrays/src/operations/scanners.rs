@@ -18,14 +18,14 @@ use crate::small_kernels::Bytes;
 
 /// What the parameters `op`, `inclusive` and `init` ask for.
 #[derive(Clone, Copy)]
-pub(super) struct ScanOptions {
+pub(super) struct ScanParameters {
     pub accumulation: Accumulation,
     inclusive: bool,
     /// `None` for the operator's own start.
     pub start: Option<Exact>,
 }
 
-impl ScanOptions {
+impl ScanParameters {
     pub fn new(values: DataType, parameters: &Parameters) -> Result<Self> {
         let accumulation = Accumulation::new(values, parameters)?;
         let results = accumulation.results();
@@ -92,7 +92,7 @@ fn narrow_identity(accumulation: Accumulation) -> Option<Exact> {
     Some(Exact::Integer(if accumulation.op == Op::Min { greatest } else { least }))
 }
 
-/// A [`Scanner`] of any types. Each `start` is that of the [`ScanOptions`] that gave it.
+/// A [`Scanner`] of any types. Each `start` is that of the [`ScanParameters`] that gave it.
 pub(super) trait AnyScanner: Send + Sync {
     fn run(&self, values: Storage, start: Option<Exact>) -> Reply<Storage>;
 

@@ -12,7 +12,7 @@ use crate::element::{DataType, Scalar, Values, with_type};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::offload::offload;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 
@@ -24,7 +24,7 @@ pub(super) const OPERATION: Operation = Operation {
     outputs: |_, _| {
         let outputs =
             [("lower", DataType::U64), ("upper", DataType::U64), ("found", DataType::Bool)];
-        Ok(outputs.map(|(name, data_type)| Extent::Like(1).of(name, data_type)).into())
+        Ok(outputs.map(|(name, data_type)| ResultShape::Like(1).of(name, data_type)).into())
     },
     estimate,
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),

@@ -1,12 +1,12 @@
 //! `segmented_scan`: a scan that starts again at each of the given offsets.
 
-use super::scanners::ScanOptions;
+use super::scanners::ScanParameters;
 use crate::array::{Array, Outline};
 use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -15,8 +15,8 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["inclusive", "op", "init"],
     is_shaped_by_values: true,
     outputs: |types, parameters| {
-        let results = ScanOptions::new(types[0], parameters)?.accumulation.results();
-        Ok(vec![Extent::Like(0).of("scan", results)])
+        let results = ScanParameters::new(types[0], parameters)?.accumulation.results();
+        Ok(vec![ResultShape::Like(0).of("scan", results)])
     },
     estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
@@ -27,7 +27,7 @@ fn estimate(_: CallContext<'_>, inputs: &[Outline], parameters: &Parameters) -> 
     let (values, offsets) = (&inputs[0], &inputs[1]);
     values.must_be_vector("values")?;
     offsets.must_be_vector("offsets")?;
-    let accumulation = ScanOptions::new(values.data_type, parameters)?.accumulation;
+    let accumulation = ScanParameters::new(values.data_type, parameters)?.accumulation;
     // The results, and for each tile its first offset and its running value.
     let len = values.count() + values.count() / 128;
     let results = Footprint::on_device(len, accumulation.accumulator().bytes());
@@ -40,7 +40,7 @@ async fn run(
     [values, offsets]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    let options = ScanOptions::new(values.data_type, parameters)?;
+    let options = ScanParameters::new(values.data_type, parameters)?;
     let scanner = options.segmented_scanner(context.actors).await?;
     let offsets = offsets.into_bytes(context, "offsets", DataType::U64).await?;
     let results = scanner.run(values.storage, offsets, options.start).await?;

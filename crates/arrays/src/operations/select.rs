@@ -9,7 +9,7 @@ use crate::element::{DataType, bits_type, with_bits};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::binary;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 
@@ -18,7 +18,7 @@ pub(super) const OPERATION: Operation = Operation {
     inputs: &[Input::vector("values"), Input::vector("flags").read_as(DataType::Bool)],
     parameters: &[],
     is_shaped_by_values: true,
-    outputs: |types, _| Ok(vec![Extent::Found.of("selected", types[0])]),
+    outputs: |types, _| Ok(vec![ResultShape::Found.of("selected", types[0])]),
     estimate,
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),
     samples,

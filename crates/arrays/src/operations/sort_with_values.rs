@@ -7,7 +7,7 @@ use crate::context::CallContext;
 use crate::element::{with_bits, with_element};
 use crate::error::Result;
 use crate::jobs::binary;
-use crate::operation::{Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -17,8 +17,8 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         parameters.flag("descending")?;
-        let keys = Extent::Like(0).of("sorted_keys", types[0]);
-        Ok(vec![keys, Extent::Like(1).of("sorted_values", types[1])])
+        let keys = ResultShape::Like(0).of("sorted_keys", types[0]);
+        Ok(vec![keys, ResultShape::Like(1).of("sorted_values", types[1])])
     },
     estimate: |_, inputs, _| {
         let (keys, values) = (&inputs[0], &inputs[1]);

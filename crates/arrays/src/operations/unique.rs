@@ -9,7 +9,7 @@ use crate::element::with_element;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::unary;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -17,7 +17,7 @@ pub(super) const OPERATION: Operation = Operation {
     inputs: &[Input::vector("values")],
     parameters: &[],
     is_shaped_by_values: true,
-    outputs: |types, _| Ok(vec![Extent::Found.of("unique", types[0])]),
+    outputs: |types, _| Ok(vec![ResultShape::Found.of("unique", types[0])]),
     estimate,
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),
     samples,

@@ -19,7 +19,7 @@ pub struct Environment<'a> {
     pub folder: &'a Path,
     /// The names of the data that an input may have as its default.
     pub data: &'a [&'a str],
-    /// Names that it must not use, since they mean something to the protocol that it is called by.
+    /// Names that the definition must not use, since the calling protocol reserves them.
     pub reserved: &'a [&'a str],
 }
 
@@ -233,7 +233,7 @@ impl<'a> Symbols<'a> {
             self.must_be_new(name)?;
             self.arrays.insert(
                 name,
-                (type_in_plan(found), found.extent.declared(|place| inputs[place].1.clone())),
+                (type_in_plan(found), found.shape.declared(|place| inputs[place].1.clone())),
             );
         }
         Ok(operation)

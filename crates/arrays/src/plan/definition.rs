@@ -15,8 +15,8 @@ use crate::error::{Error, Result};
 use crate::message::{invalid, listed};
 use crate::parameter::{Parameter, Parameters};
 
-/// Puts in quotes each float of a definition that `f64` would turn into another whole number, such
-/// as `9007199254740993.0` or `1e-400`. Its digits then count when it is read as its own type.
+/// Quotes each float literal that `f64` would round to a different whole number, such as
+/// `9007199254740993.0` or `1e-400`. It is later parsed from its digits as the declared type.
 pub fn keep_digits(value: &mut DeValue) {
     match value {
         DeValue::Table(table) => table.iter_mut().for_each(|(_, own)| keep_digits(own.get_mut())),
@@ -70,7 +70,7 @@ impl FromStr for Definition {
 pub(super) struct Fields {
     pub(super) version: Option<String>,
     #[serde(default)]
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<PlanInput>,
     #[serde(default)]
     pub(super) parameters: Vec<NumberParameter>,
     #[serde(default)]
@@ -82,7 +82,7 @@ pub(super) struct Fields {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Input {
+pub(super) struct PlanInput {
     pub name: String,
     #[serde(rename = "type")]
     pub data_type: DataType,
@@ -172,7 +172,7 @@ impl KernelStep {
         self.arguments.iter().any(|argument| matches!(argument, Argument::Status { .. }))
     }
 
-    /// An array that it writes, and that therefore carries its status.
+    /// The first array that the kernel writes. Waiting for it reveals the kernel's status.
     pub fn first_result(&self) -> Option<&str> {
         self.arguments.iter().find_map(|argument| match argument {
             Argument::InOut { name } | Argument::Output { name, .. } => Some(name.as_str()),

@@ -1,4 +1,4 @@
-//! A step that runs an operator's own kernel, as an actor.
+//! A step that runs a user's kernel as an actor.
 
 use std::any::Any;
 use std::path::Path;
@@ -23,7 +23,7 @@ struct Sizes {
     lens: Vec<usize>,
 }
 
-pub(super) struct KernelActor {
+pub(super) struct StepKernel {
     actor: Pipeline<Dynamic<Sizes>, Vec<Part>>,
     types: Vec<DataType>,
 }
@@ -51,7 +51,7 @@ fn declare<T: Element>(
     }
 }
 
-impl KernelActor {
+impl StepKernel {
     pub(super) async fn spawn(
         device: &Device,
         step: &KernelStep,

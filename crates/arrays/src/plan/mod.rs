@@ -1,7 +1,8 @@
-//! Plans: operations and an operator's own kernels, chained as a TOML table describes.
+//! Plans: operations and users' kernels, chained as a TOML table describes.
 //!
 //! A definition is read (`definition`), checked once (`check`), and then run for each call (`run`).
-//! A call brings numbers and arrays. All text that reaches the compiler comes from the operator's files.
+//! A call brings only numbers and arrays. All text that reaches the compiler comes from the
+//! configuration's files.
 
 mod bounds;
 mod check;

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::check::{Checked, Environment, Resolved, TensorSpec, check};
 use super::definition::{Definition, Fields, KernelStep, Step};
-use super::kernel_step::KernelActor;
+use super::kernel_step::StepKernel;
 use super::scope::Scope;
 use super::{kernel_step, operation_step};
 use crate::actor_cache::ActorCache;
@@ -45,7 +45,7 @@ pub struct Plan {
     pub(super) fields: Fields,
     checked: Checked,
     /// An actor for each kernel step, on the device of the first call.
-    kernels: OnceCell<Vec<KernelActor>>,
+    kernels: OnceCell<Vec<StepKernel>>,
 }
 
 impl Plan {
@@ -88,8 +88,8 @@ impl Plan {
         self.fields.inputs.iter().find(|known| known.name == input)?.default.as_deref()
     }
 
-    /// Whether a call on zeros can fail for their sake: a kernel has a status, or an operation's
-    /// values decide what is valid or how long its results are.
+    /// Whether a valid plan can fail on inputs of all zeros: a kernel has a status, or an
+    /// operation's validity or result length depends on the values.
     pub fn may_refuse_zeros(&self) -> bool {
         let refuses = |resolved: &Resolved| matches!(resolved, Resolved::Operation(operation) if operation.is_shaped_by_values);
         self.steps_with_status().next().is_some() || self.checked.steps.iter().any(refuses)
@@ -158,12 +158,12 @@ impl Plan {
         })
     }
 
-    async fn kernels(&self, actors: &ActorCache) -> Result<&[KernelActor]> {
+    async fn kernels(&self, actors: &ActorCache) -> Result<&[StepKernel]> {
         let build = async || {
             let mut kernels = Vec::new();
             for both in self.steps() {
                 if let (Step::Kernel(step), Resolved::Kernel { file, types }) = both {
-                    kernels.push(KernelActor::spawn(actors.device(), step, file, types).await?);
+                    kernels.push(StepKernel::spawn(actors.device(), step, file, types).await?);
                 }
             }
             Ok(kernels)
@@ -228,7 +228,8 @@ impl Plan {
                     _ => unreachable!("each step is resolved as its kind"),
                 }
             }
-            // A status counts whichever outputs are read. A kernel without results has been waited for.
+            // Check every kernel's status, even if the caller reads none of its outputs. A kernel
+            // without outputs has already been waited for.
             for name in self.steps_with_status().filter_map(KernelStep::first_result) {
                 if let Some(bytes) = scope.arrays[name].bytes() {
                     bytes.ready().await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::bounds::upper_bound;
-use super::definition::{Fields, Input};
+use super::definition::{Fields, PlanInput};
 use super::expression::{Arithmetic, Leaf};
 use crate::array::{Array, Outline};
 use crate::element::{Exact, Scalar, with_type};
@@ -28,7 +28,7 @@ impl<'a> Scope<'a> {
     ) -> Result<Self> {
         let mut scope = Self::of_parameters(definition, parameters)?;
         let pairs = || definition.inputs.iter().zip(inputs);
-        for (Input { name, shape, .. }, array) in pairs() {
+        for (PlanInput { name, shape, .. }, array) in pairs() {
             ensure!(
                 array.shape.len() == shape.len(),
                 "{name} must have the shape [{}], but has {:?}",
@@ -37,7 +37,7 @@ impl<'a> Scope<'a> {
             );
             scope.learn(shape, array.shape.iter().copied());
         }
-        for (Input { name, shape, .. }, array) in pairs() {
+        for (PlanInput { name, shape, .. }, array) in pairs() {
             let wanted = scope.sizes(shape)?;
             ensure!(
                 array.shape == wanted,
@@ -54,7 +54,7 @@ impl<'a> Scope<'a> {
         self.arrays.insert(name, array);
     }
 
-    /// The inputs' shapes if each size that no default sets is `size`.
+    /// The inputs' shapes when every size is `size`, except those that a default data file fixes.
     pub fn sample_shapes(
         definition: &'a Fields,
         defaults: &[Option<Outline>],

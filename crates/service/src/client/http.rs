@@ -136,7 +136,7 @@ impl HttpTransport {
         let body = reader.read_bytes(reader.len().min(LONGEST_ERROR) as usize).await?;
         Err(match serde_json::from_slice(&body) {
             Ok(Refusal { error, kind }) => Error::from_kind(&kind, error),
-            // A proxy in between may answer so.
+            // A proxy may answer with these statuses and no error body of ours.
             Err(_) if matches!(status.as_u16(), 429 | 502..=504) => {
                 Error::Unavailable(format!("{server} answered {status}"))
             }

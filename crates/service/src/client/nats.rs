@@ -21,7 +21,7 @@ use crate::nats::discovery::LiveWorkers;
 use crate::nats::protocol::{KEY, KIND, WORKER, header, holders_of, subject, unavailable};
 use crate::nats::refusals::Refusals;
 use crate::nats::seal::Key;
-use crate::nats::store::{Direction, Payload, Store};
+use crate::nats::store::{Direction, NatsPayload, Store};
 use crate::settings::Settings;
 use crate::wire::{MinimumRate, OutgoingBody, frame};
 
@@ -116,7 +116,7 @@ impl NatsTransport {
     async fn keep_trying(
         &self,
         call: &Attempts<'_>,
-        payload: &mut Option<Payload>,
+        payload: &mut Option<NatsPayload>,
     ) -> Result<Response> {
         let (mut retries, mut tried) = (Retries::new(self.attempts), Vec::new());
         // The last try's error, if its worker lacked the pipeline or the version.
@@ -177,7 +177,7 @@ impl NatsTransport {
                         tried.push(worker);
                     }
                     Error::Unavailable(format!(
-                        "the worker gave no sign of life for {:?}",
+                        "the worker sent no heartbeat for {:?}",
                         self.silence
                     ))
                 }
@@ -221,7 +221,7 @@ impl NatsTransport {
     async fn try_once(
         &self,
         call @ Attempts { frame, key, ticket, .. }: &Attempts<'_>,
-        payload: &mut Option<Payload>,
+        payload: &mut Option<NatsPayload>,
         target: Option<&str>,
     ) -> Result<Response, Failure> {
         let subject = subject(&self.group, target);
@@ -232,9 +232,10 @@ impl NatsTransport {
         let payload = match payload {
             Some(payload) => payload,
             None => {
-                // A short request finds out first whether any worker would read the stored one.
+                // Before storing a large payload, send a short request to check that a worker is
+                // there to read it.
                 if self.store.is_needed_for(frame) {
-                    exchange(Payload::Inline(Request::new(DESCRIBE).into_frame()?)).await?;
+                    exchange(NatsPayload::Inline(Request::new(DESCRIBE).into_frame()?)).await?;
                 }
                 payload.insert(self.store.put(frame, Direction::Request, Some(key)).await?)
             }
@@ -252,9 +253,9 @@ impl NatsTransport {
     async fn exchange(
         &self,
         subject: String,
-        payload: Payload,
+        payload: NatsPayload,
         call: &Attempts<'_>,
-    ) -> Result<Payload, Failure> {
+    ) -> Result<NatsPayload, Failure> {
         let (inbox, (mut headers, bytes)) = (self.client.new_inbox(), payload.into_message());
         headers.insert(KEY, call.key.to_header());
         if let Some(limits) = &call.answer_limits {
@@ -279,7 +280,7 @@ impl NatsTransport {
                 let message = header(&reply, NATS_SERVICE_ERROR).unwrap_or(kind).to_owned();
                 return Err(Failure::Error(worker, Error::from_kind(kind, message)));
             } else if worker.is_none() {
-                return Ok(Payload::of(&reply)?);
+                return Ok(NatsPayload::of(&reply)?);
             }
         }
         Err(Failure::Silence(worker))

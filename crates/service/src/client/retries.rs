@@ -23,7 +23,8 @@ impl Retries {
     /// callers who were refused together do not come back together.
     pub async fn after(&mut self, error: Error) -> Result<()> {
         self.failed += 1;
-        // It must not take down a whole group, nor be tried again by a caller behind this one.
+        // A request that made two devices fail must not be retried, here or by an upstream client,
+        // or it could crash every worker.
         if matches!(error, Error::Device(_))
             && std::mem::replace(&mut self.has_met_lost_device, true)
         {

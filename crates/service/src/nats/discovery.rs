@@ -1,7 +1,7 @@
 //! Which workers answer at present.
 //!
-//! A queue group picks at random, and a frozen worker stays in it for minutes. So after a silence a
-//! caller asks all workers for a sign of life, and for a while picks among those that gave one.
+//! A queue group picks a worker at random, and keeps a frozen one for minutes. So after a missed
+//! heartbeat, the caller pings all workers, and for a while picks among those that replied.
 
 use std::time::{Duration, Instant};
 

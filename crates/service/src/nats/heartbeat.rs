@@ -1,4 +1,4 @@
-//! A worker's signs of life, which also tell it when its caller has left.
+//! A worker's heartbeats, which also tell it when its caller has left.
 //!
 //! Each is sent with a reply subject. If nobody listens at the caller's inbox any more, the NATS
 //! server says so there.
@@ -23,7 +23,7 @@ impl<'a> Heartbeat<'a> {
         Self { client, caller, headers, echoes: None }
     }
 
-    /// Sends one sign of life.
+    /// Sends one heartbeat.
     pub async fn send(&mut self) {
         if self.echoes.is_none() {
             let inbox = self.client.new_inbox();
@@ -39,7 +39,8 @@ impl<'a> Heartbeat<'a> {
         }
     }
 
-    /// Waits until the next sign is due, and says whether an earlier one found nobody.
+    /// Waits until the next heartbeat is due. Returns whether NATS reported no subscriber for an
+    /// earlier one.
     pub async fn finds_nobody(&mut self) -> bool {
         let nobody = async {
             if let Some((_, echoes)) = &mut self.echoes {
@@ -54,7 +55,7 @@ impl<'a> Heartbeat<'a> {
         timeout(HEARTBEAT, nobody).await.is_ok()
     }
 
-    /// Sends signs of life until the caller has left.
+    /// Sends heartbeats until the caller has left.
     pub async fn until_caller_leaves(&mut self) {
         while !self.finds_nobody().await {
             self.send().await;

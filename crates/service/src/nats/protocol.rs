@@ -18,7 +18,7 @@ use crate::error::{Error, with_causes};
 pub(crate) const OBJECT: HeaderName = HeaderName::from_static("Cl-Actors-Object");
 /// On a request: the key that its stored frame and its stored answer are sealed with.
 pub(crate) const KEY: HeaderName = HeaderName::from_static("Cl-Actors-Key");
-/// On a sign of life and on an error: the worker's id.
+/// On a heartbeat and on an error: the worker's id.
 pub(crate) const WORKER: HeaderName = HeaderName::from_static("Cl-Actors-Worker");
 /// On an error: its kind.
 pub(crate) const KIND: HeaderName = HeaderName::from_static("Cl-Actors-Error");
@@ -26,7 +26,7 @@ pub(crate) const KIND: HeaderName = HeaderName::from_static("Cl-Actors-Error");
 /// How every inbox begins.
 pub(crate) const INBOXES: &str = "_INBOX.";
 
-/// The time between signs of life.
+/// The time between heartbeats.
 pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// The key of a worker's id in its service's metadata.
@@ -36,8 +36,8 @@ pub(crate) fn subject(group: &str, worker: Option<&str>) -> String {
     worker.map_or_else(|| format!("{group}.run"), |worker| format!("{group}.worker.{worker}"))
 }
 
-/// What stands for a worker's id in the subject of all that have a pipeline. `None` if no pipeline
-/// can have such a name or version, which keeps callers' text out of subjects.
+/// The subject token `PIPELINE@VERSION`, which takes the place of a worker's id. `None` for an
+/// invalid name or version, so that callers' text cannot enter a subject.
 pub(crate) fn holders_of(pipeline: &str, version: Option<&str>) -> Option<String> {
     check_name(pipeline).ok()?;
     version.map_or(Ok(()), check_version).ok()?;

@@ -39,12 +39,12 @@ pub(crate) struct Store {
 
 /// A frame as a message: the bytes themselves, or the name of an object.
 #[derive(Clone)]
-pub(crate) enum Payload {
+pub(crate) enum NatsPayload {
     Inline(Bytes),
     Stored(String),
 }
 
-impl Payload {
+impl NatsPayload {
     pub fn into_message(self) -> (HeaderMap, Bytes) {
         match self {
             Self::Inline(bytes) => (HeaderMap::new(), bytes),
@@ -71,7 +71,7 @@ pub(crate) enum Direction {
 /// Deletes a stored frame that is given up.
 pub(crate) struct DeleteOnDrop<'a> {
     store: &'a Store,
-    pub payload: Option<Payload>,
+    pub payload: Option<NatsPayload>,
 }
 
 impl DeleteOnDrop<'_> {
@@ -89,7 +89,7 @@ impl DeleteOnDrop<'_> {
 
 impl Drop for DeleteOnDrop<'_> {
     fn drop(&mut self) {
-        if let (Some(payload @ Payload::Stored(_)), Ok(runtime)) =
+        if let (Some(payload @ NatsPayload::Stored(_)), Ok(runtime)) =
             (self.payload.take(), tokio::runtime::Handle::try_current())
         {
             let store = self.store.clone();
@@ -164,7 +164,7 @@ impl Store {
         stream.map_err(|error| unavailable(NO_STORE, &error))
     }
 
-    pub fn delete_on_drop(&self, payload: Option<Payload>) -> DeleteOnDrop<'_> {
+    pub fn delete_on_drop(&self, payload: Option<NatsPayload>) -> DeleteOnDrop<'_> {
         DeleteOnDrop { store: self, payload }
     }
 
@@ -177,12 +177,12 @@ impl Store {
     /// Runs work that reads a payload, and so uses the store if that is where the payload lies.
     pub async fn reading<T>(
         &self,
-        payload: &Payload,
+        payload: &NatsPayload,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         match payload {
-            Payload::Inline(_) => work.await,
-            Payload::Stored(_) => Box::pin(self.permitted(work)).await,
+            NatsPayload::Inline(_) => work.await,
+            NatsPayload::Stored(_) => Box::pin(self.permitted(work)).await,
         }
     }
 
@@ -192,9 +192,9 @@ impl Store {
         frame: &OutgoingBody,
         direction: Direction,
         key: Option<&Key>,
-    ) -> Result<Payload> {
+    ) -> Result<NatsPayload> {
         if !self.is_needed_for(frame) {
-            return Ok(Payload::Inline(frame.joined()));
+            return Ok(NatsPayload::Inline(frame.joined()));
         }
         self.permitted(self.check_room(frame.len() as u64, direction)).await?;
         let (name, chunk_len) =
@@ -208,7 +208,7 @@ impl Store {
                 (!piece.is_empty()).then(|| piece.split_to(chunk_len.min(piece.len())))
             })
         });
-        let payload = Payload::Stored(name.clone());
+        let payload = NatsPayload::Stored(name.clone());
         let mut unfinished = self.delete_on_drop(Some(payload.clone()));
         let object = Object { bucket: &self.bucket, name: &name };
         let write = object.write(&self.jetstream, Box::new(chunks)).map_err(|error| {
@@ -247,13 +247,13 @@ impl Store {
     /// A reader of the payload's frame. No stored byte is fetched before it is read.
     pub async fn get(
         &self,
-        payload: &Payload,
+        payload: &NatsPayload,
         key: Option<&Key>,
         rate: MinimumRate,
     ) -> Result<BodyReader> {
         let name = match payload {
-            Payload::Inline(bytes) => return Ok(BodyReader::of_bytes(bytes.clone(), rate)),
-            Payload::Stored(name) => name,
+            NatsPayload::Inline(bytes) => return Ok(BodyReader::of_bytes(bytes.clone(), rate)),
+            NatsPayload::Stored(name) => name,
         };
         let what = "cannot read from the object store";
         let object =
@@ -273,8 +273,8 @@ impl Store {
     }
 
     /// Deletes a stored frame. If that fails, the frame is left to expire.
-    pub async fn delete(&self, payload: &Payload) {
-        let Payload::Stored(name) = payload else { return };
+    pub async fn delete(&self, payload: &NatsPayload) {
+        let NatsPayload::Stored(name) = payload else { return };
         let purge = async {
             let (object, stream) = (Object { bucket: &self.bucket, name }, self.stream().await?);
             object.purge(&stream).await.map_err(|error| unavailable("NATS", &*error))

@@ -22,7 +22,7 @@ impl Access {
     }
 
     pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<()> {
-        // A browser adds one of these to what a page asks for, and the page cannot take them off.
+        // Browsers add one of these headers to a page's requests, and scripts cannot remove them.
         if headers.contains_key(ORIGIN)
             || headers.get("sec-fetch-site").is_some_and(|site| site != "none")
         {
@@ -30,7 +30,8 @@ impl Access {
         }
         let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
         match &self.0 {
-            // A page can point its own name at loopback, and is then of the same origin.
+            // Guard against DNS rebinding: a page can resolve its own host name to loopback, and is
+            // then same-origin.
             None if !text(HOST).is_some_and(is_loopback) => Err(Error::Forbidden(
                 "without a token, the Host header must be localhost or a loopback address"
                     .to_owned(),

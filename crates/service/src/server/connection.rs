@@ -21,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::access::Access;
 use super::dispatcher::Dispatcher;
-use super::routes::{self, Refusal, Uploaded};
+use super::endpoints::{self, Refusal, Uploaded};
 use super::socket::Socket;
 use super::threads::Threads;
 use crate::error::{Error, Result};
@@ -53,7 +53,7 @@ impl Acceptor {
         tls: Option<TlsAcceptor>,
         limits: &Limits,
     ) -> Result<Self> {
-        let routes = TowerToHyperService::new(routes::all(dispatcher.clone()));
+        let routes = TowerToHyperService::new(endpoints::all(dispatcher.clone()));
         Ok(Self {
             dispatcher,
             access,
@@ -102,7 +102,7 @@ impl Acceptor {
         );
         self.dispatcher.note_failure("", &error);
         if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
-            let body = routes::error_json(&error);
+            let body = endpoints::error_json(&error);
             let head = "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\ncontent-type: application/json";
             let _ = stream.write(
                 format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
@@ -127,7 +127,8 @@ impl Acceptor {
                 }
             }
         };
-        // Under TLS a reset after the close is no evidence, since many callers leave its closing message unread.
+        // Under TLS, a reset after the close does not show an unread answer, since many clients
+        // never read TLS's close_notify.
         if let Some(Uploaded(handle)) = last_upload
             && (is_broken || (self.tls.is_none() && self.is_reset(socket).await))
         {

@@ -3,10 +3,10 @@
 mod access;
 mod connection;
 mod dispatcher;
+mod endpoints;
 mod metrics;
 #[cfg(feature = "nats")]
 mod nats;
-mod routes;
 mod socket;
 mod threads;
 

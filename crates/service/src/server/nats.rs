@@ -22,7 +22,7 @@ use crate::nats::protocol::{
     KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header,
 };
 use crate::nats::seal::Key;
-use crate::nats::store::{Direction, Payload, Store};
+use crate::nats::store::{Direction, NatsPayload, Store};
 use crate::settings::Settings;
 
 /// How long to wait for a NATS server that may be gone, on the way out.
@@ -122,7 +122,8 @@ impl QueueMember {
                     let endpoint = service.endpoint_builder().name(format!("pipeline-{number}"));
                     endpoints.push(endpoint.add(subject(group, Some(holders))).await?);
                 }
-                // An answer from the server shows that it knows the subscriptions, which a flush does not.
+                // A round trip proves that the server has registered the subscriptions; a flush
+                // does not.
                 client
                     .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
                     .await?;
@@ -188,14 +189,16 @@ impl QueueMember {
             dispatcher.tasks.spawn(self.clone().serve(request));
         }
         let _ = service.stop().await;
-        // Those that had already arrived are refused, so that their callers go elsewhere at once.
+        // Requests that have already arrived are refused, so that their callers try another worker
+        // at once.
         let _ =
             timeout(LEAVE_TIMEOUT, requests.for_each(|request| self.clone().serve(request))).await;
     }
 
     async fn serve(self, request: Delivery) {
         let Inner { connection, dispatcher, id, .. } = &*self.0;
-        // A caller must not borrow the worker's permissions to send to NATS's own interfaces.
+        // Ignore a request whose reply subject begins with `$`. Otherwise a caller could make the
+        // worker publish to NATS's API with the worker's permissions.
         let Some(reply) = request.message.reply.as_ref().filter(|reply| !reply.starts_with('$'))
         else {
             return;
@@ -240,14 +243,14 @@ impl QueueMember {
     }
 
     /// The answer, and the handle in it if it answers an upload.
-    async fn answer(&self, request: &Delivery) -> Result<(Payload, Option<String>)> {
+    async fn answer(&self, request: &Delivery) -> Result<(NatsPayload, Option<String>)> {
         let Inner { store, dispatcher, store_capacity, .. } = &*self.0;
         let key = header(&request.message, KEY).map(Key::from_header).transpose()?;
-        let payload = Payload::of(&request.message)?;
+        let payload = NatsPayload::of(&request.message)?;
         let mut limits = AnswerLimit::from_header(header(&request.message, ANSWER_LIMITS))?;
         let work = async {
             let mut reader = store.get(&payload, key.as_ref(), dispatcher.rate).await?;
-            let stored = if let Payload::Stored(_) = payload { reader.len() } else { 0 };
+            let stored = if let NatsPayload::Stored(_) = payload { reader.len() } else { 0 };
             limits.push(store.answer_limit(store_capacity.load(Ordering::Relaxed), stored));
             dispatcher.answer_frame(&mut reader, limits).await
         };

@@ -42,7 +42,7 @@ struct Body<'a> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Input<'a> {
+struct JsonInput<'a> {
     #[serde(borrow)]
     name: &'a RawValue,
     #[serde(borrow)]
@@ -99,7 +99,7 @@ fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a Raw
             Ok(inputs)
         }
 
-        // The usual message would repeat the string, however long.
+        // serde's default error would quote the whole string, however long it is.
         fn visit_str<E: serde::de::Error>(self, _: &str) -> Result<Self::Value, E> {
             Err(E::custom("inputs must be an array"))
         }
@@ -118,7 +118,7 @@ impl HeaderBudget {
             ))
         })?;
         serde_json::from_str(raw.get()).map_err(|error| {
-            // Its place counts from the field's start, and would mislead.
+            // Drop serde's line and column: they count from the field's start, and would mislead.
             let text = error.to_string();
             invalid!(
                 "{field}: {:.300}",
@@ -261,7 +261,7 @@ fn parse_parameter(json: &str) -> Option<Parameter> {
 
 fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
-    let input: Input = serde_json::from_str(raw.get())
+    let input: JsonInput = serde_json::from_str(raw.get())
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
     let name: String = budget.parse("an input's name", input.name)?;
     let mut rest = || {

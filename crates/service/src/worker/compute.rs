@@ -62,7 +62,8 @@ pub(super) async fn compute(
     Ok(outputs)
 }
 
-/// `None` for an output that is not asked for. If the request lists none, all are, and rank alike.
+/// The output's position in the request's list, or `None` if it is not listed. With an empty list,
+/// all outputs get the same position.
 fn place_in_answer(request: &Request, output: &str) -> Option<usize> {
     match &request.outputs[..] {
         [] => Some(0),

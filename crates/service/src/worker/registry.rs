@@ -54,7 +54,7 @@ fn describe_operation(operation: &Operation) -> Result<Metadata> {
         any_type(
             output.name,
             output.data_type,
-            output.extent.declared(|place| inputs[place].shape.clone()),
+            output.shape.declared(|place| inputs[place].shape.clone()),
         )
     });
     let outputs = outputs.collect();
@@ -170,7 +170,7 @@ impl Registry {
 }
 
 impl Entry {
-    /// The names of all that the request gives, if those that it asks for are among them.
+    /// The names of all outputs that the request produces. It is an error if it asks for another.
     pub fn output_names(&self, types: &[DataType], request: &Request) -> Result<Vec<&str>> {
         let names: Vec<&str> = match self.kind {
             Kind::Operation(operation) => operation

@@ -15,7 +15,7 @@ use crate::error::{Error, Result, ensure, invalid, quoted};
 use crate::model::{Request, ResidentKind, new_handle, worker_of};
 use crate::settings::Limits;
 
-/// What an upload counts as at the least, so that the quota bounds their number too.
+/// The minimum size that an upload is charged, so that the quota also limits the number of uploads.
 const SMALLEST_SHARE: u64 = 64 << 10;
 
 /// The device memory that data takes with what is prepared beside it.

@@ -78,7 +78,7 @@ impl WarmUp<'_> {
             }
         }
         match refusals.first() {
-            // Unless the values can be the cause, the fault lies in the sizes or the definition.
+            // If zeros cannot explain the failures, the sizes or the definition are wrong.
             Some(Error::Invalid(cause)) if refusals.len() == count && !plan.may_refuse_zeros() => {
                 return Err(invalid!(
                     "it failed for each of the sizes tried; mend it, or say in `require` what it needs: {cause}"

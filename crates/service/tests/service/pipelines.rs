@@ -1,4 +1,4 @@
-//! Operators' own pipelines.
+//! Users' own pipelines.
 
 use cl_actors_service::{Client, Error, Request, ResidentKind, Settings, Tensor, Worker};
 use tempfile::TempDir;
