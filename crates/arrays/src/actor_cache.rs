@@ -15,28 +15,38 @@ use crate::error::Result;
 
 /// What tells one set of actors from the others in a cache.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Variant {
-    name: &'static str,
-    data_type: DataType,
-    options: [u8; 2],
+pub(crate) enum Variant {
+    Job {
+        name: &'static str,
+        data_type: DataType,
+        options: [u8; 2],
+    },
+    /// The kernel step at this place in the plan with this id.
+    PlanStep {
+        plan: u64,
+        place: usize,
+    },
 }
 
 impl Variant {
     /// The actors of the operation or kernel `name`, for values of this type.
     pub fn new(name: &'static str, data_type: DataType) -> Self {
-        Self { name, data_type, options: [0; 2] }
+        Self::Job { name, data_type, options: [0; 2] }
     }
 
-    /// `options` has different numbers for each choice that is built into the kernels.
-    pub fn with(self, options: [u8; 2]) -> Self {
-        Self { options, ..self }
+    /// `choices` has different numbers for each choice that is built into a job's kernels.
+    pub fn with(mut self, choices: [u8; 2]) -> Self {
+        if let Self::Job { options, .. } = &mut self {
+            *options = choices;
+        }
+        self
     }
 }
 
 type Key = (TypeId, Variant);
 type Spawned = Arc<dyn Any + Send + Sync>;
 
-/// The actors that operations have spawned on one device. Keep one for as long as you use the device,
+/// The actors that operations and plans have spawned on one device. Keep one for as long as you use the device,
 /// so that each kernel is built once.
 pub struct ActorCache {
     device: Device,

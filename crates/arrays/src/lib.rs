@@ -47,8 +47,8 @@ pub use array::{Array, Outline, Preparation};
 pub use cl_actors_kernels::{Bool, Class, f16};
 pub use context::{Budget, CallContext};
 pub use element::{
-    ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_number,
-    parse_rounding,
+    ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_half,
+    parse_number, parse_rounding,
 };
 pub use error::{Error, Result};
 pub use footprint::Footprint;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::element::{Exact, Scalar, parse_number};
+use crate::element::{DataType, Exact, Scalar, Values, parse_half, parse_number, with_type};
 use crate::error::Result;
 use crate::message::{invalid, quoted};
 
@@ -28,6 +28,30 @@ impl Parameter {
             Self::Text(text) => parse_number(text),
             Self::Bool(flag) => Err(invalid!("{flag} is not a number")),
         }
+    }
+
+    /// The boolean that it is or spells.
+    pub(crate) fn to_flag(&self) -> Option<bool> {
+        match self {
+            Self::Bool(flag) => Some(*flag),
+            Self::Text(text) => text.parse().ok(),
+            Self::Number(_) => None,
+        }
+    }
+
+    /// The number that it is or spells, as a value of any element type.
+    fn to_element(&self, data_type: DataType) -> Result<Exact> {
+        let half = match (self, data_type) {
+            (Self::Number(number), DataType::F16) => number.to_half()?,
+            (Self::Text(text), DataType::F16) => parse_half(text)?,
+            _ => {
+                return with_type!(data_type, T => {
+                    let wide = self.to::<T>()?;
+                    Values::from(vec![wide]).into_type(data_type).map(|_| wide.exact())
+                });
+            }
+        };
+        Ok(Exact::Float(half.into()))
     }
 }
 
@@ -92,17 +116,17 @@ impl Parameters {
 
     /// A flag, which is false unless it is given.
     pub fn flag(&self, name: &str) -> Result<bool> {
-        let flag = self.get(name, "true or false", |value| match value {
-            Parameter::Bool(flag) => Some(*flag),
-            Parameter::Text(text) => text.parse().ok(),
-            Parameter::Number(_) => None,
-        });
-        Ok(flag?.unwrap_or(false))
+        Ok(self.get(name, "true or false", Parameter::to_flag)?.unwrap_or(false))
     }
 
     /// A number, if it is given. It is an error if `T` cannot hold it.
     pub fn number<T: Scalar>(&self, name: &str) -> Result<Option<T>> {
         self.get(name, Fitting(T::RUST_NAME), |value| value.to().ok())
+    }
+
+    /// As [`number`](Self::number), for any element type, known at run time.
+    pub(crate) fn element(&self, name: &str, data_type: DataType) -> Result<Option<Exact>> {
+        self.get(name, Fitting(data_type.name()), |value| value.to_element(data_type).ok())
     }
 
     /// What `read` makes of a parameter's text.

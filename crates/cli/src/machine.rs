@@ -71,6 +71,8 @@ impl Options {
         );
         let mut settings =
             self.config.map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
+        // SAFETY: the user who names a configuration vouches for its kernels, as the manual says.
+        unsafe { settings.trust_kernels() };
         if let Some(device) =
             self.device.filter(|device| !device.is_empty()).or_else(|| variable("CL_ACTORS_DEVICE"))
         {

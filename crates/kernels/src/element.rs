@@ -130,9 +130,11 @@ impl DataType {
         }
     }
 
-    /// The type that linear algebra works in, for inputs of these types.
+    /// The type that linear algebra works in, for inputs of these types. As in NumPy, integers of up
+    /// to 16 bits do not widen an `f32`, and integers alone give `f64`.
     pub fn float_for(types: &[Self]) -> Self {
-        if types.iter().all(|own| own.wide() == Self::F32) { Self::F32 } else { Self::F64 }
+        let fits_f32 = types.iter().all(|&own| own.is_narrow() || own == Self::F32);
+        if fits_f32 && types.iter().any(|own| own.is_float()) { Self::F32 } else { Self::F64 }
     }
 
     /// The unsigned integer of the same size.

@@ -200,10 +200,15 @@ impl Settings {
             folder: PathBuf::new(),
         };
         let names = settings.data.keys().chain(settings.pipelines.keys());
-        names
-            .chain([&settings.nats.group])
-            .chain(&settings.nats.inbox)
-            .try_for_each(|name| check_name(name))?;
+        names.chain([&settings.nats.group]).try_for_each(|name| check_name(name))?;
+        if let Some(inbox) = &settings.nats.inbox {
+            let is_plain =
+                inbox.bytes().all(|byte| byte.is_ascii_graphic() && !b"*>".contains(&byte));
+            ensure!(
+                is_plain && !inbox.split('.').any(str::is_empty),
+                "nats.inbox must be part of a NATS subject: visible ASCII characters but * and >, with points only between them"
+            );
+        }
         for (name, data) in &settings.data {
             let is_readable = |own: DataType| !own.is_narrow() || own == DataType::Bool;
             ensure!(
@@ -234,6 +239,21 @@ impl Settings {
         (self.limits.resident_expiry_s, self.service.timeout_s) = (LONGEST, LONGEST);
         self.service.hang_s = LONGEST;
         self
+    }
+
+    /// Vouches for the kernel steps of the configuration's pipelines, which
+    /// [`Worker::new`](crate::Worker::new) otherwise refuses.
+    ///
+    /// # Safety
+    ///
+    /// For every request that its pipeline's shapes and `require` accept, each kernel must stay inside
+    /// its buffers, leave its inputs as they are, and read no local memory that it has not written.
+    /// That must hold of the `.cl` files as they are whenever a worker builds them.
+    pub unsafe fn trust_kernels(&mut self) {
+        for definition in self.pipelines.values_mut() {
+            // SAFETY: the caller makes the same promise.
+            unsafe { definition.trust_kernels() }
+        }
     }
 
     pub(crate) fn read_token(&self) -> Result<Option<Token>> {

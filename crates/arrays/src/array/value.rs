@@ -101,6 +101,14 @@ impl Array {
         if let Storage::Device(bytes) = &self.storage { Some(bytes) } else { None }
     }
 
+    /// Waits until the values are computed. An error of a kernel that they came from shows here.
+    pub(crate) async fn ready(&self) -> Result<()> {
+        if let Some(bytes) = self.bytes() {
+            bytes.ready().await?;
+        }
+        Ok(())
+    }
+
     /// The array on the host. An error of a kernel that it came from shows here.
     pub async fn into_tensor(self) -> Result<Tensor> {
         Ok(Tensor { values: self.storage.download(self.data_type).await?, shape: self.shape })

@@ -1,5 +1,7 @@
 //! Reads a number from its decimal text. Files, JSON, TOML and parameters all come through here.
 
+use cl_actors_kernels::f16;
+
 use super::exact::Exact;
 use super::scalar::Scalar;
 use crate::error::Result;
@@ -23,6 +25,13 @@ pub fn parse_number<T: Scalar>(text: &str) -> Result<T> {
     let (value, is_rounded) = parse_rounding(text)?;
     ensure!(!is_rounded, "{text:.60} has no exact form as {}", T::TYPE);
     Ok(value)
+}
+
+/// As [`parse_number`], for `f16`.
+pub fn parse_half(text: &str) -> Result<f16> {
+    let float = Exact::Float(parse_number(text)?);
+    // Only as a float does -0 keep its sign.
+    text.parse().ok().filter(|&integer| integer != 0).map_or(float, Exact::Integer).to_half()
 }
 
 /// As [`parse_number`], but a float type may round a plain integer. The flag says whether it did.

@@ -10,7 +10,7 @@ mod values;
 
 pub use cl_actors_kernels::DataType;
 pub(crate) use decimal::whole_value;
-pub use decimal::{parse_number, parse_rounding};
+pub use decimal::{parse_half, parse_number, parse_rounding};
 pub(crate) use dispatch::{bits_type, with_bits, with_element, with_type};
 pub(crate) use exact::EXACT_INTEGERS;
 pub use exact::Exact;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use cl_actors_kernels::Number;
+use cl_actors_kernels::{Number, f16};
 
 use super::exact::{EXACT_INTEGERS, Exact};
 use super::values::ArrayElement;
@@ -21,6 +21,14 @@ impl Exact {
         T::nearest(self)
             .filter(is_faithful)
             .ok_or_else(|| invalid!("{} cannot hold {self}", T::TYPE))
+    }
+
+    /// Converts the value to `f16`. Only a float may round, and never to zero or an infinity.
+    pub fn to_half(self) -> Result<f16> {
+        let half = f16::from_f64(self.float());
+        let may_round = matches!(self, Self::Float(_)) && half != f16::ZERO && !half.is_infinite();
+        let is_faithful = may_round || Self::Float(half.to_f64()) == self;
+        is_faithful.then_some(half).ok_or_else(|| invalid!("f16 cannot hold {self}"))
     }
 }
 

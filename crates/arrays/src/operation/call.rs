@@ -74,20 +74,8 @@ impl Operation {
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
-        self.call_admitted(context, inputs, parameters, |_| Ok(())).await
-    }
-
-    /// As [`call`](Self::call), but `admit` sees the forecast first, and can refuse the call before
-    /// any work is done.
-    pub async fn call_admitted(
-        &self,
-        context: CallContext<'_>,
-        inputs: Vec<Array>,
-        parameters: &Parameters,
-        admit: impl FnOnce(&Forecast) -> Result<()>,
-    ) -> Result<Vec<Array>> {
         let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
-        admit(&self.forecast(context, &outlines, parameters)?)?;
+        self.forecast(context, &outlines, parameters)?;
         (self.run)(context, inputs, parameters).await
     }
 

@@ -38,6 +38,11 @@ fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
 }
 
+/// The type in which a product of this type is computed.
+fn float_of(product: DataType) -> DataType {
+    if product.is_float() { product } else { DataType::F64 }
+}
+
 /// What is kept beside a resident matrix that is not of `f32` or `f64`.
 #[derive(Clone)]
 struct InFloats {
@@ -102,12 +107,12 @@ fn estimate(
         vector.count()
     );
     let product = product_of(&[matrix.data_type, vector.data_type]);
-    let float = if product.is_float() { product } else { DataType::F64 };
+    let float = float_of(product);
     // Few long sums are cut into parts, each with a partial result.
     let mut memory = vector.device_copy(float)
         + Footprint::on_device(rows, float.bytes())
         + Footprint::on_device(matrix.count() / 64, float.bytes());
-    let has_floats = matrix.preparation == Some(Preparation::Floats);
+    let has_floats = matrix.preparation == Some(Preparation::Floats) && DataType::float_for(&[matrix.data_type]) == float;
     if !has_floats {
         memory += matrix.device_copy(float);
     }
@@ -141,10 +146,12 @@ async fn run(
     // as sending it.
     ensure!(
         !matrix.is_resident() || copy == Some(DataType::F64) || matrix.data_type.wide() == product,
-        "the resident matrix is {}, so the vector must be too, not {}",
+        "the resident matrix is {}, so the vector must be of a type that f32 holds, not {}",
         matrix.data_type,
         vector.data_type
     );
+    // Narrow integers times `f32` have no use for their copy in `f64`.
+    let floats = floats.filter(|_| copy == Some(float_of(product)));
     let matrix = floats.as_ref().map_or(matrix, |floats| floats.matrix.clone());
     Ok(vec![match (product, floats) {
         (DataType::F32, _) => multiply::<f32>(context, matrix, vector, size).await?,

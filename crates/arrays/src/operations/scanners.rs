@@ -10,10 +10,10 @@ use futures::future::BoxFuture;
 use super::accumulate::{Accumulation, with_accumulator};
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Storage, cast, in_kind};
-use crate::element::{ArrayElement, DataType, Exact, Scalar, Values, with_type};
+use crate::element::{ArrayElement, DataType, Exact, Scalar, Values};
 use crate::error::Result;
 use crate::jobs::Spawning;
-use crate::parameter::Parameters;
+use crate::parameter::{Parameter, Parameters};
 use crate::small_kernels::Bytes;
 
 /// What the parameters `op`, `inclusive` and `init` ask for.
@@ -28,14 +28,10 @@ pub(super) struct ScanParameters {
 impl ScanParameters {
     pub fn new(values: DataType, parameters: &Parameters) -> Result<Self> {
         let accumulation = Accumulation::new(values, parameters)?;
-        let results = accumulation.results();
-        let init = with_type!(results, S => {
-            let init = parameters.number::<S>("init")?;
-            if let Some(init) = init.filter(|_| results.is_narrow()) {
-                Values::from(vec![init]).into_type(results).map_err(|error| error.within("init"))?;
-            }
-            init.map(S::exact)
-        });
+        let init = match parameters.0.get("init").and_then(Parameter::to_flag) {
+            Some(flag) if values == DataType::Bool => Some(Exact::Integer(flag.into())),
+            _ => parameters.element("init", accumulation.results())?,
+        };
         let start = init.or_else(|| narrow_identity(accumulation));
         Ok(Self { accumulation, inclusive: parameters.flag("inclusive")?, start })
     }

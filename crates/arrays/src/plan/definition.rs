@@ -41,13 +41,27 @@ pub struct Definition {
     /// The table as TOML, without its comments.
     pub(super) text: String,
     pub(super) fields: Fields,
+    pub(super) is_trusted: bool,
+}
+
+impl Definition {
+    /// Vouches for the kernel steps, which [`Plan::new`](crate::Plan::new) otherwise refuses.
+    ///
+    /// # Safety
+    ///
+    /// For every call that the shapes and `require` accept, each kernel must stay inside its buffers,
+    /// leave its inputs as they are, and read no local memory that it has not written. That must hold
+    /// of the `.cl` files in the folder that a plan is given, as they are whenever it builds them.
+    pub unsafe fn trust_kernels(&mut self) {
+        self.is_trusted = true;
+    }
 }
 
 impl TryFrom<Table> for Definition {
     type Error = toml::de::Error;
 
     fn try_from(table: Table) -> Result<Self, Self::Error> {
-        Ok(Self { text: table.to_string(), fields: table.try_into()? })
+        Ok(Self { text: table.to_string(), fields: table.try_into()?, is_trusted: false })
     }
 }
 
@@ -170,14 +184,6 @@ pub(super) struct KernelStep {
 impl KernelStep {
     pub fn has_status(&self) -> bool {
         self.arguments.iter().any(|argument| matches!(argument, Argument::Status { .. }))
-    }
-
-    /// The first array that the kernel writes. Waiting for it reveals the kernel's status.
-    pub fn first_result(&self) -> Option<&str> {
-        self.arguments.iter().find_map(|argument| match argument {
-            Argument::InOut { name } | Argument::Output { name, .. } => Some(name.as_str()),
-            _ => None,
-        })
     }
 }
 

@@ -57,13 +57,13 @@ impl StepKernel {
         step: &KernelStep,
         file: &Path,
         types: &[DataType],
-    ) -> Result<Self> {
+    ) -> cl_actors::Result<Self> {
         let mut declared =
             device.build_file(file, &step.options).await?.dynamic_kernel(&step.kernel);
         for (place, (argument, data_type)) in step.arguments.iter().zip(types).enumerate() {
             declared = with_element!(data_type, T => declare::<T>(declared, place, argument));
         }
-        // SAFETY: the operator, who wrote both the kernel and its sizes, promises that it keeps to its buffers.
+        // SAFETY: a plan has kernel steps only if `Definition::trust_kernels` has vouched for them.
         let actor = unsafe { declared.range(|message| message.context.range).spawn() }.await?;
         Ok(Self { actor, types: types.to_vec() })
     }

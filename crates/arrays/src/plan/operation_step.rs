@@ -82,6 +82,9 @@ pub(super) async fn run<'a>(
     for (output, array) in outputs.iter().zip(operation.call(context, inputs, &parameters).await?) {
         if let Some(name) = step.outputs.get(output.name) {
             scope.insert(name, array.uploaded(context, name, type_in_plan(output)).await?);
+        } else if step.outputs.is_empty() {
+            // No array in the scope would carry this step's failure.
+            array.ready().await?;
         }
     }
     Ok(())

@@ -1,16 +1,17 @@
 //! A checked plan, and how one call of it runs.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use futures::future::BoxFuture;
-use tokio::sync::OnceCell;
+use futures::future::{BoxFuture, join_all};
 
 use super::check::{Checked, Environment, Resolved, TensorSpec, check};
-use super::definition::{Definition, Fields, KernelStep, Step};
+use super::definition::{Definition, Fields, Step};
 use super::kernel_step::StepKernel;
 use super::scope::Scope;
 use super::{kernel_step, operation_step};
-use crate::actor_cache::ActorCache;
+use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Array, Outline};
 use crate::context::CallContext;
 use crate::error::Result;
@@ -44,18 +45,26 @@ use crate::parameter::Parameters;
 pub struct Plan {
     pub(super) fields: Fields,
     checked: Checked,
-    /// An actor for each kernel step, on the device of the first call.
-    kernels: OnceCell<Vec<StepKernel>>,
+    /// Tells this plan's kernels from other plans' in an [`ActorCache`].
+    id: u64,
 }
 
 impl Plan {
     /// Checks all of a definition that needs no compiler.
     ///
-    /// Its kernels are trusted as your own code is: each must stay inside its buffers for every call
-    /// that the definition accepts. On a CPU device it can otherwise corrupt this process.
+    /// A definition with a kernel step is refused unless [`Definition::trust_kernels`] was called.
+    /// The plan can run on any device. Each [`ActorCache`] builds its kernels once, and keeps them.
     pub fn new(definition: &Definition, environment: Environment<'_>) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let has_kernels =
+            definition.fields.steps.iter().any(|step| matches!(step, Step::Kernel(_)));
+        ensure!(
+            definition.is_trusted || !has_kernels,
+            "it has a kernel step, and a kernel that leaves its buffers can corrupt this process; check the kernels, and then call the unsafe method trust_kernels of the Settings or the Definition"
+        );
         let checked = check(definition, environment)?;
-        Ok(Self { fields: definition.fields.clone(), checked, kernels: OnceCell::new() })
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { fields: definition.fields.clone(), checked, id })
     }
 
     /// The inputs, in the order in which a call gives them.
@@ -91,8 +100,11 @@ impl Plan {
     /// Whether a valid plan can fail on inputs of all zeros: a kernel has a status, or an
     /// operation's validity or result length depends on the values.
     pub fn may_refuse_zeros(&self) -> bool {
-        let refuses = |resolved: &Resolved| matches!(resolved, Resolved::Operation(operation) if operation.is_shaped_by_values);
-        self.steps_with_status().next().is_some() || self.checked.steps.iter().any(refuses)
+        self.steps().any(|both| match both {
+            (Step::Kernel(step), _) => step.has_status(),
+            (_, Resolved::Operation(operation)) => operation.is_shaped_by_values,
+            _ => unreachable!("each step is resolved as its kind"),
+        })
     }
 
     /// Builds the kernels and checks their arguments, which the first call would otherwise do.
@@ -100,28 +112,15 @@ impl Plan {
         Box::pin(async { self.kernels(actors).await.map(drop) })
     }
 
-    /// Checks a call and runs it. The results are on the device.
-    pub async fn call(
-        &self,
-        context: CallContext<'_>,
+    /// Checks a call and runs it. The results are on the device. If any step fails, so does the call,
+    /// even if nothing uses that step's results.
+    pub fn call<'a>(
+        &'a self,
+        context: CallContext<'a>,
         inputs: Vec<Array>,
-        parameters: &Parameters,
-    ) -> Result<Vec<Array>> {
-        self.call_admitted(context, inputs, parameters, |_| Ok(())).await
-    }
-
-    /// As [`call`](Self::call), but `admit` sees the forecast first, and can refuse the call before
-    /// any work is done.
-    pub async fn call_admitted(
-        &self,
-        context: CallContext<'_>,
-        inputs: Vec<Array>,
-        parameters: &Parameters,
-        admit: impl FnOnce(&Forecast) -> Result<()>,
-    ) -> Result<Vec<Array>> {
-        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
-        admit(&self.forecast(context, &outlines, parameters)?)?;
-        self.run(context, inputs, &outlines, parameters).await
+        parameters: &'a Parameters,
+    ) -> BoxFuture<'a, Result<Vec<Array>>> {
+        Box::pin(self.run(context, inputs, parameters))
     }
 
     /// Checks a call with inputs of these outlines, and says what it will take and give.
@@ -151,24 +150,18 @@ impl Plan {
         self.fields.steps.iter().zip(&self.checked.steps)
     }
 
-    fn steps_with_status(&self) -> impl Iterator<Item = &KernelStep> {
-        self.fields.steps.iter().filter_map(|step| match step {
-            Step::Kernel(step) if step.has_status() => Some(step),
-            _ => None,
-        })
-    }
-
-    async fn kernels(&self, actors: &ActorCache) -> Result<&[StepKernel]> {
-        let build = async || {
-            let mut kernels = Vec::new();
-            for both in self.steps() {
-                if let (Step::Kernel(step), Resolved::Kernel { file, types }) = both {
-                    kernels.push(StepKernel::spawn(actors.device(), step, file, types).await?);
-                }
+    /// The actor of each kernel step, on the cache's device.
+    async fn kernels(&self, actors: &ActorCache) -> Result<Vec<Arc<StepKernel>>> {
+        let mut kernels = Vec::new();
+        for (place, both) in self.steps().enumerate() {
+            if let (Step::Kernel(step), Resolved::Kernel { file, types }) = both {
+                let variant = Variant::PlanStep { plan: self.id, place };
+                let kernel = actors
+                    .get(variant, |device| Box::pin(StepKernel::spawn(device, step, file, types)));
+                kernels.push(kernel.await?);
             }
-            Ok(kernels)
-        };
-        self.kernels.get_or_try_init(build).await.map(Vec::as_slice)
+        }
+        Ok(kernels)
     }
 
     /// Checks a call, and gives its scope and the memory that its inputs take on the device.
@@ -202,41 +195,37 @@ impl Plan {
         Ok((scope, memory))
     }
 
-    /// No step waits for the device, except to learn a length that depends on the values.
-    fn run<'a>(
-        &'a self,
-        context: CallContext<'a>,
+    /// No step waits for the device, except to learn a length that depends on the values, or if it
+    /// keeps no result.
+    async fn run(
+        &self,
+        context: CallContext<'_>,
         inputs: Vec<Array>,
-        outlines: &'a [Outline],
-        parameters: &'a Parameters,
-    ) -> BoxFuture<'a, Result<Vec<Array>>> {
-        Box::pin(async move {
-            let (mut scope, _) = self.begin(context, outlines, parameters)?;
-            for (TensorSpec { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
-                scope.insert(name, array.uploaded(context, name, *data_type).await?);
-            }
-            let mut kernels = self.kernels(context.actors).await?.iter();
-            for (step, resolved) in self.steps() {
-                match (step, resolved) {
-                    (Step::Operation(step), Resolved::Operation(operation)) => {
-                        operation_step::run(context, operation, step, &mut scope).await?;
-                    }
-                    (Step::Kernel(step), _) => {
-                        let kernel = kernels.next().expect("each kernel step is built");
-                        kernel.run(context, step, &mut scope).await?;
-                    }
-                    _ => unreachable!("each step is resolved as its kind"),
+        parameters: &Parameters,
+    ) -> Result<Vec<Array>> {
+        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
+        self.forecast(context, &outlines, parameters)?;
+        let (mut scope, _) = self.begin(context, &outlines, parameters)?;
+        for (TensorSpec { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
+            scope.insert(name, array.uploaded(context, name, *data_type).await?);
+        }
+        let mut kernels = self.kernels(context.actors).await?.into_iter();
+        for (step, resolved) in self.steps() {
+            match (step, resolved) {
+                (Step::Operation(step), Resolved::Operation(operation)) => {
+                    operation_step::run(context, operation, step, &mut scope).await?;
                 }
-            }
-            // Check every kernel's status, even if the caller reads none of its outputs. A kernel
-            // without outputs has already been waited for.
-            for name in self.steps_with_status().filter_map(KernelStep::first_result) {
-                if let Some(bytes) = scope.arrays[name].bytes() {
-                    bytes.ready().await?;
+                (Step::Kernel(step), _) => {
+                    let kernel = kernels.next().expect("each kernel step is built");
+                    kernel.run(context, step, &mut scope).await?;
                 }
+                _ => unreachable!("each step is resolved as its kind"),
             }
-            Ok(self.fields.outputs.iter().map(|name| scope.arrays[name.as_str()].clone()).collect())
-        })
+        }
+        // A failure on the device travels with the step's results, which the caller may never read.
+        let waits: Vec<_> = scope.arrays.values().map(Array::ready).collect();
+        join_all(waits).await.into_iter().collect::<Result<()>>()?;
+        Ok(self.fields.outputs.iter().map(|name| scope.arrays[name.as_str()].clone()).collect())
     }
 }
 

@@ -77,7 +77,11 @@ async fn extremes_and_moved_values_keep_their_narrow_type() {
         }
     }
     let from_300 = with("op", "max").with("init", 300);
-    fails(call("scan", [bytes(&[1])], &from_300).await, "invalid", "init: i8 cannot hold");
+    fails(
+        call("scan", [bytes(&[1])], &from_300).await,
+        "invalid",
+        "init must be a number that i8 can hold, not 300",
+    );
     // A key beyond the narrow type's range has a place too.
     let bounds =
         call("search", [bytes(&[1, 5]), vec![-300, 300].into()], &Parameters::default()).await;

@@ -1,17 +1,67 @@
 //! Plans: their arrays stay on the device, and their forecasts cover them.
 
 use cl_actors_arrays::{
-    ActorCache, Array, CallContext, Environment, Parameters, Plan, Tensor, Values,
+    ActorCache, Array, CallContext, Definition, Environment, Parameters, Plan, Tensor, Values,
 };
 
 use crate::{context, fails, own_device, read};
 
+fn here() -> Environment<'static> {
+    Environment { folder: ".".as_ref(), data: &[], reserved: &[] }
+}
+
 fn plan(toml: &str) -> Plan {
-    Plan::new(
-        &toml.parse().unwrap(),
-        Environment { folder: ".".as_ref(), data: &[], reserved: &[] },
-    )
-    .unwrap()
+    let mut definition: Definition = toml.parse().unwrap();
+    // SAFETY: the only kernel that these tests run writes one value to an output of one value.
+    unsafe { definition.trust_kernels() };
+    Plan::new(&definition, here()).unwrap()
+}
+
+const SEVEN: &str = r#"
+    outputs = ["y"]
+    [[steps]]
+    file = "tests/arrays/seven.cl"
+    kernel = "seven"
+    range = [1]
+    arguments = [{ role = "output", name = "y", type = "u32", shape = [1] }]"#;
+
+#[test]
+fn a_kernel_step_is_refused_unless_it_is_trusted() {
+    fails(Plan::new(&SEVEN.parse().unwrap(), here()), "invalid", "trust_kernels");
+}
+
+#[tokio::test]
+async fn a_plan_runs_its_kernels_on_the_device_of_each_call() {
+    let plan = plan(SEVEN);
+    for device in [own_device(), own_device()] {
+        let (actors, none) = (ActorCache::new(&device), Parameters::default());
+        let results = plan.call(CallContext::unlimited(&actors), Vec::new(), &none).await.unwrap();
+        assert_eq!(read(results).await.unwrap(), [vec![7u32].into()]);
+        assert!(device.stats().launches > 0);
+    }
+}
+
+#[tokio::test]
+async fn a_step_fails_the_call_even_if_its_results_are_unused() {
+    for (step, kind, cause) in [
+        (
+            "job = 'search', inputs = { sorted = 'x', keys = 'x' }, outputs.lower = 'y'",
+            "invalid",
+            "sorted",
+        ),
+        (
+            "job = 'search', inputs = { sorted = 'x', keys = 'x' }, outputs = {}",
+            "invalid",
+            "sorted",
+        ),
+        ("job = 'scan', inputs.values = 'x', outputs.scan = 'y'", "overflow", "i64"),
+        ("job = 'reduce', inputs.values = 'x', outputs.total = 'y'", "overflow", "i64"),
+    ] {
+        let inputs = "inputs = [{ name = 'x', type = 'i64', shape = ['n'] }]";
+        let plan = plan(&format!("{inputs}\noutputs = ['x']\nsteps = [{{ {step} }}]"));
+        let x = vec![Tensor::from(vec![i64::MAX, 2, 1]).into()];
+        fails(plan.call(context(), x, &Parameters::default()).await, kind, cause);
+    }
 }
 
 #[tokio::test]

@@ -80,7 +80,7 @@ fn value_stream(
         check_growth(bytes, (done as u64).saturating_mul(8 * columns.indices.len() as u64))?;
         columns.read(&batch, first, raw.progress()).map(Next::Piece)
     };
-    ValueStream { size, element, is_final: true, bytes, next: Box::new(next) }
+    ValueStream { size, element, narrow: None, is_final: true, bytes, next: Box::new(next) }
 }
 
 fn part(raw: &RawFile, start: u64, len: u64) -> Result<Buffer> {

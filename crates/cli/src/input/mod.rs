@@ -69,6 +69,10 @@ impl Inputs<'_> {
         self.files[index].2 == Format::Zip
     }
 
+    pub fn is_text(&self, index: usize) -> bool {
+        self.files[index].2 == Format::Text
+    }
+
     /// Reads a job's only file as a stream. Its length may be known only at its end, and reading
     /// may fail with [`Restart`].
     pub fn stream(&self, wanted: Wanted) -> Result<Reader> {

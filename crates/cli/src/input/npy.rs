@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_actors::bytemuck::cast_slice_mut;
 use cl_actors_kernels::Layout;
-use cl_actors_service::Scalar;
+use cl_actors_service::{DataType, Scalar};
 use npyz::{AutoSerialize, DType, NpyHeader, Order, TypeChar, TypeRead};
 
 use super::raw::fill;
@@ -54,7 +54,16 @@ pub fn open(
         }
         _ => bail!("its type is {element}, and the job needs integers or floats of up to 64 bits"),
     };
-    open(reader, &header, file_len.is_some(), wanted)
+    let narrow = match (element.type_char(), element.size_field()) {
+        (TypeChar::Bool, _) => Some(DataType::Bool),
+        (TypeChar::Int, 1) => Some(DataType::I8),
+        (TypeChar::Int, 2) => Some(DataType::I16),
+        (TypeChar::Uint, 1) => Some(DataType::U8),
+        (TypeChar::Uint, 2) => Some(DataType::U16),
+        (TypeChar::Float, 2) => Some(DataType::F16),
+        _ => None,
+    };
+    Ok(ValueStream { narrow, ..open(reader, &header, file_len.is_some(), wanted)? })
 }
 
 /// The size of the wanted part of an array, and the one column to take from it, if any.
@@ -150,7 +159,14 @@ where
         Ok(Next::Piece(Piece { batch: values.into(), rounded: 0, progress }))
     };
     let bytes = (count * size_of::<Stored>()) as u64;
-    Ok(ValueStream { size, element: T::TYPE, is_final: true, bytes, next: Box::new(next) })
+    Ok(ValueStream {
+        size,
+        element: T::TYPE,
+        narrow: None,
+        is_final: true,
+        bytes,
+        next: Box::new(next),
+    })
 }
 
 fn cut_short(promised: usize, held: usize) -> String {

@@ -129,5 +129,5 @@ pub fn open(raw: &RawFile, spec: &ReadSpec) -> Result<ValueStream> {
         let Some(more) = done.next() else { return Ok(Next::End(Vec::new())) };
         pieces = more?.into_iter();
     };
-    Ok(ValueStream { size, element, is_final: true, bytes, next: Box::new(next) })
+    Ok(ValueStream { size, element, narrow: None, is_final: true, bytes, next: Box::new(next) })
 }

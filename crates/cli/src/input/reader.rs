@@ -72,6 +72,11 @@ impl Reader {
         &self.stream.size
     }
 
+    /// The type of fewer than 32 bits that a NumPy array has, unless the user chose another.
+    pub fn narrow_type(&self) -> Option<DataType> {
+        self.stream.narrow.filter(|_| self.chosen.is_none())
+    }
+
     /// The number of values, which a stream of text or of Arrow batches does not know in advance.
     pub fn known_len(&self) -> Option<usize> {
         self.size().rows.map(|rows| rows * self.size().columns())

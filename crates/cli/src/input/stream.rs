@@ -29,6 +29,8 @@ impl Size {
 pub struct ValueStream {
     pub size: Size,
     pub element: DataType,
+    /// The type of fewer than 32 bits that a NumPy array has, and that `element` is widened from.
+    pub narrow: Option<DataType>,
     /// Whether [`Next::Restart`] is ruled out.
     pub is_final: bool,
     /// About how many bytes there are to read, which tells whether that is worth a progress bar.

@@ -4,8 +4,8 @@ use std::io::{SeekFrom, Write};
 
 use anyhow::{Context, Result, anyhow};
 use cl_actors::bytemuck::{cast_slice, cast_slice_mut};
+use cl_actors_kernels::Class;
 use cl_actors_service::{DataType, Values, with_type};
-use npyz::AutoSerialize;
 
 use super::encoder::{Encoder, ResultInfo};
 use crate::batch::Batch;
@@ -40,8 +40,7 @@ impl Encoder for Npy {
             DataType::F64 => batch.fill_gaps(f64::NAN),
             _ => {}
         }
-        // The header names the machine's own byte order.
-        with_type!(self.info.element, T => Ok(self.out.write_all(cast_slice(&batch.values.into_vec::<T>()?))?))
+        Ok(self.out.write_all(batch.values.into_type(self.info.element)?.bytes())?)
     }
 
     fn finish(mut self: Box<Self>) -> Result<Staged> {
@@ -61,8 +60,7 @@ impl Npy {
     fn start(&mut self) -> Result<usize> {
         if self.len.is_none() {
             let (header, len) = (self.header(), self.info.shape.iter().product::<usize>());
-            let size = with_type!(self.info.element, T => size_of::<T>());
-            self.out.reserve(header.len() + len * size);
+            self.out.reserve(header.len() + len * self.info.element.bytes());
             self.out.write_all(&header)?;
         }
         Ok(*self.len.get_or_insert(0))
@@ -71,7 +69,15 @@ impl Npy {
     /// The header. As in NumPy, it is padded so that its length does not depend on the first size.
     fn header(&self) -> Vec<u8> {
         let sizes: Vec<String> = self.info.shape.iter().map(|size| format!("{size},")).collect();
-        let descr = with_type!(self.info.element, T => T::default_dtype().descr());
+        let kind = match self.info.element.class() {
+            Class::Boolean => 'b',
+            Class::Unsigned => 'u',
+            Class::Signed => 'i',
+            Class::Float => 'f',
+        };
+        // The service's crate builds only for little-endian machines.
+        let size = self.info.element.bytes();
+        let descr = format!("'{}{kind}{size}'", if size == 1 { '|' } else { '<' });
         let text = format!(
             "{{'descr': {descr}, 'fortran_order': False, 'shape': ({}), }}",
             sizes.join(" ")

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, invalid};
 /// The header, in HTTP and in NATS, in which a front sends its limits along with a frame.
 pub(crate) const ANSWER_LIMITS: &str = "cl-actors-answer-limits";
 
-/// More fronts in a row than this are taken for a mistake.
+/// A header with more entries than this, one for each front in a chain, is refused.
 const MOST_LIMITS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub(crate) struct AnswerLimit {
     pub bytes: u64,
     /// What each value takes on top of its own bytes, as its text in JSON does.
     pub per_value: u64,
-    /// What has this limit, and the setting behind it, in the words of an error message.
+    /// For error messages: the front or store that has this limit, and the setting behind it.
     pub holder: &'static str,
 }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use cl_actors::Device;
 use tokio::sync::Semaphore;
 
+use super::arriving::ArrivingBodies;
 use super::quota::{Quota, mib};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
 
-/// Smaller claims do not look at the device's pool, which takes a lock.
+/// A smaller claim never trims the device's pool, since reading the pool's size takes a lock.
 const SMALLEST_TO_TRIM_FOR: u64 = 64 << 10;
 
 /// What the threads, the connections' buffers and the allocators take under load, whatever the limit is.
@@ -21,19 +22,19 @@ pub(crate) struct DeviceMemory {
     pub device: Device,
     /// What the requests under way have claimed, of all that the worker may use.
     pub claimed: Arc<Quota>,
-    /// What uploads take, which requests cannot have.
+    /// The memory of uploads, which is not available to requests.
     pub uploads: Arc<Quota>,
 }
 
-/// What a server has for all of its requests together, and how much of it is taken.
+/// A server's limits on all of its requests together, and how much of each is in use.
 #[derive(Debug)]
 pub(crate) struct Capacity {
     pub requests: Quota,
     /// Host memory.
     pub bytes: Quota,
-    /// The part of `bytes` that holds large bodies which are still arriving.
-    pub(super) arriving: Quota,
-    /// The right to pass the limit on `bytes`, which one request has at a time.
+    /// The part of `bytes` that holds incomplete bodies.
+    pub(super) arriving: ArrivingBodies,
+    /// Lets one request at a time exceed the limit on `bytes`.
     pub(super) overdraft: Arc<Semaphore>,
     pub(super) device: Option<DeviceMemory>,
     largest_request: u64,
@@ -44,7 +45,7 @@ impl Capacity {
         Arc::new(Self {
             requests: Quota::new(limits.in_flight_requests.into()),
             bytes: Quota::new(mib(limits.in_flight_mib)),
-            arriving: Quota::new(mib(limits.in_flight_mib) / 2),
+            arriving: ArrivingBodies::new(mib(limits.in_flight_mib)),
             overdraft: Arc::new(Semaphore::new(1)),
             device,
             largest_request: mib(limits.request_mib),

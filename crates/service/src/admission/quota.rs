@@ -22,7 +22,7 @@ impl Quota {
         self.limit.saturating_sub(self.used())
     }
 
-    /// Takes the amount if it fits, and says whether it did. Nothing always fits.
+    /// Takes the amount if it fits, and says whether it did. An amount of 0 always fits.
     pub fn take(&self, amount: u64) -> bool {
         self.take_within(amount, self.limit)
     }

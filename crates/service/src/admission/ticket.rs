@@ -8,11 +8,9 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::answer_limit::AnswerLimit;
+use super::arriving::ArrivingBody;
 use super::limits::Capacity;
 use crate::error::{Error, Result};
-
-/// A body up to this size is claimed whole, before it is read.
-const SMALL_BODY: u64 = 1 << 20;
 
 /// How often a request that waits for room looks again.
 const RETRY: Duration = Duration::from_millis(10);
@@ -32,7 +30,8 @@ struct Claim {
 struct Held {
     requests: u64,
     bytes: u64,
-    arriving: u64,
+    /// `None` once the body is complete.
+    arriving: Option<ArrivingBody>,
     device_bytes: u64,
     overdraft: Option<OwnedSemaphorePermit>,
     answer_limits: Vec<AnswerLimit>,
@@ -43,59 +42,63 @@ impl Ticket {
     pub fn admit(capacity: &Arc<Capacity>, len: Option<u64>) -> Result<Self> {
         let declared = len.unwrap_or(0);
         capacity.check_size(declared)?;
-        capacity.check_total(declared)?;
-        let claim = Claim { capacity: capacity.clone(), held: Mutex::default() };
-        let ticket = Self(Some(Arc::new(claim)));
-        if len.is_some_and(|len| len <= SMALL_BODY) {
-            ticket.finish_arriving()?;
-            ticket.reserve(declared)?;
-        } else if capacity.requests.free() == 0 {
+        capacity.arriving.check_size(declared)?;
+        if capacity.requests.free() == 0 {
             return Err(capacity.too_many_requests());
         } else if capacity.bytes.free() < declared {
             return Err(capacity.too_many_bytes(declared));
         }
+        let held = Held { arriving: Some(ArrivingBody::new(declared)), ..Held::default() };
+        let ticket = Self(Some(Arc::new(Claim { capacity: capacity.clone(), held: held.into() })));
+        if len == Some(0) {
+            ticket.finish_arriving()?;
+        }
         Ok(ticket)
     }
 
-    /// Claims a piece of a body that has arrived, unless the body was claimed whole.
-    ///
-    /// Arriving bodies may fill half of the memory, which leaves the rest for work. The one that is
-    /// furthest along may go on beyond that, so that some request always gets through.
+    /// Claims a piece of the body that has arrived.
     pub fn receive(&self, bytes: u64) -> Result<()> {
-        let Some(claim) = self.0.as_ref().filter(|claim| claim.held.lock().requests == 0) else {
-            return Ok(());
-        };
-        self.reserve(bytes)?;
-        let (capacity, mut held) = (&claim.capacity, claim.held.lock());
-        capacity.check_size(held.arriving + bytes)?;
-        capacity.arriving.overdraw(bytes);
-        held.arriving += bytes;
-        if capacity.arriving.used() > capacity.arriving.limit.max(2 * held.arriving) {
-            return Err(Error::Busy(
-                "the service is full: requests that are still arriving take half of its memory (limits.in_flight_mib); try again".to_owned(),
-            ));
+        if let Some(claim) = &self.0
+            && let Some(body) = &mut claim.held.lock().arriving
+        {
+            claim.capacity.check_size(body.count(bytes))?;
         }
-        Ok(())
+        self.reserve(bytes)
     }
 
-    /// Counts the request among those under way. A large body does so only once it has been read,
-    /// so that slow senders cannot take all the places.
+    /// Notes that the body is complete, and counts the request among those under way.
     pub fn finish_arriving(&self) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
         let (capacity, mut held) = (&claim.capacity, claim.held.lock());
-        capacity.arriving.give_back(std::mem::take(&mut held.arriving));
-        if !capacity.requests.take(1 - held.requests) {
+        let Some(body) = held.arriving.take() else { return Ok(()) };
+        capacity.arriving.release(body);
+        if !capacity.requests.take(1) {
             return Err(capacity.too_many_requests());
         }
         held.requests = 1;
         Ok(())
     }
 
-    /// Claims host memory before the request's work has begun, or refuses at once.
+    /// Marks the sender as stalled until its next piece. Ends if another request needs its memory.
+    pub async fn stall(&self) {
+        let eviction = self.0.as_ref().and_then(|claim| {
+            Some(claim.capacity.arriving.stall(claim.held.lock().arriving.as_mut()?))
+        });
+        match eviction {
+            Some(eviction) => eviction.await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Claims host memory before the request's work has begun, or refuses at once. While the body is
+    /// incomplete, the memory also counts against the quota of arriving bodies.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
         let (capacity, mut held) = (&claim.capacity, claim.held.lock());
         capacity.check_total(held.bytes.saturating_add(bytes))?;
+        if let Some(body) = &mut held.arriving {
+            capacity.arriving.charge(body, bytes)?;
+        }
         if !capacity.take_bytes(bytes) {
             return Err(capacity.too_many_bytes(bytes));
         }
@@ -144,8 +147,8 @@ impl Ticket {
         Some(entries.collect::<Vec<_>>().join(","))
     }
 
-    /// Claims host memory once work has been done, which a refusal would waste, so this waits for room.
-    /// One request at a time may pass the limit instead, so that all cannot wait for each other.
+    /// Claims host memory after the work. A refusal would waste that work, so this waits for room.
+    /// One request at a time may exceed the limit instead, which prevents a deadlock.
     pub async fn extend(&self, bytes: u64) {
         let Some(claim) = &self.0 else { return };
         let capacity = &claim.capacity;
@@ -176,7 +179,7 @@ impl Ticket {
         self.extend(missing).await
     }
 
-    /// Runs `work` so that the share lasts as long as its work on the device, even if it is given up.
+    /// Runs `work`, and keeps the share until the device has finished it, even if the future is dropped.
     pub async fn cover<T>(&self, work: impl Future<Output = T>) -> T {
         match &self.0 {
             Some(claim) => cl_actors::keeping(claim.clone(), work).await,
@@ -204,7 +207,9 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let held = std::mem::take(self.held.get_mut());
         self.capacity.bytes.give_back(held.bytes);
-        self.capacity.arriving.give_back(held.arriving);
+        if let Some(body) = held.arriving {
+            self.capacity.arriving.release(body);
+        }
         self.release_device(held.device_bytes);
         self.capacity.requests.give_back(held.requests);
     }

@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::{Client, ConnectOptions, Event, ServerAddr, ServerError};
-use cl_actors_arrays::check_name;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use tokio::sync::Notify;
 
 use super::protocol::INBOXES;
@@ -81,9 +80,14 @@ pub(crate) async fn connect(urls: &str, name: &str, settings: &Settings) -> Resu
 }
 
 /// A user without a password is a token, which is a secret and must not go into subjects.
-fn inbox_name<'a>(server: &'a ServerAddr, settings: &'a Settings) -> Option<&'a str> {
-    let user = server.password().and(server.username()).filter(|user| check_name(user).is_ok());
-    settings.nats.inbox.as_deref().or(user)
+///
+/// A user's name is escaped to one token, since `_INBOX.ann.>` would cover the inbox of `ann.lee`.
+fn inbox_name(server: &ServerAddr, settings: &Settings) -> Option<String> {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'@');
+    settings.nats.inbox.clone().or_else(|| {
+        let user = Vec::from_iter(percent_decode_str(server.password().and(server.username())?));
+        Some(percent_encode(&user, ESCAPED).to_string())
+    })
 }
 
 async fn sign_in(server: &ServerAddr, settings: &Settings) -> Result<ConnectOptions> {

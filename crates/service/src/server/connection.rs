@@ -1,4 +1,4 @@
-//! From the listening socket to the routes.
+//! From the listening socket to the endpoints.
 
 use std::convert::Infallible;
 use std::io::Write;
@@ -41,7 +41,7 @@ pub(super) struct Acceptor {
     dispatcher: Arc<Dispatcher>,
     access: Access,
     tls: Option<TlsAcceptor>,
-    routes: TowerToHyperService<Router>,
+    endpoints: TowerToHyperService<Router>,
     connections: Arc<Semaphore>,
     threads: Threads,
 }
@@ -53,12 +53,12 @@ impl Acceptor {
         tls: Option<TlsAcceptor>,
         limits: &Limits,
     ) -> Result<Self> {
-        let routes = TowerToHyperService::new(endpoints::all(dispatcher.clone()));
+        let endpoints = TowerToHyperService::new(endpoints::all(dispatcher.clone()));
         Ok(Self {
             dispatcher,
             access,
             tls,
-            routes,
+            endpoints,
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
             threads: Threads::start().map_err(|error| {
                 Error::Internal(format!("cannot start the server's threads: {error}"))
@@ -163,7 +163,7 @@ impl Acceptor {
                 BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
                 return Ok::<_, Infallible>(Refusal(error).into_response());
             }
-            let routed = async { Ok(self.routes.call(request).await.into_response()) };
+            let routed = async { Ok(self.endpoints.call(request).await.into_response()) };
             let mut response =
                 dispatcher.unless_cut_off(cut_off, routed).await.map_err(Refusal).into_response();
             *last_upload.lock() = response.extensions_mut().remove::<Uploaded>();

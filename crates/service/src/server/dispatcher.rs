@@ -134,11 +134,8 @@ impl Dispatcher {
     pub async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Response> {
         request.timeout.get_or_insert(self.timeout);
         let (pipeline, start) = (request.pipeline.clone(), Instant::now());
-        let answer = async {
-            ticket.finish_arriving()?;
-            self.backend.run(request, ticket).await
-        };
-        let response = answer.await.inspect_err(|error| self.note_failure(&pipeline, error))?;
+        let answer = self.backend.run(request, ticket).await;
+        let response = answer.inspect_err(|error| self.note_failure(&pipeline, error))?;
         let seconds = start.elapsed().as_secs_f64();
         self.metrics.count_answer(&pipeline, seconds);
         tracing::debug!(pipeline, seconds, worker = response.origin.worker, "answered");

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use hyper::body::Body;
 
 use super::minimum_rate::MinimumRate;
-use crate::admission::{Capacity, Ticket};
+use crate::admission::{Capacity, STALL, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
 
 pub struct BodyReader {
@@ -75,27 +75,28 @@ impl BodyReader {
     pub async fn admit(&mut self, capacity: &Arc<Capacity>) -> Result<Ticket> {
         let ticket = Ticket::admit(capacity, self.left)?;
         self.ticket = ticket.clone();
-        // Without a length the body is held twice, since the tensors are copied out of it.
-        self.measure(|bytes| std::future::ready(ticket.reserve(bytes))).await?;
+        if self.left.is_none() {
+            self.measure(|_| std::future::ready(())).await?;
+            ticket.finish_arriving()?;
+            // Without a length the body is held twice, since the tensors are copied out of it.
+            ticket.reserve(self.len())?;
+        }
         Ok(ticket)
     }
 
     /// Claims the bytes of an answer. Its work has been done, so this waits for room.
     pub async fn make_room(&mut self, ticket: &Ticket) -> Result<()> {
         ticket.extend(self.len()).await;
-        self.measure(|bytes| ticket.extend(2 * bytes).map(Ok)).await
+        self.measure(|bytes| ticket.extend(2 * bytes)).await
     }
 
     /// If the sender gave no length, reads to the end to learn it. `claim` gets each chunk's size.
-    async fn measure<F: Future<Output = Result<()>>>(
-        &mut self,
-        claim: impl Fn(u64) -> F,
-    ) -> Result<()> {
+    async fn measure<F: Future<Output = ()>>(&mut self, claim: impl Fn(u64) -> F) -> Result<()> {
         if self.left.is_none() {
             // Copied, since a chunk of one byte can keep a whole buffer alive.
             let mut all = Vec::new();
             while let Some(chunk) = self.next_chunk().await? {
-                claim(chunk.len() as u64).await?;
+                claim(chunk.len() as u64).await;
                 all.extend_from_slice(&chunk);
             }
             (self.left, self.current) = (Some(all.len() as u64), all.into());
@@ -109,12 +110,19 @@ impl BodyReader {
             Some(next) => (next, Duration::ZERO),
             None => {
                 let (start, MinimumRate { left, most, kib_per_s }) = (Instant::now(), self.rate);
-                let next = tokio::time::timeout(left, chunks.next()).await.map_err(|_| {
-                    Error::Slow(format!(
-                        "the sender fell {most:?} behind {kib_per_s} KiB/s (limits.slow_s)"
-                    ))
-                });
-                (next.unwrap_or_else(|slow| Some(Err(slow))), start.elapsed())
+                let evicted = async {
+                    tokio::time::sleep(STALL.saturating_sub(most - left)).await;
+                    self.ticket.stall().await
+                };
+                let next = tokio::select! {
+                    next = tokio::time::timeout(left, chunks.next()) => next.map_err(|_| {
+                        format!("the sender fell {most:?} behind {kib_per_s} KiB/s (limits.slow_s)")
+                    }),
+                    () = evicted => Err(format!(
+                        "the sender fell {STALL:?} behind {kib_per_s} KiB/s, and other requests need its memory (limits.in_flight_mib)"
+                    )),
+                };
+                (next.unwrap_or_else(|slow| Some(Err(Error::Slow(slow)))), start.elapsed())
             }
         };
         match &next {
@@ -122,6 +130,9 @@ impl BodyReader {
                 self.rate.note(waited, chunk.len());
                 self.awaited =
                     self.awaited.map(|awaited| awaited.saturating_sub(chunk.len() as u64));
+                if self.awaited == Some(0) {
+                    self.ticket.finish_arriving()?;
+                }
                 self.ticket.receive(chunk.len() as u64)?;
             }
             _ => self.chunks = None,

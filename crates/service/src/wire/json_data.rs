@@ -7,7 +7,8 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use cl_actors_arrays::{
-    DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, f16, parse_rounding, with_type,
+    DataType, Exact, MOST_DIMENSIONS, Scalar, Values, count_of, f16, parse_half, parse_rounding,
+    with_type,
 };
 
 use crate::admission::Ticket;
@@ -32,7 +33,7 @@ pub fn read(json: &str, data_type: DataType, shape: &[usize], ticket: &Ticket) -
             };
             collect(json, data_type, shape, flag).map(Values::Bool)
         }
-        DataType::F16 => collect(json, data_type, shape, parse_half).map(Values::F16),
+        DataType::F16 => collect(json, data_type, shape, half).map(Values::F16),
         _ => {
             // Narrow integers are read as their wide type first.
             if data_type.is_narrow() {
@@ -57,13 +58,8 @@ fn parse<T: Scalar>(word: &str) -> Option<T> {
     }
 }
 
-/// As for the other floats, a fraction is rounded but never to zero or an infinity, and an integer must be exact.
-fn parse_half(word: &str) -> Option<f16> {
-    let value = parse::<f64>(word)?;
-    let half = f16::from_f64(value);
-    let is_integer = word.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
-    let is_lost = is_integer || half == f16::ZERO || half.is_infinite();
-    (half.to_f64() == value || !is_lost).then_some(half)
+fn half(word: &str) -> Option<f16> {
+    if word.starts_with('"') { parse(word).map(f16::from_f64) } else { parse_half(word).ok() }
 }
 
 fn collect<T>(

@@ -1,6 +1,8 @@
 //! Runs one request for an operation or a plan: gathers its inputs, admits it, and reads its answer.
 
-use cl_actors_arrays::{Array, Budget, CallContext, DataType, Footprint, Forecast, Tensor};
+use cl_actors_arrays::{
+    Array, Budget, CallContext, DataType, Footprint, Forecast, Outline, Tensor,
+};
 
 use super::registry::{Entry, Kind};
 use super::resident::Residents;
@@ -44,12 +46,17 @@ pub(super) async fn compute(
     let inputs = gather(entry, residents, &mut request)?;
     let types: Vec<DataType> = inputs.iter().map(Array::data_type).collect();
     let names = entry.output_names(&types, &request)?;
-    let admit = |forecast: &Forecast| admit(ticket, &request, &names, forecast);
+    let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
+    let admit = |forecast: Forecast| admit(ticket, &request, &names, &forecast);
     let arrays = match &entry.kind {
         Kind::Operation(operation) => {
-            operation.call_admitted(context, inputs, &request.parameters, admit).await?
+            admit(operation.forecast(context, &outlines, &request.parameters)?)?;
+            operation.call(context, inputs, &request.parameters).await?
         }
-        Kind::Plan(plan) => plan.call_admitted(context, inputs, &request.parameters, admit).await?,
+        Kind::Plan(plan) => {
+            admit(plan.forecast(context, &outlines, &request.parameters)?)?;
+            plan.call(context, inputs, &request.parameters).await?
+        }
         Kind::Upload | Kind::Delete => Vec::new(),
     };
     let mut outputs = Vec::with_capacity(arrays.len());

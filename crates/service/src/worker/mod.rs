@@ -49,8 +49,7 @@ struct Inner {
 impl Worker {
     /// Checks the configuration's pipelines, as far as that needs no compiler.
     ///
-    /// Their kernels are trusted as your own code is: each must stay inside its buffers for every
-    /// request that its definition accepts. On a CPU device it can otherwise corrupt this process.
+    /// A pipeline with a kernel step is refused unless [`Settings::trust_kernels`] was called.
     pub fn new(device: &Device, settings: &Settings) -> Result<Self> {
         let id = format!("{:016x}", rand::random::<u64>());
         let registry = Registry::new(&id, device, settings)?;

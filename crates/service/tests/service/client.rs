@@ -80,7 +80,7 @@ async fn any_number_of_start_values_can_be_named() {
 #[tokio::test]
 async fn a_busy_server_is_tried_again_and_a_missing_one_is_an_error() {
     let served = Served::with("limits = { in_flight_requests = 1, slow_s = 1000 }").await;
-    let holder = served.hold(100).await;
+    let holder = served.hold().await;
     let mut settings = relaxed(Settings::default());
     settings.client.attempts = 1000;
     let patient = Client::connect(&format!("http://{}", served.address), &settings).await.unwrap();

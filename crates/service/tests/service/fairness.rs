@@ -45,6 +45,42 @@ async fn slow_senders_hold_only_what_they_have_sent() {
     served.until_idle().await;
 }
 
+#[tokio::test]
+async fn a_request_counts_only_once_it_has_arrived() {
+    let served = Served::with("limits = { in_flight_requests = 2, slow_s = 1000 }").await;
+    let mut senders = Vec::new();
+    for _ in 0..4 {
+        senders.push(served.send_part(100, b"C").await);
+    }
+    assert_eq!(output::<i64>(served.client.call(scan(vec![1, 2])).await, "scan"), [0, 1]);
+}
+
+#[tokio::test]
+async fn stalled_senders_give_way_to_a_small_request() {
+    let served = Served::with("limits = { in_flight_mib = 8, slow_s = 1000 }").await;
+    let frame = scan(vec![1; 100_000]).into_frame().unwrap();
+    let mut senders = Vec::new();
+    for _ in 0..8 {
+        senders.push(served.send_part(frame.len(), &frame[..512 << 10]).await);
+    }
+    // They fill the quota exactly. A body that arrives in one piece needs none of it.
+    assert_eq!(served.infer("scan", "{}").await.status, 400);
+    until(async || served.ask("POST /frame", "", &frame).await.status == 200).await;
+    Answer::from(senders.remove(0)).await.refuses(408, "other requests need its memory");
+    drop(senders);
+    served.until_idle().await;
+}
+
+#[tokio::test]
+async fn one_body_cannot_take_more_than_half_of_the_memory() {
+    let served = Served::with("limits = { in_flight_mib = 4, slow_s = 1000 }").await;
+    let (body, cause) = (vec![0; 3 << 20], "half of limits.in_flight_mib");
+    served.ask("POST /frame", "", &body).await.refuses(413, cause);
+    let mut stream = served.begin("POST /frame", "Transfer-Encoding: chunked\r\n").await;
+    stream.write_all(&[b"300000\r\n", &body[..], b"\r\n0\r\n\r\n"].concat()).await.unwrap();
+    Answer::from(stream).await.refuses(413, cause);
+}
+
 /// A server that hands its requests to another.
 async fn front_of(served: &Served, toml: &str) -> Served {
     let settings = relaxed(Settings::from_toml(toml).unwrap());

@@ -10,17 +10,26 @@ use tokio::net::TcpStream;
 
 use crate::{Answer, Served, fails, output, scan, until};
 
+fn long_answer() -> Request {
+    Request::new("matvec")
+        .input("matrix", Tensor::new([1 << 22, 0], Vec::<f32>::new()).unwrap())
+        .input("vector", Vec::<f32>::new())
+}
+
 impl Served {
     pub(crate) async fn until_idle(&self) {
         until(async || self.metric("cl_actors_queue_requests").await == 0.0).await;
         until(async || self.metric("cl_actors_queue_bytes").await == 0.0).await;
     }
 
-    /// A request of so many bytes, at most a MiB, that is admitted and never sent.
-    pub(crate) async fn hold(&self, bytes: usize) -> TcpStream {
+    /// A request that stays under way, since its answer of 16 MiB is never read.
+    pub(crate) async fn hold(&self) -> TcpStream {
         self.until_idle().await;
-        let stream = self.begin("POST /frame", &format!("Content-Length: {bytes}\r\n")).await;
-        until(async || self.metric("cl_actors_queue_bytes").await == bytes as f64).await;
+        let frame = long_answer().into_frame().unwrap();
+        let mut stream =
+            self.begin("POST /frame", &format!("Content-Length: {}\r\n", frame.len())).await;
+        stream.write_all(&frame).await.unwrap();
+        stream.peek(&mut [0]).await.unwrap();
         stream
     }
 
@@ -90,12 +99,11 @@ async fn results_and_work_count_too() {
 #[tokio::test]
 async fn a_full_server_refuses_at_once() {
     for (limit, key) in
-        [("in_flight_requests = 1", "in_flight_requests"), ("in_flight_mib = 1", "in_flight_mib")]
+        [("in_flight_requests = 1", "in_flight_requests"), ("in_flight_mib = 33", "in_flight_mib")]
     {
         let served = Served::with(&format!("limits = {{ {limit}, slow_s = 1000 }}")).await;
-        let holder = served.hold(1 << 20).await;
-        served.infer("scan", "{}").await.refuses(429, key);
-        fails(served.client.call(scan(vec![1])).await, "busy", key);
+        let holder = served.hold().await;
+        fails(served.client.call(long_answer()).await, "busy", key);
         drop(holder);
         served.still_works().await;
     }

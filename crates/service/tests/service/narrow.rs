@@ -1,6 +1,6 @@
 //! Integers of 8 and 16 bits, booleans and half floats, in each form that a request can take.
 
-use cl_actors_service::{Client, Request, ResidentKind, Tensor, Values, Worker, f16};
+use cl_actors_service::{Client, DataType, Request, ResidentKind, Tensor, Values, Worker, f16};
 use serde_json::json;
 
 use crate::pipelines::configured;
@@ -49,7 +49,9 @@ async fn narrow_resident_data_gives_what_it_gives_when_it_is_sent() {
     let times = |x: Tensor| ("matrix", Request::new("matvec").input("vector", x));
     for (kind, data, (input, request)) in [
         (ResidentKind::Matrix, &halves, times(vec![f16::ONE; 2].into())),
+        (ResidentKind::Matrix, &halves, times(vec![3u8; 2].into())),
         (ResidentKind::Matrix, &bytes, times(vec![-100i8; 2].into())),
+        (ResidentKind::Matrix, &bytes, times(vec![0.1f32; 2].into())),
         (
             ResidentKind::Sorted,
             &bytes,
@@ -98,4 +100,37 @@ async fn a_kernel_step_takes_and_gives_narrow_arrays() {
     assert_eq!(output::<u8>(answer.clone(), "x"), [2, 3, 4]);
     assert_eq!(output::<f32>(answer, "sums"), [0.5, 1.0, 2.5]);
     fails(call(vec![1, 2, 256]).await, "invalid", "x: u8 cannot hold the value 256");
+}
+
+#[tokio::test]
+async fn a_start_value_is_read_as_the_values_are() {
+    let served = Served::with("").await;
+    let start = async |datatype: &str, value, init| {
+        let values = json!({"name": "values", "datatype": datatype, "shape": [1], "data": [value]});
+        served
+            .infer("scan", json!({"inputs": [values], "parameters": {"op": "max", "init": init}}))
+            .await
+    };
+    let first = |answer: crate::Answer| answer.json()["outputs"][0]["data"][0].clone();
+    assert_eq!(first(start("FP16", json!(0), json!(0.1)).await), 0.0999755859375);
+    assert_eq!(first(start("BOOL", json!(false), json!(true)).await), true);
+    for init in [json!(2049), json!(1e-9), json!(70000.5)] {
+        start("FP16", json!(0), init).await.refuses(400, "init must be a number that f16 can hold");
+    }
+}
+
+#[tokio::test]
+async fn integers_of_up_to_16_bits_leave_a_product_in_f32() {
+    let Served { client, .. } = Served::with("").await;
+    for (entry, product) in [
+        (Values::Bool(vec![1]), DataType::F32),
+        (vec![1u8].into(), DataType::F32),
+        (vec![1i16].into(), DataType::F32),
+        (vec![1i32].into(), DataType::F64),
+    ] {
+        let request = Request::new("matvec").input("matrix", Tensor::new([1, 1], entry).unwrap());
+        let mut answer = client.call(request.input("vector", vec![0.5f32])).await.unwrap();
+        let expected = Values::from(vec![0.5f32]).into_type(product).unwrap();
+        assert_eq!(answer.take("product").unwrap().into_values(), expected);
+    }
 }

@@ -57,12 +57,21 @@ pub fn try_configured(toml: &str) -> Result<(TempDir, Settings), Error> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("kernels.cl"), include_str!("kernels.cl")).unwrap();
     std::fs::write(folder.path().join("own.toml"), toml).unwrap();
-    let settings = relaxed(Settings::from_file(folder.path().join("own.toml"))?);
+    let mut settings = relaxed(Settings::from_file(folder.path().join("own.toml"))?);
+    // SAFETY: the tests' kernels stay inside their buffers in every request that the tests send.
+    unsafe { settings.trust_kernels() };
     Ok((folder, settings))
 }
 
 fn fill(len: usize, count: u32) -> Request {
     Request::new("own").input("x", vec![6f32; len]).parameter("count", count)
+}
+
+#[test]
+fn a_kernel_step_is_refused_unless_the_settings_are_trusted() {
+    let (folder, _) = configured(FILL);
+    let untrusted = Settings::from_file(folder.path().join("own.toml")).unwrap();
+    fails(Worker::new(&device(), &untrusted), "invalid", "trust_kernels");
 }
 
 #[tokio::test]

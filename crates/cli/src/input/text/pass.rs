@@ -80,7 +80,7 @@ impl Pass {
                 Step::End(notes) => Next::End(notes),
             })
         };
-        Ok(ValueStream { size, element, is_final, bytes, next: Box::new(next) })
+        Ok(ValueStream { size, element, narrow: None, is_final, bytes, next: Box::new(next) })
     }
 
     fn new(file: &InputFile, settings: ParseSettings) -> Result<Self> {

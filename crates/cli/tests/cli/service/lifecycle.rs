@@ -92,7 +92,7 @@ fn under_way(served: &Served) -> (TcpStream, u8) {
     let (last, first) = frame.split_last().unwrap();
     let mut stream = served.begin("POST /frame", "", frame.len() as u64);
     stream.write_all(first).unwrap();
-    until(|| served.has_metric("cl_actors_queue_requests 1").then_some(()));
+    until(|| served.has_metric(&format!("cl_actors_queue_bytes {}", first.len())).then_some(()));
     (stream, *last)
 }
 

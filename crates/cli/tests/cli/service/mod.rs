@@ -4,6 +4,7 @@ mod abuse;
 mod cancelling;
 mod chunked;
 mod lifecycle;
+mod narrow;
 mod nats;
 mod overload;
 mod permissions;

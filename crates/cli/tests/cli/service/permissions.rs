@@ -96,3 +96,17 @@ async fn a_refused_permission_is_an_error_that_names_its_subject() {
     crate::Run::of(&mut folder.serve_command(&format!("--nats {}", signed(nats, "bob"))))
         .fails(&["cannot join", "Permissions Violation"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_user_with_a_point_in_the_name_has_an_inbox_of_its_own() {
+    let Group { nats, worker, .. } = &Group::start(|conf| {
+        conf.replace("user: ann,", "user: \"ann.lee@x.org\",")
+            .replace("_INBOX.ann.", "_INBOX.ann%2Elee@x%2Eorg.")
+            .replace("_INBOX.bob.", "_INBOX.team.bob.")
+    });
+    let ann = client(&nats.url.replace("//", "//ann.lee%40x.org:ann-password@"), "").await;
+    let bob = client(&signed(nats, "bob"), "[nats]\ninbox = 'team.bob'").await;
+    for user in [ann, bob] {
+        assert_eq!(scan_of(&user, 2, 300_000).await, worker.worker);
+    }
+}

@@ -1,0 +1,3 @@
+kernel void seven(global uint* y) {
+  y[0] = 7;
+}
