@@ -92,6 +92,11 @@ impl Array {
         }
     }
 
+    /// The outline of each array, as a forecast takes them.
+    pub fn outlines(arrays: &[Self]) -> Vec<Outline> {
+        arrays.iter().map(Self::outline).collect()
+    }
+
     pub(crate) fn is_on_device(&self) -> bool {
         matches!(self.storage, Storage::Device(_))
     }

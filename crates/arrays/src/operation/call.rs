@@ -74,8 +74,7 @@ impl Operation {
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
-        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
-        self.forecast(context, &outlines, parameters)?;
+        self.forecast(context, &Array::outlines(&inputs), parameters)?;
         (self.run)(context, inputs, parameters).await
     }
 

@@ -203,7 +203,7 @@ impl Plan {
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
-        let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
+        let outlines = Array::outlines(&inputs);
         self.forecast(context, &outlines, parameters)?;
         let (mut scope, _) = self.begin(context, &outlines, parameters)?;
         for (TensorSpec { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {

@@ -1,8 +1,6 @@
 //! Runs one request for an operation or a plan: gathers its inputs, admits it, and reads its answer.
 
-use cl_actors_arrays::{
-    Array, Budget, CallContext, DataType, Footprint, Forecast, Outline, Tensor,
-};
+use cl_actors_arrays::{Array, Budget, CallContext, DataType, Footprint, Forecast, Tensor};
 
 use super::registry::{Entry, Kind};
 use super::resident::Residents;
@@ -46,7 +44,7 @@ pub(super) async fn compute(
     let inputs = gather(entry, residents, &mut request)?;
     let types: Vec<DataType> = inputs.iter().map(Array::data_type).collect();
     let names = entry.output_names(&types, &request)?;
-    let outlines: Vec<Outline> = inputs.iter().map(Array::outline).collect();
+    let outlines = Array::outlines(&inputs);
     let admit = |forecast: Forecast| admit(ticket, &request, &names, &forecast);
     let arrays = match &entry.kind {
         Kind::Operation(operation) => {
