@@ -38,11 +38,12 @@ fn occupy_thread(device: &Device) -> (Sender<()>, Reply<Vec<i32>>) {
     (open, reply)
 }
 
+type Adder = Pipeline<(Vec<i32>, i32), MemRef<i32>>;
 type Seen = Arc<Mutex<Vec<(i32, ThreadId)>>>;
 
 /// A direct actor that notes each message's number and the thread that configured it. It waits at the
 /// gate for the number 0, and rejects negative ones.
-fn noting(device: &Device, gate: Gate) -> (Pipeline<(Vec<i32>, i32), MemRef<i32>>, Seen) {
+fn noting(device: &Device, gate: Gate) -> (Adder, Seen) {
     let seen = Seen::default();
     let notes = seen.clone();
     let declared = program(device).kernel::<(Vec<i32>, i32)>("add").in_out().scalar_sent();

@@ -5,6 +5,7 @@ mod composition;
 mod declarations;
 mod devices;
 mod direct;
+mod host_buffers;
 mod long_launches;
 mod memory;
 mod queues;

@@ -1,6 +1,6 @@
 //! Views, copies between ranges, and lengths that a kernel finds.
 
-use cl_actors::{Device, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef};
+use cl_actors::{AnyArray, ArrayKind, Device, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef};
 use cl_actors_tests::{device, fails, wait};
 
 use crate::{counting, spawn, twice};
@@ -110,4 +110,39 @@ fn everything_else_sees_the_true_length() {
     wait(filled.fill(7));
     cut.truncate(4);
     assert_eq!([wait(filled.read()), wait(cut.read())], [[7, 7, 7], [3, 4, 5]]);
+}
+
+#[test]
+fn a_length_survives_a_cast_to_wider_elements() {
+    let device = device();
+    let keep = keep_positive(&device);
+    let kept = wait(keep.send(vec![1, 2, 3, 4, 0]));
+    let mut pairs = kept.cast::<[i32; 2]>().unwrap();
+    assert_eq!((pairs.max_len(), wait(pairs.read())), (2, vec![[1, 2], [3, 4]]));
+    wait(pairs.fill([5, 6]));
+    assert_eq!(wait(wait(widen(&device).send(pairs.share().cast().unwrap())).read()), [5, 6, 5, 6]);
+
+    let declared =
+        wait(device.build(SOURCE)).kernel::<SharedMemRef<u8>>("widen").input().with_extent();
+    let halve = declared.whole_output::<MemRef<i64>>(|x| x.max_len() / 8).as_long_as(0);
+    let halve = spawn!(halve.range(|x| NdRange::new(x.max_len() / 8)));
+    let kept = wait(keep.send(vec![1, 2, 3, 0])).share();
+    fails(halve.send(kept.cast().unwrap()), ErrorKind::Invalid, &["whole number"]);
+}
+
+#[test]
+fn bytes_that_are_no_whole_elements_are_refused() {
+    let device = device();
+    let (transfer, wanted) = (device.transfer_all("transfer"), ArrayKind::of::<Vec<u64>>());
+    for len in [3, 300_001] {
+        for array in
+            [AnyArray::new(counting(len)), AnyArray::new(wait(device.upload(counting(len))))]
+        {
+            fails(
+                transfer.send(vec![(array, wanted)]),
+                ErrorKind::Invalid,
+                &["elements of 8 bytes"],
+            );
+        }
+    }
 }

@@ -24,6 +24,8 @@ pub struct Config {
     pub use_f64: bool,
     /// Whether to fill memory with NaNs before it is reused, for tests.
     pub poison_memory: bool,
+    /// Where short requests use buffers in host memory.
+    pub host_buffers: HostBuffers,
     /// The most memory to take on each device; 0 for all that it has.
     pub memory_limit_mib: u32,
     /// The most requests that one pipeline works on at once.
@@ -34,6 +36,19 @@ pub struct Config {
     pub gpu_poll_us: u32,
     /// How long a CPU device's thread polls before it sleeps.
     pub cpu_poll_us: u32,
+}
+
+/// Where the kernels of short requests read and write host memory, in place of transfers. A device
+/// must also pass a check of this when its first program is built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HostBuffers {
+    /// With NVIDIA's driver.
+    Auto,
+    /// With any driver.
+    Always,
+    /// With none.
+    Never,
 }
 
 impl Default for Config {

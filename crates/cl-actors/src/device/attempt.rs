@@ -6,7 +6,7 @@
 use super::{Device, Point};
 use crate::error::{Error, Result};
 
-/// Why an attempt did not get through.
+/// Why an attempt to enqueue work could not finish.
 #[derive(Debug)]
 pub(crate) enum Stop {
     Failed(Error),
@@ -46,7 +46,7 @@ impl Device {
         receiver.recv().unwrap_or(Err(Error::ShutDown))
     }
 
-    /// Stops unless this is the device's thread.
+    /// Returns a `Stop` on any thread but the device's, so that the work is retried there.
     pub(crate) fn may_block(&self) -> Attempt<()> {
         if self.is_own_thread() { Ok(()) } else { Err(Stop::NeedsDeviceThread) }
     }

@@ -6,30 +6,53 @@ use std::mem::ManuallyDrop;
 use parking_lot::Mutex;
 
 use super::pool::{GRAIN, Offer, Spare, Uses, capacity_for};
-use super::{Attempt, Device, Point, Stop, count};
-use crate::driver::{Buffer, Event, Loan, lacks_memory};
+use super::{Attempt, Device, HOST_BUFFER_BYTES, Point, Stop, count, poison};
+use crate::driver::{Buffer, Event, Loan, Pinned, lacks_memory};
 use crate::error::{Error, Result};
 
-/// A buffer from the pool. It can go back while the device still works on it, since it remembers
-/// that work. A new block holds whatever an earlier request left in it.
+#[derive(Debug)]
+enum Backing {
+    Pooled(Buffer),
+    /// A host vector's memory, and the vector's type.
+    Loaned(Buffer, Loan, TypeId),
+    /// Mapped memory from the pool of host buffers.
+    Host(Pinned),
+}
+
+/// A buffer from a pool. It records the commands that use it, so it can return to the pool before
+/// they have finished. A new block holds whatever an earlier request left in it.
 #[derive(Debug)]
 pub(crate) struct Block {
     pub device: Device,
-    buffer: ManuallyDrop<Buffer>,
+    backing: ManuallyDrop<Backing>,
     pub capacity: usize,
     uses: Mutex<Uses>,
-    /// Present if the memory is a host vector's, of this type, and not the pool's.
-    loan: Option<(Loan, TypeId)>,
+    /// Whether it is in host memory for a request whose results all go to the host, so that what is
+    /// made from it should lie there too.
+    pub leads_to_host: bool,
 }
 
 impl Block {
     fn new(device: &Device, Spare { buffer, capacity, uses }: Spare<Buffer>) -> Self {
-        let (buffer, uses) = (ManuallyDrop::new(buffer), Mutex::new(uses));
-        Self { device: device.clone(), buffer, capacity, uses, loan: None }
+        Self::of(device, Backing::Pooled(buffer), capacity, uses)
+    }
+
+    fn of(device: &Device, backing: Backing, capacity: usize, uses: Uses) -> Self {
+        let (backing, uses) = (ManuallyDrop::new(backing), Mutex::new(uses));
+        Self { device: device.clone(), backing, capacity, uses, leads_to_host: false }
     }
 
     pub fn buffer(&self) -> &Buffer {
-        &self.buffer
+        match &*self.backing {
+            Backing::Pooled(buffer) | Backing::Loaned(buffer, ..) => buffer,
+            Backing::Host(memory) => memory.buffer(),
+        }
+    }
+
+    /// The bytes of a host buffer. The host may touch them while the device does not.
+    pub fn in_host(&self) -> Option<*mut [u8]> {
+        let Backing::Host(memory) = &*self.backing else { return None };
+        Some(std::ptr::slice_from_raw_parts_mut(memory.start(), memory.len()))
     }
 
     pub fn writer(&self) -> Option<Point> {
@@ -51,12 +74,13 @@ impl Block {
         *self.uses.lock() = Uses { writer: Some(point), ..Uses::default() };
     }
 
-    /// The owner of the memory, if that is a vector of this type on loan. The block has no other
-    /// holder, its writer has finished, and it is not used again. Blocks.
+    /// Returns the host vector that this block wraps, if it has this type, after waiting for the
+    /// driver. The caller must be the block's only holder, its writer must have finished, and the
+    /// block must not be used again.
     pub fn give_back(&self, vector_type: TypeId) -> Result<Option<Box<dyn Any + Send>>> {
-        match &self.loan {
-            Some((loan, lent)) if *lent == vector_type && self.is_idle() => {
-                loan.end(&self.buffer, &self.device.core().download_queue, self.capacity)
+        match &*self.backing {
+            Backing::Loaned(buffer, loan, lent) if *lent == vector_type && self.is_idle() => {
+                loan.end(buffer, &self.device.core().download_queue, self.capacity)
             }
             _ => Ok(None),
         }
@@ -79,7 +103,7 @@ impl Block {
         let to = staging.part(0..N);
         // SAFETY: the staging memory is ours alone, and is read only after the command has ended.
         unsafe {
-            core.download_queue.read(&self.buffer, 0, to, Some(&mut event))?;
+            core.download_queue.read(self.buffer(), 0, to, Some(&mut event))?;
             event.iter().try_for_each(Event::wait)?;
             Ok(bytemuck::pod_read_unaligned(&*to))
         }
@@ -93,11 +117,13 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        let (core, capacity, uses) =
+            (self.device.core(), self.capacity, std::mem::take(self.uses.get_mut()));
         // SAFETY: the field is not used again.
-        let buffer = unsafe { ManuallyDrop::take(&mut self.buffer) };
-        if self.loan.is_none() {
-            let (capacity, uses) = (self.capacity, std::mem::take(self.uses.get_mut()));
-            self.device.core().pool.lock().give_back(Spare { buffer, capacity, uses });
+        match unsafe { ManuallyDrop::take(&mut self.backing) } {
+            Backing::Pooled(buffer) => core.pool.lock().give_back(Spare { buffer, capacity, uses }),
+            Backing::Host(memory) => core.host_pool.give_back(memory, uses),
+            Backing::Loaned(..) => {}
         }
     }
 }
@@ -120,10 +146,43 @@ impl Device {
     ) -> Result<Block> {
         // SAFETY: see above.
         let (buffer, loan) = unsafe { Buffer::over(&self.core().context, memory, owner)? };
-        let spare = Spare { buffer, capacity: memory.len(), uses: Uses::default() };
-        let mut block = Block::new(self, spare);
-        block.loan = Some((loan, owner_type));
-        Ok(block)
+        Ok(Block::of(
+            self,
+            Backing::Loaned(buffer, loan, owner_type),
+            memory.len(),
+            Uses::default(),
+        ))
+    }
+
+    /// A host buffer, if there is one for so many bytes, with these as `fill` leaves them.
+    pub(crate) fn host_block(
+        &self,
+        bytes: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Attempt<Option<Block>> {
+        let (core, pool) = (self.core(), &self.core().host_pool);
+        if !pool.is_usable() || bytes > HOST_BUFFER_BYTES {
+            return Ok(None);
+        }
+        let memory = match pool.take(|point| core.finished.has_reached(point)) {
+            Some(memory) => memory,
+            None if pool.can_grow() => {
+                self.may_block()?;
+                count(&core.counters.allocations);
+                let Ok(memory) = pool.grow(&core.context, &core.staging.mapping_queue) else {
+                    return Ok(None);
+                };
+                memory
+            }
+            None => return Ok(None),
+        };
+        // SAFETY: the device is done with the memory, and nothing else holds it.
+        let content = unsafe { std::slice::from_raw_parts_mut(memory.start(), memory.len()) };
+        if core.poisons {
+            poison(content);
+        }
+        fill(&mut content[..bytes]);
+        Ok(Some(Block::of(self, Backing::Host(memory), HOST_BUFFER_BYTES, Uses::default())))
     }
 
     /// The size of an array, if the device can hold one so large.

@@ -12,7 +12,7 @@ use crate::driver::{Buffer, Event, Pinned, Queue};
 use crate::error::Result;
 use crate::pipeline::RequestState;
 
-/// A lane that never falls quiet still gets an event after this many commands.
+/// A lane that is never idle still gets an event after this many commands.
 const COMMANDS_PER_EVENT: u64 = 64;
 
 /// The moment when a lane has finished its first `count` commands.
@@ -24,9 +24,9 @@ pub(crate) struct Point {
 
 pub(super) type Waiter = Box<dyn FnOnce(Result<()>) + Send>;
 
-/// A word to read, and where to. NVIDIA reports the end of a kernel or a marker only once every
-/// earlier kernel of every queue has ended, but the end of a read at once. So while several lanes
-/// are busy there, a read stands in for the marker.
+/// The source and destination of a 4-byte read that serves as a marker. NVIDIA reports the end of a
+/// kernel or a marker only once every earlier kernel of every queue has ended, but the end of a read
+/// at once. So while several lanes are busy there, a read stands in for the marker.
 pub(super) struct MarkerRead(pub Buffer, pub Pinned);
 
 pub(super) struct Lane {
@@ -37,13 +37,14 @@ pub(super) struct Lane {
     pub submitted: u64,
     /// When it last made progress or got work, if it has any.
     pub waiting_since: Option<Instant>,
-    /// Each entry stands with the count at which it falls due.
+    /// Each entry is paired with the command count at which it is ready.
     pub events: VecDeque<(u64, Arc<Event>)>,
     pub requests: VecDeque<(u64, Arc<RequestState>)>,
-    /// The ends of full launches' worth of work, each with the id of its request.
+    /// For pacing: the command counts at which a full launch's amount of work ends, each with its
+    /// request's id.
     pub full_launches: VecDeque<(u64, u64)>,
     pub waiters: Vec<(u64, Waiter)>,
-    /// Those who want a command's times wait for its own event.
+    /// A traced request waits for its command's own event, which holds the timings.
     pub timers: VecDeque<(Arc<Event>, Waiter)>,
     pub slabs: Slabs,
     flushed: u64,
@@ -99,8 +100,8 @@ impl Lane {
         Ok(event.clone())
     }
 
-    /// How many commands have finished, given that `finished` had before. When `quiet`, sees to it
-    /// that there is an event at the end.
+    /// Returns how many commands have finished; `finished` is the previous answer. If `quiet`, also
+    /// makes sure that the last command has an event.
     pub fn poll(
         &mut self,
         mut finished: u64,
@@ -126,7 +127,7 @@ impl Lane {
         Ok(finished)
     }
 
-    /// The event that tells when the lane moves on, unless it was given out before.
+    /// The next event to wait for on this lane, or `None` if an earlier call has returned it.
     pub fn unwatched_event(&mut self) -> Option<Arc<Event>> {
         let next = self
             .events

@@ -8,8 +8,7 @@ use parking_lot::MutexGuard;
 
 use super::lane::{Lane, Point, Waiter};
 use super::lanes::Lanes;
-use super::slab::Slab;
-use super::{Attempt, Block, Core, Device, POISON, Slot, Staging, Stop, count};
+use super::{Attempt, Block, Core, Device, Staging, Stop, count};
 use crate::driver::{EventSlot, Queue};
 use crate::error::Result;
 use crate::pipeline::AtStage;
@@ -26,7 +25,7 @@ pub(crate) const FULL_LAUNCH: u64 = 1024;
 /// Which lane a stage wants.
 #[derive(Clone, Copy)]
 pub(crate) enum WantedLane {
-    /// The best one for commands that must in any case wait for this point.
+    /// The best lane for commands that depend on this point.
     After(Option<Point>),
     /// The one that holds the earlier slices of a long launch.
     Same(usize),
@@ -36,10 +35,13 @@ pub(crate) enum WantedLane {
 pub(crate) struct LaneGuard<'a> {
     pub device: &'a Device,
     pub lane: usize,
-    // This is dropped before the lock, so that a request which the lane answers has no other holder.
+    // Declared before the lock guard, so it is dropped first. A request that the lane then answers
+    // has no other reference to it.
     at: AtStage,
     lanes: MutexGuard<'a, Lanes>,
     wants_event: bool,
+    /// Staging memory that several short reads share, and how much of it they have taken.
+    pub(super) for_fetches: Option<(Arc<Staging>, usize)>,
 }
 
 impl Device {
@@ -70,7 +72,14 @@ impl Device {
         };
         lanes.assign(&core.finished, lane, pipeline)?;
         core.wake_thread();
-        Ok(LaneGuard { device: self, lane, at: at.clone(), lanes, wants_event: false })
+        Ok(LaneGuard {
+            device: self,
+            lane,
+            at: at.clone(),
+            lanes,
+            wants_event: false,
+            for_fetches: None,
+        })
     }
 }
 
@@ -83,7 +92,8 @@ impl Core {
     /// Has the device's thread call `then` once the device has reached `point`.
     pub(super) fn when_reached(&self, lanes: &mut Lanes, point: Point, then: Waiter) {
         if !self.finished.has_reached(point) {
-            // If this fails, so will the thread's next try, which tells the waiters.
+            // An error is ignored here: the device's thread meets it at its next poll, and reports it
+            // to the waiters.
             let _ = lanes.event_for(&self.finished, point);
         }
         lanes.all[point.lane].waiters.push((point.count, then));
@@ -94,7 +104,7 @@ impl Core {
 }
 
 impl LaneGuard<'_> {
-    fn own_lane(&mut self) -> &mut Lane {
+    pub(super) fn own_lane(&mut self) -> &mut Lane {
         &mut self.lanes.all[self.lane]
     }
 
@@ -201,68 +211,5 @@ impl LaneGuard<'_> {
     pub fn wait_then(mut self, then: impl FnOnce(Result<()>) + Send + 'static) {
         let end = self.end();
         self.device.core().when_reached(&mut self.lanes, end, Box::new(then));
-    }
-
-    /// A block of any content. Unless the pool is at its bound, no other lane still works on it.
-    pub fn allocate(&mut self, bytes: usize) -> Attempt<Block> {
-        let device = self.device;
-        let block = match device.spare_block(bytes, Some(self.lane)) {
-            Some(block) => block,
-            None => {
-                device.may_block()?;
-                device.allocate(bytes, |buffer| {
-                    let touch =
-                        |queue: &Queue, slot: EventSlot| queue.fill(buffer, &[0; 4], 4, slot);
-                    self.submit(Activity::Fill, &[], &[], touch).map(Some)
-                })?
-            }
-        };
-        if device.core().poisons {
-            self.fill(&block, &POISON, block.capacity)?;
-        }
-        Ok(block)
-    }
-
-    /// A status that is zero for this lane's next launch.
-    pub fn status_slot(&mut self) -> Attempt<Slot> {
-        loop {
-            let slabs = &mut self.own_lane().slabs;
-            if let Some(slot) = slabs.next_slot() {
-                return Ok(slot);
-            }
-            let slab = slabs.take_unused().map(Ok).unwrap_or_else(|| -> Attempt<_> {
-                self.device.may_block()?;
-                count(&self.device.core().counters.allocations);
-                Ok(Slab::new(&self.device.core().context)?)
-            })?;
-            self.submit(Activity::Fill, &[], &[], |queue, slot| {
-                queue.fill(&slab.whole, &[0; 16], slab.bytes, slot)
-            })?;
-            self.own_lane().slabs.begin(slab);
-        }
-    }
-
-    /// Pinned host memory of any content.
-    pub fn staging(&self, bytes: usize) -> Attempt<Staging> {
-        self.device.spare_staging(bytes).map(Ok).unwrap_or_else(|| {
-            self.device.may_block()?;
-            Ok(self.device.staging(bytes)?)
-        })
-    }
-
-    /// Repeats a pattern, whose size is a power of two up to 128, over the first `bytes` of a block.
-    pub fn fill(&mut self, block: &Block, pattern: &[u8], bytes: usize) -> Result<()> {
-        if bytes > 0 {
-            self.submit(Activity::Fill, &[], &[block], |queue, slot| {
-                queue.fill(block.buffer(), pattern, bytes, slot)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Zeroes the first `bytes` of a block.
-    pub fn zero(&mut self, block: &Block, bytes: usize) -> Result<()> {
-        // Drivers fill whole vectors fastest.
-        self.fill(block, &[0; 16][..1 << bytes.trailing_zeros().min(4)], bytes)
     }
 }

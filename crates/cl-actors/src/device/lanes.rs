@@ -10,7 +10,8 @@ use crate::driver::Event;
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::RequestState;
 
-/// With more pipelines busy at once than this, some share a lane. Timed requests have as many again.
+/// If more pipelines than this are busy, some share a lane. Traced requests have a second set of
+/// lanes of the same size.
 const MAX_LANES: usize = 16;
 
 /// How many commands each lane is known to have finished. Any thread may ask.
@@ -37,7 +38,7 @@ pub(super) struct Lanes {
     marker_read: Option<MarkerRead>,
 }
 
-/// What a poll found due. It is settled after the lanes are unlocked.
+/// The callbacks that a poll found ready. They run after the lanes are unlocked.
 #[derive(Default)]
 pub(super) struct Due {
     pub progressed: bool,
@@ -51,7 +52,7 @@ impl Due {
     pub fn settle(&mut self) {
         self.requests.clear();
         for waiter in self.waiters.drain(..) {
-            // A waiter goes on with its request, and may drop a user's value.
+            // A waiter continues its request and may drop a user's value, either of which can panic.
             let _ = guarded(|| {
                 waiter(self.failure.clone().map_or(Ok(()), Err));
                 Ok(())
@@ -82,11 +83,12 @@ impl Lanes {
         choose(loads, pipeline, after)
     }
 
-    /// Makes a lane the pipeline's own, as it is about to get commands.
+    /// Assigns a lane to the pipeline that is about to enqueue commands on it.
     pub fn assign(&mut self, finished: &Finished, index: usize, pipeline: u64) -> Result<()> {
         let end = Point { lane: index, count: self.all[index].submitted };
         if self.all[index].pipeline != pipeline && !finished.has_reached(end) {
-            // Whoever needs the earlier pipeline's results must not have to wait for this one's.
+            // Mark the end of the previous pipeline's commands, so that its callers do not wait for
+            // the new pipeline's commands.
             self.event_for(finished, end)?;
         }
         self.all
@@ -154,7 +156,7 @@ impl Lanes {
     }
 }
 
-/// What the choice of a lane goes by.
+/// The state of a lane that `choose` looks at.
 #[derive(Clone, Copy)]
 struct Load {
     end: Point,

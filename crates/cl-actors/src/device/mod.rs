@@ -2,8 +2,10 @@
 
 mod attempt;
 mod block;
+mod host_pool;
 mod lane;
 mod lane_guard;
+mod lane_memory;
 mod lanes;
 mod poison;
 mod pool;
@@ -24,6 +26,8 @@ use tokio::sync::Notify;
 
 pub(crate) use attempt::{Attempt, Stop};
 pub(crate) use block::Block;
+pub(crate) use host_pool::HOST_BUFFER_BYTES;
+use host_pool::HostPool;
 use lane::MarkerRead;
 pub(crate) use lane::Point;
 pub(crate) use lane_guard::{FULL_LAUNCH, LaneGuard, WantedLane};
@@ -37,7 +41,7 @@ use stats::Counters;
 pub use stats::Stats;
 pub(crate) use stats::count;
 
-use crate::config::Config;
+use crate::config::{Config, HostBuffers};
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::{Error, Result};
 use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Setting, SystemState, fresh_id};
@@ -65,7 +69,8 @@ pub(crate) struct Core {
     name: Arc<str>,
     pub context: Arc<Context>,
     pub setting: Setting,
-    /// The callers of operations on memory, which belong to no pipeline.
+    /// The caller statistics for reads, writes and other memory operations, which belong to no
+    /// pipeline.
     pub callers: Arc<Callers>,
     pub counters: Counters,
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
@@ -79,6 +84,7 @@ pub(crate) struct Core {
     finished: Finished,
     pool: Mutex<Pool<Buffer>>,
     staging: Arc<StagingPool>,
+    host_pool: HostPool,
     /// Counts the times that the lanes got work, so that the thread can tell when it has been quiet.
     submissions: AtomicU64,
     /// Whether a request has waited for the device since it was last idle.
@@ -134,6 +140,10 @@ impl Device {
             budget,
             poisons: config.poison_memory,
             staging: Arc::new(StagingPool::new(&context)?),
+            host_pool: HostPool::new(match config.host_buffers {
+                HostBuffers::Auto => info.compute_capability.is_some(),
+                wanted => wanted == HostBuffers::Always,
+            }),
             submissions: AtomicU64::new(0),
             awaited: AtomicBool::new(false),
             wake: Arc::default(),
@@ -188,6 +198,15 @@ impl Device {
     /// The `cl_device_id`, for other OpenCL code.
     pub fn raw_id(&self) -> *mut c_void {
         self.core().context.raw().1
+    }
+
+    /// Finds out whether kernels can use buffers in host memory, which they do only from then on. Blocks.
+    pub(crate) fn check_host_buffers(&self) {
+        self.core().host_pool.check(&self.core().context);
+    }
+
+    pub(crate) fn has_host_buffers(&self) -> bool {
+        self.core().host_pool.is_usable()
     }
 
     pub(crate) fn core(&self) -> &Core {

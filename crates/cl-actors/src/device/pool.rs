@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::lane::Point;
 
-/// Up to this size capacities are powers of two; above it they are its multiples.
+/// Up to this size, capacities are powers of two. Larger capacities are multiples of this size.
 pub(super) const GRAIN: usize = 4096;
 
 /// The pool holds at most three times the most that has been in use, and this much more.
@@ -57,14 +57,14 @@ pub(super) enum Offer<B> {
     Full,
 }
 
-/// A capacity, and then the latest return first.
+/// The key of a spare buffer: sorted by capacity, and then with the most recently returned first.
 type PoolKey = (usize, Reverse<u64>);
 
 #[derive(Debug)]
 pub(super) struct Pool<B> {
     /// The bytes that arrays hold.
     pub in_use: u64,
-    /// Those bytes and the spare ones.
+    /// The bytes that arrays hold, plus the bytes of spare buffers.
     pub reserved: u64,
     budget: u64,
     most_in_use: u64,
@@ -101,8 +101,9 @@ impl<B> Pool<B> {
         self.lend(key)
     }
 
-    /// Finds room for a buffer within the pool's bound, and puts what must go for that in `released`.
-    /// After the driver has refused memory, no spare buffer may stay.
+    /// Makes room for a buffer within the pool's limit, and moves the spare buffers that must be
+    /// freed for it into `released`. If the driver has refused an allocation, all spare buffers are
+    /// freed.
     pub fn make_room(
         &mut self,
         capacity: usize,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Block;
 use crate::driver::{Buffer, Context};
 use crate::error::Result;
 
@@ -9,7 +10,7 @@ pub(crate) const STATUS_BYTES: usize = 16;
 const SLOTS_PER_SLAB: usize = 64;
 
 #[derive(Debug)]
-pub(super) struct Slab {
+pub(crate) struct Slab {
     slots: Vec<Buffer>,
     pub whole: Buffer,
     pub bytes: usize,
@@ -25,23 +26,31 @@ impl Slab {
     }
 }
 
-/// One launch's status. Its slab is not reused while this lives.
+/// One launch's status.
 #[derive(Clone, Debug)]
-pub(crate) struct Slot {
-    slab: Arc<Slab>,
-    index: usize,
+pub(crate) enum Slot {
+    /// The slab is not reused while this lives.
+    InSlab(Arc<Slab>, usize),
+    InHost(Arc<Block>),
 }
 
 impl Slot {
     pub fn buffer(&self) -> &Buffer {
-        &self.slab.slots[self.index]
+        match self {
+            Self::InSlab(slab, index) => &slab.slots[*index],
+            Self::InHost(block) => block.buffer(),
+        }
+    }
+
+    pub fn host_block(&self) -> Option<&Arc<Block>> {
+        if let Self::InHost(block) = self { Some(block) } else { None }
     }
 }
 
-/// The slabs of one lane, whose order keeps clearing and launching apart.
+/// The slabs of one lane. The lane runs in order, so a slab is cleared before any launch uses it.
 #[derive(Debug, Default)]
 pub(super) struct Slabs {
-    /// The last is the one being handed out.
+    /// New slots come from the last slab.
     all: Vec<Arc<Slab>>,
     left: usize,
 }
@@ -50,7 +59,7 @@ impl Slabs {
     /// The next zeroed slot, unless the current slab is used up.
     pub fn next_slot(&mut self) -> Option<Slot> {
         self.left = self.left.checked_sub(1)?;
-        Some(Slot { slab: self.all.last()?.clone(), index: self.left })
+        Some(Slot::InSlab(self.all.last()?.clone(), self.left))
     }
 
     /// Takes out a slab of which no slot is held any more.

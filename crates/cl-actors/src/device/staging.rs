@@ -11,12 +11,12 @@ use super::{Device, count, poison};
 use crate::driver::{Context, Pinned, Queue};
 use crate::error::Result;
 
-/// Larger loans are made to measure and not kept.
+/// A larger staging buffer is allocated at its exact size, and freed after use.
 const LARGEST_KEPT: usize = 32 << 20;
 
 #[derive(Debug)]
 pub(super) struct StagingPool {
-    mapping_queue: Arc<Queue>,
+    pub mapping_queue: Arc<Queue>,
     spare: Mutex<Vec<Pinned>>,
     /// The addresses of the users' pinned vectors.
     vectors: Mutex<Vec<Range<usize>>>,
@@ -37,7 +37,8 @@ impl StagingPool {
     }
 }
 
-/// Pinned memory on loan. Whoever enqueues a transfer keeps it until that has ended.
+/// Pinned memory borrowed from the staging pool. The code that enqueues a transfer must hold it until
+/// the transfer has ended.
 #[derive(Debug)]
 pub(crate) struct Staging {
     memory: ManuallyDrop<Pinned>,
@@ -75,7 +76,7 @@ impl Device {
         Ok(staging)
     }
 
-    /// Whether the device reaches these bytes at full speed as they lie.
+    /// Whether these bytes are in pinned memory, so that a transfer needs no staging.
     pub(crate) fn reaches(&self, bytes: &[u8]) -> bool {
         self.info().shares_host_memory
             || self

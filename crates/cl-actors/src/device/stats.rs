@@ -21,8 +21,8 @@ pub struct Stats {
     pub waits: u64,
     /// Buffers that the driver was asked for, because the pools had none to spare.
     pub allocations: u64,
-    /// The time for which it had kernels or short transfers to do, by the host's clock. A stretch
-    /// of work counts as it progresses.
+    /// How long the device had kernels or short transfers to do, by the host's clock. Work still in
+    /// progress is included.
     pub busy: Duration,
     /// The [batches](crate::Pipeline::batched) of 1 request, of 2, of up to 4, and so on to 1,024.
     pub batches: [u64; SIZE_CLASSES],

@@ -18,15 +18,16 @@ use crate::pipeline::{DEVICE_THREAD, spawn_blocking};
 /// With no new command for this long, the lanes are flushed and get an event at their ends.
 const QUIET: Duration = Duration::from_micros(20);
 
-/// While commands stream in and nobody waits for them, the lanes are looked at this seldom, to keep
-/// out of the sender's way.
+/// The polling interval while commands keep arriving and nobody waits for a result. Polling more
+/// often would contend with the sender for the lock.
 const STREAMING_POLL: Duration = Duration::from_micros(200);
 
 /// The longest that an idle device's thread polls for the next request.
 const LONGEST_IDLE_POLL: Duration = Duration::from_micros(200);
 
 pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
-    // With no drivers, waking a thread that is polling takes no system call.
+    // The tokio runtime has no I/O or time driver, so waking this thread while it polls needs no
+    // system call.
     let bare_runtime = move || {
         tokio::runtime::Builder::new_current_thread()
             .build()
@@ -108,13 +109,13 @@ fn wake_on_progress(core: &Core) {
 
 async fn pause(core: &Core) {
     if core.info.kind != DeviceKind::Gpu {
-        // The kernels may be waiting for this core.
+        // Yield the core: on a CPU device the kernels may need it.
         std::thread::yield_now();
     }
     let_actors_run().await;
 }
 
-/// Unlike tokio's `yield_now`, this does not go through the runtime's driver.
+/// Unlike tokio's `yield_now`, this does not poll tokio's I/O and time driver.
 async fn let_actors_run() {
     let mut yielded = false;
     poll_fn(|context| {

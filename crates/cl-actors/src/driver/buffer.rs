@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
 use opencl3::memory as m;
@@ -13,9 +14,19 @@ use crate::error::Result;
 #[derive(Debug)]
 pub(crate) struct Buffer {
     pub(super) handle: RawHandle,
+    /// Never 0, and never used again, as the handle's address may be.
+    pub(super) id: u64,
 }
 
 impl Buffer {
+    pub(super) fn adopt(raw: *mut c_void) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            handle: RawHandle { raw, release: m::release_mem_object },
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
     /// The driver may put off the allocation, and its failure, until the first use.
     pub fn new(context: &Context, bytes: usize) -> Result<Self> {
         Self::with_flags(context, bytes, m::CL_MEM_READ_WRITE)
@@ -26,7 +37,7 @@ impl Buffer {
         // SAFETY: no host pointer is given.
         let raw = unsafe { m::create_buffer(context.handle.raw, flags, bytes, ptr::null_mut()) }
             .map_err(failed("clCreateBuffer"))?;
-        Ok(Self { handle: RawHandle { raw, release: m::release_mem_object } })
+        Ok(Self::adopt(raw))
     }
 
     /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
@@ -43,7 +54,7 @@ impl Buffer {
             )
         }
         .map_err(failed("clCreateSubBuffer"))?;
-        Ok(Self { handle: RawHandle { raw, release: m::release_mem_object } })
+        Ok(Self::adopt(raw))
     }
 
     pub fn raw(&self) -> *mut c_void {
@@ -68,9 +79,13 @@ unsafe impl Sync for Pinned {}
 impl Pinned {
     /// Waits for `queue`, and does again when dropped.
     pub fn new(context: &Context, queue: &Arc<Queue>, len: usize) -> Result<Self> {
+        let flags = m::CL_MEM_READ_WRITE | m::CL_MEM_ALLOC_HOST_PTR;
+        Self::map(Buffer::with_flags(context, len, flags)?, queue, len)
+    }
+
+    /// The same for a buffer of `len` bytes that lies in host memory.
+    pub(super) fn map(buffer: Buffer, queue: &Arc<Queue>, len: usize) -> Result<Self> {
         let _serial = serial();
-        let buffer =
-            Buffer::with_flags(context, len, m::CL_MEM_READ_WRITE | m::CL_MEM_ALLOC_HOST_PTR)?;
         let mut start = ptr::null_mut();
         let access = m::CL_MAP_READ | m::CL_MAP_WRITE;
         // SAFETY: the range is the whole buffer, and the call has finished when it returns.
@@ -89,6 +104,10 @@ impl Pinned {
         };
         drop(Event::adopt(mapped.map_err(failed("clEnqueueMapBuffer"))?));
         Ok(Self { buffer, queue: queue.clone(), start: start.cast(), len })
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
     }
 
     pub fn start(&self) -> *mut u8 {

@@ -25,6 +25,7 @@ pub(crate) struct Context {
     /// Sub-buffers start at multiples of this many bytes.
     pub alignment: usize,
     pub(super) keeps_variants_apart: bool,
+    pub(super) has_host_buffers: OnceLock<bool>,
     programs: Mutex<HashMap<(String, String), (Build, Instant)>>,
 }
 
@@ -40,6 +41,7 @@ impl Context {
             device,
             alignment: bits as usize / 8,
             keeps_variants_apart: variants::must_be_kept_apart(info),
+            has_host_buffers: OnceLock::new(),
             programs: Mutex::default(),
         })
     }

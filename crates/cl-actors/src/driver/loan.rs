@@ -9,7 +9,7 @@ use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_
 use opencl3::memory as m;
 use parking_lot::Mutex;
 
-use super::{Buffer, Context, Event, Queue, RawHandle, failed, serial};
+use super::{Buffer, Context, Event, Queue, failed, serial};
 use crate::error::Result;
 
 type Owner = Mutex<Option<Box<dyn Any + Send>>>;
@@ -37,7 +37,7 @@ impl Buffer {
         let raw =
             unsafe { m::create_buffer(context.handle.raw, flags, memory.len(), memory.cast()) }
                 .map_err(failed("clCreateBuffer"))?;
-        let buffer = Self { handle: RawHandle { raw, release: m::release_mem_object } };
+        let buffer = Self::adopt(raw);
         let loan = Loan(Arc::new(Mutex::new(Some(owner))));
         // SAFETY: the callback takes over this reference.
         unsafe {

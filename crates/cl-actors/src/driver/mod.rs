@@ -8,6 +8,7 @@ mod buffer;
 mod context;
 mod discovery;
 mod event;
+mod host_buffer;
 mod loan;
 mod program;
 mod queue;

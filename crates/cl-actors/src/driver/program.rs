@@ -97,7 +97,7 @@ pub(crate) struct Kernel {
     pub local_memory: u64,
     /// Its name and its program's launches, if the driver needs those in order.
     pub(super) launches: Option<(String, Arc<Launches>)>,
-    /// The values that are set. Most stay the same from launch to launch.
+    /// The values that are set, or the ids of the buffers. Most stay the same from launch to launch.
     values: Vec<Vec<u8>>,
 }
 
@@ -154,9 +154,13 @@ impl Kernel {
 
     /// Without a buffer the kernel gets a null pointer.
     pub fn set_buffer(&mut self, index: usize, buffer: Option<&Buffer>) -> Result<()> {
-        let raw = buffer.map_or(ptr::null_mut(), Buffer::raw);
-        // SAFETY: the pointer is to a live `cl_mem`, or to a null one.
-        unsafe { self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&raw).cast()) }
+        let (raw, id) = buffer.map_or((ptr::null_mut(), 0), |buffer| (buffer.raw(), buffer.id));
+        if self.values[index] != id.to_ne_bytes() {
+            // SAFETY: the pointer is to a live `cl_mem`, or to a null one.
+            unsafe { self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&raw).cast())? };
+            id.to_ne_bytes()[..].clone_into(&mut self.values[index]);
+        }
+        Ok(())
     }
 
     pub fn set_local(&mut self, index: usize, bytes: usize) -> Result<()> {

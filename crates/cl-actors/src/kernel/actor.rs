@@ -9,7 +9,8 @@ use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::NdRange;
-use super::argument::{Argument, ArgumentValue, Declared, Of, Role, has_extent};
+use super::argument::{Argument, ArgumentValue, Of, Role, has_extent};
+use super::declared::Declared;
 use super::launch::{Launch, Launched, Launcher};
 use super::signature;
 use crate::device::{Device, Stop};
@@ -27,8 +28,8 @@ pub(super) struct Ends {
     pub assemble: fn(Vec<Parcel>) -> Parcel,
 }
 
-/// What the pipelines that use an actor share. The actor holds no address of its own, so it stops
-/// once they, and the messages that carry this, are gone.
+/// The state shared by the pipelines that use an actor. The actor does not hold its own address, so
+/// it stops when those pipelines and all messages in flight are dropped.
 struct ActorHandle {
     actor: Addr<KernelActor>,
     /// Present if senders may do the actor's work while it is idle.
@@ -56,6 +57,7 @@ struct KernelState {
 }
 
 /// What the actor is asked to do for a request.
+#[expect(clippy::large_enum_variant, reason = "a box would cost every launch an allocation")]
 enum Task {
     Configure(Parcel),
     /// The request comes back after an upload or a wait.
@@ -110,7 +112,7 @@ impl ActorHandle {
         self.actor.do_send(Envelope { handle: self.clone(), work, visit });
     }
 
-    /// The worker is unlocked before the request moves on, also with an error, since what comes next
+    /// The kernel's state is unlocked before the request moves on, also with an error, since what comes next
     /// may be a user's code.
     fn serve(self: &Arc<Self>, mut state: MutexGuard<KernelState>, work: Task, visit: Visit) {
         let outcome = state.work(self, work, &visit);
@@ -262,7 +264,7 @@ impl KernelState {
                 region.settle();
             }
         }
-        self.launcher.plan(device, range, values)
+        self.launcher.check_limits(device, range, values)
     }
 }
 

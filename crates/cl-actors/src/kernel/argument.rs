@@ -1,11 +1,9 @@
 //! A declared argument, and its value for one message.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{NdRange, Program};
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::{ArrayType, Data, Element, Explain, Region};
@@ -51,56 +49,6 @@ impl Role {
     pub fn constant(value: &[u8]) -> Self {
         let bytes = ScalarBytes::from_slice(value);
         Self::Scalar(Box::new(move |_| bytes.clone()))
-    }
-}
-
-/// How an output gets a length that is on the device. The indices are those of arguments.
-#[derive(Clone, Copy)]
-pub(super) struct LengthRule {
-    pub output: usize,
-    /// With a `unit` in bytes, the count that the kernel writes. Otherwise the input whose length the
-    /// output follows.
-    pub source: usize,
-    pub unit: Option<usize>,
-}
-
-/// A declaration without its types.
-pub(super) struct Declared {
-    pub program: Program,
-    pub kernel: String,
-    pub stage: Arc<str>,
-    pub arguments: Vec<Argument>,
-    pub range: Option<Of<Result<NdRange>>>,
-    pub direct: bool,
-    pub length_rules: Vec<LengthRule>,
-}
-
-impl Declared {
-    pub fn new(program: Program, kernel: &str) -> Box<Self> {
-        Box::new(Self {
-            program,
-            kernel: kernel.to_owned(),
-            stage: kernel.into(),
-            arguments: Vec::new(),
-            range: None,
-            direct: false,
-            length_rules: Vec::new(),
-        })
-    }
-
-    pub fn add(&mut self, argument: Argument) {
-        self.arguments.push(argument);
-    }
-
-    /// The index of the latest argument that is a parameter. The signature check sees that it is an array.
-    pub fn last_array(&self) -> usize {
-        self.arguments.iter().rposition(Argument::is_parameter).unwrap_or(usize::MAX)
-    }
-
-    /// Where among the arguments one of the kernel's parameters stands.
-    pub fn index_of(&self, parameter: usize) -> usize {
-        let mut places = (0..self.arguments.len()).filter(|&at| self.arguments[at].is_parameter());
-        places.nth(parameter).unwrap_or(usize::MAX)
     }
 }
 

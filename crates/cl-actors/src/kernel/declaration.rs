@@ -3,14 +3,16 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::argument::{Argument, Declared, InitialContent, Of, Role, ScalarBytes};
+use super::argument::{Argument, InitialContent, Of, Role, ScalarBytes};
+use super::declared::Declared;
 use super::message::{AllUsed, Append, Assemble, Message, Remaining};
 use super::{NdRange, Program, actor};
 use crate::error::{Error, Result};
 use crate::memory::{ArrayType, Element, Erase, Memory, SharedMemRef, Status, Writable};
 use crate::pipeline::{Pipeline, pack, peek, unpack};
 
-/// A kernel on its way to being an actor that takes messages of type `M`.
+/// A builder that declares a kernel's arguments and range, and spawns it as an actor for messages of
+/// type `M`.
 ///
 /// Call one method for each of the kernel's parameters, in their order. Some take the message's
 /// next part (`Rest` holds those left), and some add a part to the reply (`Out` holds those so
@@ -159,8 +161,9 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
 
     /// At least `len` elements of global memory that are not cleared between launches. They hold
     /// zeros when [`generation`](Self::generation) is 1, and else what this actor's earlier launches
-    /// left. No two launches use them at once. They can start again at any launch, and do after one
-    /// that was cut short, so they suit tagged scratch and no lasting state.
+    /// left. No two launches use the memory at once. It may be reset to zeros before any launch, and
+    /// always is after an interrupted launch. Use it for scratch that is tagged with the generation,
+    /// and not for lasting state.
     pub fn persistent<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
         self.with::<T, _, _>(Role::Persistent(Self::of(len)), None)
     }

@@ -9,7 +9,7 @@ use crate::pipeline::Parcel;
 /// The message of a [`Program::dynamic_kernel`]. A wrong number or type of parts fails the request.
 #[derive(Debug)]
 pub struct Dynamic<C> {
-    /// What the declaration's closures go by.
+    /// The value that the declaration's closures read.
     pub context: C,
     /// A value for each [`next_part`](Declaration::next_part), of the type that it names.
     pub parts: Vec<Box<dyn Any + Send>>,

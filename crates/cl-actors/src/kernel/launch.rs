@@ -1,17 +1,17 @@
 //! One launch: its buffers, its arguments and its place in a lane.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
 use super::NdRange;
-use super::argument::{
-    Argument, ArgumentValue, InitialContent, LengthRule, Role, ScalarBytes, has_extent,
-};
+use super::argument::{Argument, ArgumentValue, Role, ScalarBytes, has_extent};
+use super::buffers::make_buffers;
+use super::length_rule::LengthRule;
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Slot, WantedLane};
 use crate::driver::{Grid, Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
-use crate::memory::{Checks, Data, Length, Region, upload_small};
+use crate::memory::{Checks, Data, Length, Region};
 use crate::pipeline::AtStage;
 
 const GENERATIONS: u32 = 1 << 30;
@@ -30,8 +30,8 @@ struct Begun {
     lane: usize,
     checks: Checks,
     statuses: SmallVec<[Slot; 1]>,
-    /// This is the launch's alone, so that no other uses it between the slices, and so that what a
-    /// failed or cancelled launch leaves in it is not used again.
+    /// The persistent memory, which the launch takes from the actor while it runs. No other launch
+    /// can then use it between slices, and it is discarded if this launch fails or is cancelled.
     persistent: Option<Persistent>,
     enqueued: usize,
 }
@@ -45,7 +45,7 @@ pub(super) struct Launched {
 /// An actor's persistent memory on one lane, by the argument's index.
 #[derive(Default)]
 struct Persistent {
-    regions: HashMap<usize, Region>,
+    regions: BTreeMap<usize, Region>,
     generation: u32,
 }
 
@@ -55,7 +55,7 @@ pub(super) struct Launcher {
     kernel: Kernel,
     parameters: Vec<KernelParameter>,
     /// Each lane has its own, so that one pipeline's launches do not wait for another's.
-    persistent: HashMap<usize, Persistent>,
+    persistent: BTreeMap<usize, Persistent>,
 }
 
 impl Launcher {
@@ -65,11 +65,11 @@ impl Launcher {
         arguments: Vec<Argument>,
         length_rules: Vec<LengthRule>,
     ) -> Self {
-        Self { arguments, length_rules, kernel, parameters, persistent: HashMap::new() }
+        Self { arguments, length_rules, kernel, parameters, persistent: BTreeMap::new() }
     }
 
     /// Checks the range and sizes against the device's limits, before anything is uploaded.
-    pub fn plan(
+    pub fn check_limits(
         &self,
         device: &Device,
         range: NdRange,
@@ -77,6 +77,7 @@ impl Launcher {
     ) -> Result<Launch> {
         let info = device.info();
         let grid = range.grid(&self.kernel, info)?;
+        self.length_rules.iter().try_for_each(|rule| rule.check(&self.arguments, &values))?;
         let mut local_memory = self.kernel.local_memory;
         let passed =
             self.arguments.iter().zip(&values).filter(|(argument, _)| argument.is_parameter());
@@ -131,7 +132,8 @@ impl Launcher {
             checks.add(slot, end, &at.stage, explain);
         }
         self.persistent.extend(persistent.map(|persistent| (end.lane, persistent)));
-        self.length_rules.iter().for_each(|rule| give_length(rule, &mut launch.values));
+        self.length_rules.iter().for_each(|rule| rule.apply(&mut launch.values));
+        checks.decide_length |= self.length_rules.iter().any(|rule| rule.unit.is_some());
         Ok(Launched { values: std::mem::take(&mut launch.values), checks, end })
     }
 
@@ -152,10 +154,10 @@ impl Launcher {
         let after = values.iter().filter_map(|value| value.region()?.block.writer()).next_back();
         let mut guard = device.lock_lane(at, WantedLane::After(after))?;
         checks.fetch_if_many(&mut guard)?;
-        self.make_buffers(&mut guard, values, range.is_empty())?;
+        let writes_host = make_buffers(&mut guard, &self.arguments, values, range)?;
         let statuses = (self.arguments.iter())
             .filter(|argument| matches!(argument.role, Role::Status(_)))
-            .map(|_| guard.status_slot())
+            .map(|_| guard.status_slot(writes_host))
             .collect::<Attempt<_>>()?;
         let persistent = self.take_persistent(&mut guard, values)?;
         let begun = Begun { lane: guard.lane, checks, statuses, persistent, enqueued: 0 };
@@ -205,7 +207,9 @@ impl Launcher {
                     unsafe { self.kernel.set_value(index, bytemuck::bytes_of(&extent))? }
                 }
                 (Role::Status(_), _) => {
-                    self.kernel.set_buffer(index, statuses.next().map(Slot::buffer))?;
+                    let slot = statuses.next();
+                    self.kernel.set_buffer(index, slot.map(Slot::buffer))?;
+                    writes.extend(slot.and_then(Slot::host_block).map(|block| &**block));
                 }
                 (_, ArgumentValue::Size(bytes)) => self.kernel.set_local(index, *bytes)?,
                 // SAFETY: the signature check has seen that this parameter is passed by value.
@@ -214,6 +218,9 @@ impl Launcher {
                 },
                 _ => unreachable!("every parameter has its value by now"),
             }
+        }
+        if writes.iter().any(|block| block.in_host().is_some()) {
+            guard.expect_wait();
         }
         while let Some((slice, work)) = range.launch(*grid, begun.enqueued) {
             guard.launch(work, &reads, &writes, |queue, event| {
@@ -237,53 +244,6 @@ impl Launcher {
         } else {
             error
         }
-    }
-
-    /// Uploads the small inputs, and allocates outputs and scratch. After a stop it goes on with
-    /// those that are left.
-    fn make_buffers(
-        &self,
-        guard: &mut LaneGuard,
-        values: &mut [ArgumentValue],
-        launches_nothing: bool,
-    ) -> Attempt<()> {
-        for (index, argument) in self.arguments.iter().enumerate() {
-            let region = match (&argument.role, &values[index]) {
-                (_, ArgumentValue::Array(Data::Host(vector))) => {
-                    upload_small(guard, vector.bytes())?
-                }
-                (_, ArgumentValue::Array(Data::Device(view)))
-                    if view.offset > 0 && !has_extent(&self.arguments, index) =>
-                {
-                    let alignment = guard.device.core().context.alignment;
-                    if view.bytes > 0 && view.offset.is_multiple_of(alignment) {
-                        // It becomes a sub-buffer, which the driver makes.
-                        guard.device.may_block()?;
-                        continue;
-                    }
-                    view.duplicate(guard)?
-                }
-                (&Role::New(_, start), &ArgumentValue::Size(bytes)) => {
-                    let offered = if let InitialContent::InputAt(input) = start {
-                        values[input].region()
-                    } else {
-                        None
-                    };
-                    let region =
-                        match offered.filter(|input| input.bytes == bytes && input.is_sole()) {
-                            Some(input) => Region { length: None, ..input.clone() },
-                            None => Region::new(guard.allocate(bytes)?, bytes),
-                        };
-                    if start == InitialContent::Zeros || launches_nothing {
-                        guard.zero(&region.block, bytes)?;
-                    }
-                    region
-                }
-                _ => continue,
-            };
-            values[index] = ArgumentValue::Array(Data::Device(region));
-        }
-        Ok(())
     }
 
     /// Gives the persistent arguments and the generation their values. A stop changes no value.
@@ -327,22 +287,5 @@ impl Launcher {
             }
         }
         Ok(Some(Persistent { regions, generation }))
-    }
-}
-
-fn give_length(&LengthRule { output, source, unit }: &LengthRule, values: &mut [ArgumentValue]) {
-    let (Some(source), Some(made)) = (values[source].region(), values[output].region()) else {
-        return;
-    };
-    let length = match (unit, &source.length) {
-        (Some(unit), _) => Some(Length::new(source.block.clone(), unit)),
-        (None, Some(length)) if source.bytes > 0 => {
-            let unit = length.unit as u128 * made.bytes as u128 / source.bytes as u128;
-            Some(length.with_unit(unit as usize))
-        }
-        _ => None,
-    };
-    if let ArgumentValue::Array(Data::Device(made)) = &mut values[output] {
-        made.length = length;
     }
 }

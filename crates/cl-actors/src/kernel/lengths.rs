@@ -1,6 +1,7 @@
 //! Declarations for kernels that take views at any offset, and lengths that are on the device.
 
-use super::argument::{InitialContent, LengthRule, Role};
+use super::argument::{InitialContent, Role};
+use super::length_rule::LengthRule;
 use super::{Declaration, Message};
 
 impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
@@ -17,9 +18,9 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
             .with::<[u64; 4], _, _>(Role::ExtentOf(input), None)
     }
 
-    /// Says that the output before this is in proportion to an input [`with_extent`](Self::with_extent).
-    /// If that input is shorter than its `max_len()`, the output is shorter by the same share.
-    /// `parameter` counts the kernel's parameters from 0.
+    /// Makes the previous output's length follow that of an input declared `with_extent`: output
+    /// length = declared length × input `len()` / input `max_len()`. `parameter` counts the kernel's
+    /// parameters from 0.
     pub fn as_long_as(mut self, parameter: usize) -> Self {
         let (output, input) = (self.declared.last_array(), self.declared.index_of(parameter));
         self.declared.length_rules.push(LengthRule { output, source: input, unit: None });

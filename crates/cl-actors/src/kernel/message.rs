@@ -70,7 +70,7 @@ pub trait Append<T> {
     type Longer;
 }
 
-/// All parts of a reply. A single part stands for itself.
+/// All parts of a reply. A reply of one part is that part, and not a tuple.
 pub trait Assemble {
     type Reply: Send + 'static;
 

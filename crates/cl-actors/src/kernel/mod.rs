@@ -2,9 +2,12 @@
 
 mod actor;
 mod argument;
+mod buffers;
 mod declaration;
+mod declared;
 mod dynamic;
 mod launch;
+mod length_rule;
 mod lengths;
 mod message;
 mod program;

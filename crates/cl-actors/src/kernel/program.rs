@@ -31,6 +31,7 @@ impl Device {
         let (device, source, options) =
             (self.clone(), Arc::<str>::from(source), Arc::<str>::from(options));
         off_thread(move || {
+            device.check_host_buffers();
             Ok(Program {
                 built: device.core().context.program(&source, &options)?,
                 device,

@@ -89,6 +89,11 @@ impl NdRange {
         Self { passes, ..self }
     }
 
+    /// The work-items of all passes.
+    pub(super) fn items(&self) -> usize {
+        self.global.all.iter().fold(self.passes, |items, &size| items.saturating_mul(size))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.global.all.contains(&0) || self.passes == 0
     }
@@ -122,7 +127,8 @@ impl NdRange {
             ));
         }
 
-        // There `get_global_id` and `get_global_size` would go wrong in silence.
+        // On NVIDIA, `get_global_id` and `get_global_size` would return wrong values for such a
+        // range, with no error.
         if device.compute_capability.is_some()
             && (0..3).any(|d| offset[d] + self.global.all[d] > i32::MAX as usize)
         {

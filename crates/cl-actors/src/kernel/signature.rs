@@ -1,6 +1,8 @@
 //! Compares a declaration with the kernel's real parameters.
 
-use super::argument::{Argument, Declared, InitialContent, LengthRule, Role, has_extent};
+use super::argument::{Argument, InitialContent, Role, has_extent};
+use super::declared::Declared;
+use super::length_rule::LengthRule;
 use crate::driver::{Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
 
@@ -145,7 +147,7 @@ fn is_image(name: &str) -> bool {
             .any(|image| name.starts_with(image) && name.ends_with("_t"))
 }
 
-/// One spelling for each layout.
+/// Normalises a type's name, so that types with the same layout compare equal.
 fn canonical(name: &str) -> String {
     let name = name.trim_start_matches("struct ").replace("unsigned ", "u");
     match name.strip_suffix('3') {

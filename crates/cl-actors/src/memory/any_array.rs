@@ -58,10 +58,15 @@ impl ArrayKind {
         matches!(self.form, Form::Host(_))
     }
 
+    /// Whether it is a [`MemRef`](crate::MemRef).
+    pub fn is_owned(self) -> bool {
+        self.form == Form::Owned
+    }
+
     /// A host vector of this kind with so many zero bytes. Blocks if that is pinned memory.
     pub fn zeros(self, device: &Device, bytes: usize) -> Result<AnyArray> {
         let Form::Host(vector) = self.form else {
-            return Err(Error::invalid("results are collected in host memory"));
+            return Err(Error::invalid("zeros can be made only for a kind of host vector"));
         };
         Ok(AnyArray { data: Data::Host(vector.zeros(device, bytes)?), form: self.form })
     }
@@ -86,24 +91,41 @@ impl AnyArray {
         }
     }
 
+    /// If the host has learnt a length that a kernel found, makes that the array's bound too.
+    pub fn tightened(mut self) -> Self {
+        if let Data::Device(region) = &mut self.data
+            && !region.is_unmeasured()
+        {
+            region.settle();
+        }
+        self
+    }
+
+    /// Whether the host knows its length.
+    pub fn is_measured(&self) -> bool {
+        self.data.region().is_none_or(|region| !region.is_unmeasured())
+    }
+
     /// Its bytes, if it is a host vector.
     pub fn on_host(&self) -> Option<&[u8]> {
         if let Data::Host(vector) = &self.data { Some(vector.bytes()) } else { None }
     }
 
-    /// The same to write to.
+    /// Its bytes for writing, if it is a host vector.
     pub fn on_host_mut(&mut self) -> Option<&mut [u8]> {
         if let Data::Host(vector) = &mut self.data { Some(vector.bytes_mut()) } else { None }
     }
 
-    /// The array as an `M`, if it is of that kind. Device memory can get any element type that
-    /// [`cast`](crate::MemRef::cast) allows. Otherwise it gives itself back.
-    pub fn into_typed<M: Memory>(self) -> Result<M, Self> {
-        match &self.data {
-            _ if self.form != M::FORM => Err(self),
-            Data::Device(region) if !region.holds_whole::<M::Element>() => Err(self),
-            _ => Ok(M::from_data(self.data)),
-        }
+    /// The array as an `M`, if it is of that kind. Device memory can become shared, and get any
+    /// element type that [`cast`](crate::MemRef::cast) allows. Otherwise it gives itself back.
+    pub fn into_typed<M: Memory>(mut self) -> Result<M, Self> {
+        let has_form = self.form == M::FORM || (self.form, M::FORM) == (Form::Owned, Form::Shared);
+        let fits = has_form
+            && match &mut self.data {
+                Data::Device(region) => region.fit_to::<M::Element>(),
+                Data::Host(_) => true,
+            };
+        if fits { Ok(M::from_data(self.data)) } else { Err(self) }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::pipeline::AtStage;
 use crate::trace::Activity;
 
-/// Between pieces other transfers can go, and a cancelled one ends.
+/// The size of a piece. Other transfers can run between pieces, and a cancelled transfer stops there.
 const PIECE: usize = 16 << 20;
 
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.

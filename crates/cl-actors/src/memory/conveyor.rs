@@ -10,8 +10,8 @@ use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
 
-/// Long enough that the gaps between chunks cost little, and short enough that the first upload and
-/// the last download, which overlap nothing, do too.
+/// The chunk size. It is large enough that the gaps between chunks cost little. It is small enough
+/// that the first upload and the last download, which overlap with nothing, are short.
 const CHUNK_BYTES: u64 = 32 << 20;
 
 type Wait = Box<dyn FnOnce() -> Result<Parcel> + Send>;
@@ -170,7 +170,8 @@ impl Conveyor<'_> {
                             written.then(self.device, visit, |visit, _| visit.answer(Ok(pack(()))));
                         }
                     });
-                    // The downloads have failed if nobody listens, and their error comes first below.
+                    // If the channel is closed, the download thread has failed; its error is returned
+                    // below.
                     sender.send((ready, region, target)).map_err(|_| Error::Deadline)
                 })
             });

@@ -42,8 +42,8 @@ pub trait Memory: Erase + Send + 'static {
     }
 }
 
-/// Takes an array's type away and gives it back. This could make an owner of shared memory, so it is
-/// private, which also seals [`Memory`].
+/// Erases and restores an array's type. Restoring could turn shared memory into an owned `MemRef`, so
+/// the trait is private, which also seals `Memory`.
 pub(crate) trait Erase: Sized {
     const FORM: Form;
 

@@ -14,6 +14,10 @@ pub(crate) trait HostVec: Any + Send {
     where
         Self: Sized;
 
+    fn element_bytes() -> usize
+    where
+        Self: Sized;
+
     fn bytes(&self) -> &[u8];
     fn bytes_mut(&mut self) -> &mut [u8];
 }
@@ -22,6 +26,10 @@ impl<T: Element> HostVec for Vec<T> {
     fn zeros(_: &Device, bytes: usize) -> Result<Self> {
         bytemuck::try_zeroed_vec(bytes / size_of::<T>())
             .map_err(|()| Error::OutOfHostMemory { bytes })
+    }
+
+    fn element_bytes() -> usize {
+        size_of::<T>()
     }
 
     fn bytes(&self) -> &[u8] {
@@ -51,6 +59,7 @@ type Zeros = fn(&Device, usize) -> Result<Box<dyn HostVec>>;
 pub(crate) struct HostType {
     id: fn() -> TypeId,
     zeros: Zeros,
+    element_bytes: fn() -> usize,
 }
 
 impl PartialEq for HostType {
@@ -61,7 +70,8 @@ impl PartialEq for HostType {
 
 impl HostType {
     pub const fn of<V: HostVec>() -> Self {
-        Self { id: TypeId::of::<V>, zeros: |device, bytes| Ok(Box::new(V::zeros(device, bytes)?)) }
+        let zeros: Zeros = |device, bytes| Ok(Box::new(V::zeros(device, bytes)?));
+        Self { id: TypeId::of::<V>, zeros, element_bytes: V::element_bytes }
     }
 
     pub fn id(self) -> TypeId {
@@ -69,6 +79,12 @@ impl HostType {
     }
 
     pub fn zeros(self, device: &Device, bytes: usize) -> Result<Box<dyn HostVec>> {
+        let size = (self.element_bytes)();
+        if !bytes.is_multiple_of(size) {
+            return Err(Error::invalid(format!(
+                "{bytes} bytes are no whole number of elements of {size} bytes"
+            )));
+        }
         (self.zeros)(device, bytes)
     }
 

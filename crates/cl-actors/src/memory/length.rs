@@ -3,9 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::device::{Attempt, Block, LaneGuard};
-use crate::trace::Activity;
-
-pub(crate) const COUNT_BYTES: usize = size_of::<u64>();
 
 /// A number that a kernel writes. Arrays of one length share it.
 #[derive(Debug)]
@@ -26,7 +23,7 @@ impl Length {
         Self { count: Arc::new(Count { block, known: OnceLock::new() }), unit }
     }
 
-    /// The same count of other units.
+    /// A length that shares this count, but has another unit size.
     pub fn with_unit(&self, unit: usize) -> Self {
         Self { count: self.count.clone(), unit }
     }
@@ -48,21 +45,11 @@ impl Length {
         known.get_or_init(|| block.read_now().map_or(0, u64::from_ne_bytes));
     }
 
-    /// Enqueues the read after which the host knows the count.
+    /// Has the host learn the count once the lane's commands so far have ended. The lane waits for its writer.
     pub fn fetch(&self, guard: &mut LaneGuard) -> Attempt<()> {
-        let (count, staging) = (self.count.clone(), guard.staging(COUNT_BYTES)?);
-        let to = staging.part(0..COUNT_BYTES);
-        // SAFETY: the closure below keeps the staging memory until the read has ended.
-        guard.submit(Activity::Download, &[&count.block], &[], |queue, event| unsafe {
-            queue.read(count.block.buffer(), 0, to, event)
-        })?;
-        guard.on_end(move |ended| {
-            if ended.is_ok() {
-                // SAFETY: the read has ended, and nothing else uses these bytes.
-                let bytes = unsafe { &*staging.part(0..COUNT_BYTES) };
-                let _ = count.known.set(bytemuck::pod_read_unaligned(bytes));
-            }
-        });
-        Ok(())
+        let (count, block) = (self.count.clone(), &self.count.block);
+        guard.fetch_bytes(block.buffer(), Some(block), move |bytes| {
+            let _ = count.known.set(u64::from_ne_bytes(bytes));
+        })
     }
 }

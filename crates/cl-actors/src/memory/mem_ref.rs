@@ -32,13 +32,13 @@ macro_rules! reading {
             ///
             /// A kernel can find an array's length, as a select does. That length stays on the device,
             /// and this call then blocks until the kernel has ended. After [`ready`](Self::ready) it
-            /// never blocks.
+            /// never blocks. If a kernel has failed, the length means nothing, and `ready` gives the error.
             pub fn len(&self) -> usize {
                 self.own_region().true_bytes() / size_of::<T>()
             }
 
-            /// The most elements that there can be, which the host always knows. It is
-            /// [`len`](Self::len), unless a kernel has found the length.
+            /// An upper bound on the number of elements, which never blocks. It equals `len`, except
+            /// for a select's result and the arrays made from it.
             pub fn max_len(&self) -> usize {
                 self.own_region().bytes / size_of::<T>()
             }
@@ -185,12 +185,13 @@ impl<T: Element> MemRef<T> {
     async fn overwrite(&mut self, start: usize, count: usize, values: Data) -> Result<()> {
         self.0.region = operations::measured(&self.0.region).await?;
         within(start, start.saturating_add(count), self.len())?;
-        // The array may hold failed values from here on, even if this future is dropped.
+        // The array inherits the source's statuses now, since the write may happen even if this
+        // future is dropped.
         let checks = values.region().map_or_else(Checks::default, |source| source.checks.clone());
         self.0.region.checks.inherit(&checks);
         operations::write(&mut self.0.region, start * size_of::<T>(), values).await?;
         if count == self.len() {
-            self.0.region.checks = checks;
+            self.0.region.checks.overwrite_with(checks);
         }
         Ok(())
     }
@@ -198,7 +199,7 @@ impl<T: Element> MemRef<T> {
     /// Sets every element to `value`. Dropping or leaking the future acts as in [`write`](Self::write).
     pub async fn fill(&mut self, value: T) -> Result<()> {
         operations::fill(&mut self.0.region, bytemuck::bytes_of(&value).to_vec()).await?;
-        self.0.region.checks = Checks::default();
+        self.0.region.checks.overwrite_with(Checks::default());
         Ok(())
     }
 
@@ -210,7 +211,7 @@ impl<T: Element> MemRef<T> {
     }
 
     /// The same bytes as another element type: `f32` as `[f32; 4]`, say. Gives itself back if its
-    /// size, or a view's offset, does not suit that type.
+    /// size, or a view's offset, does not suit that type. It can block as [`len`](Self::len) does.
     pub fn cast<U: Element>(self) -> Result<MemRef<U>, Self> {
         self.0.cast().map(MemRef).map_err(Self)
     }
@@ -239,12 +240,12 @@ impl<T: Element> SharedMemRef<T> {
     }
 
     /// See [`MemRef::cast`].
-    pub fn cast<U: Element>(self) -> Result<SharedMemRef<U>, Self> {
-        if self.region.holds_whole::<U>() { Ok(SharedMemRef::new(self.region)) } else { Err(self) }
+    pub fn cast<U: Element>(mut self) -> Result<SharedMemRef<U>, Self> {
+        if self.region.fit_to::<U>() { Ok(SharedMemRef::new(self.region)) } else { Err(self) }
     }
 
-    /// Takes back the right to write, if this is the only handle and begins where its memory does.
-    /// Otherwise gives itself back.
+    /// Converts back to a writable `MemRef` if this is the only handle and it is not a view at an
+    /// offset. Otherwise gives itself back.
     pub fn try_unshare(self) -> Result<MemRef<T>, Self> {
         if self.region.is_sole() { Ok(MemRef(self)) } else { Err(self) }
     }

@@ -30,7 +30,7 @@ pub(crate) use read_back::{ReadBack, measure};
 pub(crate) use region::Region;
 pub use status::Status;
 pub(crate) use status::{Checks, Explain};
-pub(crate) use upload::{upload_large, upload_small};
+pub(crate) use upload::{upload_large, upload_small, upload_to_host_buffer};
 
 /// A stage's transfers up to this size run on the device's thread, in its lane. Larger ones would
 /// hold the other actors up, so they run on threads and queues of their own.

@@ -11,7 +11,8 @@ use crate::pipeline::{Pending, Visit, pack};
 pub(super) fn ready(region: Region) -> Pending {
     region.device().clone().operation("ready", |device, visit| {
         let Region { block, length, checks, .. } = region;
-        // The only holder may go on to write through the raw handle.
+        // If the caller is the only holder, it may write through the raw handle next, so wait for the
+        // readers too.
         let only_holder = Arc::strong_count(&block) == 2;
         let after =
             if only_holder { block.users().collect() } else { Vec::from_iter(block.writer()) };
@@ -46,6 +47,7 @@ pub(super) async fn write(array: &mut Region, offset: usize, values: Data) -> Re
             let source = data.into_region();
             let (device, after) = (source.device().clone(), target.block.writer());
             enqueue_and_answer(&device, visit, after, move |guard| {
+                target.checks.fetch_if_many(guard)?;
                 Ok(source.copy_to(guard, &target, offset, source.bytes).map(pack)?)
             });
         });

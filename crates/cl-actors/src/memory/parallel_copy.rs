@@ -12,7 +12,7 @@ const MAX_THREADS: usize = 12;
 
 const PIECE: usize = 128 << 10;
 
-/// A helper is worth waking for so many pieces.
+/// One more thread is used for every this many pieces.
 const PIECES_PER_THREAD: usize = 2;
 
 const LONGEST_SPIN: Duration = Duration::from_micros(200);

@@ -37,6 +37,10 @@ impl<T: Element> HostVec for PinnedVec<T> {
         Ok(Self { memory, bytes, element: PhantomData })
     }
 
+    fn element_bytes() -> usize {
+        size_of::<T>()
+    }
+
     fn bytes(&self) -> &[u8] {
         // SAFETY: the memory is ours alone, and initialised.
         unsafe { &*self.memory.part(0..self.bytes) }

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::pipeline::{AtStage, Visit, spawn_blocking};
 use crate::trace::Activity;
 
-/// A region that the host wants as a vector. If the region is such a vector on loan and has no other
-/// holder, that vector is the answer.
+/// A region to read back as a vector. If the region wraps a host vector of that type and has no other
+/// holder, that vector is returned with no copy.
 type WantedRegion = (Region, HostType);
 
 /// What a request waits for, all at once.
@@ -24,7 +24,7 @@ pub(crate) struct ReadBack {
 
 type WithVectors = Box<dyn FnOnce(Visit, Vec<Box<dyn HostVec>>) + Send>;
 
-/// Goes on once the host knows these lengths.
+/// Continues the request once these lengths have been read from the device.
 pub(crate) fn measure(
     device: &Device,
     visit: Visit,
@@ -44,7 +44,8 @@ impl ReadBack {
         self.wanted.push((region, vector));
     }
 
-    /// Waits, and goes on with the wanted vectors if no check has failed.
+    /// Waits for the device, and then continues the request with the vectors, unless a kernel's
+    /// status reports a failure.
     pub fn then(
         self,
         device: &Device,
@@ -54,8 +55,16 @@ impl ReadBack {
         self.start(device, visit, Box::new(then));
     }
 
+    /// The wanted regions that need a transfer.
+    fn on_device(&self) -> impl Iterator<Item = &Region> {
+        self.wanted
+            .iter()
+            .map(|(region, _)| region)
+            .filter(|region| region.block.in_host().is_none())
+    }
+
     fn start(self, device: &Device, visit: Visit, then: WithVectors) {
-        let total: usize = self.wanted.iter().map(|(region, _)| region.bytes).sum();
+        let total: usize = self.on_device().map(|region| region.bytes).sum();
         let staged = if total <= SMALL_TRANSFER { total } else { 0 };
         let (guard, staging) = match self.enqueue(device, &visit, staged) {
             Ok(enqueued) => enqueued,
@@ -105,7 +114,7 @@ impl ReadBack {
         checks.fetch(&mut guard, staged == 0)?;
         let Some(staging) = staging else { return Ok((guard, None)) };
         let mut offset = 0;
-        for region in regions().filter(|region| region.bytes > 0) {
+        for region in self.on_device().filter(|region| region.bytes > 0) {
             let to = staging.part(offset..offset + region.bytes);
             offset += region.bytes;
             if offset == staged {
@@ -130,7 +139,8 @@ fn collect(
     let mut offset = 0;
     let fetch = |(mut region, vector): WantedRegion| {
         let start = offset;
-        offset += region.bytes;
+        let in_host = region.block.in_host();
+        offset += if in_host.is_some() { 0 } else { region.bytes };
         region.settle();
         if staging.is_none()
             && region.bytes == region.block.capacity
@@ -145,9 +155,13 @@ fn collect(
             count(&region.device().core().counters.downloads);
         }
         vector.filled(region.device(), &at.request, region.bytes, |to| {
-            let Some(staging) = &staging else { return bulk::download(at, &region, to) };
-            // SAFETY: the reads have ended, and nothing else uses the staging memory.
-            to.copy_from_slice(unsafe { &*staging.part(start..start + region.bytes) });
+            let (memory, start) = match (in_host, &staging) {
+                (Some(memory), _) => (memory, region.offset),
+                (None, Some(staging)) => (staging.part(0..start + region.bytes), start),
+                (None, None) => return bulk::download(at, &region, to),
+            };
+            // SAFETY: the memory's writers have ended, and it has no others while this request holds it.
+            to.copy_from_slice(&unsafe { &*memory }[start..][..region.bytes]);
             Ok(())
         })
     };

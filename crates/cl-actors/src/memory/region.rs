@@ -28,7 +28,7 @@ impl Region {
         &self.block.device
     }
 
-    /// Whether its holder may write it: nobody else can see the block, and it begins where that does.
+    /// Whether the region may be written: it is the block's only reference, and its offset is 0.
     pub fn is_sole(&self) -> bool {
         Arc::strong_count(&self.block) == 1 && self.offset == 0
     }
@@ -53,16 +53,16 @@ impl Region {
         (self.bytes, self.length) = (self.true_bytes(), None);
     }
 
-    /// Whether it is a whole number of `T`s, each where a kernel can load it. Blocks only if that
-    /// depends on a count that is still on the device.
-    pub fn holds_whole<T>(&self) -> bool {
+    /// Whether the region is a whole number of `T`s, each where a kernel can load it. If its bound or
+    /// the unit of its length is not, this blocks for the length and makes that the region's size.
+    pub fn fit_to<T>(&mut self) -> bool {
         let size = size_of::<T>();
-        let is_whole_anyway =
-            self.length.as_ref().is_none_or(|length| length.unit.is_multiple_of(size));
+        let unit = self.length.as_ref().map_or(size, |length| length.unit);
+        if !(unit.is_multiple_of(size) && self.bytes.is_multiple_of(size)) {
+            self.settle();
+        }
         // OpenCL aligns a type to at most the largest power of two in its size.
-        self.offset.is_multiple_of(1 << size.trailing_zeros())
-            && (is_whole_anyway && self.bytes.is_multiple_of(size)
-                || self.true_bytes().is_multiple_of(size))
+        self.offset.is_multiple_of(1 << size.trailing_zeros()) && self.bytes.is_multiple_of(size)
     }
 
     pub fn must_be_on(&self, device: &Device) -> Result<()> {

@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use crate::device::{Attempt, LaneGuard, Point, STATUS_BYTES, Slot};
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::fresh_id;
-use crate::trace::Activity;
 
 /// The four words behind a kernel's `global uint* status` argument. They start as zeros. The
 /// request fails if the first is not zero afterwards; the others are free for details.
@@ -17,8 +16,8 @@ pub type Status = [u32; 4];
 
 pub(crate) type Explain = Arc<dyn Fn(Status) -> Error + Send + Sync>;
 
-/// Data that has passed this many launches unread gets their statuses fetched in the background.
-/// That bounds what a long loop on the device holds.
+/// Once an array carries this many unread statuses, they are read in the background. That limits the
+/// memory that a long loop on the device holds.
 const MOST_UNREAD: usize = 64;
 
 enum State {
@@ -48,37 +47,47 @@ impl Check {
 
 /// The statuses that some data depends on, oldest first.
 #[derive(Clone, Default)]
-pub(crate) struct Checks(SmallVec<[Arc<Check>; 2]>);
+pub(crate) struct Checks {
+    all: SmallVec<[Arc<Check>; 2]>,
+    /// Whether the array's length depends on them too, and not only its content.
+    pub decide_length: bool,
+}
 
 impl Checks {
     pub fn add(&mut self, slot: Slot, written: Point, stage: &Arc<str>, explain: &Explain) {
         let (stage, explain, state) =
             (stage.clone(), explain.clone(), Mutex::new(State::Unread(slot)));
-        self.0.push(Arc::new(Check { order: fresh_id(), stage, explain, written, state }));
+        self.all.push(Arc::new(Check { order: fresh_id(), stage, explain, written, state }));
     }
 
     /// Takes on `other`'s statuses, and forgets those that are known to be good.
     pub fn inherit(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().cloned());
-        self.0.retain(|check| !matches!(*check.state.lock(), State::Known(Ok(()))));
-        self.0.sort_by_key(|check| check.order);
-        self.0.dedup_by_key(|check| check.order);
+        self.all.extend(other.all.iter().cloned());
+        self.all.retain(|check| !matches!(*check.state.lock(), State::Known(Ok(()))));
+        self.all.sort_by_key(|check| check.order);
+        self.all.dedup_by_key(|check| check.order);
+        self.decide_length = (self.decide_length || other.decide_length) && !self.all.is_empty();
+    }
+
+    /// For an array whose whole content is replaced by one with the `new` statuses. Its length stays.
+    pub fn overwrite_with(&mut self, new: Self) {
+        if self.decide_length { self.inherit(&new) } else { *self = new }
     }
 
     /// The oldest failure that is known so far.
     pub fn outcome(&self) -> Result<()> {
-        self.0.iter().try_for_each(|check| match &*check.state.lock() {
+        self.all.iter().try_for_each(|check| match &*check.state.lock() {
             State::Known(outcome) => outcome.clone(),
             _ => Ok(()),
         })
     }
 
     pub fn fetch_if_many(&self, guard: &mut LaneGuard) -> Attempt<()> {
-        if self.0.len() >= MOST_UNREAD {
+        if self.all.len() >= MOST_UNREAD {
             let unread =
-                self.0.iter().filter(|check| matches!(*check.state.lock(), State::Unread(_)));
-            let unread = Self(unread.cloned().collect());
-            if unread.0.len() >= MOST_UNREAD {
+                self.all.iter().filter(|check| matches!(*check.state.lock(), State::Unread(_)));
+            let unread = Self { all: unread.cloned().collect(), decide_length: false };
+            if unread.all.len() >= MOST_UNREAD {
                 unread.fetch(guard, false)?;
             }
         }
@@ -88,36 +97,21 @@ impl Checks {
     /// Enqueues the reads after which, if the device has not failed, [`outcome`](Self::outcome) is
     /// final. `last` says that the host will wait for them.
     pub fn fetch(&self, guard: &mut LaneGuard, last: bool) -> Attempt<()> {
-        let mut staging = None;
-        for (index, check) in self.0.iter().enumerate() {
+        for (index, check) in self.all.iter().enumerate() {
             let slot = match &*check.state.lock() {
                 State::Unread(slot) | State::Fetching(slot) => slot.clone(),
                 State::Known(_) => continue,
             };
-            let staging = match &staging {
-                Some(staging) => Arc::clone(staging),
-                None => {
-                    staging.insert(Arc::new(guard.staging(self.0.len() * STATUS_BYTES)?)).clone()
-                }
-            };
-            let bytes = index * STATUS_BYTES..(index + 1) * STATUS_BYTES;
             guard.wait_for(check.written)?;
-            if last && index + 1 == self.0.len() {
+            if last && index + 1 == self.all.len() && slot.host_block().is_none() {
                 guard.expect_wait();
             }
-            // SAFETY: the closure below keeps the staging memory until the read has ended.
-            guard.submit(Activity::Download, &[], &[], |queue, event| unsafe {
-                queue.read(slot.buffer(), 0, staging.part(bytes.clone()), event)
+            let (learner, kept) = (check.clone(), slot.clone());
+            guard.fetch_bytes::<STATUS_BYTES>(slot.buffer(), slot.host_block(), move |bytes| {
+                learner.learn(bytemuck::cast(bytes));
+                drop(kept);
             })?;
-            *check.state.lock() = State::Fetching(slot.clone());
-            let check = check.clone();
-            guard.on_end(move |ended| {
-                if ended.is_ok() {
-                    // SAFETY: the read has ended, and nothing else uses these bytes.
-                    check.learn(bytemuck::pod_read_unaligned(unsafe { &*staging.part(bytes) }));
-                }
-                drop(slot);
-            });
+            *check.state.lock() = State::Fetching(slot);
         }
         Ok(())
     }
@@ -125,6 +119,6 @@ impl Checks {
 
 impl fmt::Debug for Checks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|check| &check.stage)).finish()
+        f.debug_list().entries(self.all.iter().map(|check| &check.stage)).finish()
     }
 }

@@ -6,8 +6,8 @@ use super::{
     ArrayType, Data, Element, Erase, Form, HostType, HostVec, MemRef, Memory, Region,
     SMALL_TRANSFER, SharedMemRef,
 };
-use super::{ReadBack, parallel_copy, upload_large, upload_small};
-use crate::device::{Attempt, Device, LaneGuard, Point, WantedLane};
+use super::{ReadBack, parallel_copy, upload_large, upload_small, upload_to_host_buffer};
+use crate::device::{Attempt, Device, HOST_BUFFER_BYTES, LaneGuard, Point, WantedLane};
 use crate::error::Result;
 use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
 
@@ -53,7 +53,8 @@ impl Device {
 
     /// A [`transfer`](Self::transfer) to this device that copies nothing where the device shares the
     /// host's memory: a large vector then becomes the device's array as it lies, and a later transfer
-    /// of that array to the host gives the vector back.
+    /// of that array to the host gives the vector back. With [`HostBuffers`](crate::HostBuffers), a short
+    /// vector stays in host memory, and so does what short launches make from it.
     ///
     /// # Safety
     /// Such an array is aligned to 16 bytes only. No kernel that gets it may assume more.
@@ -101,7 +102,7 @@ impl Device {
     }
 }
 
-/// Answers with what `work` makes at a lane.
+/// Runs `work` with a lane locked, and answers the request with its result.
 pub(super) fn enqueue_and_answer(
     device: &Device,
     visit: Visit,
@@ -111,7 +112,8 @@ pub(super) fn enqueue_and_answer(
     enqueue(device, visit, after, work, |visit, value| visit.answer(Ok(value)));
 }
 
-/// Tries `work` at a lane until it gets through or fails, and goes on with what it makes.
+/// Runs `work` with a lane locked, retrying after each `Stop`, and continues the request with its
+/// result.
 fn enqueue<U>(
     device: &Device,
     visit: Visit,
@@ -122,7 +124,8 @@ fn enqueue<U>(
     let guard = device.lock_lane(&visit, WantedLane::After(after));
     match guard.and_then(|mut guard| work(&mut guard)) {
         Ok(made) => {
-            // The work may hold an array that the next stage wants to have alone.
+            // Drop `work` first: it may hold a reference to an array that the next stage wants to
+            // overwrite.
             drop(work);
             then(visit, made);
         }
@@ -149,7 +152,8 @@ fn download(
     read_back.then(&device, visit, |visit, mut vectors| then(visit, Data::Host(vectors.remove(0))));
 }
 
-/// Goes on with `data` as shared memory on `device`, which is a large vector's own if it can be.
+/// Continues with `data` as shared memory on `device`. Where possible, the device uses a large host
+/// vector's memory with no copy.
 pub(super) fn lend_or_convert(
     device: &Device,
     visit: Visit,
@@ -163,6 +167,14 @@ pub(super) fn lend_or_convert(
                 && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
         {
             visit.proceed(lend(device, vector).map(Data::Device), then);
+        }
+        Data::Host(vector)
+            if device.has_host_buffers() && vector.bytes().len() <= HOST_BUFFER_BYTES =>
+        {
+            let upload = move |guard: &mut LaneGuard| {
+                upload_to_host_buffer(guard, vector.bytes(), true).map(Data::Device)
+            };
+            enqueue(device, visit, None, upload, then);
         }
         data => convert(device, visit, data, Form::Shared, then),
     }

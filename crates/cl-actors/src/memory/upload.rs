@@ -22,7 +22,25 @@ pub(crate) fn upload_small(guard: &mut LaneGuard, from: &[u8]) -> Attempt<Region
     Ok(Region::new(block, from.len()))
 }
 
-/// Uploads on a host thread, and goes on there. The vectors stay with the request, for its answer.
+/// The same into a host buffer, with no command, if there is one to spare.
+pub(crate) fn upload_to_host_buffer(
+    guard: &mut LaneGuard,
+    from: &[u8],
+    leads_to_host: bool,
+) -> Attempt<Region> {
+    let Some(mut block) = guard.device.host_block(from.len(), |to| to.copy_from_slice(from))?
+    else {
+        return upload_small(guard, from);
+    };
+    block.leads_to_host = leads_to_host;
+    if !from.is_empty() {
+        count(&guard.device.core().counters.uploads);
+    }
+    Ok(Region::new(block, from.len()))
+}
+
+/// Uploads on a host thread, and continues the request on that thread. The request keeps the vectors,
+/// so that its answer can reuse their memory.
 pub(crate) fn upload_large(
     device: &Device,
     visit: Visit,

@@ -60,7 +60,8 @@ impl Admission {
 
     fn units_for(&self, bytes: usize) -> u32 {
         match bytes / UNIT {
-            // Less than a unit takes none while there is room, which keeps short requests out of each other's way.
+            // An input smaller than one unit takes no byte permits while some are free, so short
+            // requests do not contend for the semaphore.
             0 => u32::from(bytes > 0 && self.units.available_permits() == 0),
             units => units.min(self.all_units) as u32,
         }

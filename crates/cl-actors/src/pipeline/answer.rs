@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use tokio::sync::oneshot;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 
 use super::Parcel;
 use super::request::{Next, RequestState};
@@ -19,21 +19,24 @@ use crate::error::{Error, Result};
 /// The longest that polling keeps the caller's executor from its other tasks.
 const SLICE: Duration = Duration::from_micros(100);
 
-/// Those tasks may be about to send as well. One request in so many lets them run first, to find out.
+/// Polling would keep the executor's other tasks from sending their requests. So once in this many
+/// requests the caller yields first, to see whether they do.
 const YIELD_EVERY: u32 = 64;
 
 /// How a pipeline's callers have behaved lately.
 #[derive(Debug, Default)]
 pub(crate) struct Callers {
     waiting: AtomicUsize,
-    /// How many requests in a row were alone and quick.
+    /// How many consecutive requests had no concurrent request and were answered quickly.
     streak: AtomicU32,
 }
 
 pub(super) struct Answer {
     receiver: oneshot::Receiver<Result<Parcel>>,
     callers: Arc<Callers>,
-    quick_until: Instant,
+    patience: Duration,
+    /// Set when the caller first finds no answer.
+    quick_until: Option<Instant>,
     was_alone: bool,
     polls: bool,
     yields_first: bool,
@@ -44,7 +47,8 @@ impl Answer {
     pub fn to(request: RequestState, poll: Duration, callers: &Arc<Callers>) -> (Next, Self) {
         let (sender, receiver) = oneshot::channel();
         let next = Next::new(Arc::new(request), |result, request| {
-            // Whoever has the answer finds the permit free.
+            // Release the permit before sending the answer, so that the caller's next request is
+            // admitted at once.
             drop(request);
             let _ = sender.send(result);
         });
@@ -56,7 +60,8 @@ impl Answer {
             Self {
                 receiver,
                 callers: callers.clone(),
-                quick_until: Instant::now() + poll,
+                patience: poll,
+                quick_until: None,
                 was_alone,
                 polls,
                 yields_first,
@@ -69,11 +74,17 @@ impl Future for Answer {
     type Output = Result<Parcel>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Parcel>> {
-        let slice_end = Instant::now()
-            + if std::mem::take(&mut self.yields_first) { Duration::ZERO } else { SLICE };
+        match self.receiver.try_recv() {
+            Err(TryRecvError::Empty) => {}
+            ended => return Poll::Ready(ended.unwrap_or_else(|_| Err(Error::unanswered()))),
+        }
+        let (start, patience) = (Instant::now(), self.patience);
+        let quick_until = *self.quick_until.get_or_insert(start + patience);
+        let slice_end =
+            start + if std::mem::take(&mut self.yields_first) { Duration::ZERO } else { SLICE };
         while self.polls && self.receiver.is_empty() && self.callers.waiting.load(Relaxed) == 1 {
             let now = Instant::now();
-            if now >= self.quick_until {
+            if now >= quick_until {
                 break;
             } else if now >= slice_end {
                 context.waker().wake_by_ref();
@@ -90,7 +101,7 @@ impl Future for Answer {
 impl Drop for Answer {
     fn drop(&mut self) {
         let alone = self.callers.waiting.fetch_sub(1, Relaxed) == 1 && self.was_alone;
-        if alone && Instant::now() < self.quick_until {
+        if alone && self.quick_until.is_none_or(|until| Instant::now() < until) {
             self.callers.streak.fetch_add(1, Relaxed);
         } else {
             self.callers.streak.store(0, Relaxed);

@@ -1,4 +1,4 @@
-//! Requests that wait for a busy stage go on together.
+//! Batches the requests that wait for a busy stage.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,7 +16,8 @@ use crate::error::{Error, Result};
 const MAX_REQUESTS: usize = 1 << (SIZE_CLASSES - 1);
 const MAX_BYTES: usize = 4 << 20;
 
-/// Waking a caller takes longer than its share of a batch, so several threads answer so many each.
+/// Waking a caller costs more than computing its part of a batch, so the answers are split among
+/// threads, this many for each.
 const ANSWERS_PER_TASK: usize = 64;
 
 /// Requests, with the host memory that each holds.
@@ -28,7 +29,7 @@ type Scatter = fn(Parcel) -> Vec<Result<Parcel>>;
 struct Batcher {
     alone: Stage,
     together: Stage,
-    /// Make the input of `together`, and take its answer apart.
+    /// The functions that join requests into the input of `together`, and split its answer.
     gather: Gather,
     scatter: Scatter,
     name: Arc<str>,
@@ -65,7 +66,7 @@ fn batched(name: &str, [alone, together]: [&Stage; 2], gather: Gather, scatter: 
     alone.wrapped(name, setting, move |input, next| batcher.clone().arrive(input, next))
 }
 
-/// Sends the next batch off when dropped, whatever became of the work before it.
+/// Starts the next batch when dropped, even if the previous one failed or panicked.
 struct InFlight(Arc<Batcher>);
 
 impl Drop for InFlight {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, guarded};
 type Condition = Arc<dyn Fn(&dyn Any) -> bool + Send + Sync>;
 
 impl Stage {
-    /// A stage with this one's input, which `run` serves.
+    /// Makes a stage that takes the same input as this one and is implemented by `run`.
     pub(super) fn wrapped(
         &self,
         name: &str,
@@ -20,17 +20,6 @@ impl Stage {
         run: impl Fn(Parcel, Next) + Send + Sync + 'static,
     ) -> Self {
         Self::new(name.into(), Arc::new(run), self.weigh(), setting)
-    }
-
-    pub(super) fn then(&self, second: &Self) -> Self {
-        let names = [second.name(), self.name()];
-        let name = names.join(if names.contains(&"") { "" } else { " * " });
-        let setting = self.setting().with(second.setting());
-        let (first, second) = (self.clone(), second.clone());
-        self.wrapped(&name, setting, move |input, next| {
-            let second = second.clone();
-            first.run(input, next.after(move |middle, next| second.run(middle, next)));
-        })
     }
 
     pub(super) fn when(&self, condition: Condition, other: &Self) -> Self {

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use tracing::Instrument;
 
 use super::threads::{INSIDE_STAGE, spawn, spawn_blocking};
-use super::{Next, Parcel, Pipeline, Setting, Stage, pack, unpack};
+use super::{Parcel, Pipeline, Setting, Stage, pack, unpack};
 use crate::error::{Error, Result, guarded};
 
 type Function = Arc<dyn Fn(Parcel) -> Result<Parcel> + Send + Sync>;
@@ -54,9 +54,9 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// An [`inline`](Self::inline) function that only rearranges a message. It has no name, and does not
     /// show in traces.
     pub fn rearrange(function: impl Fn(In) -> Out + Send + Sync + 'static) -> Self {
-        let run =
-            move |input, next: Next| next.answer(guarded(|| Ok(pack(function(unpack(input))))));
-        Self::new(Stage::new("".into(), Arc::new(run), Arc::new(|_| 0), Setting::default()))
+        Self::new(Stage::rearranging(Arc::new(move |input| {
+            guarded(|| Ok(pack(function(unpack(input)))))
+        })))
     }
 
     /// An actix actor of your own as a stage, by its recipient for the message `In`.

@@ -1,4 +1,5 @@
-//! Values that must outlast the device's work, which a cancelled request leaves behind.
+//! Keeps a caller's value alive until the device has finished a request's work, even if the request
+//! is cancelled.
 
 use std::any::Any;
 use std::sync::Arc;

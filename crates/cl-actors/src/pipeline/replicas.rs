@@ -81,7 +81,7 @@ impl Replicas {
         (index, open.len() > 1)
     }
 
-    /// `outdone` are the replicas that failed a request which this one has served.
+    /// `outdone` lists the replicas that failed this request before another replica served it.
     fn release(&self, index: usize, load: usize, outdone: &[(usize, ErrorKind)]) {
         let mut loads = self.loads.lock();
         let Some(total) = &mut loads[index] else { return };

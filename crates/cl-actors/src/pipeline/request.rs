@@ -19,7 +19,7 @@ use super::threads::spawn_blocking;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
 
-/// What a request and its caller tell each other.
+/// The state that a request shares with its caller, such as the cancellation flag.
 #[derive(Debug)]
 pub(super) struct Progress {
     abandoned: AtomicBool,
@@ -98,7 +98,8 @@ impl RequestState {
         self.spares.lock().push(vector);
     }
 
-    /// A spare vector that suits. Its pages are mapped, which a new one's are not.
+    /// Takes a matching vector that the request has finished uploading. Reusing it avoids the page
+    /// faults of a new one.
     pub fn take_spare<V: 'static>(&self, suits: impl Fn(&V) -> bool) -> Option<V> {
         let mut spares = self.spares.lock();
         let index = spares.iter().position(|spare| spare.downcast_ref().is_some_and(&suits))?;
@@ -131,7 +132,7 @@ impl Drop for RequestState {
 
 type Then = Box<dyn FnOnce(Result<Parcel>, Arc<RequestState>) + Send>;
 
-/// The rest of a request's way.
+/// The continuation: the stages that a request has still to pass.
 pub(crate) struct Next {
     request: Arc<RequestState>,
     then: Then,
@@ -171,7 +172,7 @@ impl Next {
         })
     }
 
-    /// Arrives at a named stage. A request that nobody waits for ends here.
+    /// Enters a named stage, or ends the request if it has been cancelled.
     pub fn visit(self, stage: &Arc<str>) -> Option<Visit> {
         let Self { request, then } = self;
         if let Err(error) = request.still_wanted() {
@@ -185,7 +186,7 @@ impl Next {
     }
 }
 
-/// A request at a stage.
+/// The request's state together with the name of its current stage.
 #[derive(Clone, Debug)]
 pub(crate) struct AtStage {
     pub request: Arc<RequestState>,

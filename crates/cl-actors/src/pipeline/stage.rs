@@ -1,4 +1,4 @@
-//! A pipeline without its types, and a request's way in.
+//! A type-erased pipeline, and the admission and start of a request.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -19,6 +19,37 @@ use crate::error::{Error, Result, guarded};
 /// A step that hands its result to the [`Next`], now or later, and never blocks.
 type Run = Arc<dyn Fn(Parcel, Next) + Send + Sync>;
 
+/// A quick function from one message to the next.
+pub(super) type Rearrange = Arc<dyn Fn(Parcel) -> Result<Parcel> + Send + Sync>;
+
+/// A stage is a flat list of these, so a composition of many costs no more than its parts.
+#[derive(Clone)]
+enum Step {
+    Run(Run),
+    Rearrange(Rearrange),
+}
+
+/// Takes a message through the steps from `first` on.
+fn run_steps(steps: &Arc<[Step]>, first: usize, mut message: Parcel, next: Next) {
+    for (index, step) in steps.iter().enumerate().skip(first) {
+        match step {
+            Step::Rearrange(function) => match function(message) {
+                Ok(result) => message = result,
+                Err(error) => return next.answer(Err(error)),
+            },
+            Step::Run(run) if index + 1 == steps.len() => return run(message, next),
+            Step::Run(run) => {
+                let steps = steps.clone();
+                return run(
+                    message,
+                    next.after(move |result, next| run_steps(&steps, index + 1, result, next)),
+                );
+            }
+        }
+    }
+    next.answer(Ok(message));
+}
+
 /// The host memory that an input holds.
 pub(crate) type Weigh = Arc<dyn Fn(&dyn Any) -> usize + Send + Sync>;
 
@@ -27,7 +58,7 @@ pub(crate) struct Stage(Arc<StageInner>);
 
 struct StageInner {
     name: Arc<str>,
-    run: Run,
+    steps: Arc<[Step]>,
     weigh: Weigh,
     setting: Setting,
     admission: Admission,
@@ -41,10 +72,30 @@ pub(super) struct Admitted(Permit, Tokens);
 
 impl Stage {
     pub fn new(name: Arc<str>, run: Run, weigh: Weigh, setting: Setting) -> Self {
+        Self::of_steps(name, [Step::Run(run)].into(), weigh, setting)
+    }
+
+    pub(super) fn rearranging(function: Rearrange) -> Self {
+        Self::of_steps(
+            "".into(),
+            [Step::Rearrange(function)].into(),
+            Arc::new(|_| 0),
+            Setting::default(),
+        )
+    }
+
+    pub(super) fn then(&self, second: &Self) -> Self {
+        let names = [second.name(), self.name()];
+        let name = names.join(if names.contains(&"") { "" } else { " * " });
+        let steps = self.0.steps.iter().chain(&*second.0.steps).cloned().collect();
+        Self::of_steps(name.into(), steps, self.weigh(), self.setting().with(second.setting()))
+    }
+
+    fn of_steps(name: Arc<str>, steps: Arc<[Step]>, weigh: Weigh, setting: Setting) -> Self {
         let admission = Admission::new(setting.limits());
         Self(Arc::new(StageInner {
             name,
-            run,
+            steps,
             weigh,
             setting,
             admission,
@@ -53,7 +104,8 @@ impl Stage {
         }))
     }
 
-    /// A stage that shows under its name in errors and traces, and whose inputs weigh nothing.
+    /// A stage that appears under its name in errors and traces, and whose inputs count as 0 bytes
+    /// for admission.
     pub fn visited(
         name: &str,
         setting: Setting,
@@ -81,14 +133,14 @@ impl Stage {
     }
 
     pub(super) fn with_limits(&self, limits: Limits) -> Self {
-        let StageInner { name, run, weigh, setting, .. } = &*self.0;
+        let StageInner { name, steps, weigh, setting, .. } = &*self.0;
         let setting = Setting { limits: Some(limits), ..setting.clone() };
-        Self::new(name.clone(), run.clone(), weigh.clone(), setting)
+        Self::of_steps(name.clone(), steps.clone(), weigh.clone(), setting)
     }
 
     pub fn weighed(&self, weigh: Weigh) -> Self {
-        let StageInner { name, run, setting, .. } = &*self.0;
-        Self::new(name.clone(), run.clone(), weigh, setting.clone())
+        let StageInner { name, steps, setting, .. } = &*self.0;
+        Self::of_steps(name.clone(), steps.clone(), weigh, setting.clone())
     }
 
     pub(super) fn weight_of(&self, input: &dyn Any) -> Result<usize> {
@@ -97,7 +149,7 @@ impl Stage {
 
     /// Hands a request that is already admitted to the first step.
     pub fn run(&self, input: Parcel, next: Next) {
-        (self.0.run)(input, next);
+        run_steps(&self.0.steps, 0, input, next);
     }
 
     pub(super) fn send(&self, input: Parcel) -> Pending {
@@ -110,7 +162,8 @@ impl Stage {
                 if nested || permit.is_some() {
                     return this.start(input, progress, permit, tokens).await;
                 }
-                // A reply that is not being polled must not sit on a permit, so a task waits instead.
+                // A spawned task waits for the permit, so that a reply which is not being polled
+                // cannot hold one.
                 let (sender, receiver) = oneshot::channel();
                 let enter = async move {
                     let permit = this.0.admission.enter(bytes).await;
@@ -135,7 +188,8 @@ impl Stage {
             .already_started()
     }
 
-    /// Makes a request known to every system that a shutdown must drain, and weighs it.
+    /// Registers a request with each compute system that it uses, so that a shutdown waits for it,
+    /// and measures its input's bytes.
     fn register(&self, input: &dyn Any, nested: bool) -> Result<(Tokens, usize)> {
         let systems = &self.0.setting.systems;
         let tokens = systems.iter().map(|system| system.requests.token()).collect();

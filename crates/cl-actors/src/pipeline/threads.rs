@@ -70,7 +70,8 @@ pub(crate) async fn off_thread<T: Send + 'static>(
 }
 
 tokio::task_local! {
-    /// Set while a user's stage runs. Its own calls skip admission: its request is already in.
+    /// Set while a user's stage runs. Calls made from that stage skip admission, since the outer
+    /// request is already admitted.
     pub(super) static INSIDE_STAGE: ();
 }
 

@@ -1,0 +1,123 @@
+//! Gives a launch's arrays their buffers, on the device or in host memory.
+
+use super::NdRange;
+use super::argument::{Argument, ArgumentValue, InitialContent, Role, has_extent};
+use crate::device::{Attempt, LaneGuard};
+use crate::memory::{Data, Form, Region, upload_small, upload_to_host_buffer};
+
+/// A launch uses host buffers only if it could not read more than this many bytes over the bus, were
+/// each run of `ITEMS_PER_READER` work-items to read all of them.
+const MOST_BUS_BYTES: usize = 256 << 10;
+const ITEMS_PER_READER: usize = 256;
+
+/// What a reader counts for at least, since it also writes.
+const LEAST_BUS_BYTES: usize = 1 << 10;
+
+/// Uploads the small inputs, and allocates outputs and scratch. It tells whether the kernel writes
+/// to a host buffer. After a stop it goes on with the arrays that are left.
+pub(super) fn make_buffers(
+    guard: &mut LaneGuard,
+    arguments: &[Argument],
+    values: &mut [ArgumentValue],
+    range: &NdRange,
+) -> Attempt<bool> {
+    let is_in_host = |value: &&ArgumentValue| {
+        value.region().is_some_and(|region| region.block.in_host().is_some())
+    };
+    let is_short = guard.device.has_host_buffers() && {
+        let from_host = values.iter().filter(|value| value.host_bytes() > 0 || is_in_host(value));
+        let bytes = from_host.map(ArgumentValue::array_bytes).sum::<usize>().max(LEAST_BUS_BYTES);
+        range.items().div_ceil(ITEMS_PER_READER).saturating_mul(bytes) <= MOST_BUS_BYTES
+    };
+    let leads_to_host = is_short
+        && values.iter().filter_map(ArgumentValue::region).any(|region| region.block.leads_to_host);
+
+    for (index, argument) in arguments.iter().enumerate() {
+        let is_answer = argument.given.is_some_and(|given| matches!(given.form, Form::Host(_)));
+        let region = match (&argument.role, &values[index]) {
+            (role, ArgumentValue::Array(Data::Host(vector))) => {
+                match is_short && (is_answer || matches!(role, Role::Input(_))) {
+                    true => upload_to_host_buffer(guard, vector.bytes(), false)?,
+                    false => upload_small(guard, vector.bytes())?,
+                }
+            }
+            (_, ArgumentValue::Array(Data::Device(region))) => {
+                if !must_be_copied(guard, region, has_extent(arguments, index), is_short)? {
+                    continue;
+                }
+                region.duplicate(guard)?
+            }
+            (&Role::New(_, content), &ArgumentValue::Size(bytes)) => {
+                let in_host = leads_to_host || (is_short && is_answer);
+                let offered = match content {
+                    InitialContent::InputAt(input) => values[input].region(),
+                    _ => None,
+                };
+                let suits = |input: &&Region| {
+                    input.bytes == bytes
+                        && input.is_sole()
+                        && input.block.in_host().is_some() == in_host
+                };
+                let zeroed = content == InitialContent::Zeros || range.is_empty();
+                match offered.filter(suits) {
+                    Some(input) if !zeroed => Region { length: None, ..input.clone() },
+                    _ => new_region(guard, bytes, zeroed, in_host.then_some(leads_to_host))?,
+                }
+            }
+            _ => continue,
+        };
+        values[index] = ArgumentValue::Array(Data::Device(region));
+    }
+    let written = arguments
+        .iter()
+        .zip(&*values)
+        .filter(|(argument, _)| matches!(argument.role, Role::New(..) | Role::InOut(_)));
+    Ok(is_short && written.map(|(_, value)| value).any(|value| is_in_host(&value)))
+}
+
+/// Whether the kernel cannot take an array where it lies: in host memory, or at an offset.
+fn must_be_copied(
+    guard: &LaneGuard,
+    region: &Region,
+    has_extent: bool,
+    is_short: bool,
+) -> Attempt<bool> {
+    let is_in_host = region.block.in_host().is_some();
+    if is_in_host && !is_short {
+        return Ok(true);
+    }
+    if region.offset == 0 || has_extent {
+        return Ok(false);
+    }
+    let alignment = guard.device.core().context.alignment;
+    if is_in_host || region.bytes == 0 || !region.offset.is_multiple_of(alignment) {
+        return Ok(true);
+    }
+    // It becomes a sub-buffer, which the driver makes.
+    guard.device.may_block().map(|()| false)
+}
+
+/// `in_host` asks for a host buffer, and gives its `leads_to_host`.
+fn new_region(
+    guard: &mut LaneGuard,
+    bytes: usize,
+    zeroed: bool,
+    in_host: Option<bool>,
+) -> Attempt<Region> {
+    let clear = |content: &mut [u8]| {
+        if zeroed {
+            content.fill(0)
+        }
+    };
+    if let Some(leads_to_host) = in_host
+        && let Some(mut block) = guard.device.host_block(bytes, clear)?
+    {
+        block.leads_to_host = leads_to_host;
+        return Ok(Region::new(block, bytes));
+    }
+    let block = guard.allocate(bytes)?;
+    if zeroed {
+        guard.zero(&block, bytes)?;
+    }
+    Ok(Region::new(block, bytes))
+}
