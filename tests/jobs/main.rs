@@ -6,6 +6,7 @@ mod eigen_accuracy;
 mod matvec;
 mod narrow;
 mod on_device;
+mod one_launch;
 mod reduce;
 mod search;
 mod select;

@@ -6,7 +6,8 @@ use cl_actors_kernels::{
     Bool, Holds, Map, Op, Reduce, Scan, Search, Select, Sort, Tuning, Value, f16,
 };
 use cl_actors_tests::{
-    Sample, assert_same, device, fails, numpy_order, on_oclgrind_with, seeded, small_tunings, wait,
+    Sample, assert_same, device, fails, numpy_order, on_oclgrind_across_groups, seeded,
+    small_tunings, wait,
 };
 use rand::RngExt;
 
@@ -115,7 +116,7 @@ fn sorts_selections_and_searches_keep_the_type() {
 #[test]
 fn narrow_loads_are_clean_under_oclgrind() {
     // Optimised, these kernels have 128-bit integers, which Oclgrind cannot run.
-    on_oclgrind_with("-cl-opt-disable", || {
+    on_oclgrind_across_groups("-cl-opt-disable", || {
         let device = device();
         let tuning = *small_tunings(&device).last().unwrap();
         folds_agree::<u8, u64>(&device, tuning, &[1101]);

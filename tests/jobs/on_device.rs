@@ -1,11 +1,13 @@
 //! Every job takes device memory, views and lengths that are still on the device, and answers in kind.
 
-use cl_actors::{Device, MemRef, SharedMemRef};
+use cl_actors::{Device, ErrorKind, MemRef, SharedMemRef};
 use cl_actors_kernels::{
     Eigen, Layout, Map, MatVec, Matrix, Op, Operator, Reduce, Scan, Search, Select, Sort,
     Tridiagonal, Tuning,
 };
-use cl_actors_tests::{Sample, device, on_oclgrind, seeded, small_tunings, wait};
+use cl_actors_tests::{
+    Sample, device, device_with, fails, on_oclgrind_across_groups, seeded, small_tunings, wait,
+};
 
 use crate::expression;
 
@@ -69,7 +71,7 @@ fn views_and_selections_give_what_their_values_give() {
 
 #[test]
 fn views_and_selections_are_clean_under_oclgrind() {
-    on_oclgrind(|| {
+    on_oclgrind_across_groups("", || {
         let device = device();
         views_and_selections_agree(&device, *small_tunings(&device).last().unwrap(), 1100);
     });
@@ -99,8 +101,8 @@ fn the_extreme_of_an_empty_selection_is_an_error() {
     let nothing = || wait(none.send(wait(device.zeros::<f32>(500_000))));
     let maximum = wait(Reduce::<f32>::new(Op::Max).spawn(&device)).pipeline();
     let first = wait(Operator::<f32>::new(expression("a")).reduce(&device)).pipeline();
-    cl_actors_tests::fails(maximum.send(nothing()), cl_actors::ErrorKind::Invalid, &["empty"]);
-    cl_actors_tests::fails(first.send(nothing()), cl_actors::ErrorKind::Invalid, &["empty"]);
+    fails(maximum.send(nothing()), ErrorKind::Invalid, &["empty"]);
+    fails(first.send(nothing()), ErrorKind::Invalid, &["empty"]);
 }
 
 #[test]
@@ -132,4 +134,45 @@ fn jobs_of_several_arrays_answer_in_kind() {
     let segmented = wait(Scan::<f32>::inclusive().segmented(&device)).starting_at(10.0);
     let sums = wait(segmented.send(view(&[3.0, 1.0, 4.0]), vec![0, 2, 3]));
     assert_eq!(wait(sums.read()), [13.0, 14.0, 14.0]);
+}
+
+#[test]
+fn a_length_from_failed_values_stays_a_failure_when_they_are_overwritten() {
+    let device = device();
+    let (scan, unique) =
+        (wait(Scan::<u32>::inclusive().spawn(&device)), wait(Select::<u32>::new().unique(&device)));
+    let sums = || wait(scan.send(wait(device.upload(vec![u32::MAX, 1, 0, 0]))));
+    let [mut filled, mut written] = [(); 2].map(|()| wait(unique.send(sums())));
+    let mut plain = sums();
+    wait(plain.fill(1));
+    assert_eq!(wait(plain.read()), [1; 4]);
+    fails(
+        async {
+            filled.fill(1).await?;
+            filled.read().await
+        },
+        ErrorKind::Overflow,
+        &[],
+    );
+    fails(
+        async {
+            written.write(0, vec![1, 1]).await?;
+            written.read().await
+        },
+        ErrorKind::Overflow,
+        &[],
+    );
+}
+
+#[test]
+fn a_short_selection_of_a_large_array_sizes_the_next_job_by_its_length() {
+    let device = device_with(|config| config.memory_limit_mib = 16);
+    let first = wait(Select::<u32>::new().keep_if(&expression("i < 3"), &device));
+    let kept = || wait(first.send(wait(device.upload(vec![1; 3 << 19]))));
+    let scan = Scan::<u32, u64>::inclusive();
+    let (phase1, phase2, phase3) = wait(scan.phases::<MemRef<u32>, Vec<u64>>(&device));
+    assert_eq!(wait((phase3 * phase2 * phase1).send(kept())), [1, 2, 3]);
+    assert_eq!(wait(wait(wait(scan.spawn(&device)).send(kept())).read()), [1, 2, 3]);
+    let bounds = wait(wait(Search::<u32>::new(&device)).send(vec![0, 1], kept()));
+    assert_eq!(wait(bounds.upper.read()), [2; 3]);
 }

@@ -4,8 +4,8 @@ use cl_actors::bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use cl_actors::{Device, Element, ErrorKind, MemRef, SharedMemRef};
 use cl_actors_kernels::{Map, Select, Shape, Sort, Tuning};
 use cl_actors_tests::{
-    Sample, arrangements, device, fails, numpy_order, on_oclgrind, on_pocl, seeded, small_tunings,
-    tunings, wait,
+    Sample, arrangements, device, fails, numpy_order, on_oclgrind_across_groups, on_pocl, seeded,
+    small_tunings, tunings, wait,
 };
 
 use rand::Rng;
@@ -168,10 +168,10 @@ fn work_groups_of_64_are_enough() {
 
 #[test]
 fn the_portable_kernels_are_clean_under_oclgrind() {
-    on_oclgrind(|| {
+    on_oclgrind_across_groups("", || {
         let device = device();
         indices_agree::<f32>(&device, true, &small_tunings(&device), &SHORT_LENS[..2]);
-        values_agree::<u32, u16>(&device, &small_tunings(&device), &[1600]);
+        values_agree::<u32, u16>(&device, &small_tunings(&device), &[1600, 3200]);
         // It has the least local memory that OpenCL allows.
         keys_agree::<i64>(&device, false, &[Tuning::best(device.info())], &[40]);
         values_agree::<u32, Record<64>>(&device, &[Tuning::best(device.info())], &[9]);

@@ -65,7 +65,7 @@ impl Jobs {
                 bounds.lower.into_iter().eq(expected.into_iter().map(u64::from))
             }
             5 => {
-                let row = values.iter().map(|&value| value as f32).collect();
+                let row: Vec<_> = values.iter().map(|&value| value as f32).collect();
                 let matrix = Matrix::new(row, 1, len, Layout::RowMajor)?;
                 self.matvec.send(matrix, vec![1.0; len]).await?
                     == [values.iter().sum::<u32>() as f32]

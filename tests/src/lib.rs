@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 
 use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind};
 
-pub use isolation::{in_own_process, oclgrind_reports, on_oclgrind, on_oclgrind_with, on_pocl};
+pub use isolation::{
+    in_own_process, oclgrind_reports, on_oclgrind, on_oclgrind_across_groups, on_pocl,
+};
 pub use numbers::{Sample, arrangements, assert_same, numpy_order, seeded};
 pub use tunings::{small_tunings, tunings};
 

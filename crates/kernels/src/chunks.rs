@@ -3,14 +3,14 @@
 
 use cl_actors::{AnyArray, Conveyor, Device, Pipeline, Result};
 
-use crate::route::{Bytes, JobCall, Route};
+use crate::route::{Bytes, JobCall, Route, owned};
 
 /// A job's actors for one chunk. They get its values, the argument that the chunk before left, and
 /// whether it is the last; they give its results and the argument for the next.
 pub(crate) type ChunkActors<A> = Pipeline<(Bytes, A, bool), (Vec<Bytes>, A)>;
 
-/// Whether a job takes a host array at once. Chunks are the only way for one that is too large, and
-/// from two on they overlap the transfers, where there are any.
+/// Whether a job takes a host array whole. It uses chunks if the array is too large for the device,
+/// or if it has at least two chunks and the device needs transfers, which chunks overlap.
 pub(crate) fn goes_at_once(device: &Device, bytes: usize, chunk_bytes: usize) -> bool {
     !device.is_too_small_for(bytes) && (device.info().shares_host_memory || bytes < 2 * chunk_bytes)
 }
@@ -75,7 +75,6 @@ fn convey<A: Send + 'static>(
             let before = argument.take().expect("no chunk follows one that failed");
             let (results, after) = conveyor.run(actors, (uploaded.share(), before, left == 0))?;
             argument = Some(after);
-            let owned = |result: Bytes| result.try_unshare().expect("the actors have just made it");
             let targets = if targets.is_empty() { vec![values] } else { targets };
             Ok(results.into_iter().map(owned).zip(targets))
         },

@@ -142,7 +142,7 @@ impl DataType {
         [Self::U8, Self::U16, Self::U32, Self::U64][self.bytes().ilog2() as usize]
     }
 
-    /// The type as which kernels move it unchanged.
+    /// The type that kernels use to copy such values without changing their bits.
     pub(crate) const fn as_stored(self) -> Self {
         if matches!(self, Self::Bool | Self::F16) { self.unsigned() } else { self }
     }

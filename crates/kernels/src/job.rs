@@ -56,9 +56,10 @@ fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
 pub trait Arrays: List {
     /// The same as host vectors.
     type OnHost;
-    /// An array of `U` in the form that answers these; see [`Memory::Like`].
+    /// The array of `U` that a job returns for this input form: the same kind of host vector, or a
+    /// `MemRef`.
     type Alike<U: Element>: Arrays<OnHost = Vec<U>>;
-    /// Arrays of these element types, in the form that answers an `A`.
+    /// These element types, as the arrays that a job returns for an input `A`.
     type Answering<A: Arrays>: Arrays;
 }
 

@@ -1,9 +1,10 @@
 //! The way from a caller's arrays to a job's actors and back.
 //!
-//! Every job is one pipeline from a [`JobCall`] to arrays. It sees only bytes, so it is compiled once for
-//! all element types, and it chooses among batches, chunks and one go by where the arrays are.
+//! Every job is one pipeline from a [`JobCall`] to arrays. It sees only bytes, so it is compiled once
+//! for all element types. It chooses among batching, chunking and a single transfer by the arrays'
+//! size and location.
 
-use cl_actors::{AnyArray, ArrayKind, Device, Element, Memory, Pipeline, SharedMemRef};
+use cl_actors::{AnyArray, ArrayKind, Device, Element, MemRef, Memory, Pipeline, SharedMemRef};
 
 /// An array on the device, of any element type.
 pub(crate) type Bytes = SharedMemRef<u8>;
@@ -63,14 +64,39 @@ impl Needs {
         Self { length: false, alignment: bytes.is_multiple_of(32) }
     }
 
+    /// Whether the job waits for the array's length, if that is still on the device.
+    fn waits_for(self, array: &AnyArray, device: &Device) -> bool {
+        self.length || is_loose_bound(device, array.max_bytes())
+    }
+
     fn kind(self, answers_on_host: bool) -> ArrayKind {
-        let kind = match answers_on_host && !self.alignment {
+        match answers_on_host && !self.alignment {
             // SAFETY: the job's kernels assume no more, and its results leave the device.
             true => unsafe { ArrayKind::lent() },
             false => ArrayKind::of::<Bytes>(),
-        };
-        if self.length { kind.measured() } else { kind }
+        }
     }
+}
+
+/// Whether results that are sized by an array's bound might not fit the device, where those for its true
+/// length would. They take up to 16 times its size.
+fn is_loose_bound(device: &Device, bound_bytes: usize) -> bool {
+    device.is_too_small_for(bound_bytes.saturating_mul(16))
+}
+
+/// A stage that learns an array's length if its bound is too large to size results by.
+pub(crate) fn within_bounds<M: Memory>(device: &Device) -> Pipeline<M, M> {
+    let measure =
+        Pipeline::rearrange(|mut arrays: Vec<AnyArray>| typed(arrays.remove(0).tightened()))
+            * device.transfer_all("length")
+            * Pipeline::rearrange(|array| {
+                vec![(AnyArray::new(array), ArrayKind::of::<M>().measured())]
+            });
+    let on = device.clone();
+    let is_loose = move |array: &M| {
+        array.host_bytes() == 0 && is_loose_bound(&on, array.max_len() * size_of::<M::Element>())
+    };
+    measure.when(is_loose, &Pipeline::rearrange(|array| array)).weighed(M::host_bytes)
 }
 
 /// Brings a call's arrays to the device, runs the actors, and brings the results where they are wanted.
@@ -79,14 +105,42 @@ pub(crate) fn at_once<A: Send + 'static>(
     needs: &[Needs],
     actors: &OnDevice<A>,
 ) -> Route<A> {
-    let needs = needs.to_vec();
+    let (checked, on) = (needs.to_vec(), device.clone());
+    let needs_no_transfer = move |call: &JobCall<A>| {
+        let suits = |(array, needs): (&AnyArray, &Needs)| {
+            array.on_host().is_none() && (array.is_measured() || !needs.waits_for(array, &on))
+        };
+        call.answers.iter().all(|kind| kind.is_owned())
+            && call.arrays.iter().zip(&checked).all(suits)
+    };
+    let on_device = Pipeline::rearrange(|results: Vec<Bytes>| {
+        results.into_iter().map(owned).map(AnyArray::new).collect()
+    }) * actors
+        * Pipeline::rearrange(|call: JobCall<A>| {
+            (call.arrays.into_iter().map(AnyArray::tightened).map(typed).collect(), call.argument)
+        });
+    on_device
+        .weighed(JobCall::host_bytes)
+        .when(needs_no_transfer, &with_transfers(device, needs, actors))
+}
+
+fn with_transfers<A: Send + 'static>(
+    device: &Device,
+    needs: &[Needs],
+    actors: &OnDevice<A>,
+) -> Route<A> {
+    let (needs, on) = (needs.to_vec(), device.clone());
     let arrive = Pipeline::rearrange(move |JobCall { arrays, answers, argument }: JobCall<A>| {
         let answers_on_host = answers.iter().all(|kind| kind.is_on_host());
-        let kinds = needs.iter().map(|needs| needs.kind(answers_on_host));
-        (arrays.into_iter().zip(kinds).collect(), (argument, answers))
+        let transfer = |(array, needs): (AnyArray, &Needs)| {
+            let kind = needs.kind(answers_on_host);
+            let kind = if needs.waits_for(&array, &on) { kind.measured() } else { kind };
+            (array, kind)
+        };
+        (arrays.into_iter().zip(&needs).map(transfer).collect(), (argument, answers))
     });
     let to_actors = Pipeline::rearrange(|(arrays, (argument, answers)): (Vec<AnyArray>, _)| {
-        ((arrays.into_iter().map(typed).collect(), argument), answers)
+        ((arrays.into_iter().map(AnyArray::tightened).map(typed).collect(), argument), answers)
     });
     let leave = Pipeline::rearrange(|(results, answers): (Vec<Bytes>, Vec<ArrayKind>)| {
         results.into_iter().map(AnyArray::new).zip(answers).collect()
@@ -133,4 +187,9 @@ pub(crate) fn only<M: Memory>(mut results: Vec<AnyArray>) -> M {
 /// The same array as other elements, of which it is known to be made.
 pub(crate) fn recast<T: Element, U: Element>(array: SharedMemRef<T>) -> SharedMemRef<U> {
     array.cast().expect("a job's arrays are whole elements")
+}
+
+/// A result that a job's actors have just made.
+pub(crate) fn owned<T: Element>(result: SharedMemRef<T>) -> MemRef<T> {
+    result.try_unshare().expect("nobody else holds a job's result")
 }

@@ -12,13 +12,14 @@ pub struct Tuning {
     /// The family of kernels.
     pub shape: Shape,
     /// The work-items of a group: a power of two, at least 32 for [`Shape::Nvidia`] and 1 for [`Shape::Cpu`].
-    /// A sort takes at most 256, and a reduction of [`Shape::Nvidia`] twice as many up to 512.
+    /// A sort takes at most 256.
     pub group_size: usize,
     /// The 16-byte vectors of results that each work-item makes: at least 2, and for
     /// [`Shape::Cpu`] a multiple of 4. The other jobs derive their own sizes from this.
     pub vectors: usize,
-    /// Whether long input takes one pass with look-back, instead of three phases. A device that may
-    /// starve a work-group which has started can hang on this. Not for [`Shape::Cpu`].
+    /// Whether work-groups use each other's results within a launch, so that long input takes one pass
+    /// with look-back instead of three phases. A device that may starve a work-group which has started
+    /// can hang on this. Not for [`Shape::Cpu`].
     pub look_back: bool,
     /// The most elements in one launch.
     pub launch_len: usize,
@@ -56,7 +57,8 @@ impl Tuning {
     }
 
     fn fits(&self, device: &DeviceInfo) -> bool {
-        // The rows, the scratch of the group's scan and look-back, the ends of segments, and a few words.
+        // The local memory of a work-group: the tile's rows, the scratch for the group's scan and
+        // look-back, the segment ends, and a few more words.
         let local_memory =
             self.group_size * (self.vectors | 1) * 16 + self.group_size.max(256) * 17 + 512;
         self.group_size <= device.max_work_group_size.min(device.max_work_item_sizes[0])
@@ -88,8 +90,8 @@ impl Tuning {
     }
 }
 
-/// How an array is cut into tiles. Where its length is still on the device, that is by its bound, and
-/// the tiles beyond its end are empty.
+/// How an array is cut into tiles. If its length is still on the device, the tiles cover `max_len()`,
+/// and those past the true end are empty.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tiling {
     pub tuning: Tuning,
@@ -99,7 +101,7 @@ pub(crate) struct Tiling {
 }
 
 impl Tiling {
-    /// The most values that an array can hold, whatever its element type says.
+    /// The array's `max_len()` in values of `value_bytes`, even if the array is typed as bytes.
     pub fn len<M: Memory>(self, array: &M) -> usize {
         array.max_len() * size_of::<M::Element>() / self.value_bytes
     }
@@ -119,7 +121,7 @@ impl Tiling {
         self.groups(self.tiles(array))
     }
 
-    /// The same, if there is a base for each tile.
+    /// A work-group for each tile. It is an error unless there is one base for each tile.
     pub fn each_tile_with(self, array: &impl Memory, bases: usize) -> Result<NdRange> {
         match (self.len(array), self.tiles(array)) {
             (_, tiles) if tiles == bases => Ok(self.groups(tiles)),

@@ -48,8 +48,8 @@ impl UsersType {
         Self { name: T::NAME, bytes: size_of::<T>() }
     }
 
-    /// Declares another name for the type, and checks its size. The compiler's log is the only way to
-    /// speak here, so the check's name is its message.
+    /// Declares an alias of the type, and checks its size at compile time. A failure shows only in
+    /// the compiler's log, so the check's identifier is worded as the error message.
     fn declared_as(self, alias: &str, device: &Device) -> Result<String> {
         let Self { name, bytes } = self;
         require(name, device)?;

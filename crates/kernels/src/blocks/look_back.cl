@@ -131,17 +131,23 @@ ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local A
 #endif
 
 // The fold of `start` and every earlier tile's total. The whole group calls this.
-ACC look_back(global uint* states, ulong tile, uint generation, ACC start, ACC total,
-              local ACC* behind, local ACC* answer) {
+//
+// A tile that `restarts` ends a segment, and its total is that of what follows its last end. Later
+// tiles then look no further back.
+INLINE_ON_PTX ACC look_back(global uint* states, ulong tile, uint generation, ACC start, ACC total,
+                            bool restarts, local ACC* behind, local ACC* answer) {
   if (looks_back()) {
     global uint* state = state_of(states, tile);
     ACC before = start;
+    if (item_id() == 0 && restarts) {
+      publish(state, PREFIX_TAG(generation), to_bits(combine(start, total)));
+    }
     if (tile > 0) {
-      if (item_id() == 0) publish(state, TOTAL_TAG(generation), to_bits(total));
+      if (item_id() == 0 && !restarts) publish(state, TOTAL_TAG(generation), to_bits(total));
       before = fold_earlier_tiles(states, tile, generation, behind);
     }
     if (item_id() == 0) {
-      publish(state, PREFIX_TAG(generation), to_bits(combine(before, total)));
+      if (!restarts) publish(state, PREFIX_TAG(generation), to_bits(combine(before, total)));
       *answer = before;
     }
   }

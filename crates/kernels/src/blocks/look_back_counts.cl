@@ -5,8 +5,8 @@
 
 #define FIRST_PREFIX 0x10000u
 
-// How many states are read at once, which shares one wait for memory among them. More cost traffic.
-#define STATES_A_STEP 4
+// The host defines STATES_A_STEP: how many states are read at once, which shares one wait for
+// memory among them. More cost traffic.
 
 #if PTX
 

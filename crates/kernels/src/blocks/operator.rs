@@ -18,7 +18,7 @@ pub enum Op {
 }
 
 impl Op {
-    /// The value that this operator leaves any other unchanged with.
+    /// The operator's identity element.
     pub fn identity<T: Number>(self) -> T {
         match self {
             Self::Sum => T::NOTHING,

@@ -119,6 +119,11 @@ impl Source {
         with_file!(self.group_scans(), "look_back.cl")
     }
 
+    /// `hand_over.cl`, after the groups.
+    pub fn hand_over(self) -> Self {
+        with_file!(self, "hand_over.cl")
+    }
+
     /// `look_back_counts.cl`, after the scans.
     pub fn look_back_counts(self) -> Self {
         with_file!(self, "look_back_counts.cl")
@@ -135,11 +140,12 @@ impl Source {
         let doubles = if self.device.info().has_f64 {
             "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
         } else {
-            // Where f64 is only masked, this shows that the kernels do without it.
+            // If `use_f64` is off on a device that has f64, make any use of `double` a build error,
+            // to prove that the kernels need none.
             "#define double no_double_on_this_device\n"
         };
         let text = [doubles, &kept_apart(&self.users, &self.text), &self.text].concat();
-        // PoCL counts its warnings about calling conventions aloud, on standard error.
+        // Silence the calling-convention warnings, whose number PoCL prints on standard error.
         self.device.build_with(&text, "-w").await
     }
 }

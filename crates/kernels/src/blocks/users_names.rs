@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-/// The user's code, in a form that our blocks can follow. Which names those declare depends on the
-/// device, so the user's get others where they are the same, and the user's macros end with the code.
+/// Rewrites the user's code so that the library's blocks can follow it: identifiers that clash with
+/// the blocks' are renamed, and the user's macros are undefined at its end.
 pub(super) fn kept_apart(users: &str, ours: &str) -> String {
     if users.is_empty() {
         return String::new();

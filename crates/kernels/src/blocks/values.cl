@@ -10,21 +10,23 @@
   global const STORED* values = start_of(STORED, array); \
   const ulong len = len_of(STORED, array)
 
-// load_value takes one, and load_values and load_aligned a vector of `n`.
+// load_value takes one, and load_values and load_aligned a vector of `n`. widen_loaded takes a
+// variable that holds such a vector as it was stored.
 #if IS_HALF
 #define load_value(from) vload_half(0, (global const half*)(from))
 #define load_values(n, from) PASTE(vload_half, n)(0, (global const half*)(from))
 #define load_aligned(n, from) PASTE(vloada_half, n)(0, (global const half*)(from))
+#define widen_loaded(n, x) PASTE(vload_half, n)(0, (const half*)&(x))
 #else
 #if IS_BOOL
 #define as_number(x) min(x, (uchar)1)
 #else
 #define as_number(x) (x)
 #endif
-#define widened(n, x) PASTE(convert_, PASTE(VALUE, n))(as_number(x))
+#define widen_loaded(n, x) PASTE(convert_, PASTE(VALUE, n))(as_number(x))
 #define load_value(from) as_number(*(from))
-#define load_values(n, from) widened(n, PASTE(vload, n)(0, from))
-#define load_aligned(n, from) widened(n, *(global const PASTE(STORED, n)*)(from))
+#define load_values(n, from) widen_loaded(n, PASTE(vload, n)(0, from))
+#define load_aligned(n, from) widen_loaded(n, *(global const PASTE(STORED, n)*)(from))
 #endif
 
 // Whether the values for a 16-byte vector can be loaded from here at once. A view may lie

@@ -32,9 +32,15 @@ ACC from_lane(ACC x, uint lane) {
 }
 
 // The sum of x over a run of `lanes` work-items, a power of two, in a fixed order and for all of
-// them.
+// them. The whole group calls this.
 ACC sum_lanes(ACC x, uint lanes, local ACC* scratch) {
-  for (uint step = lanes / 2; step > 0; step /= 2) x += from_lane(x, lane_id() ^ step);
+  for (uint step = min(lanes, 32u) / 2; step > 0; step /= 2) x += from_lane(x, lane_id() ^ step);
+  if (lanes <= 32) return x;
+  scratch[item_id()] = x;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  x = 0;
+  for (uint lane = 0; lane < lanes; lane += 32) x += scratch[(item_id() & -lanes) + lane];
+  barrier(CLK_LOCAL_MEM_FENCE);
   return x;
 }
 

@@ -103,7 +103,8 @@ impl Built {
         let outputs = ScanOptions { inclusive, checked: None };
         let kernels = ScanSource::of_users(source, bytes, tuning)?.build(outputs).await?;
         let Some(start) = start else { return Ok(Self { kernels, start: None }) };
-        // The flag is somewhere after the value, and any word that is not 0 sets it.
+        // The position of the "has a value" flag depends on padding, so every word after the value is
+        // set.
         let mut partial = start.to_vec();
         partial.resize(users_partial_bytes(bytes), 1);
         Ok(Self { kernels, start: Some(device.upload(partial).await?.share()) })
@@ -139,14 +140,18 @@ impl Built {
         // expression promised that it touches nothing else.
         let total = unsafe { total.named("reduce").direct().spawn() }.await?;
         let device = kernels.program.device();
+        let tiles = Pipeline::rearrange(|(_, sums): (_, MemRef<u64>)| recast(sums.share()))
+            * kernels.phase1().await?
+            * Pipeline::rearrange(|values| (values,));
+        let total = Pipeline::rearrange(|(_, result)| result)
+            * total
+            * Pipeline::rearrange(move |sums| (sums, start.clone()))
+            * device.transfer();
         Ok(ReduceActors {
-            tiles: Pipeline::rearrange(|(_, sums): (_, MemRef<u64>)| recast(sums.share()))
-                * kernels.phase1().await?
-                * Pipeline::rearrange(|values| (values,)),
-            total: Pipeline::rearrange(|(_, result)| result)
-                * total
-                * Pipeline::rearrange(move |sums| (sums, start.clone()))
-                * device.transfer(),
+            whole: &total * &tiles,
+            together: None,
+            tiles,
+            total,
             tile_bytes: tiling.tile_len * result_bytes,
             partial_bytes: 8 * partial_words,
             needs: Needs::of_elements(result_bytes),

@@ -11,8 +11,7 @@
 //   rows keeps it clear of underflow. That moves an eigenvalue by at most twice the root of
 //   LEAST_SQUARE, which is a sixteenth of an ulp at the most for a point of at least 2^-TINY_BITS.
 // - The pivots of T - x = LDL' serve the points nearer to 0. They square nothing, and their matrix
-// is
-//   scaled down only to an off-diagonal of about 1, so they reach to the end of the type's range.
+//   is scaled down only to an off-diagonal of about 1, so they reach the end of the type's range.
 
 #define REALS PASTE(REAL, SUFFIX)
 #define REAL2 PASTE(REAL, 2)

@@ -59,7 +59,7 @@ impl BisectionPlanner {
 
     pub fn bisect(self, order: usize, count: usize) -> BisectionPlan {
         let most: usize = if self.width > 1 { 1 } else { self.group_size.min(32) };
-        // Two lanes would gain nothing over one.
+        // Two work-items for one eigenvalue would be no faster than one.
         let lanes = match (self.filling / count.max(1)).min(most) {
             ..4 => 1,
             lanes => 1usize << lanes.ilog2(),

@@ -65,7 +65,7 @@ impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
 }
 
 impl<T: Float> EigenOptions<T> {
-    /// The question for a diagonal and an off-diagonal of these lengths, with `All` as indices.
+    /// Validates the request against these lengths, and turns `All` into a range of indices.
     pub fn checked(self, order: usize, off: usize) -> Result<Self> {
         let Self { wanted, limits: [low, high], tolerance } = self;
         let in_order = |low: T, high: T| low.partial_cmp(&high).is_some_and(|order| order.is_le());

@@ -1,9 +1,12 @@
-//! The product as kernel actors: one launch, or two where the sums are cut into parts.
+//! The product as kernel actors: one launch, or two where the sums are cut into parts that the first
+//! cannot add up.
 
 use cl_actors::{Device, Error, MemRef, Pipeline, Program, Result, SharedMemRef};
 
 use super::matrix::Matrix;
-use super::plan::{DEPTH, LINES, MAX_CPU_LANES, NARROW_VECTORS, ProductPlan, ProductPlanner};
+use super::plan::{
+    DEPTH, LINES, MAX_CPU_LANES, MOST_BLOCKS, NARROW_VECTORS, ProductPlan, ProductPlanner,
+};
 use crate::blocks::{Source, with_file};
 use crate::element::{Float, require};
 use crate::shape::Shape;
@@ -77,7 +80,8 @@ pub(super) async fn spawn<T: Float>(
         let plan = planner.product(product.matrix.size);
         Ok((product, plan))
     });
-    Ok(whole.when(|(_, plan): &(_, ProductPlan)| plan.parts == 1, &(finish * parts)) * plan)
+    Ok(whole.when(|(_, plan): &(_, ProductPlan)| plan.result_lines() == 1, &(finish * parts))
+        * plan)
 }
 
 pub(super) fn overflow<T: Float>() -> Error {
@@ -91,9 +95,12 @@ async fn build<T: Float>(device: &Device, planner: &ProductPlanner) -> Result<Pr
         return with_file!(source.define("MAX_LANES", MAX_CPU_LANES), "cpu.cl").build().await;
     }
     let mut source = source.groups(planner.shape, planner.group_size)?.warps(T::TYPE);
+    source = with_file!(
+        source.hand_over().define("DEPTH", DEPTH).define("MOST_BLOCKS", MOST_BLOCKS),
+        "parts.cl"
+    );
     source = with_file!(source.define("NARROW_VECTORS", NARROW_VECTORS), "narrow.cl")
-        .define("LINES", LINES)
-        .define("DEPTH", DEPTH);
+        .define("LINES", LINES);
     let wide = 16 / size_of::<T>();
     for (name, width, chunk) in
         [("any", 1, T::NAME.to_owned()), ("wide", wide, format!("{}{wide}", T::NAME))]
@@ -121,7 +128,7 @@ async fn actor<T: Float>(
         .input()
         .input()
         .input()
-        .output_over::<MemRef<T>>(2, |(.., plan, _)| plan.parts * plan.len())
+        .output_over::<MemRef<T>>(2, |(.., plan, _)| plan.result_lines() * plan.len())
         .skip()
         .skip()
         .scalar_with(|(.., plan, _)| plan.outer as u64)
@@ -132,9 +139,15 @@ async fn actor<T: Float>(
         .scalar_with(|(.., [alpha, _])| *alpha)
         .scalar_with(|(.., [_, beta])| *beta)
         .status(|_| overflow::<T>())
+        .scalar_with(|(.., plan, _)| plan.parts_to_add as u32)
+        .persistent::<u8>(|(.., plan, _)| match plan.parts_to_add {
+            0 => 0,
+            parts => MOST_BLOCKS * size_of::<u32>() + parts * plan.len() * size_of::<T>(),
+        })
         .range(|(.., plan, _)| plan.range);
     // SAFETY: only `spawn` sends to it, with a plan for the arrays' checked sizes. An x that is
     // missing is not weighted with, and a y that is missing has a beta of 0. Each result is written,
-    // by the work-item that read its old value.
+    // by the work-item that read its old value. The counts in the persistent memory are 0 after
+    // every launch, and parts are read from it only once they are written.
     unsafe { declared.spawn() }.await
 }

@@ -22,11 +22,13 @@ CHUNK NAME(entries_at)(global const CHUNK* from) {
 // `lanes` work-items share a line, and take several lines at once to have more loads under way.
 GROUP_KERNEL void NAME(dot)(PARAMETERS) {
   local REAL scratch[GROUP_SIZE];
+  BEGIN_PARTS;
   const uint shift = 31 - clz(lanes), lane = item_id() & (lanes - 1), teams = GROUP_SIZE >> shift;
   // Groups that start together share their part of x.
   const ulong blocks = ((outer - 1) << shift) / (LINES * GROUP_SIZE) + 1;
   const uint part = part_len < inner ? (uint)group_id() / (uint)blocks : 0;
-  const ulong first = (group_id() - part * blocks) * teams * LINES + (item_id() >> shift);
+  const ulong own_block = group_id() - part * blocks;
+  const ulong first = own_block * teams * LINES + (item_id() >> shift);
   const ulong start = part * part_len;
   const uint chunks = min(part_len, inner - start) / WIDTH;
   global const CHUNK* restrict factors = (global const CHUNK*)(x + start);
@@ -67,16 +69,19 @@ GROUP_KERNEL void NAME(dot)(PARAMETERS) {
     const ulong place = first + line * teams;
     if (lane == 0 && place < outer) STORE(true, part, place, total);
   }
+  END_PARTS(own_block, own_block * teams * LINES, teams * LINES, outer, scratch);
 }
 
 // `lanes` work-items lie side by side along a line, and the group's teams of them take turns down
 // the lines.
 GROUP_KERNEL void NAME(blend)(PARAMETERS) {
   local CHUNK totals[GROUP_SIZE];
+  BEGIN_PARTS;
   const uint shift = 31 - clz(lanes), teams = GROUP_SIZE >> shift, team = item_id() >> shift;
   const ulong chunks = inner / WIDTH, blocks = ((chunks - 1) >> shift) + 1;
   const uint part = part_len < outer ? (uint)group_id() / (uint)blocks : 0;
-  const ulong chunk = ((group_id() - part * blocks) << shift) + (item_id() & (lanes - 1));
+  const ulong own_block = group_id() - part * blocks;
+  const ulong chunk = (own_block << shift) + (item_id() & (lanes - 1));
   const ulong start = part * part_len;
   const uint count = chunk < chunks ? min(part_len, outer - start) : 0;
   global const CHUNK* restrict column = (global const CHUNK*)matrix + start * chunks + chunk;
@@ -106,6 +111,7 @@ GROUP_KERNEL void NAME(blend)(PARAMETERS) {
       STORE(false, part, chunk * WIDTH + k, NAME(element)(totals[item_id()], k));
     }
   }
+  END_PARTS(own_block, (own_block << shift) * WIDTH, lanes * WIDTH, inner, totals);
 }
 
 #undef NAME

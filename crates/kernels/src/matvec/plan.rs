@@ -1,15 +1,18 @@
 //! How a product is divided among work-items. It depends only on the matrix's size and the device,
 //! so the same product always has the same bits.
+//!
+//! A line is a row of a row-major matrix or a column of a column-major one. A dot multiplies each line
+//! by x, and a blend adds the lines up, weighted by x. A team is the work-items that share a line.
 
 use cl_actors::{DeviceInfo, NdRange};
 
 use super::matrix::{Layout, MatrixSize};
 use crate::shape::Shape;
 
-/// The lines that a GPU's work-item shares in, in a dot.
+/// How many rows (or columns) a GPU work-item works on in the dot-product kernel.
 pub(super) const LINES: usize = 4;
 
-/// The lines that a GPU's work-item loads at once, in a blend.
+/// How many lines a GPU work-item loads at once in the kernel that adds up scaled lines (axpy form).
 pub(super) const DEPTH: usize = 16;
 
 /// The 16-byte vectors that a GPU's work-item loads, in a dot of short lines.
@@ -17,6 +20,12 @@ pub(super) const NARROW_VECTORS: usize = 4;
 
 /// The most results that a CPU's work-item makes.
 pub(super) const MAX_CPU_LANES: usize = 2048;
+
+/// The most blocks of a product whose parts are added within its launch; see `parts.cl`.
+pub(super) const MOST_BLOCKS: usize = 4096;
+
+/// Beyond so many 16-byte vectors, a second launch for the parts costs less than one group's adding them.
+const MOST_VECTORS_IN_ONE_LAUNCH: usize = 2 << 20;
 
 /// The most elements that one work-item's team sums over. It keeps counts in 32 bits.
 const MAX_PART: usize = 1 << 22;
@@ -35,6 +44,8 @@ pub(super) struct ProductPlan {
     pub lanes: usize,
     pub part_len: usize,
     pub parts: usize,
+    /// The parts that the launch adds up itself, or 0 if it leaves them to a second one.
+    pub parts_to_add: usize,
     pub range: NdRange,
 }
 
@@ -42,6 +53,11 @@ impl ProductPlan {
     /// The results of one part.
     pub fn len(&self) -> usize {
         if self.is_dot { self.outer } else { self.inner }
+    }
+
+    /// The lines of results that the launch gives.
+    pub fn result_lines(&self) -> usize {
+        if self.parts_to_add > 0 { 1 } else { self.parts }
     }
 }
 
@@ -81,8 +97,9 @@ impl ProductPlanner {
         let chunks = if is_wide { inner / self.width } else { inner };
         let (len, summed) = if is_dot { (outer, inner) } else { (inner, outer) };
         let group = self.group_size;
-        // Parts cost a second launch, so it is enough to fill the device with loads under way.
-        let busy = self.busy_items / if is_dot || self.shape == Shape::Cpu { 2 } else { 4 };
+        // Parts must be added up, so there are only enough to fill the device with loads under way.
+        let has_deep_loads = is_wide && !is_dot;
+        let busy = self.busy_items / if has_deep_loads { 4 } else { 2 };
 
         let narrow_lanes = inner.div_ceil(NARROW_VECTORS * self.width).next_power_of_two();
         let is_narrow =
@@ -97,8 +114,9 @@ impl ProductPlanner {
             (Shape::Cpu, false) => (MAX_CPU_LANES, inner.div_ceil(MAX_CPU_LANES), 64),
             (_, true) if is_narrow => (narrow_lanes, outer.div_ceil(group / narrow_lanes), group),
             (_, true) => {
-                let lanes =
-                    (chunks / if is_wide { 2 } else { 16 }).next_power_of_two().min(group.min(32));
+                // A warp shares a line, or several warps if there are too few lines for all of them.
+                let most = (group / outer.div_ceil(LINES).next_power_of_two()).max(group.min(32));
+                let lanes = (chunks / if is_wide { 2 } else { 16 }).next_power_of_two().min(most);
                 (lanes, outer.div_ceil(group / lanes * LINES), 16 * lanes * self.width)
             }
             (_, false) => {
@@ -116,6 +134,12 @@ impl ProductPlanner {
         let part_len = summed.div_ceil(wanted_parts).clamp(1, MAX_PART).next_multiple_of(step);
         let parts = summed.div_ceil(part_len).max(1);
 
+        let adds_parts = self.shape == Shape::Nvidia
+            && parts > 1
+            && blocks <= MOST_BLOCKS
+            && outer * inner / self.width <= MOST_VECTORS_IN_ONE_LAUNCH;
+        let parts_to_add = if adds_parts { parts } else { 0 };
+
         let launch_len: usize = if self.shape == Shape::Cpu { 1 << 28 } else { 1 << 31 };
         let per_group = (len.div_ceil(blocks.max(1)) * part_len.min(summed)).max(1);
         let range = NdRange::groups(blocks * parts, group)
@@ -130,6 +154,7 @@ impl ProductPlanner {
             lanes,
             part_len,
             parts,
+            parts_to_add,
             range,
         }
     }

@@ -2,12 +2,13 @@
 //
 // A matrix is `outer` lines of `inner` consecutive elements. A "dot" kernel multiplies each line by
 // x; a "blend" kernel adds the lines up, weighted by x. Either may cut what it sums over into parts
-// of `part_len`, and then writes a line of results for each part, which a second blend adds up.
+// of `part_len`, and then writes a line of results for each part. A second blend adds those up, or
+// the work-group that ends last; see parts.cl.
 
 #define PARAMETERS                                                                             \
   global const REAL *restrict matrix, global const REAL *restrict x, global const REAL *old_y, \
       global REAL *y, ulong outer, ulong inner, ulong part_len, uint lanes, uint weighted,     \
-      REAL alpha, REAL beta, global uint *status
+      REAL alpha, REAL beta, global uint *status, uint parts_to_add, global void *memory
 
 // Adds a short sum to a long one, and keeps what that rounds away (Knuth's two-sum). So the error
 // does not grow with the length.

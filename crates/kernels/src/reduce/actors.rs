@@ -1,8 +1,8 @@
-//! The program and the two actors of a sum, a minimum or a maximum.
+//! The program and the actors of a sum, a minimum or a maximum.
 
-use cl_actors::{Device, Error, Result};
+use cl_actors::{Device, Error, NdRange, Result};
 
-use super::routes::ReduceActors;
+use super::routes::{ReduceActors, Together};
 use crate::blocks::{Op, Source, with_file};
 use crate::element::{Class, DataType, require};
 use crate::route::{Bytes, Needs};
@@ -49,11 +49,46 @@ impl Reduction {
                 true => Err(failure()),
                 false => Ok(tiling.one_group(1)),
             });
-        // SAFETY: both kernels stay below the lengths that they are given, and write their whole output.
-        let (tiles, total) = unsafe { (tiles.direct().spawn(), total.direct().spawn()) };
+        let groups = move |values: &Bytes| tiling.tiles(values).max(1);
+        let at_once = (program.kernel::<Bytes>("reduce_at_once").named("reduce"))
+            .input()
+            .with_extent()
+            .persistent::<[u64; 2]>(move |values| 1 + groups(values))
+            .whole_output::<Bytes>(move |_| result.bytes())
+            .scalar_with(move |values| groups(values) as u32)
+            .status(move |_| failure())
+            .try_range(move |values| match values.max_len() == 0 && op != Op::Sum {
+                true => Err(failure()),
+                false => Ok(tiling.groups(groups(values))),
+            });
+        let together = (program.kernel::<(Bytes, usize)>("reduce_each").named("reduce"))
+            .input()
+            .skip()
+            .whole_output::<Bytes>(move |(_, requests)| 2 * requests * result.bytes())
+            .range(move |&(_, requests)| NdRange::groups(requests, tiling.tuning.group_size));
+        // SAFETY: the kernels stay below the lengths that they are given, and write their whole output.
+        // The count in the persistent memory is 0 after every launch, so the last group finds a partial
+        // result for each tile. The driver of batches makes the table, of requests no longer than a tile.
+        let (tiles, total, at_once, together) = unsafe {
+            (
+                tiles.direct().spawn(),
+                total.direct().spawn(),
+                at_once.direct().spawn(),
+                together.direct().spawn(),
+            )
+        };
+        let (tiles, total) = (tiles.await?, total.await?);
+        let is_one_launch = move |values: &Bytes| tiling.tuning.look_back || groups(values) == 1;
         Ok(ReduceActors {
-            tiles: tiles.await?,
-            total: total.await?,
+            whole: at_once.await?.when(is_one_launch, &(&total * &tiles)),
+            together: Some(Together {
+                actor: together.await?,
+                value_bytes: tiling.value_bytes,
+                result_bytes: result.bytes(),
+                failure: (op != Op::Sum || !self.wrapping).then(failure),
+            }),
+            tiles,
+            total,
             tile_bytes: tiling.tile_len * tiling.value_bytes,
             partial_bytes: PARTIAL_BYTES,
             needs: Needs::NOTHING,
@@ -63,17 +98,15 @@ impl Reduction {
     fn source(self, device: &Device) -> Result<(Source, Tiling)> {
         let Self { op, value, result, is_index, wrapping, .. } = self;
         require(result.in_kernels(), device)?;
-        let (mut tuning, wide) = (Tuning::or_best(self.tuning, device.info())?, value.wide());
-        // A GPU keeps no tile in local memory here, so its tiles are longer than a scan's.
-        let (vectors, width) = match tuning.shape {
-            Shape::Cpu => (tuning.vectors, 8),
-            _ => (8 << tuning.vectors.ilog2(), 16 / wide.bytes()),
+        let (tuning, wide) = (Tuning::or_best(self.tuning, device.info())?, value.wide());
+        // A GPU keeps no tile in local memory here. Its work-items load 16 bytes a step.
+        let (tile_len, width) = match tuning.shape {
+            Shape::Cpu => (tuning.vectors * 16 / wide.bytes(), 8),
+            _ => {
+                let (steps, width) = (2 << tuning.vectors.ilog2(), 16 / value.bytes());
+                (tuning.group_size * steps * width, width)
+            }
         };
-        let tile_len = tuning.group_size * vectors * 16 / wide.bytes();
-        if tuning.shape == Shape::Nvidia {
-            // Fewer tiles under way at once are read faster.
-            tuning.group_size = (2 * tuning.group_size).min(512);
-        }
         let source = Source::new(device)
             .values(value)?
             .order(wide)?
@@ -83,7 +116,9 @@ impl Reduction {
             .flag("CHECKED", !wrapping || op != Op::Sum)
             .groups(tuning.shape, tuning.group_size)?
             .define("TILE_LEN", tile_len)
-            .define("WIDTH", width);
+            .define("WIDTH", width)
+            .flag("LOOK_BACK", tuning.look_back)
+            .hand_over();
         let source = with_file!(source, "partial.cl");
         let source = match op {
             Op::Min | Op::Max => with_file!(source, "extremes.cl"),

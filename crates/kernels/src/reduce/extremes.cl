@@ -1,4 +1,6 @@
-// The first minimum or maximum; see partial.cl. A partial result is a value's bits and its place.
+// The first minimum or maximum; see partial.cl. A fold is a value's rank and its place, and in
+// memory a partial result is its bits and its place.
+//
 // The host defines OP_MIN, and WANTS_INDEX: whether the result is the place.
 
 // The least rank wins. A NaN has the greatest key, and so the rank 0 either way.
@@ -9,42 +11,61 @@
 #endif
 
 #define NOWHERE ULONG_MAX
-#define IDENTITY ((ulong2)(0, NOWHERE))
+#define IDENTITY ((ulong2)(KEY_MAX, NOWHERE))
 #define OF_NOTHING IDENTITY
 #define PADDING(first) (first)
-#define placed(partial, first) add_sat(partial, (ulong2)(0, first))
 
-// A lane that finds nothing better than the tile's first value keeps the step 0.
+// For each lane, the least rank so far and the first step that had it.
 typedef struct {
   LANES(KEY) ranks, steps;
 } Run;
 
-KEY rank_of(KEY bits) { return RANK_OF(KEY, bits); }
-
 ACC combine(ACC a, ACC b) {
-  if (a.y == NOWHERE) return b;
-  if (b.y == NOWHERE) return a;
-  const KEY first = rank_of((KEY)a.x), second = rank_of((KEY)b.x);
-  return first < second || (first == second && a.y < b.y) ? a : b;
+  return (KEY)a.x < (KEY)b.x || ((KEY)a.x == (KEY)b.x && a.y < b.y) ? a : b;
 }
 
-Run start_run(VALUE first) {
-  Run run;
-  run.ranks.all = rank_of(AS(KEY, first));
-  run.steps.all = 0;
-  return run;
-}
+INLINE_ON_PTX void start_run(Run* run) { run->ranks.all = KEY_MAX, run->steps.all = 0; }
 
-void take(Run* run, WIDE(VALUE) x, uint step) {
+INLINE_ON_PTX void take(Run* run, WIDE(VALUE) x, uint step) {
+#if PTX
+  // NVIDIA's compiler makes a mask of each comparison of vectors, and a predicate of one of
+  // scalars.
+  const LANES(KEY) bits = {AS(WIDE(KEY), x)};
+  UNROLL for (uint k = 0; k < WIDTH; k++) {
+    const KEY rank = RANK_OF(KEY, bits.lane[k]);
+    if (rank < run->ranks.lane[k]) run->ranks.lane[k] = rank, run->steps.lane[k] = step;
+  }
+#else
   const WIDE(KEY) bits = AS(WIDE(KEY), x), ranks = RANK_OF(WIDE(KEY), bits);
-  run->steps.all = ranks < run->ranks.all ? (WIDE(KEY))(step + 1) : run->steps.all;
+  run->steps.all = ranks < run->ranks.all ? (WIDE(KEY))step : run->steps.all;
   run->ranks.all = min(ranks, run->ranks.all);
+#endif
 }
 
-ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
-  const uint step = (uint)run->steps.lane[lane];
-  const uint found = step == 0 ? 0 : place + (step - 1) * STEP_LEN;
-  return (ulong2)(AS(KEY, (VALUE)load_value(tile + found)), found);
+// A lane that holds only padding never wins, since the tile's first value comes before it.
+INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
+  KEY rank = KEY_MAX;
+  uint first = UINT_MAX;
+  UNROLL for (uint k = 0; k < WIDTH; k++) {
+    const uint found = place + (uint)run->steps.lane[k] * STEP_LEN + k;
+    if (run->ranks.lane[k] < rank || (run->ranks.lane[k] == rank && found < first)) {
+      rank = run->ranks.lane[k], first = found;
+    }
+  }
+  return (ulong2)(rank, first);
+}
+
+ACC close_tile(ACC total, global const STORED* tile) {
+  return total.y == NOWHERE ? total : (ulong2)(AS(KEY, (VALUE)load_value(tile + total.y)), total.y);
+}
+
+ACC reopen_tile(ACC partial, ulong first) {
+  const KEY bits = (KEY)partial.x;
+  return partial.y == NOWHERE ? IDENTITY : (ulong2)(RANK_OF(KEY, bits), first + partial.y);
+}
+
+ACC close_tiles(ACC total, global const HANDED_OVER ACC* partials) {
+  return total.y == NOWHERE ? total : (ulong2)(partials[total.y / TILE_LEN].x, total.y);
 }
 
 bool finish(ACC total, global RESULT* result) {

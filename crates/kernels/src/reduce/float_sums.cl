@@ -16,7 +16,9 @@
 #define IDENTITY ((ulong2)(MINUS_ZERO, 0))
 #define OF_NOTHING ((ulong2)0)
 #define PADDING(first) -0.0f
-#define placed(partial, first) (partial)
+#define close_tile(total, tile) (total)
+#define reopen_tile(partial, first) (partial)
+#define close_tiles(total, partials) (total)
 
 typedef struct {
   LANES(SUM) sums, not_finite;
@@ -24,14 +26,12 @@ typedef struct {
 
 ACC combine(ACC a, ACC b) { return (ulong2)(add(a.x, b.x), VALUE_BYTES == 8 ? add(a.y, b.y) : 0); }
 
-Run start_run(VALUE first) {
-  Run run;
-  run.sums.all = AS(SUM, MINUS_ZERO);
-  run.not_finite.all = 0;
-  return run;
+INLINE_ON_PTX void start_run(Run* run) {
+  run->sums.all = AS(SUM, MINUS_ZERO);
+  run->not_finite.all = 0;
 }
 
-void take(Run* run, WIDE(VALUE) x, uint step) {
+INLINE_ON_PTX void take(Run* run, WIDE(VALUE) x, uint step) {
 #if SOFT_F64
   const LANES(float) in = {x};
   for (uint k = 0; k < WIDTH; k++) {
@@ -45,8 +45,13 @@ void take(Run* run, WIDE(VALUE) x, uint step) {
 #endif
 }
 
-ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
-  return (ulong2)(as_ulong(run->sums.lane[lane]), as_ulong(run->not_finite.lane[lane]));
+INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
+  ACC total = IDENTITY;
+  UNROLL for (uint k = 0; k < WIDTH; k++) {
+    total =
+        combine(total, (ulong2)(as_ulong(run->sums.lane[k]), as_ulong(run->not_finite.lane[k])));
+  }
+  return total;
 }
 
 bool is_finite(ulong bits) { return (bits >> 52 & 0x7ff) != 0x7ff; }

@@ -7,15 +7,23 @@
 #define WORD ulong
 #endif
 
-// The sums of the values' halves, which cannot wrap within a tile.
+// What a lane sums in, which cannot wrap within a tile. Values of 64 bits are summed as two halves.
+#if WIDENS && TILE_LEN / STEP_LEN < 32768
+#define LANE_SUM VALUE
+#else
+#define LANE_SUM WORD
+#endif
+
 typedef struct {
-  LANES(WORD) low, high;
+  LANES(LANE_SUM) low, high;
 } Run;
 
 #define IDENTITY ((ulong2)0)
 #define OF_NOTHING IDENTITY
 #define PADDING(first) 0
-#define placed(partial, first) (partial)
+#define close_tile(total, tile) (total)
+#define reopen_tile(partial, first) (partial)
+#define close_tiles(total, partials) (total)
 
 // A comparison would give the carry too, but Oclgrind widens that wrongly once it is vectorised.
 ACC combine(ACC a, ACC b) { return a + b + (ulong2)(0, hadd(a.x, b.x) >> 63); }
@@ -23,23 +31,20 @@ ACC combine(ACC a, ACC b) { return a + b + (ulong2)(0, hadd(a.x, b.x) >> 63); }
 // The high word of x as a 128-bit number.
 ulong sign_word(WORD x) { return x >> 32 >> 32; }
 
-Run start_run(VALUE first) {
-  Run run;
-  run.low.all = run.high.all = 0;
-  return run;
-}
+INLINE_ON_PTX void start_run(Run* run) { run->low.all = run->high.all = 0; }
 
-void take(Run* run, WIDE(VALUE) x, uint step) {
+INLINE_ON_PTX void take(Run* run, WIDE(VALUE) x, uint step) {
 #if VALUE_BYTES == 4
-  run->low.all += CONVERT(WORD, x);
+  run->low.all += CONVERT(LANE_SUM, x);
 #else
   run->low.all += x & (WORD)0xffffffff;
   run->high.all += x >> 32;
 #endif
 }
 
-ACC lane_result(const Run* run, uint lane, global const STORED* tile, uint place) {
-  const WORD low = run->low.lane[lane], high = run->high.lane[lane];
+INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
+  WORD low = 0, high = 0;
+  UNROLL for (uint k = 0; k < WIDTH; k++) low += run->low.lane[k], high += run->high.lane[k];
   return combine((ulong2)(low, sign_word(low)), (ulong2)((ulong)high << 32, high >> 32));
 }
 

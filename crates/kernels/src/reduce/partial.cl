@@ -2,12 +2,14 @@
 // lane for each. A partial result is two 64-bit words, whose meaning the operator's file gives.
 //
 // That file defines:
-//   Run, start_run(first value of the tile), take(run, values, step)
+//   Run, start_run(run), take(run, values, step)
 //   PADDING(first value of the tile)    a value that changes no result
-//   lane_result(run, lane, tile, place of the lane's first value)
+//   run_result(run, place of its first value)
 //   IDENTITY, combine(a, b)             in any order, but always the same
+//   close_tile(total, tile)             the partial result that a tile leaves in memory
+//   reopen_tile(partial, first)         the reverse, for a tile that starts at `first`
+//   close_tiles(total, partials)        the partial result of all tiles
 //   OF_NOTHING                          the partial result of an empty array
-//   placed(partial, first)              of a tile that starts at `first`
 //   finish(total, result)               tells whether there is a result, and it fits
 
 #pragma OPENCL FP_CONTRACT OFF

@@ -1,14 +1,26 @@
-//! The ways that a call takes to a reduction's two actors.
+//! The ways that a call takes to a reduction's actors.
 //!
-//! Each tile gives a partial result, and a second kernel folds those. A chunk is whole tiles, so the
-//! second kernel sees the same partial results however the array arrives.
+//! Each tile gives a partial result, and one work-group folds those. A chunk is whole tiles, so that
+//! group sees the same partial results however the array arrives.
 
-use cl_actors::{Device, Pipeline};
+use cl_actors::{Device, Error, Pipeline};
 
+use crate::batch::{Batches, ResultLayout};
 use crate::chunks::{goes_at_once, in_chunks, tiles_in_a_chunk};
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, single};
 
+/// The actor for a batch of short reductions, and what the driver of batches must know of it.
+pub(crate) struct Together {
+    pub actor: Pipeline<(Bytes, usize), Bytes>,
+    pub value_bytes: usize,
+    pub result_bytes: usize,
+    pub failure: Option<Error>,
+}
+
 pub(crate) struct ReduceActors {
+    /// From values to one element.
+    pub whole: Pipeline<Bytes, Bytes>,
+    pub together: Option<Together>,
     /// From values to a partial result for each tile.
     pub tiles: Pipeline<Bytes, Bytes>,
     /// From those to one element.
@@ -30,11 +42,25 @@ pub(super) struct ReduceRoutes {
 
 impl ReduceRoutes {
     pub fn new(device: &Device, actors: ReduceActors) -> Self {
-        let ReduceActors { tiles, total, tile_bytes, partial_bytes, needs } = actors;
+        let ReduceActors { whole, together, tiles, total, tile_bytes, partial_bytes, needs } =
+            actors;
         let route = |actors: &Pipeline<Bytes, Bytes>| {
             at_once(device, &[needs], &single(actors * Pipeline::rearrange(|(array, ())| array)))
         };
-        let (at_once, partials, total) = (route(&(&total * &tiles)), route(&tiles), route(&total));
+        let (mut alone, partials, total) = (route(&whole), route(&tiles), route(&total));
+        if let Some(Together { actor, value_bytes, result_bytes, failure }) = together {
+            let batches = Batches {
+                name: "reduce",
+                longest: tile_bytes / value_bytes,
+                value_bytes,
+                result_bytes,
+                layout: ResultLayout::OneEach,
+                together: at_once(device, &[Needs::LENGTH], &single(actor)),
+                argument: |()| 0,
+                failure,
+            };
+            alone = batches.around(device, &alone);
+        }
 
         let chunk_bytes = tiles_in_a_chunk(device, tile_bytes) * tile_bytes;
         let chunk = Pipeline::rearrange(|partials| (vec![partials], ()))
@@ -53,7 +79,7 @@ impl ReduceRoutes {
         let fits = move |call: &JobCall<()>| {
             call.streamed_bytes().is_none_or(|bytes| goes_at_once(&on, bytes, chunk_bytes))
         };
-        let whole = at_once.when(fits, &chunked);
+        let whole = alone.when(fits, &chunked);
         Self { whole, partials, total, tile_bytes, chunk_bytes, partial_bytes }
     }
 }

@@ -32,97 +32,74 @@ GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes,
   return scan;
 }
 
-#define SCAN_STORAGE                         \
-  local ACC lanes[GROUP_SIZE], warps[WARPS]; \
+#if LOOK_BACK
+#define SCRATCH_LEN LOOK_BACK_SCRATCH
+#else
+#define SCRATCH_LEN GROUP_SIZE
+#endif
+
+#define SCAN_STORAGE                          \
+  local ACC lanes[SCRATCH_LEN], warps[WARPS]; \
   local uchar lane_restarts[GROUP_SIZE], warp_restarts[WARPS]
 #define SCAN_GROUP(own, restarts) \
   segmented_group_scan(own, restarts, lanes, lane_restarts, warps, warp_restarts)
 
-// Phase 1: the total of what each tile holds after its last end. Only that is read.
-GROUP_KERNEL void sum_tails(ARRAY(input), global const ulong* offsets, global const ulong* firsts,
-                            global ulong* sums) {
-  OPEN_VALUES(input);
-  local uint4 rows[TILE_VECTORS];
-  local ACC scratch[GROUP_SIZE], warps[WARPS];
-  const ulong tile = group_id();
-  const uint tail = tail_of_tile(offsets, firsts, tile), count = len_of_tile(tile, len);
-  const bool is_needed = (warp_id() + 1) * WARP_SIZE * ROW_LEN > tail;
-  load_tile(rows, values + tile * TILE_LEN, is_needed || !PTX ? count : 0);
-  ACC own = IDENTITY;
-  if (is_needed) {
-    UNROLL_ON_PTX for (uint v = 0; v < VALUE_VECTORS; v++) {
-      const Vector in = {own_values(rows)[v]};
-      UNROLL for (uint k = 0; k < VALUES_PER_VECTOR; k++) {
-        if (item_id() * ROW_LEN + v * VALUES_PER_VECTOR + k >= tail)
-          own = combine(own, to_acc(in.values[k]));
-      }
-    }
+#if LOOK_BACK
+
+// How many offsets are at most `bound`, and the same for the next tile's bound. Each of the `steps`
+// cuts the range GROUP_SIZE + 1 ways.
+ulong2 count_offsets(global const ulong* offsets, ulong count, ulong bound, uint steps,
+                     local uint* votes) {
+  for (uint k = item_id(); k < 2 * steps; k += GROUP_SIZE) votes[k] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  ulong2 below = 0;
+  ulong stride = 1;
+  for (uint step = 1; step < steps; step++) stride *= GROUP_SIZE + 1;
+  for (uint step = 0; step < steps; step++, stride /= GROUP_SIZE + 1) {
+    const ulong2 probe = below + (item_id() + 1) * stride - 1;
+    if (probe.x < count && offsets[probe.x] <= bound) atomic_inc(votes + 2 * step);
+    if (probe.y < count && offsets[probe.y] <= bound + TILE_LEN) atomic_inc(votes + 2 * step + 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    below += (ulong2)(votes[2 * step], votes[2 * step + 1]) * stride;
   }
-  const GroupScan scan = group_scan(own, scratch, warps);
-  if (item_id() == 0) sums[tile] = to_bits(scan.total);
+  return below;
 }
 
-// Phase 2, one work-group: each total becomes the base of the segment that is open at its tile's
-// start.
-#define TAILS_PER_ITEM 7
-#define TAILS_PER_ROUND (GROUP_SIZE * TAILS_PER_ITEM)
-
-GROUP_KERNEL void scan_tails(global const ulong* firsts, global ulong* sums, ulong tiles,
-                             ulong start_bits) {
-  const RESULT start = start_result(start_bits);
-  local ACC staged[TAILS_PER_ROUND];
-  local uchar ends[TAILS_PER_ROUND];
-  SCAN_STORAGE;
-  local ACC carried;
-  if (item_id() == 0) carried = to_acc(start);
-  for (ulong first = 0; first < tiles; first += TAILS_PER_ROUND) {
-    const uint count = (uint)min(tiles - first, (ulong)TAILS_PER_ROUND);
-    UNROLL_ON_PTX for (uint step = 0; step < TAILS_PER_ITEM; step++) {
-      const uint k = step * GROUP_SIZE + item_id();
-      const bool has_end = k < count && firsts[first + k + 1] > firsts[first + k];
-      const ACC total = k < count ? from_bits(sums[first + k]) : IDENTITY;
-      staged[k] = has_end ? combine(to_acc(start), total) : total;
-      ends[k] = has_end;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-#if ROUNDED_SUM
-    const uint run_len = item_id() == 0 ? count : 0, run = 0;
-    ACC before = carried;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#else
-    const uint run_len = TAILS_PER_ITEM, run = item_id() * TAILS_PER_ITEM;
-    ACC own = IDENTITY, before = carried;
-    bool restarts = false;
-    for (uint k = run; k < run + run_len; k++)
-      own = ends[k] ? staged[k] : combine(own, staged[k]), restarts |= ends[k];
-    const GroupScan scan = SCAN_GROUP(own, &restarts);
-    before = combine(restarts ? IDENTITY : before, combine(scan.warps, scan.lanes));
 #endif
-    PARTLY_UNROLL_ON_PTX for (uint k = run; k < run + run_len; k++) {
-      const ACC total = staged[k];
-      staged[k] = before;
-      before = ends[k] ? total : combine(before, total);
-    }
-    if (run_len > 0 && run + run_len == TAILS_PER_ROUND) carried = before;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint k = item_id(); k < count; k += GROUP_SIZE) sums[first + k] = to_bits(staged[k]);
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-}
 
-// Phase 3: each tile from its base, and from `start` again after each end.
+// Scans each tile from its base, and from `start` again after each end. With LOOK_BACK that is the
+// whole scan, and otherwise its third phase.
+#if LOOK_BACK
+GROUP_KERNEL void scan_segments(ARRAY(input), global const ulong* offsets, ulong offset_count,
+                                ulong tiles, uint steps, global uint* states, uint generation,
+                                SEGMENT_RESULTS) {
+#else
 GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
+#endif
   OPEN_SEGMENTS;
   local uint4 rows[TILE_VECTORS];
   local uint end_bits[GROUP_SIZE][2];
   SCAN_STORAGE;
-  const ulong tile = group_id(), first = firsts[tile], last = firsts[tile + 1];
-  const uint count = len_of_tile(tile, len);
-  ACC base = from_bits(bases[tile]);
   end_bits[item_id()][0] = end_bits[item_id()][1] = 0;
+#if LOOK_BACK
+  local uint ticket;
+  local ACC answer;
+  const ulong tile = claim_tile(states, tiles, &ticket);
+#else
+  const ulong tile = group_id();
+#endif
+  const uint count = len_of_tile(tile, len);
   // The values come into the cache while the offsets are read.
   prefetch_tile(values, tile, len);
+#if LOOK_BACK
+  if (tile == 0 && item_id() == 0) check_ends(offsets, offset_count, len, status);
+  const ulong2 below =
+      count_offsets(offsets, offset_count, tile * TILE_LEN, steps, (local uint*)lanes);
+  const ulong first = tile == 0 ? 0 : below.x, last = tile == tiles - 1 ? offset_count : below.y;
+#else
+  const ulong first = firsts[tile], last = firsts[tile + 1];
   barrier(CLK_LOCAL_MEM_FENCE);
+#endif
   PARTLY_UNROLL_ON_PTX for (ulong i = first + item_id(); i < last; i += GROUP_SIZE) {
     const uint end = end_in_tile(offsets, i, tile, count, status);
     const uint row = (end - 1) / ROW_LEN, column = (end - 1) % ROW_LEN;
@@ -141,6 +118,12 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   }
   bool restarts = ends != 0;
   GroupScan scan = SCAN_GROUP(own, &restarts);
+#if LOOK_BACK
+  ACC base =
+      look_back(states, tile, generation, to_acc(start), scan.total, last > first, lanes, &answer);
+#else
+  ACC base = from_bits(bases[tile]);
+#endif
   if (restarts) base = to_acc(start);
 
   own = FIRST_OWN;

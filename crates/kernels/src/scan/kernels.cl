@@ -77,7 +77,8 @@ GROUP_KERNEL void scan_one_pass(ARRAY(input), START_PARAMETERS, global uint* sta
   if (PREFETCH_TILES > 0) prefetch_tile(values, tile + PREFETCH_TILES, len);
   const uint inputs = len_of_tile(tile, len - !inclusive);
   const GroupScan scan = open_tile(values + first, inputs, rows, scratch, warps);
-  const ACC base = look_back(states, tile, generation, FIRST_BASE, scan.total, scratch, &answer);
+  const ACC base =
+      look_back(states, tile, generation, FIRST_BASE, scan.total, false, scratch, &answer);
   const bool overflow = finish_tile((global RESULT*)results + first, inputs, len_of_tile(tile, len),
                                     rows, base, scan, inclusive);
   if (overflow && checked) atomic_or(status, OVERFLOWED);

@@ -7,6 +7,7 @@ mod actors;
 mod program;
 mod routes;
 mod scanner;
+mod segment_actors;
 mod segments;
 mod three_phase;
 
@@ -149,7 +150,8 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     }
 
     fn start_value(&self) -> S {
-        // An exclusive sum shows its start, and a float's identity would show as -0.0.
+        // An exclusive sum outputs its start value, and the identity of a float sum is -0.0, so start
+        // from +0.0.
         let shown_zero = !self.inclusive && self.op == Op::Sum;
         self.start.unwrap_or(if shown_zero { S::default() } else { self.op.identity() })
     }

@@ -8,8 +8,8 @@ use crate::route::Bytes;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
 
-/// What a scan begins with. Without a carry, an operator that has an identity begins with the bits of
-/// a result, and a user's operator with nothing.
+/// A scan's initial value: the carry if there is one. Otherwise a built-in operator starts from
+/// `bits`, and a user's operator has no initial value.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Start {
     pub bits: u64,
@@ -84,7 +84,8 @@ impl ScanSource {
         };
         let row_bytes = (vectors | 1) * vector_bytes;
         let sums_per_item = ((row_bytes / partial_bytes).max(1) - 1) | 1;
-        // A row or its share of the totals, and the scratch of the group's scan and of look-back.
+        // The local memory: the larger of a row and its share of the totals, plus the scratch for the
+        // group's scan and look-back.
         tuning.look_back &= is_packed && bytes <= 8;
         let local_bytes = |items: usize| {
             let scratch = if tuning.look_back { items.max(256) } else { items };

@@ -3,7 +3,7 @@
 use cl_actors::{Device, Pipeline, Result};
 
 use super::program::{ScanKernels, ScanSizes, Start};
-use crate::batch::Batches;
+use crate::batch::{Batches, ResultLayout};
 use crate::chunks::{goes_at_once, in_chunks, tiles_in_a_chunk};
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, single};
 
@@ -45,9 +45,10 @@ impl ScanRoutes {
         let alone = at_once(&device, &[Needs::NOTHING], &single(kernels.fastest().await?));
         let batches = Batches {
             name: "scan",
-            longest: tile_len.min(LONGEST_IN_A_BATCH).min(device.chunk_bytes() / 1024),
+            longest: tile_len.min(LONGEST_IN_A_BATCH),
             value_bytes,
             result_bytes,
+            layout: ResultLayout::LikeValues,
             together: at_once(&device, &[Needs::LENGTH], &single(kernels.together().await?)),
             argument: |start: &Start| start.bits,
             failure: outputs.checked.map(|_| outputs.overflow()),

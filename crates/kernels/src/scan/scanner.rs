@@ -11,7 +11,7 @@ use cl_actors::{
 use super::program::Start;
 use super::routes::ScanRoutes;
 use crate::element::{Holds, Number, Value, bits_of};
-use crate::route::{JobCall, next, only, recast, stage, typed};
+use crate::route::{JobCall, next, only, owned, recast, stage, typed};
 
 /// A ready scan. It takes a single launch for short input; for long input, one pass with look-back
 /// on NVIDIA and three phases elsewhere. All give the same bits. Clones share the actors.
@@ -69,7 +69,8 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
         stage(&self.routes.whole, In::host_bytes, move |values| call::<_, Out>(values, start), only)
     }
 
-    /// Scans each row of `row_len` consecutive values by itself, to the bits that it would have alone.
+    /// Scans each row of `row_len` values separately. Each row's result is bit-identical to a scan of
+    /// that row alone.
     pub async fn send_rows(&self, values: SharedMemRef<T>, row_len: usize) -> Result<MemRef<S>> {
         let measured = (AnyArray::new(values), ArrayKind::of::<SharedMemRef<T>>().measured());
         let measure = self.routes.device.transfer_all("scan");
@@ -83,8 +84,7 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
         }
         if row_len <= self.tile_len() {
             let rows = (recast(values), row_len as u64, bits_of(self.start));
-            let results = recast(self.routes.rows.send(rows).await?);
-            return Ok(results.try_unshare().expect("the actor has just made it"));
+            return Ok(owned(recast(self.routes.rows.send(rows).await?)));
         }
         let mut results = self.routes.device.zeros(len).await?;
         for first in (0..len).step_by(row_len) {

@@ -6,15 +6,21 @@
 
 #define BAD_OFFSETS 2
 
-#define SEGMENT_PARAMETERS                                                                   \
-  ARRAY(input), global const ulong *offsets, global const ulong *firsts,                     \
-      global const ulong *bases, global void *all_results, ulong start_bits, uint inclusive, \
-      uint checked, global uint *status
+#define SEGMENT_RESULTS \
+  global void *all_results, ulong start_bits, uint inclusive, uint checked, global uint *status
+
+#define SEGMENT_PARAMETERS                                               \
+  ARRAY(input), global const ulong *offsets, global const ulong *firsts, \
+      global const ulong *bases, SEGMENT_RESULTS
 
 #define OPEN_SEGMENTS                   \
   OPEN_VALUES(input);                   \
   global RESULT* results = all_results; \
   const RESULT start = start_result(start_bits)
+
+void check_ends(global const ulong* offsets, ulong count, ulong len, global uint* status) {
+  if (offsets[0] != 0 || offsets[count - 1] != len) atomic_or(status, BAD_OFFSETS);
+}
 
 kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong count, ulong len,
                         ulong tiles, global uint* status) {
@@ -30,7 +36,7 @@ kernel void find_firsts(global const ulong* offsets, global ulong* firsts, ulong
     }
   }
   firsts[tile] = low;
-  if (tile == 0 && (offsets[0] != 0 || offsets[count - 1] != len)) atomic_or(status, BAD_OFFSETS);
+  if (tile == 0) check_ends(offsets, count, len, status);
 }
 
 // How many of a tile's `count` elements lie before an offset; 0 if it is out of order.

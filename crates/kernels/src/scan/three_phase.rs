@@ -3,7 +3,7 @@
 use cl_actors::{Element, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
 use super::program::{ScanKernels, ScanSizes, results};
-use crate::route::Bytes;
+use crate::route::{Bytes, within_bounds};
 
 /// What passes between the phases, on the device: the values, and for each tile the bits of a
 /// partial result.
@@ -67,13 +67,16 @@ impl ScanKernels {
         unsafe { phase3.named(name).spawn() }.await
     }
 
-    /// The phases of a whole scan from `start`, with the ends that a user composes.
+    /// The three phases of a whole scan that begins at `start`, with the input and output types that
+    /// the user chose.
     pub async fn phases<In: Memory, Out: Memory>(
         &self,
         start: u64,
     ) -> Result<Phases<In, Out, In::Element>> {
         Ok((
-            self.phase1().await? * Pipeline::rearrange(|values| (values,)).weighed(In::host_bytes),
+            self.phase1().await?
+                * Pipeline::rearrange(|values| (values,))
+                * within_bounds(self.program.device()),
             Pipeline::rearrange(|(values, bases, _)| (values, bases))
                 * self.phase2().await?
                 * Pipeline::rearrange(move |(values, sums)| (values, sums, None, start)),

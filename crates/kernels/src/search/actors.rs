@@ -57,7 +57,8 @@ impl SearchActors {
         let program = build(device, element, tree).await?;
         let len = move |array: &Bytes| array.max_len() / key_bytes;
 
-        // This takes the array at its true length, which the other actors then get as its bound.
+        // This actor waits for the array's true length, so later actors see it as the array's
+        // `max_len()`.
         let find = program
             .kernel::<Bytes>("find_disorder")
             .input_kept()

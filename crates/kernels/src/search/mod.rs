@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use cl_actors::{AnyArray, ArrayKind, Device, Memory, Pipeline, Reply, Result, SharedMemRef};
 
-use actors::{FOUND, Indexed, LOWER, UPPER, Wants};
+use actors::{BOTH, FOUND, Indexed, LOWER, UPPER, Wants};
 use routes::SearchRoutes;
 
 use crate::element::Value;
@@ -100,7 +100,7 @@ impl<T: Value> Search<T> {
         let routes = self.routes.clone();
         Pipeline::rearrange(move |indexed: Indexed| Sorted {
             values: recast(indexed.0.clone()),
-            bounds: routes.bounds(&indexed),
+            bounds: routes.answers(&indexed, BOTH),
             routes: routes.clone(),
             indexed,
         }) * &self.routes.load

@@ -1,9 +1,9 @@
-//! The ways that a call takes to a search's actors: few keys go together, and many go in chunks.
+//! The routes of a search: requests with few keys are batched, and those with many keys go in chunks.
 
 use cl_actors::{ArrayKind, Device, Pipeline, Result};
 
 use super::actors::{BOTH, FOUND, Indexed, SearchActors, Wants};
-use crate::batch::Batches;
+use crate::batch::{Batches, ResultLayout};
 use crate::chunks::in_chunks;
 use crate::element::DataType;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only};
@@ -30,6 +30,10 @@ pub(super) struct SearchRoutes {
     key_bytes: usize,
 }
 
+fn answer_bytes(wants: Wants) -> usize {
+    if wants == FOUND { 1 } else { size_of::<u64>() }
+}
+
 /// The keys of a chunk.
 fn chunk_len(device: &Device) -> usize {
     device.chunk_bytes() / size_of::<u64>()
@@ -52,8 +56,7 @@ impl SearchRoutes {
                 ((sorted, index, keys, wants), argument)
             });
         let chunked = in_chunks(device, "search", chunk_bytes, chunk, move |(_, wants), bytes| {
-            let answer_bytes = if *wants == FOUND { 1 } else { size_of::<u64>() };
-            vec![bytes / key_bytes * answer_bytes; wants.count_ones() as usize]
+            vec![bytes / key_bytes * answer_bytes(*wants); wants.count_ones() as usize]
         });
         let loaded = at_once(device, &[Needs::NOTHING], &in_one_go)
             .when(move |call| fits(call.streamed_bytes()), &chunked);
@@ -82,24 +85,25 @@ impl SearchRoutes {
     }
 
     /// From keys to the wanted answers in one loaded array.
-    pub fn answers<A: Send + 'static>(&self, indexed: &Indexed, wants: Wants) -> Route<A> {
+    fn unbatched<A: Send + 'static>(&self, indexed: &Indexed, wants: Wants) -> Route<A> {
         let indexed = indexed.clone();
         let with_array =
             Pipeline::rearrange(move |call: JobCall<A>| call.with((indexed.clone(), wants)));
         &self.loaded * with_array.weighed(JobCall::host_bytes)
     }
 
-    /// The same for both bounds, with batches. A batch's table is searched as if it were keys.
-    pub fn bounds(&self, indexed: &Indexed) -> Route<()> {
+    /// The same with batches. A batch's table is searched with its keys, and those results are ignored.
+    pub fn answers(&self, indexed: &Indexed, wants: Wants) -> Route<()> {
         let batches = Batches {
             name: "search",
-            longest: LONGEST_IN_A_BATCH.min(chunk_len(&self.device) / 256),
+            longest: LONGEST_IN_A_BATCH,
             value_bytes: self.key_bytes,
-            result_bytes: size_of::<u64>(),
-            together: self.answers(indexed, BOTH),
+            result_bytes: answer_bytes(wants),
+            layout: ResultLayout::LikeValues,
+            together: self.unbatched(indexed, wants),
             argument: |()| 0,
             failure: None,
         };
-        batches.around(&self.device, &self.answers(indexed, BOTH))
+        batches.around(&self.device, &self.unbatched(indexed, wants))
     }
 }

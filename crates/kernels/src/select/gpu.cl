@@ -118,6 +118,6 @@ GROUP_KERNEL void select_one_pass(SELECT_PARAMETERS, global uint* states, uint g
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
   // This comes first, so that the row's registers are free during the look-back.
   close_up(&row, scan, rows);
-  const ulong base = look_back(states, tile, generation, 0, scan.total, scratch, &answer);
+  const ulong base = look_back(states, tile, generation, 0, scan.total, false, scratch, &answer);
   store_kept(kept, count, tile, len, base, (uint)scan.total, rows);
 }

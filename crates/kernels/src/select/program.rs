@@ -27,7 +27,8 @@ impl Selection {
     /// Kernels that give the values which are kept, or their places.
     pub async fn build(self, places: bool) -> Result<(Program, Tiling)> {
         let Self { source, test, element, tuning } = self;
-        // On a GPU a row's marks are the bits of one word, and its flags whole words.
+        // On a GPU, a row's keep-marks must fit the bits of one word, and its flags must fill whole
+        // words.
         let vectors = match tuning.shape {
             Shape::Cpu => tuning.vectors,
             _ => (tuning.vectors / 4 * 4).clamp(4, 8),

@@ -7,10 +7,10 @@
 
 // The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
 CHUNK_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte) {
-  OPEN_KEYS(input);
   global uint* counts = all_counts;
-  const uint tile = get_global_id(0), count = len_of_tile(tile, len);
-  global const KEY* keys = all_keys + tile * TILE_LEN;
+  const uint tile = get_global_id(0), tiles = launched_tiles(input);
+  const uint count = len_of_tile(tile, len_of(KEY, input));
+  global const KEY* keys = start_of(KEY, input) + tile * TILE_LEN;
   // Several tallies, so that a run of one digit does not wait for itself.
   uint tallies[4][DIGITS] = {{0}};
   size_t place = 0;
@@ -52,15 +52,19 @@ void write_part(const Line* line, global KEY* keys, global void* payloads, uint 
   }
 }
 
-CHUNK_KERNEL void scatter(SCATTER_PARAMETERS) {
-  OPEN_SCATTER;
-  const uint tile = get_global_id(0);
+CHUNK_KERNEL void scatter(SORT_INPUTS, global const void* all_counts, SORT_RESULTS, uint byte) {
+  OPEN_SORT(byte == 0);
+  global const uint* counts = all_counts;
+  global const KEY* keys = ends.keys;
+  global KEY* new_keys = ends.new_keys;
+  global void* new_payloads = ends.new_payloads;
+  const uint tile = get_global_id(0), tiles = launched_tiles(input);
   const uint first = tile * TILE_LEN, count = len_of_tile(tile, len);
   if (count == 0) return;
 
   const uint share = digit_of(keys[first], byte) * tiles + tile;
   if ((share + 1 < DIGITS * tiles ? counts[share + 1] : len) - counts[share] == count) {
-    move_unchanged(keys, payloads, new_keys, new_payloads, first, counts[share], count, byte);
+    move_unchanged(ends, first, counts[share], count);
     return;
   }
 
@@ -75,7 +79,7 @@ CHUNK_KERNEL void scatter(SCATTER_PARAMETERS) {
     Line* line = lines + digit;
     line->keys[to % LINE_LEN] = key;
 #if PAYLOAD_WORDS
-    line->payloads[to % LINE_LEN] = payload_at(payloads, from, byte);
+    line->payloads[to % LINE_LEN] = payload_at(ends, from);
 #endif
     if (to % LINE_LEN < LINE_LEN - 1) continue;
     const uint start = to + 1 - LINE_LEN;

@@ -5,8 +5,9 @@
 // tells it where each digit's keys go. Then, step by step, the lanes that hold one digit take its
 // next slots in their order. That is stable.
 //
-// With LOOK_BACK, `counts` holds the digits of each byte over all keys, and a tile learns the rest
-// from the tiles before it. Without, it holds where each tile's keys of each digit go.
+// With LOOK_BACK, `counts` holds the digits of this byte over all keys, and a tile learns the rest
+// from the `states` of the tiles before it. Without, it holds where each tile's keys of each digit
+// go.
 
 #define OWN_DIGITS (DIGITS / GROUP_SIZE)
 
@@ -26,40 +27,30 @@ KEY with_last_digit(uint byte) {
 #endif
 }
 
-GROUP_KERNEL void scatter(SCATTER_PARAMETERS) {
-  OPEN_SCATTER;
-  local Tally tallies[WARPS][DIGITS];
-  local union {
+typedef struct {
+  Tally tallies[WARPS][DIGITS];
+  union {
     KEY keys[TILE_LEN];
 #if PAYLOAD_WORDS
     Payload payloads[TILE_LEN];
 #endif
   } staged;
   // For each digit, what turns a slot into a place among all keys.
-  local uint offsets[DIGITS];
-  local ACC scratch[GROUP_SIZE], warps[WARPS];
+  uint offsets[DIGITS];
+} PassStorage;
 
-#if LOOK_BACK
-  local uint ticket;
-  const uint tile = (uint)claim_tile(states, tiles, &ticket);
-  global uint* own_states = states + (tile + 1) * DIGITS;
-  counts += byte * DIGITS;
-#else
-  const uint tile = (uint)group_id();
-#endif
-  const uint first = tile * TILE_LEN, count = len_of_tile(tile, len);
-  if (count == 0) return;
-#if LOOK_BACK
-  // Small numbers agree in their high bytes. Every tile sees that alike, so none waits for another.
-  if (counts[digit_of(keys[0], byte)] == len) {
-    move_unchanged(keys, payloads, new_keys, new_payloads, first, first, count, byte);
-    return;
-  }
-#endif
+INLINE_ON_PTX void scatter_tile(Ends ends, uint tile, uint tiles, uint count, uint byte,
+                                global const HANDED_OVER uint* counts, global uint* states,
+                                global uint* tickets, uint* next_ticket, local PassStorage* storage,
+                                local ACC* scratch, local ACC* warps) {
+  const uint first = tile * TILE_LEN;
+  global uint* own_states = states + tile * DIGITS;
+  local Tally(*tallies)[DIGITS] = storage->tallies;
+  local uint* offsets = storage->offsets;
 
   KEY row[ROW_LEN];
   PARTS(digits, 8);
-  global const KEY* own_keys = keys + first + own_place(0);
+  global const HANDED_OVER KEY* own_keys = ends.keys + first + own_place(0);
   if (count == TILE_LEN) {
     UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) row[step] =
         own_keys[step * WARP_SIZE];
@@ -67,8 +58,8 @@ GROUP_KERNEL void scatter(SCATTER_PARAMETERS) {
     // The last tile is filled up with the last digit, which takes the slots from `count` on.
     UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
       const uint place = own_place(step);
-      row[step] =
-          select(with_last_digit(byte), keys[first + min(place, count - 1)], (KEY)(place < count));
+      row[step] = select(with_last_digit(byte), ends.keys[first + min(place, count - 1)],
+                         (KEY)(place < count));
     }
   }
   local Tally* own_tallies = tallies[warp_id()];
@@ -112,7 +103,7 @@ GROUP_KERNEL void scatter(SCATTER_PARAMETERS) {
   PARTS(slots, 16);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
     const uint slot = take_slot(own_tallies, part_of(digits, step, 8));
-    staged.keys[slot] = row[step];
+    storage->staged.keys[slot] = row[step];
     append_part(slots, step, 16, slot);
   }
 #if LOOK_BACK
@@ -120,37 +111,39 @@ GROUP_KERNEL void scatter(SCATTER_PARAMETERS) {
     const uint digit = item_id() * OWN_DIGITS + k;
     offsets[digit] += look_back_count(own_states + digit, tile, DIGITS, (uint)totals[k]);
   }
+  // The group's next ticket arrives while this tile is stored.
+  if (item_id() == 0) *next_ticket = atomic_inc(tickets);
 #endif
   barrier(CLK_LOCAL_MEM_FENCE);
 
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
     const uint slot = step * GROUP_SIZE + item_id();
-    const KEY key = staged.keys[slot];
+    const KEY key = storage->staged.keys[slot];
     const uint digit = digit_of(key, byte), place = offsets[digit] + slot;
-    if (slot < count) new_keys[place] = key;
+    if (slot < count) ends.new_keys[place] = key;
     append_part(digits, step, 8, digit);
   }
 
 #if PAYLOAD_WORDS
   Payload own_payloads[ROW_LEN];
-  if (NUMBERED && byte == 0 || count < TILE_LEN) {
+  if (NUMBERED && ends.is_first || count < TILE_LEN) {
     UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-      own_payloads[step] = payload_at(payloads, first + min(own_place(step), count - 1), byte);
+      own_payloads[step] = payload_at(ends, first + min(own_place(step), count - 1));
     }
   } else {
-    global const Payload* from = (global const Payload*)payloads + first + own_place(0);
+    global const HANDED_OVER Payload* from = ends.payloads + first + own_place(0);
     UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) own_payloads[step] =
         from[step * WARP_SIZE];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
-    staged.payloads[part_of(slots, step, 16)] = own_payloads[step];
+    storage->staged.payloads[part_of(slots, step, 16)] = own_payloads[step];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL_ON_PTX for (uint step = 0; step < ROW_LEN; step++) {
     const uint slot = step * GROUP_SIZE + item_id();
     const uint place = offsets[part_of(digits, step, 8)] + slot;
-    if (slot < count) ((global Payload*)new_payloads)[place] = staged.payloads[slot];
+    if (slot < count) ends.new_payloads[place] = storage->staged.payloads[slot];
   }
 #endif
 }

@@ -1,13 +1,15 @@
-//! A stable radix sort. The order is NumPy's: NaN above all, and -0 equal to +0.
+//! A stable sort, by radix or for few keys by counting. The order is NumPy's: NaN above all, and -0 equal to +0.
 
 mod actors;
+mod program;
+mod routes;
 mod sizes;
 
 use std::marker::PhantomData;
 
 use cl_actors::{Device, Element, Result};
 
-use actors::{Payload, Sorting};
+use program::{Payload, Sorting};
 
 use crate::element::{Number, Value};
 use crate::job::Job;
