@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
@@ -15,18 +14,14 @@
 #include <type_traits>
 #include <vector>
 
-[[noreturn]] inline void fail(const std::string& why) {
-  std::fprintf(stderr, "%s\n", why.c_str());
-  std::exit(1);
-}
+#include "clock.hpp"
 
 inline void require_right(bool right) {
   if (!right) std::exit(3);
 }
 
-struct Case {
+struct Case : Clock {
   std::string device, job, type;
-  int rounds, calls;
   std::vector<size_t> sizes;
 
   Case(int count, char** words) {
@@ -34,20 +29,6 @@ struct Case {
     device = words[1], rounds = std::stoi(words[2]), calls = std::stoi(words[3]);
     job = words[4], type = words[5];
     for (int i = 6; i < count; i++) sizes.push_back(std::stoull(words[i]));
-  }
-
-  // Calls are sent back to back, with one wait at the end. The first round warms up.
-  template <class Call, class Wait> double seconds(Call call, Wait wait) const {
-    std::vector<double> all;
-    for (int round = 0; round <= rounds; round++) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < calls; i++) call();
-      wait();
-      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-      if (round > 0) all.push_back(took.count() / calls);
-    }
-    std::sort(all.begin(), all.end());
-    return all[all.size() / 2];
   }
 
   // Calls `run` with a value of the case's type, and prints what it returns.

@@ -43,7 +43,7 @@ impl Bench {
         if !json {
             writeln!(
                 io::stdout(),
-                "{}\n{:8} {:38} {:>12}  {:16} {:>12} {:>8}",
+                "{}\n{:8} {:50} {:>12}  {:16} {:>12} {:>8}",
                 device.name(),
                 "job",
                 "case",
@@ -88,7 +88,7 @@ impl Bench {
             json!({"job": job, "case": case, "device": self.device.name(), "ours_s": ours_s, "peer": peer, "peer_s": peer_s}).to_string()
         } else {
             format!(
-                "{job:8} {case:38} {:>12}  {peer:16} {:>12} {:>7.3}x",
+                "{job:8} {case:50} {:>12}  {peer:16} {:>12} {:>7.3}x",
                 shown(ours_s),
                 shown(peer_s),
                 peer_s / ours_s
@@ -157,7 +157,7 @@ impl Bench {
     }
 }
 
-fn shown(seconds: f64) -> String {
+pub fn shown(seconds: f64) -> String {
     if seconds < 2e-3 {
         format!("{:.2} us", seconds * 1e6)
     } else {

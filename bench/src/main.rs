@@ -12,6 +12,7 @@ mod search;
 mod select;
 mod service;
 mod sort;
+mod sweep;
 mod transfers;
 
 use std::path::PathBuf;
@@ -30,7 +31,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "scripts/bench")]
 struct Arguments {
-    /// The jobs to time [default: all]
+    /// The jobs to time [default: all but the sweep]
     #[arg(value_enum)]
     jobs: Vec<Job>,
     /// Print a line of JSON a row
@@ -42,9 +43,11 @@ struct Arguments {
     /// The folder of the peers' programs
     #[arg(long, hide = true, default_value = "target/peers")]
     peers: PathBuf,
+    #[command(flatten)]
+    sweep: sweep::SweepOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Job {
     Scan,
     Actors,
@@ -55,18 +58,20 @@ enum Job {
     Select,
     Sort,
     Service,
+    Sweep,
     Files,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { jobs, json, device, peers } = Arguments::parse();
+    let Arguments { jobs, json, device, peers, sweep } = Arguments::parse();
     let peers = Peers::new(peers);
     let system = ComputeSystem::start()?;
     let bench = Bench::new(system.device(&device)?, peers, json)?;
     // In a task, as a server's calls are.
     let all = tokio::spawn(async move {
-        for job in if jobs.is_empty() { Job::value_variants() } else { &jobs } {
+        let usual = Job::value_variants().iter().copied().filter(|&job| job != Job::Sweep);
+        for job in if jobs.is_empty() { usual.collect() } else { jobs } {
             match job {
                 Job::Scan => {
                     scan::run(&bench).await?;
@@ -80,6 +85,7 @@ async fn main() -> Result<()> {
                 Job::Reduce => reduce::run(&bench).await?,
                 Job::Select => select::run(&bench).await?,
                 Job::Sort => sort::run(&bench).await?,
+                Job::Sweep => sweep::run(&bench, &sweep).await?,
                 Job::Service => service::run(&bench).await?,
                 Job::Files => files::run(&bench)?,
             }

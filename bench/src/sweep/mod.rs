@@ -1,0 +1,91 @@
+//! Times every job on cases that are drawn from a seed, so that no size or type can be tuned to.
+
+mod case;
+mod check;
+mod data;
+mod jobs;
+mod peers;
+mod summary;
+mod timing;
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use case::Case;
+use peers::SweepPeers;
+use summary::Row;
+use timing::Prepared;
+
+use crate::harness::Bench;
+
+const ROUNDS: usize = 5;
+
+/// A round has as many calls as take this long, and at most so many.
+const ROUND_SECONDS: f64 = 4e-3;
+const MOST_CALLS: f64 = 400.0;
+
+#[derive(clap::Args)]
+pub struct SweepOptions {
+    /// The seed that the sweep draws its cases from [default: a fresh one]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// Keep only the sweep's rows that have all of these words, such as "sort device"
+    #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
+    only: String,
+}
+
+pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
+    let (seed, start) =
+        (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), Instant::now());
+    let mut peers = SweepPeers::start(bench)?;
+    let mut cases = case::draw(seed, if bench.on_gpu() { 1e8 } else { 1e7 });
+    cases.retain(|case| {
+        let name = format!("{} {case}", case.job);
+        peers.can_take(case) && options.only.split_whitespace().all(|word| name.contains(word))
+    });
+    build_kernels(bench, cases.clone()).await?;
+    eprintln!("The seed {seed} has {} cases, built after {:.0?}.", cases.len(), start.elapsed());
+
+    let (mut rows, mut failures) = (Vec::new(), 0);
+    for case in cases {
+        match time(bench, &mut peers, case).await {
+            Ok(row) => rows.extend(row),
+            Err(error) => {
+                eprintln!("{} {case} failed: {error}", case.job);
+                failures += 1;
+            }
+        }
+    }
+    summary::write(&rows, &mut std::io::stderr())?;
+    eprintln!("\nThe sweep took {:.0?}.", start.elapsed());
+    ensure!(failures == 0, "{failures} cases failed");
+    Ok(())
+}
+
+/// Builds take longer than the timing, so they go side by side, before it.
+async fn build_kernels(bench: &Bench, cases: Vec<Case>) -> Result<()> {
+    let device = bench.device.clone();
+    let build = move |case: Case| {
+        let (case, device) = (case.shrunk(), device.clone());
+        tokio::spawn(
+            async move { Prepared::new(&device, case, &data::inputs(&case)).await.map(drop) },
+        )
+    };
+    let builds = stream::iter(cases).map(build).buffer_unordered(rayon::current_num_threads());
+    builds.map(|built| built?).try_collect().await
+}
+
+async fn time(bench: &Bench, peers: &mut SweepPeers, case: Case) -> Result<Option<Row>> {
+    let inputs = data::inputs(&case);
+    let prepared = Prepared::new(&bench.device, case, &inputs).await?;
+    ensure!(check::is_right(&case, &inputs, &prepared.results().await?), "the result is wrong");
+    let calls = (ROUND_SECONDS / prepared.seconds(1, 2).await?).clamp(1.0, MOST_CALLS) as usize;
+    let seconds = prepared.seconds(ROUNDS, calls).await?;
+    let Some((peer, peer_seconds)) = peers.fastest(&case, &inputs, ROUNDS, calls)? else {
+        return Ok(None);
+    };
+    bench.row(case.job, &case.to_string(), seconds, &peer, peer_seconds)?;
+    Ok(Some(Row { case, seconds, peer_seconds }))
+}

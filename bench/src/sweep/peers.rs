@@ -1,0 +1,84 @@
+//! The sweep's peers. Each is one process, which answers a line for each line that it gets; see
+//! `peers/sweep/cases.hpp`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use super::case::{Case, Mode};
+use super::data::Column;
+use crate::harness::Bench;
+
+struct Process {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+    /// Whether it takes the cases that have their data on the device, or the others.
+    is_on_device: bool,
+}
+
+pub struct SweepPeers {
+    processes: Vec<Process>,
+    /// Where a case's arrays lie for the peers.
+    folder: TempDir,
+}
+
+impl SweepPeers {
+    /// Starts those that have been built.
+    pub fn start(bench: &Bench) -> Result<Self> {
+        let programs: &[&str] = match bench.has_cuda() {
+            true => &["sweep-cuda", "sweep-newest-cuda", "sweep-python"],
+            false => &["sweep-opencl"],
+        };
+        let (folder, mut processes) = (tempfile::tempdir_in("/dev/shm")?, Vec::new());
+        for program in programs {
+            let mut command = bench.peer_program(program);
+            command.arg(bench.device.name()).arg(folder.path());
+            match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
+                Ok(mut child) => {
+                    let answers = BufReader::new(child.stdout.take().context("it has a pipe")?);
+                    processes.push(Process {
+                        child,
+                        answers,
+                        is_on_device: *program != "sweep-python",
+                    });
+                }
+                Err(error) => eprintln!("the peer {program} is left out: {error}"),
+            }
+        }
+        Ok(Self { processes, folder })
+    }
+
+    pub fn can_take(&self, case: &Case) -> bool {
+        self.processes.iter().any(|process| process.is_on_device == (case.mode == Mode::Device))
+    }
+
+    /// The fastest peer for a case, and its seconds a call. `None` if no peer has such a function.
+    pub fn fastest(
+        &mut self,
+        case: &Case,
+        inputs: &[Column],
+        rounds: usize,
+        calls: usize,
+    ) -> Result<Option<(String, f64)>> {
+        for (index, input) in inputs.iter().enumerate() {
+            std::fs::write(self.folder.path().join(index.to_string()), &input.bytes)?;
+        }
+        let Case { job, option, data_type, len, other, .. } = case;
+        let mut times = Vec::new();
+        for Process { child, answers, is_on_device } in &mut self.processes {
+            if *is_on_device != (case.mode == Mode::Device) {
+                continue;
+            }
+            let questions = child.stdin.as_mut().context("it has a pipe")?;
+            writeln!(questions, "{job} {option} {data_type} {len} {other} {rounds} {calls}")?;
+            let mut answer = String::new();
+            ensure!(answers.read_line(&mut answer)? > 0, "a peer failed at {job} {case}");
+            if let Some((name, seconds)) = answer.trim().split_once(' ') {
+                times.push((name.to_owned(), seconds.parse::<f64>()?));
+            }
+        }
+        Ok(times.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)))
+    }
+}
