@@ -47,14 +47,14 @@ pub use array::{Array, Outline, Preparation};
 pub use cl_actors_kernels::{Bool, Class, f16};
 pub use context::{Budget, CallContext};
 pub use element::{
-    ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_number,
-    parse_rounding,
+    ArrayElement, DataType, Exact, MOST_DIMENSIONS, Scalar, Tensor, Values, count_of, parse_half,
+    parse_number, parse_rounding,
 };
 pub use error::{Error, Result};
 pub use footprint::Footprint;
 pub use names::{MOST_TENSORS, check_name, check_version};
 pub use offload::offload;
-pub use operation::{Extent, Forecast, Input, Operation, Output, Sample};
+pub use operation::{Forecast, Input, Operation, Output, ResultShape, Sample};
 pub use operations::{OPERATIONS, prepare_matrix, prepare_sorted};
 pub use parameter::{Parameter, Parameters};
 pub use plan::{Definition, Environment, Plan, PlanSample, TensorSpec, keep_digits};

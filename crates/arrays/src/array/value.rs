@@ -1,4 +1,4 @@
-//! An array, and the ways to get its values where and as what a job wants them.
+//! `Array`, and its conversions to the element type and the location that a job needs.
 
 use std::any::Any;
 use std::fmt;
@@ -47,7 +47,8 @@ impl Array {
         Self::new(data_type, shape, Storage::Device(bytes))
     }
 
-    /// A vector whose length a kernel has found. On the device, this waits for that kernel.
+    /// A vector whose length a kernel has computed. For device memory, this waits until the length
+    /// is known.
     pub(crate) async fn measured(data_type: DataType, storage: Storage) -> Result<Self> {
         let len = match &storage {
             Storage::Host(values) => values.len(),
@@ -91,6 +92,11 @@ impl Array {
         }
     }
 
+    /// The outline of each array, as a forecast takes them.
+    pub fn outlines(arrays: &[Self]) -> Vec<Outline> {
+        arrays.iter().map(Self::outline).collect()
+    }
+
     pub(crate) fn is_on_device(&self) -> bool {
         matches!(self.storage, Storage::Device(_))
     }
@@ -98,6 +104,14 @@ impl Array {
     /// The array's memory, if it is on the device.
     pub(crate) fn bytes(&self) -> Option<&Bytes> {
         if let Storage::Device(bytes) = &self.storage { Some(bytes) } else { None }
+    }
+
+    /// Waits until the values are computed. An error of a kernel that they came from shows here.
+    pub(crate) async fn ready(&self) -> Result<()> {
+        if let Some(bytes) = self.bytes() {
+            bytes.ready().await?;
+        }
+        Ok(())
     }
 
     /// The array on the host. An error of a kernel that it came from shows here.
@@ -122,7 +136,8 @@ impl Array {
         })
     }
 
-    /// The array as the type `to`, where a job should get it; see [`Outline::is_sent_on_device`].
+    /// Converts the array to the type `to`, on the host or the device as
+    /// [`Outline::is_sent_on_device`] decides.
     pub(crate) async fn into_operand(
         self,
         context: CallContext<'_>,

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
 use crate::offload::offload;
-use crate::operation::{Estimate, Extent, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::{INEXACT_PRODUCT, SmallKernel};
 
@@ -27,7 +27,7 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["transpose"],
     is_shaped_by_values: false,
     outputs: |types, parameters| {
-        parameters.flag("transpose").map(|_| vec![Extent::Vector.of("product", product_of(types))])
+        parameters.flag("transpose").map(|_| vec![ResultShape::Vector.of("product", product_of(types))])
     },
     estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
@@ -36,6 +36,11 @@ pub(super) const OPERATION: Operation = Operation {
 
 fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
+}
+
+/// The type in which a product of this type is computed.
+fn float_of(product: DataType) -> DataType {
+    if product.is_float() { product } else { DataType::F64 }
 }
 
 /// What is kept beside a resident matrix that is not of `f32` or `f64`.
@@ -102,17 +107,17 @@ fn estimate(
         vector.count()
     );
     let product = product_of(&[matrix.data_type, vector.data_type]);
-    let float = if product.is_float() { product } else { DataType::F64 };
+    let float = float_of(product);
     // Few long sums are cut into parts, each with a partial result.
     let mut memory = vector.device_copy(float)
         + Footprint::on_device(rows, float.bytes())
         + Footprint::on_device(matrix.count() / 64, float.bytes());
-    let has_floats = matrix.preparation == Some(Preparation::Floats);
+    let has_floats = matrix.preparation == Some(Preparation::Floats) && DataType::float_for(&[matrix.data_type]) == float;
     if !has_floats {
         memory += matrix.device_copy(float);
     }
     if !product.is_float() {
-        // The bounds and the results as integers, on whichever side they are made.
+        // The memory for the overflow bounds and the integer results, on the host or on the device.
         memory += Footprint::on_host(rows, 2 * float.bytes())
             + Footprint::on_device(rows, 2 * float.bytes());
         if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats)
@@ -137,13 +142,16 @@ async fn run(
     let product = product_of(&[matrix.data_type, vector.data_type]);
     let floats = matrix.preparation::<InFloats>().cloned();
     let copy = floats.as_ref().map(|floats| floats.matrix.data_type);
-    // Widening a resident matrix for each request would undo what it is resident for.
+    // Refuse to widen a resident matrix of floats for each request, since that would cost as much
+    // as sending it.
     ensure!(
         !matrix.is_resident() || copy == Some(DataType::F64) || matrix.data_type.wide() == product,
-        "the resident matrix is {}, so the vector must be too, not {}",
+        "the resident matrix is {}, so the vector must be of a type that f32 holds, not {}",
         matrix.data_type,
         vector.data_type
     );
+    // Narrow integers times `f32` have no use for their copy in `f64`.
+    let floats = floats.filter(|_| copy == Some(float_of(product)));
     let matrix = floats.as_ref().map_or(matrix, |floats| floats.matrix.clone());
     Ok(vec![match (product, floats) {
         (DataType::F32, _) => multiply::<f32>(context, matrix, vector, size).await?,

@@ -15,8 +15,8 @@ use crate::error::{Error, Result};
 use crate::message::{invalid, listed};
 use crate::parameter::{Parameter, Parameters};
 
-/// Puts in quotes each float of a definition that `f64` would turn into another whole number, such
-/// as `9007199254740993.0` or `1e-400`. Its digits then count when it is read as its own type.
+/// Quotes each float literal that `f64` would round to a different whole number, such as
+/// `9007199254740993.0` or `1e-400`. It is later parsed from its digits as the declared type.
 pub fn keep_digits(value: &mut DeValue) {
     match value {
         DeValue::Table(table) => table.iter_mut().for_each(|(_, own)| keep_digits(own.get_mut())),
@@ -41,13 +41,27 @@ pub struct Definition {
     /// The table as TOML, without its comments.
     pub(super) text: String,
     pub(super) fields: Fields,
+    pub(super) is_trusted: bool,
+}
+
+impl Definition {
+    /// Vouches for the kernel steps, which [`Plan::new`](crate::Plan::new) otherwise refuses.
+    ///
+    /// # Safety
+    ///
+    /// For every call that the shapes and `require` accept, each kernel must stay inside its buffers,
+    /// leave its inputs as they are, and read no local memory that it has not written. That must hold
+    /// of the `.cl` files in the folder that a plan is given, as they are whenever it builds them.
+    pub unsafe fn trust_kernels(&mut self) {
+        self.is_trusted = true;
+    }
 }
 
 impl TryFrom<Table> for Definition {
     type Error = toml::de::Error;
 
     fn try_from(table: Table) -> Result<Self, Self::Error> {
-        Ok(Self { text: table.to_string(), fields: table.try_into()? })
+        Ok(Self { text: table.to_string(), fields: table.try_into()?, is_trusted: false })
     }
 }
 
@@ -70,7 +84,7 @@ impl FromStr for Definition {
 pub(super) struct Fields {
     pub(super) version: Option<String>,
     #[serde(default)]
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<PlanInput>,
     #[serde(default)]
     pub(super) parameters: Vec<NumberParameter>,
     #[serde(default)]
@@ -82,7 +96,7 @@ pub(super) struct Fields {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Input {
+pub(super) struct PlanInput {
     pub name: String,
     #[serde(rename = "type")]
     pub data_type: DataType,
@@ -170,14 +184,6 @@ pub(super) struct KernelStep {
 impl KernelStep {
     pub fn has_status(&self) -> bool {
         self.arguments.iter().any(|argument| matches!(argument, Argument::Status { .. }))
-    }
-
-    /// An array that it writes, and that therefore carries its status.
-    pub fn first_result(&self) -> Option<&str> {
-        self.arguments.iter().find_map(|argument| match argument {
-            Argument::InOut { name } | Argument::Output { name, .. } => Some(name.as_str()),
-            _ => None,
-        })
     }
 }
 

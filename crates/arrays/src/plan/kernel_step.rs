@@ -1,4 +1,4 @@
-//! A step that runs an operator's own kernel, as an actor.
+//! A step that runs a user's kernel as an actor.
 
 use std::any::Any;
 use std::path::Path;
@@ -23,7 +23,7 @@ struct Sizes {
     lens: Vec<usize>,
 }
 
-pub(super) struct KernelActor {
+pub(super) struct StepKernel {
     actor: Pipeline<Dynamic<Sizes>, Vec<Part>>,
     types: Vec<DataType>,
 }
@@ -51,19 +51,19 @@ fn declare<T: Element>(
     }
 }
 
-impl KernelActor {
+impl StepKernel {
     pub(super) async fn spawn(
         device: &Device,
         step: &KernelStep,
         file: &Path,
         types: &[DataType],
-    ) -> Result<Self> {
+    ) -> cl_actors::Result<Self> {
         let mut declared =
             device.build_file(file, &step.options).await?.dynamic_kernel(&step.kernel);
         for (place, (argument, data_type)) in step.arguments.iter().zip(types).enumerate() {
             declared = with_element!(data_type, T => declare::<T>(declared, place, argument));
         }
-        // SAFETY: the operator, who wrote both the kernel and its sizes, promises that it keeps to its buffers.
+        // SAFETY: a plan has kernel steps only if `Definition::trust_kernels` has vouched for them.
         let actor = unsafe { declared.range(|message| message.context.range).spawn() }.await?;
         Ok(Self { actor, types: types.to_vec() })
     }

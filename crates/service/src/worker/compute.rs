@@ -44,12 +44,17 @@ pub(super) async fn compute(
     let inputs = gather(entry, residents, &mut request)?;
     let types: Vec<DataType> = inputs.iter().map(Array::data_type).collect();
     let names = entry.output_names(&types, &request)?;
-    let admit = |forecast: &Forecast| admit(ticket, &request, &names, forecast);
+    let outlines = Array::outlines(&inputs);
+    let admit = |forecast: Forecast| admit(ticket, &request, &names, &forecast);
     let arrays = match &entry.kind {
         Kind::Operation(operation) => {
-            operation.call_admitted(context, inputs, &request.parameters, admit).await?
+            admit(operation.forecast(context, &outlines, &request.parameters)?)?;
+            operation.call(context, inputs, &request.parameters).await?
         }
-        Kind::Plan(plan) => plan.call_admitted(context, inputs, &request.parameters, admit).await?,
+        Kind::Plan(plan) => {
+            admit(plan.forecast(context, &outlines, &request.parameters)?)?;
+            plan.call(context, inputs, &request.parameters).await?
+        }
         Kind::Upload | Kind::Delete => Vec::new(),
     };
     let mut outputs = Vec::with_capacity(arrays.len());
@@ -62,7 +67,8 @@ pub(super) async fn compute(
     Ok(outputs)
 }
 
-/// `None` for an output that is not asked for. If the request lists none, all are, and rank alike.
+/// The output's position in the request's list, or `None` if it is not listed. With an empty list,
+/// all outputs get the same position.
 fn place_in_answer(request: &Request, output: &str) -> Option<usize> {
     match &request.outputs[..] {
         [] => Some(0),
