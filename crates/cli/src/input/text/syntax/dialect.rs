@@ -21,7 +21,7 @@ impl Dialect {
     pub fn comment_in(self, line: &[u8]) -> Option<&[u8]> {
         line.trim_ascii_start().strip_prefix(b"#").filter(|rest| {
             let is_cell = matches!(rest, [b',' | b';' | b'|', ..]) || is_failed_cell(rest);
-            !is_cell && !(self.reads_hashes && self.has_row_form(rest))
+            !(is_cell || self.reads_hashes && self.has_row_form(rest))
         })
     }
 
