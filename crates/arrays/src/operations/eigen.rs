@@ -12,7 +12,7 @@ use crate::element::{DataType, Scalar};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::ensure;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {

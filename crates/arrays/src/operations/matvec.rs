@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
 use crate::offload::offload;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::{INEXACT_PRODUCT, SmallKernel};
 
@@ -27,7 +27,9 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &["transpose"],
     is_shaped_by_values: false,
     outputs: |types, parameters| {
-        parameters.flag("transpose").map(|_| vec![ResultShape::Vector.of("product", product_of(types))])
+        parameters
+            .flag("transpose")
+            .map(|_| vec![ResultShape::Vector.of("product", product_of(types))])
     },
     estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
@@ -112,7 +114,8 @@ fn estimate(
     let mut memory = vector.device_copy(float)
         + Footprint::on_device(rows, float.bytes())
         + Footprint::on_device(matrix.count() / 64, float.bytes());
-    let has_floats = matrix.preparation == Some(Preparation::Floats) && DataType::float_for(&[matrix.data_type]) == float;
+    let has_floats = matrix.preparation == Some(Preparation::Floats)
+        && DataType::float_for(&[matrix.data_type]) == float;
     if !has_floats {
         memory += matrix.device_copy(float);
     }

@@ -16,7 +16,9 @@ use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::{Spawning, Unary, unary};
 use crate::message::{ensure, invalid};
-use crate::operation::{Estimate, ResultShape, Input, Operation, Output, Sample, small_numbers, take};
+use crate::operation::{
+    Estimate, Input, Operation, Output, ResultShape, Sample, small_numbers, take,
+};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {

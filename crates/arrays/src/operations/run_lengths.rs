@@ -9,7 +9,7 @@ use crate::element::{DataType, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::unary;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -18,7 +18,10 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &[],
     is_shaped_by_values: true,
     outputs: |types, _| {
-        Ok(vec![ResultShape::Found.of("unique", types[0]), ResultShape::Found.of("lengths", DataType::U64)])
+        Ok(vec![
+            ResultShape::Found.of("unique", types[0]),
+            ResultShape::Found.of("lengths", DataType::U64),
+        ])
     },
     estimate,
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),

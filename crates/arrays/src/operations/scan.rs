@@ -9,7 +9,9 @@ use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::invalid;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Output, Sample, small_numbers, take};
+use crate::operation::{
+    Estimate, Input, Operation, Output, ResultShape, Sample, small_numbers, take,
+};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {

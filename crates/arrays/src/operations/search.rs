@@ -12,7 +12,7 @@ use crate::element::{DataType, Scalar, Values, with_type};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::offload::offload;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 

@@ -6,7 +6,7 @@ use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {

@@ -9,7 +9,7 @@ use crate::element::{DataType, bits_type, with_bits};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::binary;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 

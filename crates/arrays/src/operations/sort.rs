@@ -9,7 +9,7 @@ use crate::element::{DataType, with_element};
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::unary;
-use crate::operation::{ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
@@ -19,8 +19,9 @@ pub(super) const OPERATION: Operation = Operation {
     is_shaped_by_values: false,
     outputs: |types, parameters| {
         parameters.flag("descending")?;
-        let indices =
-            parameters.flag("indices")?.then_some(ResultShape::Like(0).of("indices", DataType::U64));
+        let indices = parameters
+            .flag("indices")?
+            .then_some(ResultShape::Like(0).of("indices", DataType::U64));
         Ok([ResultShape::Like(0).of("sorted", types[0])].into_iter().chain(indices).collect())
     },
     estimate: |_, inputs, parameters| {

@@ -7,7 +7,7 @@ use crate::context::CallContext;
 use crate::element::{with_bits, with_element};
 use crate::error::Result;
 use crate::jobs::binary;
-use crate::operation::{ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {

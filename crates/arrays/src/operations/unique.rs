@@ -9,7 +9,7 @@ use crate::element::with_element;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::unary;
-use crate::operation::{Estimate, ResultShape, Input, Operation, Sample, small_numbers, take};
+use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
