@@ -1,3 +1,1 @@
-kernel void seven(global uint* y) {
-  y[0] = 7;
-}
+kernel void seven(global uint* y) { y[0] = 7; }
