@@ -168,7 +168,8 @@ fn work_groups_of_64_are_enough() {
 
 #[test]
 fn the_portable_kernels_are_clean_under_oclgrind() {
-    on_oclgrind_across_groups("", || {
+    // Optimised, the choice of a step is a switch on four bits, which Oclgrind gets wrong.
+    on_oclgrind_across_groups("-cl-opt-disable", || {
         let device = device();
         indices_agree::<f32>(&device, true, &small_tunings(&device), &SHORT_LENS[..2]);
         values_agree::<u32, u16>(&device, &small_tunings(&device), &[1600, 3200]);
