@@ -18,9 +18,9 @@ fn tunings(device: &Device) -> impl Iterator<Item = Tuning> {
 fn with_look_back_each_job_is_one_launch() {
     let device = device();
     for tuning in tunings(&device) {
-        let sum = wait(Reduce::<u32>::new(Op::Sum).tuning(tuning).spawn(&device));
-        let sort = wait(Sort::<u32>::ascending().tuning(tuning).spawn(&device));
-        let segmented = wait(Scan::<u32>::inclusive().tuning(tuning).segmented(&device));
+        let sum = wait(Reduce::<u64>::new(Op::Sum).tuning(tuning).spawn(&device));
+        let sort = wait(Sort::<u64>::ascending().tuning(tuning).spawn(&device));
+        let segmented = wait(Scan::<u64>::inclusive().tuning(tuning).segmented(&device));
         for len in [1, 1000, 50_000] {
             let (values, before) =
                 (wait(device.upload(vec![1; len])).share(), device.stats().launches);

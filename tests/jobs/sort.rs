@@ -116,6 +116,18 @@ fn values_of_any_size_move_with_their_keys() {
 }
 
 #[test]
+fn millions_of_short_keys_keep_their_order() {
+    let device = device();
+    let keys = Vec::from_iter(
+        (0..6_000_001u32).map(|place| place.wrapping_mul(2_654_435_761) & 0xff00_0fff),
+    );
+    let sort = wait(Sort::<u32>::ascending().argsort::<u32>(&device));
+    let order = wait(sort.send(keys.clone()));
+    assert_eq!(order.len(), keys.len());
+    assert!(order.is_sorted_by(|&a, &b| (keys[a as usize], a) < (keys[b as usize], b)));
+}
+
+#[test]
 fn millions_of_one_digit_are_counted_right() {
     let device = device();
     let mut tuning = Tuning::of_shape(Shape::Gpu, device.info());

@@ -11,7 +11,7 @@ use crate::scan;
 /// The keys, what moves with them, and the byte that this pass sorts by.
 type Pass = (Bytes, Bytes, u32);
 
-/// The same with the scanned counts of digits, which tell where the keys go.
+/// The same with the counts of digits that tell where the keys go.
 type CountedPass = (Bytes, Bytes, Bytes, u32);
 
 const COUNT_BYTES: usize = size_of::<u32>();
@@ -95,6 +95,39 @@ pub(super) async fn one_launch(
     // launches. Nobody reads the spare array afterwards.
     let sort = unsafe { sort.spawn() }.await?;
     Ok(Pipeline::rearrange(|(keys, values, _spare)| (keys, values)) * sort)
+}
+
+/// One count of all digits, and then one launch for each byte, from the lowest up.
+pub(super) async fn one_sweep(
+    program: &Program,
+    sizes: SortSizes,
+) -> Result<Pipeline<Keyed, Keyed>> {
+    let tiling = sizes.tiling;
+    let count = (program.kernel::<Keyed>("count_all_digits").direct())
+        .input_kept()
+        .with_extent()
+        .carry()
+        .output::<Bytes>(move |_| DIGITS * tiling.value_bytes * COUNT_BYTES)
+        .range(move |(keys, _)| {
+            NdRange::groups(sizes.counting_shares(keys), tiling.tuning.group_size)
+        });
+    let scatter =
+        program.kernel::<CountedPass>("scatter").input().with_extent().input().with_extent();
+    let scatter =
+        scatter.input_kept().scratch::<u32>(move |(keys, ..)| DIGITS + sizes.counts(keys));
+    let scatter = new_results!(scatter, sizes)
+        .scalar_with(|(.., byte)| *byte)
+        .carry()
+        .range(move |(keys, ..)| tiling.each_tile(keys));
+    // SAFETY: the first kernel stays below the length, and has a count for each digit of each byte. The
+    // second is as in `three_phases`.
+    let (count, scatter) = unsafe { (count.spawn(), scatter.spawn()) };
+    let pass = Pipeline::rearrange(|(counts, keys, values, byte)| (keys, values, counts, byte + 1))
+        * scatter.await?;
+    let first =
+        Pipeline::rearrange(|(keys, values, counts)| (keys, values, counts, 0)) * count.await?;
+    let passes = (0..tiling.value_bytes).fold(first, |before, _| &pass * before);
+    Ok(Pipeline::rearrange(|(keys, values, ..): CountedPass| (keys, values)) * passes)
 }
 
 /// A pass for each byte, from the lowest up. It counts the digits of each tile, scans those counts, and

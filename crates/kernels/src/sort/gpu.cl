@@ -111,8 +111,8 @@ INLINE_ON_PTX void scatter_tile(Ends ends, uint tile, uint tiles, uint count, ui
     const uint digit = item_id() * OWN_DIGITS + k;
     offsets[digit] += look_back_count(own_states + digit, tile, DIGITS, (uint)totals[k]);
   }
-  // The group's next ticket arrives while this tile is stored.
-  if (item_id() == 0) *next_ticket = atomic_inc(tickets);
+  // If the group takes tickets, its next one arrives while this tile is stored.
+  if (tickets && item_id() == 0) *next_ticket = atomic_inc(tickets);
 #endif
   barrier(CLK_LOCAL_MEM_FENCE);
 

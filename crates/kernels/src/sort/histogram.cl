@@ -1,4 +1,4 @@
-// Counts the digits of every byte of the keys in one read, for one_launch.cl.
+// Counts the digits of every byte of the keys in one read.
 //
 // Neighbouring work-items count in copies of their own, which keeps them out of each other's banks.
 // A word holds the tallies of two bytes. The host defines COPIES, and makes enough shares that no

@@ -65,16 +65,18 @@ impl Sorting {
         if tuning.shape == Shape::Cpu {
             source = with_file!(with_file!(source, "cpu.cl"), "cpu_short.cl");
         } else {
-            source = source.counting()?.group_scans().define("STATES_A_STEP", sizes.states_a_step);
+            source = source.counting()?.scans().define("STATES_A_STEP", sizes.states_a_step);
             source = with_file!(with_file!(source.look_back_counts(), "ranks.cl"), "gpu.cl");
             source = with_file!(source, "gpu_short.cl");
-            if tuning.look_back {
-                source = with_file!(source.define("COPIES", sizes.tally_copies), "histogram.cl");
-                source = with_file!(with_file!(source, "runs.cl"), "steps.cl");
-                source = with_file!(source, "one_launch.cl");
-            } else {
-                source = with_file!(source, "gpu_phases.cl");
-            }
+            source = with_file!(source.define("COPIES", sizes.tally_copies), "histogram.cl");
+            source = match (tuning.look_back, sizes.is_one_launch) {
+                (false, _) => with_file!(source, "gpu_phases.cl"),
+                (true, false) => with_file!(source, "one_sweep.cl"),
+                (true, true) => with_file!(
+                    with_file!(with_file!(source, "runs.cl"), "steps.cl"),
+                    "one_launch.cl"
+                ),
+            };
         }
         if has_short { with_file!(source, "short.cl") } else { source }.build().await
     }

@@ -70,7 +70,10 @@ impl Sorting {
         let small = sizes.with_small_tiles();
         let (of_small, of_large) = try_join!(self.build(small, true), self.build(sizes, false))?;
         let is_middling = move |(keys, _): &Keyed| sizes.tiling.tiles(keys) < sizes.filling_tiles;
-        let large = actors::one_launch(&of_large, sizes).await?;
+        let large = match sizes.is_one_launch {
+            true => actors::one_launch(&of_large, sizes).await?,
+            false => actors::one_sweep(&of_large, sizes).await?,
+        };
         Ok((
             of_small.clone(),
             actors::one_launch(&of_small, small).await?.when(is_middling, &large),

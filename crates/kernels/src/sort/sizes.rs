@@ -26,6 +26,8 @@ const KEYS_PER_COPY: usize = 1 << 15;
 pub(super) struct SortSizes {
     pub tiling: Tiling,
     pub payload_bytes: usize,
+    /// Whether look-back runs all passes in one launch.
+    pub is_one_launch: bool,
     /// The most keys of a short sort.
     pub short_len: usize,
     /// About how many work-groups the device runs at once.
@@ -57,12 +59,14 @@ impl SortSizes {
         Self {
             tiling: Tiling { tuning, tile_len, value_bytes: key_bytes },
             payload_bytes,
+            // Long keys gain more from skipping passes than they lose in each.
+            is_one_launch: key_bytes == 8,
             short_len: SHORT_LEN
                 .min(short_bytes / held_bytes)
                 .min(if tuning.shape == Shape::Cpu { tile_len } else { 32 * tuning.group_size })
                 .next_multiple_of(32),
             resident_groups: 4 * units,
-            filling_tiles: units,
+            filling_tiles: if key_bytes == 8 { units } else { 3 * units },
             tally_copies: 1
                 << (short_bytes / (key_bytes.div_ceil(2) * DIGITS * 4)).clamp(1, 16).ilog2(),
             states_a_step: 4,
@@ -75,7 +79,13 @@ impl SortSizes {
         let Tiling { tuning, tile_len, .. } = self.tiling;
         let tile_len = tile_len.min(SMALL_ROW * tuning.group_size);
         let tally_copies = self.tally_copies.min(4);
-        Self { tiling: Tiling { tile_len, ..self.tiling }, tally_copies, states_a_step: 16, ..self }
+        Self {
+            tiling: Tiling { tile_len, ..self.tiling },
+            is_one_launch: true,
+            tally_copies,
+            states_a_step: 16,
+            ..self
+        }
     }
 
     pub fn all_payload_bytes(self, keys: &Bytes) -> usize {
@@ -95,7 +105,9 @@ impl SortSizes {
     pub fn counting_shares(self, keys: &Bytes) -> usize {
         let most_keys = KEYS_PER_COPY * self.tally_copies.min(self.tiling.tuning.group_size);
         let least = self.tiling.len(keys).div_ceil(most_keys);
-        least.next_multiple_of(self.resident_groups).min(self.tiling.tiles(keys)).max(least)
+        let filling =
+            if self.is_one_launch { self.resident_groups } else { self.resident_groups * 3 / 2 };
+        least.next_multiple_of(filling).min(self.tiling.tiles(keys)).max(least)
     }
 
     /// One count for each digit of each tile.
