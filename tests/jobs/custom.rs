@@ -115,6 +115,25 @@ fn a_scan_of_affine_maps_solves_a_linear_recurrence() {
 }
 
 #[test]
+fn elements_of_16_bytes_look_back_too() {
+    let (device, random) = (device(), &mut seeded(1));
+    let maps: Vec<[u64; 2]> =
+        (0..50_001).map(|_| [random.random::<u64>() | 1, random.random()]).collect();
+    let mut expected = maps.clone();
+    for place in 1..maps.len() {
+        let ([scale, shift], [by, plus]) = (expected[place - 1], maps[place]);
+        expected[place] = [by.wrapping_mul(scale), by.wrapping_mul(shift).wrapping_add(plus)];
+    }
+    let compose = Operator::<[u64; 2]>::new(expression("(ulong2)(b.x * a.x, b.x * a.y + b.y)"));
+    for tuning in tunings(&device).into_iter().filter(|tuning| tuning.look_back) {
+        let scan = wait(compose.clone().tuning(tuning).inclusive_scan(&device));
+        let before = device.stats().launches;
+        assert!(wait(scan.send(maps.clone())) == expected, "{tuning:?}");
+        assert_eq!(device.stats().launches - before, 1);
+    }
+}
+
+#[test]
 fn the_largest_elements_fit_every_shape() {
     #[repr(C)]
     #[derive(Clone, Copy, Pod, Zeroable)]

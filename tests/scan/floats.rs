@@ -1,7 +1,7 @@
 //! What float sums promise.
 
 use cl_actors::{Device, ErrorKind};
-use cl_actors_kernels::{Op, Scan};
+use cl_actors_kernels::{Op, Scan, Tuning};
 use cl_actors_tests::{Sample, assert_same, device, device_with, fails, seeded, wait};
 use rand::RngExt;
 
@@ -154,6 +154,30 @@ fn every_form_and_every_length_give_the_same_bits() {
         assert_same(&wait((phase3 * phase2 * phase1).send(values.clone())), &sums, tuning);
         for len in [23, tuning.tile_len::<f64, f64>(), 100_001] {
             assert_same(&wait(scanner.send(values[..len].to_vec())), &sums[..len], tuning);
+        }
+    }
+}
+
+#[test]
+fn the_second_phase_is_a_left_fold_however_its_sums_round() {
+    let (device, random) = (device(), &mut seeded(4));
+    let kinds: [&mut dyn FnMut(usize) -> f64; 4] = [
+        // Ties at every other step, a walk that crosses many powers of two, and ends that are not finite.
+        &mut |place| if place == 0 { 2f64.powi(53) } else { (place * place / 7 % 5) as f64 },
+        &mut |_| random.random_range(-1.0..1.0f64).powi(9),
+        &mut |place| if place == 700 { f64::INFINITY } else { 0.1 },
+        &mut |place| if place < 900 { -0.0 } else { 0.3 },
+    ];
+    let kinds = kinds.map(|kind| Vec::from_iter((0..5000).map(kind)));
+    for tuning in small_tunings(&device).into_iter().chain([Tuning::best(device.info())]) {
+        let scan = Scan::<f64>::inclusive().tuning(tuning);
+        let (_, phase2, _) = wait(scan.phases::<Vec<f64>, Vec<f64>>(&device));
+        for (index, totals) in kinds.iter().enumerate() {
+            let no_values = wait(device.zeros(0)).share();
+            let totals_bits = wait(device.upload(bytemuck::cast_vec(totals.clone())));
+            let (_, bases) = wait(phase2.send((no_values, totals_bits)));
+            let (expected, _) = plain_loop(totals, Op::Sum, false, -0.0);
+            assert_same(&bytemuck::cast_vec(wait(bases.read())), &expected, (tuning, index));
         }
     }
 }

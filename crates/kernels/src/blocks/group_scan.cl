@@ -1,9 +1,9 @@
 // A scan over one value from each work-item of a group.
 //
-// ACC may be any type, and the operator need not commute. For floats each level is a left fold, and
-// callers form an output as tile + (warps + (lanes + own)). The last output of a lane, warp or tile
-// then has the very bits that the next one starts from: a zero changes nothing, and non-negative
-// input never falls.
+// ACC may be any type, and the operator need not commute. For float sums each level is a left fold,
+// and callers form an output as tile + (warps + (lanes + own)). The last output of a lane, warp or
+// tile then has the very bits that the next one starts from: a zero changes nothing, and
+// non-negative input never falls.
 
 typedef struct {
   ACC lanes;  // over the earlier lanes of this warp
@@ -14,7 +14,7 @@ typedef struct {
 // `lanes` needs GROUP_SIZE places and is free again on return; `warps` needs WARPS.
 GroupScan group_scan(ACC own, local ACC* lanes, local ACC* warps) {
   GroupScan scan = {IDENTITY, IDENTITY, IDENTITY};
-#if PTX && EXACT
+#if PTX && !ROUNDED_SUM && !LOOSE_ELEMENTS
   ACC through = own;
   UNROLL for (uint step = 1; step < 32; step *= 2) {
     const ACC earlier = from_lane(through, lane_id() - step);

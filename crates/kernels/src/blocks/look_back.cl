@@ -1,17 +1,23 @@
 // Decoupled look-back (Merrill and Garland, 2016): a tile publishes its total, folds those of the
 // tiles before it back to one that knows its prefix, and publishes its own prefix.
 //
-// A tile's state has 32 bytes to itself, which keeps neighbours out of its cache sector. Its tag
+// A tile's state has at least 32 bytes, which keeps neighbours out of its cache sector. Its tag
 // stands apart from its value, since any bits can be a sum, and names the launch's generation, so
-// that nothing needs clearing between launches. The first 32 bytes hold the ticket counter.
+// that nothing needs clearing between launches. The first state holds the ticket counter.
 
-#define STATE_WORDS 8
+#define BITS_WORDS (sizeof(ACC_BITS) / 4)
+#define STATE_WORDS (4 * BITS_WORDS)
 #define TOTAL_TAG(generation) (2 * (generation))
 #define PREFIX_TAG(generation) (2 * (generation) + 1)
 
 // Places of local memory that look_back() needs.
 #define LOOK_BACK_DEPTH 256
 #define LOOK_BACK_SCRATCH (GROUP_SIZE > LOOK_BACK_DEPTH ? GROUP_SIZE : LOOK_BACK_DEPTH)
+
+typedef union {
+  ACC_BITS bits;
+  uint words[BITS_WORDS];
+} StateBits;
 
 global uint* state_of(global uint* states, ulong tile) { return states + (tile + 1) * STATE_WORDS; }
 
@@ -21,20 +27,31 @@ global uint* state_of(global uint* states, ulong tile) { return states + (tile +
 #define claim_tile(states, tiles, ticket) group_id()
 
 // Each 64-bit word holds the tag beside 32 bits of the value, so a torn read shows as two tags.
-void publish(global uint* state, uint tag, ulong bits) {
-  const ulong low = upsample(tag, (uint)bits), high = upsample(tag, (uint)(bits >> 32));
-  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(state), "l"(low), "l"(high)
-               : "memory");
+INLINE_ON_PTX void publish(global uint* state, uint tag, ACC_BITS bits) {
+  const StateBits all = {bits};
+  UNROLL for (uint k = 0; k < BITS_WORDS; k += 2) {
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(state + 2 * k),
+                 "l"(upsample(tag, all.words[k])), "l"(upsample(tag, all.words[k + 1]))
+                 : "memory");
+  }
 }
 
-uint peek(global uint* state, ACC* value) {
-  ulong low, high;
-  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-               : "=l"(low), "=l"(high)
-               : "l"(state)
-               : "memory");
-  *value = from_bits(upsample((uint)high, (uint)low));
-  return low >> 32 == high >> 32 ? (uint)(low >> 32) : 0;
+INLINE_ON_PTX uint peek(global uint* state, ACC* value) {
+  ulong tagged[BITS_WORDS];
+  UNROLL for (uint k = 0; k < BITS_WORDS; k += 2) {
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(tagged[k]), "=l"(tagged[k + 1])
+                 : "l"(state + 2 * k)
+                 : "memory");
+  }
+  StateBits all;
+  uint tag = tagged[0] >> 32;
+  UNROLL for (uint k = 0; k < BITS_WORDS; k++) {
+    all.words[k] = (uint)tagged[k];
+    if ((uint)(tagged[k] >> 32) != tag) tag = 0;
+  }
+  *value = from_bits(all.bits);
+  return tag;
 }
 
 #if EXACT
@@ -72,9 +89,10 @@ ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local A
     behind[depth + lane_id()] = value;
     if (prefixes == 0) continue;
     warp_sync();
-    _Pragma("unroll 8") for (int k = depth + popcount(needed) - 1; k >= 0; k--) {
-      before = combine(before, behind[k]);
-    }
+    // Going through the bits tells the compiler that each of these folds holds something.
+    int k = depth + popcount(needed) - 1;
+    before = from_bits(to_bits(behind[k]));
+    _Pragma("unroll 8") while (--k >= 0) before = combine(before, from_bits(to_bits(behind[k])));
     return before;
 #else
     before = combine(before, warp_reduce(needed >> lane_id() & 1 ? value : IDENTITY));
@@ -95,21 +113,22 @@ ulong claim_tile(global uint* states, ulong tiles, local uint* ticket) {
   return *ticket;
 }
 
-// Word 0 is the tag, words 2 and 3 the total, 4 and 5 the prefix. Only atomics are sure to be seen
-// by other work-groups.
-global uint* value_of(global uint* state, uint tag) { return state + 2 + tag % 2 * 2; }
+// The tag comes first, then the total, and then the prefix. Only atomics are sure to be seen by
+// other work-groups.
+global uint* value_of(global uint* state, uint tag) { return state + (1 + tag % 2) * BITS_WORDS; }
 
-void publish(global uint* state, uint tag, ulong bits) {
-  atomic_xchg(value_of(state, tag), (uint)bits);
-  atomic_xchg(value_of(state, tag) + 1, (uint)(bits >> 32));
+void publish(global uint* state, uint tag, ACC_BITS bits) {
+  const StateBits all = {bits};
+  for (uint k = 0; k < BITS_WORDS; k++) atomic_xchg(value_of(state, tag) + k, all.words[k]);
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_xchg(state, tag);
 }
 
 ACC published(global uint* state, uint tag) {
   mem_fence(CLK_GLOBAL_MEM_FENCE);
-  global uint* words = value_of(state, tag);
-  return from_bits(upsample(atomic_or(words + 1, 0), atomic_or(words, 0)));
+  StateBits all;
+  for (uint k = 0; k < BITS_WORDS; k++) all.words[k] = atomic_or(value_of(state, tag) + k, 0);
+  return from_bits(all.bits);
 }
 
 #define looks_back() (item_id() == 0)

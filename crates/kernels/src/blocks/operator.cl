@@ -4,7 +4,8 @@
 //   EXACT                           whether it may be applied in any order, or only in a fixed one
 //   ROUNDED_SUM                     whether it is a float sum, whose promises need left folds
 //   to_acc(value), from_start(bits of a result), to_result(acc), overflows(before, value, after)
-//   to_bits(acc), from_bits(bits), load_partial(memory, index), store_partial(memory, index, acc)
+//   ACC_BITS, to_bits(acc), from_bits(bits)
+//   load_partial(memory, index), store_partial(memory, index, acc)
 //
 // The host defines ACC, ACC_BYTES and IDENTITY; OP_SUM and OP_MIN, and max is neither; FLOATING and
 // SIGNED, which tell what the results are; and SOFT_F64, if ACC holds a double's bits
@@ -28,6 +29,7 @@
 #endif
 
 // Partial results travel between kernels as 64 bits, whatever their type.
+#define ACC_BITS ulong
 #if ACC_BYTES == 8
 #define to_bits(x) as_ulong(x)
 #define from_bits(x) AS(ACC, x)

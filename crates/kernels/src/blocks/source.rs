@@ -150,7 +150,8 @@ impl Source {
     }
 }
 
-/// The 32-bit words of look-back state for so many tiles; see `look_back.cl`.
+/// The 32-bit words of look-back state for so many tiles, whose totals have up to 8 bytes; see
+/// `look_back.cl`.
 pub(crate) fn look_back_words(tiles: usize) -> usize {
     8 * (tiles + 1)
 }

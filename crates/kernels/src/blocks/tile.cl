@@ -6,6 +6,9 @@
 // overtakes reading.
 
 // With LOOSE_ELEMENTS, which do not fill a vector evenly, each element is a vector of its own.
+#ifndef LOOSE_ELEMENTS
+#define LOOSE_ELEMENTS 0
+#endif
 #if LOOSE_ELEMENTS
 #define BITS VALUE
 #define VECTOR_BYTES VALUE_BYTES
@@ -70,10 +73,24 @@ void load_tile(local BITS* rows, global const STORED* tile, uint len) {
       *place_of(rows, vector, VALUE_VECTORS) = load_bits(tile + vector * VALUES_PER_VECTOR);
     }
   } else {
+    const uint whole = is_aligned ? len / VALUES_PER_VECTOR : 0;
+#if PTX && !LOOSE_ELEMENTS
+    // All loads start before the first is waited for, which is most of a short request's time.
+    BITS bits[VALUE_VECTORS];
+    UNROLL for (uint step = 0; step < VALUE_VECTORS; step++) {
+      const uint vector = moved_vector(step, VALUE_VECTORS);
+      bits[step] = 0;
+      if (vector < whole) bits[step] = load_bits(tile + vector * VALUES_PER_VECTOR);
+    }
+    UNROLL for (uint step = 0; step < VALUE_VECTORS; step++) {
+      *place_of(rows, moved_vector(step, VALUE_VECTORS), VALUE_VECTORS) = bits[step];
+    }
+#endif
     for (uint step = 0; step < VALUE_VECTORS; step++) {
       const uint vector = moved_vector(step, VALUE_VECTORS), first = vector * VALUES_PER_VECTOR;
       Vector loaded;
-      if (first + VALUES_PER_VECTOR <= len && is_aligned) {
+      if (vector < whole) {
+        if (PTX && !LOOSE_ELEMENTS) continue;
         loaded.bits = load_bits(tile + first);
       } else {
         UNROLL for (uint k = 0; k < VALUES_PER_VECTOR; k++) {
@@ -99,8 +116,12 @@ void store_tile(global RESULT* tile, local BITS* rows, uint len) {
     for (uint step = 0; step < VECTORS; step++) {
       const uint vector = moved_vector(step, VECTORS), first = vector * RESULTS_PER_VECTOR;
       const Vector row = {*place_of(rows, vector, VECTORS)};
-      UNROLL for (uint k = 0; k < RESULTS_PER_VECTOR; k++) {
-        if (first + k < len) tile[first + k] = row.results[k];
+      if (first + RESULTS_PER_VECTOR <= len && (size_t)tile % 16 == 0) {
+        ((global BITS*)tile)[vector] = row.bits;
+      } else {
+        UNROLL for (uint k = 0; k < RESULTS_PER_VECTOR; k++) {
+          if (first + k < len) tile[first + k] = row.results[k];
+        }
       }
     }
   }

@@ -32,26 +32,34 @@ constant union {
   (*(global Folded*)((global uchar*)(partials) + (index)*PARTIAL_BYTES) = (x))
 
 ACC combine(ACC a, ACC b) {
-  if (!a.exists) return b;
-  if (b.exists) a.value = cl_actors_expression(a.value, b.value);
-  return a;
+  if (!b.exists) return a;
+  if (a.exists) b.value = cl_actors_expression(a.value, b.value);
+  return b;
 }
 
 // Look-back takes only small elements, and publishes only folds that exist.
+#if VALUE_BYTES <= 16
+
 #if VALUE_BYTES <= 8
+#define ACC_BITS ulong
+#else
+#define ACC_BITS ulong2
+#endif
+
 typedef union {
-  ulong bits;
+  ACC_BITS bits;
   VALUE value;
 } ElementBits;
 
-ulong to_bits(ACC x) {
-  ElementBits both = {0};
+ACC_BITS to_bits(ACC x) {
+  ElementBits both = {(ACC_BITS)0};
   both.value = x.value;
   return both.bits;
 }
 
-ACC from_bits(ulong bits) {
+ACC from_bits(ACC_BITS bits) {
   const ElementBits both = {bits};
   return to_acc(both.value);
 }
+
 #endif

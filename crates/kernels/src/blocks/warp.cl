@@ -19,17 +19,18 @@ uint shuffle_word(uint word, uint lane) {
   return word;
 }
 
-#ifdef ACC_BYTES
-
 // The x of another lane, counted modulo 32.
-ACC from_lane(ACC x, uint lane) {
-#if ACC_BYTES == 8
-  const uint2 words = as_uint2(x);
-  return AS(ACC, (uint2)(shuffle_word(words.x, lane), shuffle_word(words.y, lane)));
-#else
-  return AS(ACC, shuffle_word(as_uint(x), lane));
-#endif
+INLINE_ON_PTX ACC from_lane(ACC x, uint lane) {
+  union {
+    ACC whole;
+    uint words[sizeof(ACC) / 4];
+  } both = {x};
+  UNROLL for (uint k = 0; k < sizeof(ACC) / 4; k++) both.words[k] =
+      shuffle_word(both.words[k], lane);
+  return both.whole;
 }
+
+#ifdef ACC_BYTES
 
 // The sum of x over a run of `lanes` work-items, a power of two, in a fixed order and for all of
 // them. The whole group calls this.

@@ -4,7 +4,7 @@ use cl_actors::{Device, Error, NdRange, Result};
 
 use super::routes::{ReduceActors, Together};
 use crate::blocks::{Op, Source, with_file};
-use crate::element::{Class, DataType, require};
+use crate::element::{DataType, require};
 use crate::route::{Bytes, Needs};
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
@@ -24,6 +24,11 @@ pub(super) struct Reduction {
 }
 
 impl Reduction {
+    /// Whether a result that does not fit or exist fails the request.
+    fn is_checked(self) -> bool {
+        self.op != Op::Sum || !self.wrapping
+    }
+
     pub async fn spawn(self, device: &Device) -> Result<ReduceActors> {
         let (source, tiling) = self.source(device)?;
         let (program, Self { op, result, .. }) = (source.build().await?, self);
@@ -85,7 +90,7 @@ impl Reduction {
                 actor: together.await?,
                 value_bytes: tiling.value_bytes,
                 result_bytes: result.bytes(),
-                failure: (op != Op::Sum || !self.wrapping).then(failure),
+                failure: self.is_checked().then(failure),
             }),
             tiles,
             total,
@@ -96,7 +101,7 @@ impl Reduction {
     }
 
     fn source(self, device: &Device) -> Result<(Source, Tiling)> {
-        let Self { op, value, result, is_index, wrapping, .. } = self;
+        let Self { op, value, result, is_index, .. } = self;
         require(result.in_kernels(), device)?;
         let (tuning, wide) = (Tuning::or_best(self.tuning, device.info())?, value.wide());
         // A GPU keeps no tile in local memory here. Its work-items load 16 bytes a step.
@@ -113,7 +118,7 @@ impl Reduction {
             .results(result.in_kernels(), result.bytes())
             .flag("OP_MIN", op == Op::Min)
             .flag("WANTS_INDEX", is_index)
-            .flag("CHECKED", !wrapping || op != Op::Sum)
+            .flag("CHECKED", self.is_checked())
             .groups(tuning.shape, tuning.group_size)?
             .define("TILE_LEN", tile_len)
             .define("WIDTH", width)
@@ -122,7 +127,7 @@ impl Reduction {
         let source = with_file!(source, "partial.cl");
         let source = match op {
             Op::Min | Op::Max => with_file!(source, "extremes.cl"),
-            Op::Sum if wide.class() != Class::Float => with_file!(source, "integer_sums.cl"),
+            Op::Sum if !wide.is_float() => with_file!(source, "integer_sums.cl"),
             Op::Sum if device.info().has_f64 => with_file!(source, "float_sums.cl"),
             Op::Sum => with_file!(source.soft_f64().flag("SOFT_F64", true), "float_sums.cl"),
         };

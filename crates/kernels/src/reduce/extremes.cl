@@ -10,6 +10,9 @@
 #define RANK_OF(type, bits) (~KEY_OF(type, bits))
 #endif
 
+// Equal integers are the same value, so it does not matter which of them was met.
+#define KEEPS_STEPS (WANTS_INDEX || FLOAT_KEYS)
+
 #define NOWHERE ULONG_MAX
 #define IDENTITY ((ulong2)(KEY_MAX, NOWHERE))
 #define OF_NOTHING IDENTITY
@@ -33,11 +36,12 @@ INLINE_ON_PTX void take(Run* run, WIDE(VALUE) x, uint step) {
   const LANES(KEY) bits = {AS(WIDE(KEY), x)};
   UNROLL for (uint k = 0; k < WIDTH; k++) {
     const KEY rank = RANK_OF(KEY, bits.lane[k]);
-    if (rank < run->ranks.lane[k]) run->ranks.lane[k] = rank, run->steps.lane[k] = step;
+    if (KEEPS_STEPS && rank < run->ranks.lane[k]) run->steps.lane[k] = step;
+    run->ranks.lane[k] = min(rank, run->ranks.lane[k]);
   }
 #else
   const WIDE(KEY) bits = AS(WIDE(KEY), x), ranks = RANK_OF(WIDE(KEY), bits);
-  run->steps.all = ranks < run->ranks.all ? (WIDE(KEY))step : run->steps.all;
+  if (KEEPS_STEPS) run->steps.all = ranks < run->ranks.all ? (WIDE(KEY))step : run->steps.all;
   run->ranks.all = min(ranks, run->ranks.all);
 #endif
 }
@@ -56,7 +60,11 @@ INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
 }
 
 ACC close_tile(ACC total, global const STORED* tile) {
-  return total.y == NOWHERE ? total : (ulong2)(AS(KEY, (VALUE)load_value(tile + total.y)), total.y);
+  if (total.y == NOWHERE) return total;
+  // An integer's rank is its own inverse.
+  const KEY rank = total.x;
+  return (ulong2)(FLOAT_KEYS ? AS(KEY, (VALUE)load_value(tile + total.y)) : RANK_OF(KEY, rank),
+                  total.y);
 }
 
 ACC reopen_tile(ACC partial, ulong first) {

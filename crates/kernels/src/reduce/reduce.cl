@@ -21,13 +21,8 @@ INLINE_ON_PTX WIDE(VALUE) load_step(global const STORED* values) {
 // The fold of all work-items' partial results, for the first of them.
 INLINE_ON_PTX ACC group_total(ACC own, local ACC* scratch, local ACC* warps) {
 #if PTX
-  UNROLL for (uint step = 16; step > 0; step /= 2) {
-    const uint4 words = as_uint4(own);
-    const uint other = lane_id() ^ step;
-    own = combine(own,
-                  as_ulong2((uint4)(shuffle_word(words.x, other), shuffle_word(words.y, other),
-                                    shuffle_word(words.z, other), shuffle_word(words.w, other))));
-  }
+  UNROLL for (uint step = 16; step > 0; step /= 2) own =
+      combine(own, from_lane(own, lane_id() ^ step));
   if (lane_id() == 0) warps[warp_id()] = own;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item_id() == 0) {
@@ -88,7 +83,7 @@ INLINE_ON_PTX void finish_tiles(global const HANDED_OVER ACC* partials, ulong ti
                                 local ACC* warps) {
   ACC total = IDENTITY;
 #if PTX
-#pragma unroll 8
+#pragma unroll 16
 #endif
   for (ulong tile = item_id(); tile < tiles; tile += GROUP_SIZE) {
     total = combine(total, reopen_tile(partials[tile], tile * TILE_LEN));

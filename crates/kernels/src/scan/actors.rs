@@ -34,7 +34,7 @@ impl ScanKernels {
     /// A whole scan in its fastest form: one launch for up to a tile, and beyond that one pass with
     /// look-back or the three phases.
     pub async fn fastest(&self) -> Result<Pipeline<(Bytes, Start), Bytes>> {
-        let tiling = self.sizes.tiling;
+        let ScanSizes { tiling, result_bytes, .. } = self.sizes;
         let begin = |kernel| {
             (self.program.kernel::<Whole>(kernel).named("scan").input().with_extent())
                 .optional_input()
@@ -47,7 +47,9 @@ impl ScanKernels {
         let short = unsafe { results!(begin("scan_short"), self, Bytes).spawn() }.await?;
         let long = if tiling.tuning.look_back {
             let one_pass = begin("scan_one_pass")
-                .persistent::<u32>(move |(values, ..)| look_back_words(tiling.tiles(values)))
+                .persistent::<u32>(move |(values, ..)| {
+                    look_back_words(tiling.tiles(values)) * result_bytes.div_ceil(8)
+                })
                 .generation();
             // SAFETY: as above, with a state for each tile. No state's content is used as a place.
             unsafe { results!(one_pass, self, Bytes).spawn() }.await? * &as_whole

@@ -8,13 +8,14 @@
 #if HAS_IDENTITY
 #define term(x, k, count) to_acc(x)
 #else
-#define term(x, k, count) (item_id() * ROW_LEN + (k) < (count) ? to_acc(x) : IDENTITY)
+#define term(x, k, count) \
+  ((count) == TILE_LEN || item_id() * ROW_LEN + (k) < (count) ? to_acc(x) : IDENTITY)
 #endif
 
-// Loads a tile and scans the totals of its rows.
-GroupScan open_tile(global const STORED* values, uint count, local BITS* rows, local ACC* scratch,
-                    local ACC* warps) {
-  load_tile(rows, values, count);
+// Whether a tile of `count` values takes a copy of a row's code that has no tests for its end.
+#define has_own_code(count) (PTX && !HAS_IDENTITY && !LOOSE_ELEMENTS && (count) == TILE_LEN)
+
+INLINE_ON_PTX ACC fold_row(uint count, local BITS* rows) {
   ACC own = IDENTITY;
   UNROLL_ON_PTX for (uint v = 0; v < VALUE_VECTORS; v++) {
     const Vector in = {own_values(rows)[v]};
@@ -22,6 +23,14 @@ GroupScan open_tile(global const STORED* values, uint count, local BITS* rows, l
       own = combine(own, term(in.values[k], v * VALUES_PER_VECTOR + k, count));
     }
   }
+  return own;
+}
+
+// Loads a tile and scans the totals of its rows.
+INLINE_ON_PTX GroupScan open_tile(global const STORED* values, uint count, local BITS* rows,
+                                  local ACC* scratch, local ACC* warps) {
+  load_tile(rows, values, count);
+  const ACC own = has_own_code(count) ? fold_row(TILE_LEN, rows) : fold_row(count, rows);
   return group_scan(own, scratch, warps);
 }
 
@@ -29,9 +38,9 @@ GroupScan open_tile(global const STORED* values, uint count, local BITS* rows, l
 #define FIRST_OWN first_own(combine(base, combine(scan.warps, scan.lanes)))
 #define OUTPUT output(base, combine(scan.warps, combine(scan.lanes, own)), own)
 
-// Scans an open tile from `base` and stores it. Tells whether this work-item's row overflowed.
-bool finish_tile(global RESULT* results, uint inputs, uint outputs, local BITS* rows, ACC base,
-                 GroupScan scan, bool inclusive) {
+// Turns this work-item's row into its results, and tells whether they overflowed.
+INLINE_ON_PTX bool scan_row(uint inputs, local BITS* rows, ACC base, GroupScan scan,
+                            bool inclusive) {
   ACC own = FIRST_OWN;
   RESULT before = OUTPUT;
   bool overflow = false;
@@ -50,6 +59,14 @@ bool finish_tile(global RESULT* results, uint inputs, uint outputs, local BITS* 
       own_results(rows)[v * (RESULT_BYTES / VALUE_BYTES) + part] = out.bits;
     }
   }
+  return overflow;
+}
+
+// Scans an open tile from `base` and stores it. Tells whether this work-item's row overflowed.
+INLINE_ON_PTX bool finish_tile(global RESULT* results, uint inputs, uint outputs, local BITS* rows,
+                               ACC base, GroupScan scan, bool inclusive) {
+  const bool overflow = has_own_code(inputs) ? scan_row(TILE_LEN, rows, base, scan, inclusive)
+                                             : scan_row(inputs, rows, base, scan, inclusive);
   store_tile(results, rows, outputs);
   return overflow;
 }
@@ -58,47 +75,3 @@ bool finish_tile(global RESULT* results, uint inputs, uint outputs, local BITS* 
 #define scan_tile(values, results, inputs, outputs, base, inclusive, streaming) \
   finish_tile(results, inputs, outputs, rows, base,                             \
               open_tile(values, inputs, rows, scratch, warps), inclusive)
-
-// The host defines SUMS_PER_ITEM, which is odd.
-#define SUMS_PER_ROUND (GROUP_SIZE * SUMS_PER_ITEM)
-#define SUMS_STORAGE local ACC staged[SUMS_PER_ROUND], scratch[GROUP_SIZE], warps[WARPS]
-#define scan_totals(sums, tiles, base) scan_staged(sums, tiles, base, staged, scratch, warps)
-
-ACC scan_staged(global void* sums, ulong tiles, ACC base, local ACC* staged, local ACC* scratch,
-                local ACC* warps) {
-  for (ulong first = 0; first < tiles; first += SUMS_PER_ROUND) {
-    const uint count = (uint)min(tiles - first, (ulong)SUMS_PER_ROUND);
-    UNROLL_ON_PTX for (uint step = 0; step < SUMS_PER_ITEM; step++) {
-      const uint k = step * GROUP_SIZE + item_id();
-      staged[k] = k < count ? load_partial(sums, first + k) : IDENTITY;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-#if ROUNDED_SUM
-    // Tiles are one left fold, so one work-item takes them all.
-    const uint run_len = item_id() == 0 ? count : 0;
-    local ACC* run = staged;
-    ACC before = base;
-#else
-    const uint run_len = SUMS_PER_ITEM;
-    local ACC* run = staged + item_id() * SUMS_PER_ITEM;
-    ACC own = IDENTITY;
-    for (uint k = 0; k < run_len; k++) own = combine(own, run[k]);
-    const GroupScan scan = group_scan(own, scratch, warps);
-    ACC before = combine(base, combine(scan.warps, scan.lanes));
-#endif
-    _Pragma("unroll 16") for (uint k = 0; k < run_len; k++) {
-      const ACC total = run[k];
-      run[k] = before;
-      before = combine(before, total);
-    }
-#if ROUNDED_SUM
-    base = before;
-#else
-    base = combine(base, scan.total);
-#endif
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint k = item_id(); k < count; k += GROUP_SIZE) store_partial(sums, first + k, staged[k]);
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-  return base;
-}

@@ -86,7 +86,7 @@ impl ScanSource {
         let sums_per_item = ((row_bytes / partial_bytes).max(1) - 1) | 1;
         // The local memory: the larger of a row and its share of the totals, plus the scratch for the
         // group's scan and look-back.
-        tuning.look_back &= is_packed && bytes <= 8;
+        tuning.look_back &= is_packed;
         let local_bytes = |items: usize| {
             let scratch = if tuning.look_back { items.max(256) } else { items };
             items * row_bytes.max(partial_bytes)
@@ -124,7 +124,8 @@ impl ScanSource {
             Shape::Cpu => with_file!(source.define("TILE_LEN", tile_len), "cpu.cl"),
             _ => {
                 let source = if tuning.look_back { source.scans() } else { source.group_scans() };
-                with_file!(source.tiles(vectors, tile_len * value_bytes), "gpu.cl")
+                let source = with_file!(source.tiles(vectors, tile_len * value_bytes), "gpu.cl");
+                with_file!(source, "gpu_totals.cl")
             }
         };
         Ok(Self { source, sizes })

@@ -14,6 +14,14 @@ type Flagged = (Bytes, Bytes);
 
 const PLACE_BYTES: usize = size_of::<u64>();
 
+/// Declares `SELECT_PARAMETERS`, with `input` or `input_kept`.
+macro_rules! flagged {
+    ($declared:expr, $input:ident, $tiling:ident) => {
+        ($declared.named("select").direct().$input().with_extent().$input().with_extent())
+            .range(move |(values, ..)| $tiling.each_tile(values))
+    };
+}
+
 impl Selection {
     /// From the values, and their flags if they have any, to those that are kept.
     pub async fn values(self) -> Result<Route<()>> {
@@ -38,35 +46,51 @@ impl Selection {
     /// From the values to the first of each run, and its length.
     pub async fn runs(self) -> Result<Route<()>> {
         let (program, tiling) = self.build(true).await?;
-        let measure = (program.kernel::<(Bytes, Bytes)>("measure_runs").named("select"))
-            .input()
-            .with_extent()
-            .input()
-            .with_extent()
-            .whole_output::<Bytes>(|(_, values)| values.max_len())
-            .as_long_as(0)
-            .whole_output::<Bytes>(|(starts, _)| starts.max_len())
-            .as_long_as(0)
-            .range(move |(_, values)| tiling.each_tile(values));
-        // SAFETY: the starts are places in these very values, with room for one for each of them. The
-        // kernel writes both results for each start.
-        let measure = unsafe { measure.direct().spawn() }.await?;
+        let runs = match tiling.tuning.look_back {
+            true => runs_in_one_pass(&program, tiling).await?,
+            false => runs_from_starts(&program, tiling).await?,
+        };
         let runs = Pipeline::rearrange(|(firsts, lengths)| vec![firsts, lengths])
-            * measure
-            * select(&program, tiling, PLACE_BYTES).await?.carrying()
-            * Pipeline::rearrange(|(arrays, ()): (Vec<Bytes>, ())| {
-                ((arrays[0].clone(), arrays[0].clone()), arrays[0].clone())
+            * runs
+            * Pipeline::rearrange(|(mut arrays, ()): (Vec<Bytes>, ())| {
+                (arrays[0].clone(), arrays.remove(0))
             });
         Ok(at_once(program.device(), &[Needs::NOTHING], &runs))
     }
 }
 
-/// Declares `SELECT_PARAMETERS`, with `input` or `input_kept`.
-macro_rules! flagged {
-    ($declared:expr, $input:ident, $tiling:ident) => {
-        ($declared.named("select").direct().$input().with_extent().$input().with_extent())
-            .range(move |(values, ..)| $tiling.each_tile(values))
-    };
+/// From the values to the first of each run, and its length.
+type Runs = Pipeline<Flagged, (Bytes, Bytes)>;
+
+async fn runs_in_one_pass(program: &Program, tiling: Tiling) -> Result<Runs> {
+    let runs = flagged!(program.kernel::<Flagged>("select_one_pass"), input, tiling)
+        .persistent::<u32>(move |(values, _)| 2 * look_back_words(tiling.tiles(values)))
+        .generation()
+        .whole_output::<Bytes>(|(values, _)| values.max_len())
+        .counted(tiling.value_bytes)
+        .whole_output::<Bytes>(move |(values, _)| tiling.len(values) * PLACE_BYTES)
+        .counted(PLACE_BYTES);
+    // SAFETY: as for the one pass of `select`, with two states for each tile.
+    unsafe { runs.spawn() }.await
+}
+
+/// Selects the places where runs start, and then measures the runs.
+async fn runs_from_starts(program: &Program, tiling: Tiling) -> Result<Runs> {
+    let measure = (program.kernel::<(Bytes, Bytes)>("measure_runs").named("select"))
+        .input()
+        .with_extent()
+        .input()
+        .with_extent()
+        .whole_output::<Bytes>(|(_, values)| values.max_len())
+        .as_long_as(0)
+        .whole_output::<Bytes>(|(starts, _)| starts.max_len())
+        .as_long_as(0)
+        .range(move |(_, values)| tiling.each_tile(values));
+    // SAFETY: the starts are places in these very values, with room for one for each of them. The
+    // kernel writes both results for each start.
+    Ok(unsafe { measure.direct().spawn() }.await?
+        * select(program, tiling, PLACE_BYTES).await?.carrying()
+        * Pipeline::rearrange(|(values, flags): Flagged| ((values.clone(), flags), values)))
 }
 
 /// Both forms end in a kernel that has room to keep everything, and tells how much it kept.

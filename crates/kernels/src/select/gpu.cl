@@ -7,6 +7,9 @@
 #define STAGED VALUE
 #endif
 
+// Where the kth kept value lies in local memory. The gaps put whole rows in different banks.
+#define staged(rows, k) ((local STAGED*)(rows))[(k) + (k) / ROW_LEN]
+
 // It stays in registers only if the functions that take it are inlined.
 typedef struct {
   Vector vectors[VECTORS];
@@ -53,14 +56,14 @@ INLINE_ON_PTX void mark_row(Row* row, global const STORED* values, global const 
 // Puts the row's marked values, or their places in the tile, after those of the earlier rows. The
 // group's scan lies between this and the last read of the tile.
 INLINE_ON_PTX void close_up(const Row* row, GroupScan scan, local uint4* rows) {
-  local STAGED* next = (local STAGED*)rows + (uint)(scan.warps + scan.lanes);
+  uint next = scan.warps + scan.lanes;
   UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
 #if PLACES
     const uint kept = item_id() * ROW_LEN + k;
 #else
     const VALUE kept = row->vectors[k / VALUES_PER_VECTOR].values[k % VALUES_PER_VECTOR];
 #endif
-    if (row->marks >> k & 1) *next++ = kept;
+    if (row->marks >> k & 1) staged(rows, next) = kept, next++;
   }
 }
 
@@ -70,9 +73,9 @@ void store_kept(global KEPT* kept, global ulong* count, ulong tile, ulong len, u
   const int skew = (int)(base % WARP_SIZE);
   PARTLY_UNROLL_ON_PTX for (int k = (int)item_id() - skew; k < (int)total; k += GROUP_SIZE) {
 #if PLACES
-    if (k >= 0) kept[base + k] = tile * TILE_LEN + ((local uint*)rows)[k];
+    if (k >= 0) kept[base + k] = tile * TILE_LEN + staged(rows, (uint)k);
 #else
-    if (k >= 0) kept[base + k] = ((local VALUE*)rows)[k];
+    if (k >= 0) kept[base + k] = staged(rows, (uint)k);
 #endif
   }
   if (item_id() == 0 && tile == last_tile(len)) *count = base + total;
@@ -104,13 +107,34 @@ GROUP_KERNEL void write_kept(SELECT_PARAMETERS, global const void* bases, global
              (uint)scan.total, rows);
 }
 
+#if PLACES
+
+// Writes the first value of each run that starts in this tile, and the length of the run before it.
+// `open` values before the tile belong to the run that is under way.
+void store_runs(global KEY* firsts, global ulong* lengths, global const KEY* values, uint held,
+                bool is_last, ulong base, ulong open, uint total, local uint4* rows) {
+  PARTLY_UNROLL_ON_PTX for (uint k = item_id(); k < total + is_last; k += GROUP_SIZE) {
+    const uint end = k < total ? staged(rows, k) : held;
+    if (k < total) firsts[base + k] = values[end];
+    if (base + k > 0) lengths[base + k - 1] = k > 0 ? end - staged(rows, k - 1) : open + end;
+  }
+}
+
+// Runs look back twice, and have a second count for their lengths.
+#define ONE_PASS_RESULTS \
+  global void *kept, global ulong *count, global void *lengths, global ulong *same_count
+#else
+#define ONE_PASS_RESULTS global void *kept, global ulong *count
+#endif
+
 GROUP_KERNEL void select_one_pass(SELECT_PARAMETERS, global uint* states, uint generation,
-                                  global void* kept, global ulong* count) {
+                                  ONE_PASS_RESULTS) {
   OPEN_SELECTION;
   local uint4 rows[TILE_VECTORS];
   local ACC scratch[GROUP_SIZE], warps[WARPS], answer;
   local uint ticket;
-  const ulong tile = claim_tile(states, (max_len_of(STORED, input) - 1) / TILE_LEN + 1, &ticket);
+  const ulong tiles = (max_len_of(STORED, input) - 1) / TILE_LEN + 1;
+  const ulong tile = claim_tile(states, tiles, &ticket);
   if (tile > last_tile(len)) return;
   prefetch_tile(values, tile + PREFETCH_TILES, len);
   Row row;
@@ -119,5 +143,17 @@ GROUP_KERNEL void select_one_pass(SELECT_PARAMETERS, global uint* states, uint g
   // This comes first, so that the row's registers are free during the look-back.
   close_up(&row, scan, rows);
   const ulong base = look_back(states, tile, generation, 0, scan.total, false, scratch, &answer);
-  store_kept(kept, count, tile, len, base, (uint)scan.total, rows);
+  const uint total = scan.total;
+#if PLACES
+  local ACC open_before;
+  const uint held = len_of_tile(tile, len), tail = held - (total > 0 ? staged(rows, total - 1) : 0);
+  const ulong open = look_back(state_of(states, tiles), tile, generation, 0, tail, total > 0,
+                               scratch, &open_before);
+  const bool is_last = tile == last_tile(len);
+  store_runs(kept, lengths, (global const KEY*)values + tile * TILE_LEN, held, is_last, base, open,
+             total, rows);
+  if (item_id() == 0 && is_last) *count = *same_count = base + total;
+#else
+  store_kept(kept, count, tile, len, base, total, rows);
+#endif
 }
