@@ -79,6 +79,24 @@ fn results_are_used_only_after_a_synchronisation_point() {
 }
 
 #[test]
+fn a_deferred_launch_that_the_driver_refuses_is_an_error_and_no_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("lost.so").to_str().unwrap().to_owned();
+    build_library(
+        include_str!("lost_launch.c"),
+        &library,
+        &["-Wl,--no-as-needed", "-l:libOpenCL.so.1"],
+    );
+    in_own_process(&[("OPENCL_DYLIB_PATH", &library)], || {
+        let twice = crate::twice::<Vec<i32>, Vec<i32>>(&device());
+        for _ in 0..2 {
+            assert_eq!(wait(twice.send(crate::counting(7))), crate::evens(7));
+        }
+        fails(twice.send(crate::counting(7)), ErrorKind::Device, &["clEnqueueNDRangeKernel"]);
+    });
+}
+
+#[test]
 fn settings_are_laid_over_the_defaults_and_checked() {
     let config = Config::from_toml("\u{feff}device = 1\r\nmax_requests = 7").unwrap();
     assert_eq!((config.device.as_str(), config.max_requests, config.use_f64), ("1", 7, true));

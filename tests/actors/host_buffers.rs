@@ -1,8 +1,6 @@
 //! Short requests whose kernels read and write host memory.
 
-use cl_actors::{
-    Activity, Device, Error, ErrorKind, HostBuffers, MemRef, NdRange, Pipeline, SharedMemRef,
-};
+use cl_actors::{Activity, Device, Error, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef, Use};
 use cl_actors_kernels::{Op, Reduce, Scan, Select, Sort};
 use cl_actors_tests::{device_with, fails, system_with, wait};
 use futures::future::try_join_all;
@@ -10,14 +8,13 @@ use futures::future::try_join_all;
 use crate::{counting, evens, spawn, twice};
 
 fn device() -> Device {
-    device_with(|config| config.host_buffers = HostBuffers::Always)
+    device_with(|config| config.host_buffers = Use::Always)
 }
 
 #[test]
 fn a_short_request_is_its_launches_and_no_other_command() {
-    let system = system_with(|config| {
-        (config.host_buffers, config.poison_memory) = (HostBuffers::Always, false)
-    });
+    let system =
+        system_with(|config| (config.host_buffers, config.poison_memory) = (Use::Always, false));
     let device = system.default_device().unwrap();
     let scanner = wait(Scan::<i32>::inclusive().spawn(&device)).pipeline();
     let sort = wait(Sort::<i32>::descending().spawn(&device)).pipeline();

@@ -14,7 +14,7 @@ fn scanner(system: &cl_actors::ComputeSystem) -> Pipeline<Vec<u32>, Vec<u32>> {
 
 #[test]
 fn a_trace_has_each_stage_on_the_host_and_on_the_device() {
-    let system = system_with(|config| config.host_buffers = cl_actors::HostBuffers::Never);
+    let system = system_with(|config| config.host_buffers = cl_actors::Use::Never);
     let (scanner, trace) = (scanner(&system), system.trace());
     for len in [23, 1 << 20] {
         wait(scanner.send(vec![1; len]));

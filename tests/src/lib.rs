@@ -8,7 +8,7 @@ mod tunings;
 
 use std::time::{Duration, Instant};
 
-use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind};
+use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind, Use};
 
 pub use isolation::{
     in_own_process, oclgrind_reports, on_oclgrind, on_oclgrind_across_groups, on_pocl,
@@ -16,12 +16,13 @@ pub use isolation::{
 pub use numbers::{Sample, arrangements, assert_same, numpy_order, seeded};
 pub use tunings::{small_tunings, tunings};
 
-/// A new system, so that its counts and pools belong to one test. It poisons the memory that it reuses.
+/// A new system, so that its counts and pools belong to one test. It poisons the memory that it reuses,
+/// and defers commands whenever the device's thread is awake.
 pub fn system_with(change: impl FnOnce(&mut Config)) -> ComputeSystem {
     std::sync::LazyLock::force(&isolation::DRIVER_LIST);
     let mut config = Config::default();
     config.device = std::env::var("CL_ACTORS_DEVICE").unwrap_or(config.device);
-    config.poison_memory = true;
+    (config.poison_memory, config.deferred_commands) = (true, Use::Always);
     change(&mut config);
     ComputeSystem::with_config(config).unwrap()
 }

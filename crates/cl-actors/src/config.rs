@@ -25,7 +25,9 @@ pub struct Config {
     /// Whether to fill memory with NaNs before it is reused, for tests.
     pub poison_memory: bool,
     /// Where short requests use buffers in host memory.
-    pub host_buffers: HostBuffers,
+    pub host_buffers: Use,
+    /// Where a device's thread makes the driver calls of the threads that send.
+    pub deferred_commands: Use,
     /// The most memory to take on each device; 0 for all that it has.
     pub memory_limit_mib: u32,
     /// The most requests that one pipeline works on at once.
@@ -38,17 +40,22 @@ pub struct Config {
     pub cpu_poll_us: u32,
 }
 
-/// Where the kernels of short requests read and write host memory, in place of transfers. A device
-/// must also pass a check of this when its first program is built.
+/// Whether to use a way that is faster on some devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum HostBuffers {
-    /// With NVIDIA's driver.
+pub enum Use {
+    /// Where it is known to be faster.
     Auto,
-    /// With any driver.
+    /// On every device.
     Always,
-    /// With none.
+    /// On none.
     Never,
+}
+
+impl Use {
+    pub(crate) fn is_on(self, is_faster: bool) -> bool {
+        self == Self::Always || (self == Self::Auto && is_faster)
+    }
 }
 
 impl Default for Config {

@@ -36,7 +36,7 @@ mod system;
 mod trace;
 
 pub use bytemuck;
-pub use config::{Config, HostBuffers};
+pub use config::{Config, Use};
 pub use device::{Device, Stats};
 pub use driver::{DeviceInfo, DeviceKind};
 pub use error::{Error, ErrorKind, Result};

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::pipeline::RequestState;
 
 /// A lane that is never idle still gets an event after this many commands.
-const COMMANDS_PER_EVENT: u64 = 64;
+const COMMANDS_PER_EVENT: u64 = 128;
 
 /// The moment when a lane has finished its first `count` commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,17 +38,17 @@ pub(super) struct Lane {
     /// When it last made progress or got work, if it has any.
     pub waiting_since: Option<Instant>,
     /// Each entry is paired with the command count at which it is ready.
-    pub events: VecDeque<(u64, Arc<Event>)>,
+    pub events: VecDeque<(u64, Event)>,
     pub requests: VecDeque<(u64, Arc<RequestState>)>,
     /// For pacing: the command counts at which a full launch's amount of work ends, each with its
     /// request's id.
     pub full_launches: VecDeque<(u64, u64)>,
     pub waiters: Vec<(u64, Waiter)>,
     /// A traced request waits for its command's own event, which holds the timings.
-    pub timers: VecDeque<(Arc<Event>, Waiter)>,
+    pub timers: VecDeque<(Event, Waiter)>,
     pub slabs: Slabs,
     flushed: u64,
-    watched: Option<Arc<Event>>,
+    watched: Option<Event>,
 }
 
 impl Lane {
@@ -71,11 +71,7 @@ impl Lane {
     }
 
     /// An event that ends no sooner than the first `count` commands. The queue is flushed.
-    pub fn event_for(
-        &mut self,
-        count: u64,
-        marker_read: Option<&MarkerRead>,
-    ) -> Result<Arc<Event>> {
+    pub fn event_for(&mut self, count: u64, marker_read: Option<&MarkerRead>) -> Result<Event> {
         if self.events.back().is_none_or(|(last, _)| *last < count) {
             let mut event = None;
             match marker_read {
@@ -90,7 +86,7 @@ impl Lane {
                 },
                 None => self.queue.mark(Some(&mut event))?,
             }
-            self.events.extend(event.map(|event| (self.submitted, Arc::new(event))));
+            self.events.extend(event.map(|event| (self.submitted, event)));
         }
         let (at, event) = &self.events[self.events.partition_point(|(at, _)| *at < count)];
         if self.flushed < *at {
@@ -128,13 +124,13 @@ impl Lane {
     }
 
     /// The next event to wait for on this lane, or `None` if an earlier call has returned it.
-    pub fn unwatched_event(&mut self) -> Option<Arc<Event>> {
+    pub fn unwatched_event(&mut self) -> Option<Event> {
         let next = self
             .events
             .front()
             .map(|(_, event)| event)
             .or(self.timers.front().map(|(event, _)| event))?;
-        let is_new = self.watched.as_ref().is_none_or(|watched| !Arc::ptr_eq(watched, next));
+        let is_new = self.watched.as_ref().is_none_or(|watched| watched != next);
         is_new.then(|| self.watched.insert(next.clone()).clone())
     }
 }

@@ -11,12 +11,13 @@ use super::lanes::Lanes;
 use super::{Attempt, Block, Core, Device, Staging, Stop, count};
 use crate::driver::{EventSlot, Queue};
 use crate::error::Result;
-use crate::pipeline::AtStage;
+use crate::pipeline::{AtStage, RequestState};
 use crate::trace::Activity;
 
-/// How often a sender tries the lanes' lock before it leaves its work to the device's thread. That
-/// thread holds the lock for about a microsecond each time that it polls.
-const TRIES: usize = 256;
+/// How often a sender tries for the lanes' lock, and for room in the backlog, before it leaves its work
+/// to the device's thread. That thread holds the lock for microseconds each time that it polls, and
+/// makes room as often.
+const TRIES: usize = 512;
 
 /// The work of a full launch, as [`LaneGuard::launch`] counts it. A job sizes its full launches to
 /// take well under a second.
@@ -47,9 +48,18 @@ pub(crate) struct LaneGuard<'a> {
 impl Device {
     pub(crate) fn lock_lane(&self, at: &AtStage, wanted: WantedLane) -> Attempt<LaneGuard<'_>> {
         let core = self.core();
-        let try_lock = || core.lanes.try_lock().ok_or_else(std::hint::spin_loop).ok();
+        let backlog = &core.context.backlog;
+        let try_lock = || {
+            let lanes = if backlog.is_full() { None } else { core.lanes.try_lock() };
+            lanes.ok_or_else(std::hint::spin_loop).ok()
+        };
         let mut lanes = match self.is_own_thread() {
-            true => core.lanes.lock(),
+            true => {
+                if backlog.is_full() {
+                    backlog.issue();
+                }
+                core.lanes.lock()
+            }
             false => (0..TRIES).find_map(|_| try_lock()).ok_or(Stop::NeedsDeviceThread)?,
         };
         if let Some(failure) = &lanes.failure {
@@ -66,7 +76,11 @@ impl Device {
             Some(lane) => lane,
             None => {
                 self.may_block()?;
-                lanes.all.push(Lane::new(Queue::new(&core.context, timed)?, timed));
+                let mut queue = Queue::new(&core.context, timed)?;
+                if core.defers {
+                    queue.use_backlog(&core.context);
+                }
+                lanes.all.push(Lane::new(queue, timed));
                 lanes.all.len() - 1
             }
         };
@@ -106,6 +120,10 @@ impl Core {
 impl LaneGuard<'_> {
     pub(super) fn own_lane(&mut self) -> &mut Lane {
         &mut self.lanes.all[self.lane]
+    }
+
+    pub fn request(&self) -> &RequestState {
+        &self.at.request
     }
 
     /// The point when everything in this lane so far is done.
@@ -155,7 +173,7 @@ impl LaneGuard<'_> {
             Some((count, request)) if Arc::ptr_eq(request, &at.request) => *count = lane.submitted,
             _ => lane.requests.push_back((lane.submitted, at.request.clone())),
         }
-        if let Some(event) = event.map(Arc::new) {
+        if let Some(event) = event {
             lane.events.extend(wants_event.then(|| (lane.submitted, event.clone())));
             if let Some(enqueued) = enqueued {
                 let (at, name, timed) =

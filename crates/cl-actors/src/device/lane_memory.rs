@@ -21,8 +21,7 @@ impl LaneGuard<'_> {
             None => {
                 device.may_block()?;
                 device.allocate(bytes, |buffer| {
-                    let touch =
-                        |queue: &Queue, slot: EventSlot| queue.fill(buffer, &[0; 4], 4, slot);
+                    let touch = |queue: &Queue, slot: EventSlot| queue.touch(buffer, slot);
                     self.submit(Activity::Fill, &[], &[], touch).map(Some)
                 })?
             }

@@ -111,7 +111,7 @@ impl Lanes {
     }
 
     /// An event that ends no sooner than `point`, which is not known to be reached.
-    pub fn event_for(&mut self, finished: &Finished, point: Point) -> Result<Arc<Event>> {
+    pub fn event_for(&mut self, finished: &Finished, point: Point) -> Result<Event> {
         let crowded = self.is_crowded(finished);
         self.all[point.lane].event_for(point.count, self.marker_read.as_ref().filter(|_| crowded))
     }

@@ -41,7 +41,7 @@ use stats::Counters;
 pub use stats::Stats;
 pub(crate) use stats::count;
 
-use crate::config::{Config, HostBuffers};
+use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::{Error, Result};
 use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Setting, SystemState, fresh_id};
@@ -80,6 +80,8 @@ pub(crate) struct Core {
     /// See [`Config::poison_memory`].
     pub poisons: bool,
     poll: Duration,
+    /// Whether its thread issues the commands of other threads; see [`Config::deferred_commands`].
+    defers: bool,
     lanes: Mutex<Lanes>,
     finished: Finished,
     pool: Mutex<Pool<Buffer>>,
@@ -118,7 +120,8 @@ impl Device {
             )),
             None => None,
         };
-        let counters = Counters::default();
+        let (counters, is_nvidia) = (Counters::default(), info.compute_capability.is_some());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let core = Arc::new(Core {
             id: fresh_id(),
             name: info.name.as_str().into(),
@@ -140,10 +143,8 @@ impl Device {
             budget,
             poisons: config.poison_memory,
             staging: Arc::new(StagingPool::new(&context)?),
-            host_pool: HostPool::new(match config.host_buffers {
-                HostBuffers::Auto => info.compute_capability.is_some(),
-                wanted => wanted == HostBuffers::Always,
-            }),
+            host_pool: HostPool::new(config.host_buffers.is_on(is_nvidia)),
+            defers: !poll.is_zero() && config.deferred_commands.is_on(is_nvidia && cores >= 4),
             submissions: AtomicU64::new(0),
             awaited: AtomicBool::new(false),
             wake: Arc::default(),

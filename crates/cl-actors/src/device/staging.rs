@@ -77,7 +77,7 @@ impl Device {
     }
 
     /// Whether these bytes are in pinned memory, so that a transfer needs no staging.
-    pub(crate) fn reaches(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn reaches(&self, bytes: *const [u8]) -> bool {
         self.info().shares_host_memory
             || self
                 .core()
@@ -85,7 +85,7 @@ impl Device {
                 .vectors
                 .lock()
                 .iter()
-                .any(|addresses| addresses.contains(&bytes.as_ptr().addr()))
+                .any(|addresses| addresses.contains(&bytes.addr()))
     }
 
     /// Pinned memory of any content, if the pool has some to spare. This calls no driver.

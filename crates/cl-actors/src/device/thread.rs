@@ -1,4 +1,5 @@
-//! The device's thread: it runs the kernel actors, and between their messages watches the lanes.
+//! The device's thread: it runs the kernel actors, and between their messages issues the backlog and
+//! watches the lanes.
 
 use std::future::poll_fn;
 use std::sync::atomic::Ordering;
@@ -52,7 +53,12 @@ async fn watch(core: &Core) {
     let mut submissions = 0;
     let mut last_change = Instant::now();
     let mut last_poll = last_change;
+    let (backlog, mut issuer) = (&core.context.backlog, None);
     loop {
+        if core.defers && issuer.is_none() {
+            issuer = Some(backlog.issuer());
+        }
+        backlog.issue();
         let latest = core.submissions.load(Ordering::Relaxed);
         if std::mem::replace(&mut submissions, latest) != latest {
             last_change = Instant::now();
@@ -72,12 +78,13 @@ async fn watch(core: &Core) {
             let_actors_run().await;
         } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
             pause(core).await;
-        } else if due.busy {
-            wake_on_progress(core);
-            core.wake.notified().await;
-        } else if core.closing.load(Ordering::Acquire) {
-            return;
         } else {
+            issuer = None;
+            if due.busy {
+                wake_on_progress(core);
+            } else if core.closing.load(Ordering::Acquire) {
+                return;
+            }
             core.wake.notified().await;
         }
     }

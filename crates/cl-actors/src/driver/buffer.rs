@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
 use opencl3::memory as m;
 
-use super::{Context, Event, Queue, RawHandle, failed, serial};
+use super::{Backlog, Context, Event, Queue, RawHandle, failed, serial};
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -16,14 +16,22 @@ pub(crate) struct Buffer {
     pub(super) handle: RawHandle,
     /// Never 0, and never used again, as the handle's address may be.
     pub(super) id: u64,
+    backlog: Arc<Backlog>,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.backlog.issue();
+    }
 }
 
 impl Buffer {
-    pub(super) fn adopt(raw: *mut c_void) -> Self {
+    pub(super) fn adopt(raw: *mut c_void, backlog: &Arc<Backlog>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
             handle: RawHandle { raw, release: m::release_mem_object },
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            backlog: backlog.clone(),
         }
     }
 
@@ -37,7 +45,7 @@ impl Buffer {
         // SAFETY: no host pointer is given.
         let raw = unsafe { m::create_buffer(context.handle.raw, flags, bytes, ptr::null_mut()) }
             .map_err(failed("clCreateBuffer"))?;
-        Ok(Self::adopt(raw))
+        Ok(Self::adopt(raw, &context.backlog))
     }
 
     /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
@@ -54,7 +62,7 @@ impl Buffer {
             )
         }
         .map_err(failed("clCreateSubBuffer"))?;
-        Ok(Self::adopt(raw))
+        Ok(Self::adopt(raw, &self.backlog))
     }
 
     pub fn raw(&self) -> *mut c_void {
@@ -121,6 +129,7 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
+        self.buffer.backlog.issue();
         let _serial = serial();
         // SAFETY: this is the pointer that the mapping gave, and nothing uses it any more.
         let unmapped = unsafe {

@@ -10,7 +10,7 @@ use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
-use super::{DeviceInfo, Program, RawHandle, failed, serial, variants};
+use super::{Backlog, DeviceInfo, Program, RawHandle, failed, serial, variants};
 use crate::error::Result;
 
 /// How many programs stay built. Only code that generates its sources meets this.
@@ -26,6 +26,7 @@ pub(crate) struct Context {
     pub alignment: usize,
     pub(super) keeps_variants_apart: bool,
     pub(super) has_host_buffers: OnceLock<bool>,
+    pub backlog: Arc<Backlog>,
     programs: Mutex<HashMap<(String, String), (Build, Instant)>>,
 }
 
@@ -42,6 +43,7 @@ impl Context {
             alignment: bits as usize / 8,
             keeps_variants_apart: variants::must_be_kept_apart(info),
             has_host_buffers: OnceLock::new(),
+            backlog: Arc::default(),
             programs: Mutex::default(),
         })
     }

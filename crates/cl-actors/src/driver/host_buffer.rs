@@ -48,7 +48,7 @@ impl Pinned {
         if raw.is_null() {
             return Err(failed("clCreateBufferNV")(code));
         }
-        Self::map(Buffer::adopt(raw), queue, len)
+        Self::map(Buffer::adopt(raw, &context.backlog), queue, len)
     }
 }
 
@@ -65,14 +65,14 @@ impl Context {
         let (mut kernel, queue) =
             (Kernel::new(self, &program, "invert")?, Arc::new(Queue::new(self, false)?));
         let memory = Pinned::for_kernels(self, &queue, 4096)?;
-        kernel.set_buffer(0, Some(memory.buffer()))?;
+        kernel.arguments.set_buffer(0, Some(memory.buffer()));
         let grid = Grid { dimensions: 1, offset: [0; 3], global: [1; 3], local: None };
         for round in 0..TRIES {
             let (words, mut event) = (memory.start().cast::<[u32; 2]>(), None);
             // SAFETY: the memory has room for both words, and the host touches it only between launches.
             let seen = unsafe {
                 words.write([round, 0]);
-                queue.launch(&kernel, &grid, Some(&mut event))?;
+                queue.launch(&mut kernel, &grid, Some(&mut event))?;
                 event.iter().try_for_each(Event::wait)?;
                 words.read()
             };

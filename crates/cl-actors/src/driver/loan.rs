@@ -37,7 +37,7 @@ impl Buffer {
         let raw =
             unsafe { m::create_buffer(context.handle.raw, flags, memory.len(), memory.cast()) }
                 .map_err(failed("clCreateBuffer"))?;
-        let buffer = Self::adopt(raw);
+        let buffer = Self::adopt(raw, &context.backlog);
         let loan = Loan(Arc::new(Mutex::new(Some(owner))));
         // SAFETY: the callback takes over this reference.
         unsafe {

@@ -4,7 +4,10 @@
 //! functions always make an event, which can cost more than the launch. So this layer keeps handles
 //! of its own, and enqueues through the function table that opencl3 has loaded.
 
+mod arguments;
+mod backlog;
 mod buffer;
+mod command;
 mod context;
 mod discovery;
 mod event;
@@ -17,14 +20,17 @@ mod variants;
 
 use std::ffi::c_void;
 
+use arguments::Arguments;
+use backlog::Backlog;
 pub(crate) use buffer::{Buffer, Pinned};
+pub(crate) use command::Grid;
 pub(crate) use context::Context;
 pub use discovery::{DeviceInfo, DeviceKind};
 pub(crate) use discovery::{Found, discover};
 pub(crate) use event::Event;
 pub(crate) use loan::Loan;
 pub(crate) use program::{Kernel, KernelParameter, Program, Space};
-pub(crate) use queue::{EventSlot, Grid, Queue};
+pub(crate) use queue::{EventSlot, Queue};
 use serial::serial;
 
 use opencl3::error_codes::{
@@ -40,7 +46,8 @@ struct RawHandle {
     release: unsafe fn(*mut c_void) -> Result<(), i32>,
 }
 
-// SAFETY: every OpenCL 1.2 call is thread-safe but clSetKernelArg, which `Kernel` makes under `&mut`.
+// SAFETY: every OpenCL 1.2 call is thread-safe but clSetKernelArg, which only a kernel's one launch
+// at a time makes.
 unsafe impl Send for RawHandle {}
 // SAFETY: as above.
 unsafe impl Sync for RawHandle {}

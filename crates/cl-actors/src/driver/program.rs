@@ -1,6 +1,6 @@
 //! Programs, their kernels and the kernels' parameters.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::ptr;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use opencl3::kernel as k;
 use opencl3::program as p;
 
 use super::variants::Launches;
-use super::{Buffer, Context, RawHandle, failed, serial};
+use super::{Arguments, Backlog, Context, RawHandle, failed, serial};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -96,9 +96,15 @@ pub(crate) struct Kernel {
     /// The local memory that the kernel declares itself.
     pub local_memory: u64,
     /// Its name and its program's launches, if the driver needs those in order.
-    pub(super) launches: Option<(String, Arc<Launches>)>,
-    /// The values that are set, or the ids of the buffers. Most stay the same from launch to launch.
-    values: Vec<Vec<u8>>,
+    pub(super) launches: Option<(Arc<str>, Arc<Launches>)>,
+    pub arguments: Arguments,
+    backlog: Arc<Backlog>,
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.backlog.issue();
+    }
 }
 
 impl Kernel {
@@ -117,9 +123,10 @@ impl Kernel {
         let required = Vec::<usize>::from(group(k::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
         Ok(Self {
             handle,
-            launches: program.launches.clone().map(|launches| (name.to_owned(), launches)),
+            launches: program.launches.clone().map(|launches| (name.into(), launches)),
             parameter_count: count,
-            values: vec![Vec::new(); count],
+            arguments: Arguments::new(count),
+            backlog: context.backlog.clone(),
             max_group_size: group(k::CL_KERNEL_WORK_GROUP_SIZE)?.into(),
             required_group: required.try_into().ok().filter(|sizes| *sizes != [0; 3]),
             local_memory: group(k::CL_KERNEL_LOCAL_MEM_SIZE)?.into(),
@@ -150,39 +157,5 @@ impl Kernel {
             Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE) => Ok(None),
             Err(code) => Err(failed("clGetKernelArgInfo")(code)),
         }
-    }
-
-    /// Without a buffer the kernel gets a null pointer.
-    pub fn set_buffer(&mut self, index: usize, buffer: Option<&Buffer>) -> Result<()> {
-        let (raw, id) = buffer.map_or((ptr::null_mut(), 0), |buffer| (buffer.raw(), buffer.id));
-        if self.values[index] != id.to_ne_bytes() {
-            // SAFETY: the pointer is to a live `cl_mem`, or to a null one.
-            unsafe { self.set(index, size_of::<*mut c_void>(), ptr::from_ref(&raw).cast())? };
-            id.to_ne_bytes()[..].clone_into(&mut self.values[index]);
-        }
-        Ok(())
-    }
-
-    pub fn set_local(&mut self, index: usize, bytes: usize) -> Result<()> {
-        // SAFETY: local memory takes no value. A size of 0 is not allowed.
-        unsafe { self.set(index, bytes.max(1), ptr::null()) }
-    }
-
-    /// # Safety
-    /// The parameter is passed by value: else the driver would take the bytes for a handle.
-    pub unsafe fn set_value(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
-        if self.values[index] != bytes {
-            // SAFETY: the driver copies exactly these bytes.
-            unsafe { self.set(index, bytes.len(), bytes.as_ptr().cast())? };
-            bytes.clone_into(&mut self.values[index]);
-        }
-        Ok(())
-    }
-
-    unsafe fn set(&mut self, index: usize, size: usize, value: *const c_void) -> Result<()> {
-        let _serial = serial();
-        // SAFETY: the callers give a value that suits the parameter.
-        unsafe { k::set_kernel_arg(self.handle.raw, index as u32, size, value) }
-            .map_err(failed("clSetKernelArg"))
     }
 }

@@ -1,52 +1,29 @@
 //! An in-order command queue. No command here waits for the device.
 
-use std::ptr;
+use std::sync::Arc;
 
-use opencl3::command_queue::{self as q, CL_NON_BLOCKING};
-use opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+use opencl3::command_queue as q;
 
+use super::command::{Action, Command};
 use super::variants::Site;
-use super::{Buffer, Context, Event, Kernel, RawHandle, failed, serial};
+use super::{Backlog, Buffer, Context, Event, Grid, Kernel, RawHandle, failed, serial};
 use crate::error::Result;
 
 /// Where a command leaves its event, if one is wanted.
 pub(crate) type EventSlot<'a> = Option<&'a mut Option<Event>>;
 
-/// Calls an enqueue function, adding its last three arguments.
-macro_rules! enqueue {
-    ($function:ident($($argument:expr),*), $slot:expr) => {
-        enqueue!($function($($argument),*), (0, ptr::null()), $slot)
-    };
-    ($function:ident($($argument:expr),*), ($count:expr, $after:expr), $slot:expr) => {{
-        let _serial = serial();
-        let mut raw = ptr::null_mut();
-        let event = if $slot.is_some() { &raw mut raw } else { ptr::null_mut() };
-        let library = cl3::load_library().as_ref().ok();
-        match library.and_then(|library| library.$function($($argument),*, $count, $after, event)) {
-            Some(0) => {
-                if let Some(slot) = $slot {
-                    *slot = Some(Event::adopt(raw));
-                }
-                Ok(())
-            }
-            code => Err(failed(stringify!($function))(code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE))),
-        }
-    }};
-}
-
-/// The work-items of one launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Grid {
-    pub dimensions: usize,
-    pub offset: [usize; 3],
-    pub global: [usize; 3],
-    pub local: Option<[usize; 3]>,
-}
-
 #[derive(Debug)]
 pub(crate) struct Queue {
     pub(super) handle: RawHandle,
     site: Site,
+    /// Where its commands may wait for the driver. Such a command's failure shows in later events.
+    backlog: Option<Arc<Backlog>>,
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.backlog.iter().for_each(|backlog| backlog.forget(self.handle.raw));
+    }
 }
 
 impl Queue {
@@ -58,26 +35,64 @@ impl Queue {
             unsafe { q::create_command_queue(context.handle.raw, context.device.id(), properties) }
                 .map_err(failed("clCreateCommandQueue"))?;
         let site = Site { context: context.handle.raw.addr(), queue: raw.addr() };
-        Ok(Self { handle: RawHandle { raw, release: q::release_command_queue }, site })
+        Ok(Self {
+            handle: RawHandle { raw, release: q::release_command_queue },
+            site,
+            backlog: None,
+        })
+    }
+
+    /// Lets its commands wait in the context's [`Backlog`].
+    pub fn use_backlog(&mut self, context: &Context) {
+        self.backlog = Some(context.backlog.clone());
+    }
+
+    /// # Safety
+    /// As for [`Command::issue`].
+    unsafe fn submit(&self, action: Action, may_wait: bool, slot: EventSlot) -> Result<()> {
+        let event = slot.is_some().then(|| Event::unissued(self.backlog.clone()));
+        let command = Command { queue: self.handle.raw, action, event: event.clone() };
+        // SAFETY: see above.
+        unsafe {
+            match &self.backlog {
+                Some(backlog) => backlog.submit(command, may_wait)?,
+                None => command.settle(command.issue())?,
+            }
+        }
+        if let Some(slot) = slot {
+            *slot = event;
+        }
+        Ok(())
+    }
+
+    /// For an action that names no host memory and runs no kernel.
+    fn submit_safe(&self, action: Action, slot: EventSlot) -> Result<()> {
+        // SAFETY: the caller has borrowed the buffers, and the driver checks their bounds.
+        unsafe { self.submit(action, true, slot) }
     }
 
     pub fn flush(&self) -> Result<()> {
-        let _serial = serial();
-        q::flush(self.handle.raw).map_err(failed("clFlush"))
+        self.submit_safe(Action::Flush, None)
     }
 
     /// A command that ends once all earlier ones have.
     pub fn mark(&self, slot: EventSlot) -> Result<()> {
-        enqueue!(clEnqueueMarkerWithWaitList(self.handle.raw), slot)
+        self.submit_safe(Action::Mark, slot)
     }
 
     /// Holds later commands back until a command of another, flushed queue has ended.
     pub fn wait_for(&self, event: &Event, slot: EventSlot) -> Result<()> {
-        enqueue!(
-            clEnqueueBarrierWithWaitList(self.handle.raw),
-            (1, &raw const event.handle.raw),
-            slot
-        )
+        if self.backlog.is_none() {
+            event.raw()?;
+        }
+        self.submit_safe(Action::WaitFor(event.clone()), slot)
+    }
+
+    /// A first use of a buffer, which tells at once if the driver has no memory for it.
+    pub fn touch(&self, buffer: &Buffer, slot: EventSlot) -> Result<()> {
+        let action = Action::Fill { buffer: buffer.raw(), pattern: [0; 4][..].into(), bytes: 4 };
+        // SAFETY: as in `submit_safe`.
+        unsafe { self.submit(action, false, slot) }
     }
 
     pub fn fill(
@@ -90,12 +105,10 @@ impl Queue {
         // NVIDIA counts a fill's patterns in 32 bits: past that it stops in silence, or faults. So
         // the first piece is filled, and the others are copies of it.
         const PIECE: usize = 1 << 30;
-        let (queue, start, first) = (self.handle.raw, pattern.as_ptr().cast(), bytes.min(PIECE));
+        let first = bytes.min(PIECE);
         let (for_fill, mut for_last) = if bytes == first { (slot, None) } else { (None, slot) };
-        enqueue!(
-            clEnqueueFillBuffer(queue, buffer.raw(), start, pattern.len(), 0, first),
-            for_fill
-        )?;
+        let fill = Action::Fill { buffer: buffer.raw(), pattern: pattern.into(), bytes: first };
+        self.submit_safe(fill, for_fill)?;
         (PIECE..bytes).step_by(PIECE).try_for_each(|offset| {
             let slot = for_last.take_if(|_| bytes - offset <= PIECE);
             self.copy((buffer, 0), (buffer, offset), PIECE.min(bytes - offset), slot)
@@ -110,10 +123,8 @@ impl Queue {
         bytes: usize,
         slot: EventSlot,
     ) -> Result<()> {
-        enqueue!(
-            clEnqueueCopyBuffer(self.handle.raw, from.0.raw(), to.0.raw(), from.1, to.1, bytes),
-            slot
-        )
+        let (from, to) = ((from.0.raw(), from.1), (to.0.raw(), to.1));
+        self.submit_safe(Action::Copy { from, to, bytes }, slot)
     }
 
     /// # Safety
@@ -125,17 +136,8 @@ impl Queue {
         offset: usize,
         slot: EventSlot,
     ) -> Result<()> {
-        enqueue!(
-            clEnqueueWriteBuffer(
-                self.handle.raw,
-                to.raw(),
-                CL_NON_BLOCKING,
-                offset,
-                from.len(),
-                from.cast()
-            ),
-            slot
-        )
+        // SAFETY: see above.
+        unsafe { self.submit(Action::Write { from, to: to.raw(), offset }, true, slot) }
     }
 
     /// # Safety
@@ -147,53 +149,42 @@ impl Queue {
         to: *mut [u8],
         slot: EventSlot,
     ) -> Result<()> {
-        enqueue!(
-            clEnqueueReadBuffer(
-                self.handle.raw,
-                from.raw(),
-                CL_NON_BLOCKING,
-                offset,
-                to.len(),
-                to.cast()
-            ),
-            slot
-        )
+        // SAFETY: see above.
+        unsafe { self.submit(Action::Read { from: from.raw(), offset, to }, true, slot) }
     }
 
     /// # Safety
-    /// With its present arguments and this grid, the kernel stays inside its buffers.
-    pub unsafe fn launch(&self, kernel: &Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
-        let Some((name, launches)) = &kernel.launches else {
+    /// Every argument has just been set. With those and this grid, the kernel stays inside its buffers.
+    /// All launches of a kernel go to queues with a backlog, or none does.
+    pub unsafe fn launch(&self, kernel: &mut Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
+        let Some((name, launches)) = kernel.launches.clone() else {
             // SAFETY: see above.
             return unsafe { self.launch_at_once(kernel, grid, slot) };
         };
-        launches.in_order(name, grid, self.site, |after| {
+        launches.in_order(&name, grid, self.site, |after| {
             after.iter().try_for_each(|event| self.wait_for(event, None))?;
             let mut event = None;
             // SAFETY: see above.
             unsafe { self.launch_at_once(kernel, grid, Some(&mut event))? };
-            let event = event.expect("a command that is enqueued leaves its event");
             if let Some(slot) = slot {
-                *slot = Some(event.retain()?);
+                slot.clone_from(&event);
             }
-            Ok(event)
+            Ok(event.expect("a command that is enqueued leaves its event"))
         })
     }
 
-    unsafe fn launch_at_once(&self, kernel: &Kernel, grid: &Grid, slot: EventSlot) -> Result<()> {
-        let local = grid.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
-        let (dimensions, offset, global) =
-            (grid.dimensions as u32, grid.offset.as_ptr(), grid.global.as_ptr());
-        enqueue!(
-            clEnqueueNDRangeKernel(
-                self.handle.raw,
-                kernel.handle.raw,
-                dimensions,
-                offset,
-                global,
-                local
-            ),
-            slot
-        )
+    unsafe fn launch_at_once(
+        &self,
+        kernel: &mut Kernel,
+        grid: &Grid,
+        slot: EventSlot,
+    ) -> Result<()> {
+        let raw = kernel.handle.raw;
+        kernel.arguments.launch(grid, |changes, is_proven| {
+            // SAFETY: the caller has promised it.
+            unsafe {
+                self.submit(Action::Launch { kernel: raw, changes, grid: *grid }, is_proven, slot)
+            }
+        })
     }
 }

@@ -15,9 +15,7 @@ use super::launch::{Launch, Launched, Launcher};
 use super::signature;
 use crate::device::{Device, Stop};
 use crate::error::{Error, Result, guarded};
-use crate::memory::{
-    ArrayType, Data, Form, Length, ReadBack, SMALL_TRANSFER, measure, upload_large,
-};
+use crate::memory::{ArrayType, Data, Form, Length, ReadBack, measure, upload_large};
 use crate::pipeline::{Parcel, Stage, Visit, off_thread};
 
 /// How a declaration's message is taken apart, and its reply put together.
@@ -224,7 +222,10 @@ impl KernelState {
             }
             Task::Launch(launch) => launch,
         };
-        if launch.values.iter().map(ArgumentValue::host_bytes).sum::<usize>() > SMALL_TRANSFER {
+        if !handle
+            .device
+            .transfers_in_lane(launch.values.iter().map(ArgumentValue::host_bytes).sum())
+        {
             return Ok(Outcome::NeedsUpload(launch));
         }
         Ok(match self.launcher.launch(&handle.device, visit, &mut launch) {

@@ -2,8 +2,8 @@
 
 use super::NdRange;
 use super::argument::{Argument, ArgumentValue, InitialContent, Role, has_extent};
-use crate::device::{Attempt, LaneGuard};
-use crate::memory::{Data, Form, Region, upload_small, upload_to_host_buffer};
+use crate::device::{Attempt, HOST_BUFFER_BYTES, LaneGuard};
+use crate::memory::{Data, Form, Region, upload_to_host_buffer, upload_vector};
 
 /// A launch uses host buffers only if it could not read more than this many bytes over the bus, were
 /// each run of `ITEMS_PER_READER` work-items to read all of them.
@@ -21,33 +21,33 @@ pub(super) fn make_buffers(
     values: &mut [ArgumentValue],
     range: &NdRange,
 ) -> Attempt<bool> {
-    let is_in_host = |value: &&ArgumentValue| {
-        value.region().is_some_and(|region| region.block.in_host().is_some())
-    };
-    let is_short = guard.device.has_host_buffers() && {
-        let from_host = values.iter().filter(|value| value.host_bytes() > 0 || is_in_host(value));
-        let bytes = from_host.map(ArgumentValue::array_bytes).sum::<usize>().max(LEAST_BUS_BYTES);
-        range.items().div_ceil(ITEMS_PER_READER).saturating_mul(bytes) <= MOST_BUS_BYTES
-    };
-    let leads_to_host = is_short
-        && values.iter().filter_map(ArgumentValue::region).any(|region| region.block.leads_to_host);
+    let (mut from_host, mut leads_to_host, mut writes_host) = (0, false, false);
+    for value in &*values {
+        let in_host = value.region().filter(|region| region.block.in_host().is_some());
+        from_host += value.host_bytes() + in_host.map_or(0, |region| region.bytes);
+        leads_to_host |= in_host.is_some_and(|region| region.block.leads_to_host);
+    }
+    let readers = range.items().div_ceil(ITEMS_PER_READER);
+    let is_short = guard.device.has_host_buffers()
+        && readers.saturating_mul(from_host.max(LEAST_BUS_BYTES)) <= MOST_BUS_BYTES;
+    let leads_to_host = is_short && leads_to_host;
 
     for (index, argument) in arguments.iter().enumerate() {
         let is_answer = argument.given.is_some_and(|given| matches!(given.form, Form::Host(_)));
-        let region = match (&argument.role, &values[index]) {
+        let made = match (&argument.role, &mut values[index]) {
             (role, ArgumentValue::Array(Data::Host(vector))) => {
-                match is_short && (is_answer || matches!(role, Role::Input(_))) {
+                let fits = is_short && vector.bytes().len() <= HOST_BUFFER_BYTES;
+                Some(match fits && (is_answer || matches!(role, Role::Input(_))) {
                     true => upload_to_host_buffer(guard, vector.bytes(), false)?,
-                    false => upload_small(guard, vector.bytes())?,
-                }
+                    false => upload_vector(guard, vector)?,
+                })
             }
             (_, ArgumentValue::Array(Data::Device(region))) => {
-                if !must_be_copied(guard, region, has_extent(arguments, index), is_short)? {
-                    continue;
-                }
-                region.duplicate(guard)?
+                let is_copied =
+                    must_be_copied(guard, region, || has_extent(arguments, index), is_short)?;
+                is_copied.then(|| region.duplicate(guard)).transpose()?
             }
-            (&Role::New(_, content), &ArgumentValue::Size(bytes)) => {
+            (&Role::New(_, content), &mut ArgumentValue::Size(bytes)) => {
                 let in_host = leads_to_host || (is_short && is_answer);
                 let offered = match content {
                     InitialContent::InputAt(input) => values[input].region(),
@@ -59,34 +59,34 @@ pub(super) fn make_buffers(
                         && input.block.in_host().is_some() == in_host
                 };
                 let zeroed = content == InitialContent::Zeros || range.is_empty();
-                match offered.filter(suits) {
+                Some(match offered.filter(suits) {
                     Some(input) if !zeroed => Region { length: None, ..input.clone() },
                     _ => new_region(guard, bytes, zeroed, in_host.then_some(leads_to_host))?,
-                }
+                })
             }
             _ => continue,
         };
-        values[index] = ArgumentValue::Array(Data::Device(region));
+        if let Some(region) = made {
+            values[index] = ArgumentValue::Array(Data::Device(region));
+        }
+        writes_host |= matches!(argument.role, Role::New(..) | Role::InOut(_))
+            && values[index].region().is_some_and(|region| region.block.in_host().is_some());
     }
-    let written = arguments
-        .iter()
-        .zip(&*values)
-        .filter(|(argument, _)| matches!(argument.role, Role::New(..) | Role::InOut(_)));
-    Ok(is_short && written.map(|(_, value)| value).any(|value| is_in_host(&value)))
+    Ok(writes_host)
 }
 
 /// Whether the kernel cannot take an array where it lies: in host memory, or at an offset.
 fn must_be_copied(
     guard: &LaneGuard,
     region: &Region,
-    has_extent: bool,
+    has_extent: impl FnOnce() -> bool,
     is_short: bool,
 ) -> Attempt<bool> {
     let is_in_host = region.block.in_host().is_some();
     if is_in_host && !is_short {
         return Ok(true);
     }
-    if region.offset == 0 || has_extent {
+    if region.offset == 0 || has_extent() {
         return Ok(false);
     }
     let alignment = guard.device.core().context.alignment;

@@ -175,7 +175,7 @@ impl Launcher {
         let mut statuses = begun.statuses.iter();
         let (mut reads, mut writes) =
             (SmallVec::<[&Block; 4]>::new(), SmallVec::<[&Block; 4]>::new());
-        let mut parts = Vec::new();
+        let (passing, mut parts) = (&mut self.kernel.arguments, Vec::new());
         let all = self.arguments.iter().zip(values).enumerate();
         let passed = all.filter(|(_, (argument, _))| argument.is_parameter());
         for (index, (at, (argument, value))) in passed.enumerate() {
@@ -187,15 +187,15 @@ impl Launcher {
                         parts.push(region.block.buffer().part(region.offset, region.bytes)?);
                     }
                     let part = parts.last().filter(|_| needs_part);
-                    self.kernel.set_buffer(index, part.or(Some(region.block.buffer())))?;
+                    passing.set_buffer(index, part.or(Some(region.block.buffer())));
                     let is_read = matches!(role, Role::Input(_) | Role::Optional(_));
                     if is_read { &mut reads } else { &mut writes }.push(&region.block);
                 }
-                (Role::Optional(_), _) => self.kernel.set_buffer(index, None)?,
+                (Role::Optional(_), _) => passing.set_buffer(index, None),
                 (&Role::CountOf(input), _) => {
                     let count = values[input].region().and_then(|input| input.length.as_ref());
                     let count = count.map(Length::block);
-                    self.kernel.set_buffer(index, count.map(Block::buffer))?;
+                    passing.set_buffer(index, count.map(Block::buffer));
                     reads.extend(count);
                 }
                 (&Role::ExtentOf(input), _) => {
@@ -204,18 +204,16 @@ impl Launcher {
                     let unit = input.length.as_ref().map_or(0, |length| length.unit);
                     let extent = [input.offset, input.bytes, unit, 0].map(|bytes| bytes as u64);
                     // SAFETY: the signature check has seen that this parameter is passed by value.
-                    unsafe { self.kernel.set_value(index, bytemuck::bytes_of(&extent))? }
+                    unsafe { passing.set_value(index, bytemuck::bytes_of(&extent)) }
                 }
                 (Role::Status(_), _) => {
                     let slot = statuses.next();
-                    self.kernel.set_buffer(index, slot.map(Slot::buffer))?;
+                    passing.set_buffer(index, slot.map(Slot::buffer));
                     writes.extend(slot.and_then(Slot::host_block).map(|block| &**block));
                 }
-                (_, ArgumentValue::Size(bytes)) => self.kernel.set_local(index, *bytes)?,
+                (_, ArgumentValue::Size(bytes)) => passing.set_local(index, *bytes),
                 // SAFETY: the signature check has seen that this parameter is passed by value.
-                (_, ArgumentValue::Scalar(bytes)) => unsafe {
-                    self.kernel.set_value(index, bytes)?
-                },
+                (_, ArgumentValue::Scalar(bytes)) => unsafe { passing.set_value(index, bytes) },
                 _ => unreachable!("every parameter has its value by now"),
             }
         }
@@ -225,7 +223,7 @@ impl Launcher {
         while let Some((slice, work)) = range.launch(*grid, begun.enqueued) {
             guard.launch(work, &reads, &writes, |queue, event| {
                 // SAFETY: whoever spawned the actor promised that the kernel keeps to its buffers.
-                unsafe { queue.launch(&self.kernel, &slice, event) }
+                unsafe { queue.launch(&mut self.kernel, &slice, event) }
                     .map_err(|error| self.explain(error, grid))
             })?;
             begun.enqueued += 1;

@@ -7,15 +7,20 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::{Region, parallel_copy};
+use super::{Region, Room, parallel_copy};
 use crate::device::{Block, Device, POISON, Staging, Stop, count};
 use crate::driver::{Buffer, Event, EventSlot, Queue};
 use crate::error::Result;
 use crate::pipeline::AtStage;
 use crate::trace::Activity;
 
-/// The size of a piece. Other transfers can run between pieces, and a cancelled transfer stops there.
-const PIECE: usize = 16 << 20;
+/// The bounds on the size of a piece. Other transfers can run between pieces, and a cancelled transfer
+/// stops there.
+const LEAST_PIECE: usize = 2 << 20;
+const MOST_PIECE: usize = 16 << 20;
+
+/// The first and the last piece overlap with nothing, so a transfer has at least this many.
+const PIECES: usize = 4;
 
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.
 struct Transfer<'a> {
@@ -23,6 +28,7 @@ struct Transfer<'a> {
     at: &'a AtStage,
     activity: Activity,
     len: usize,
+    piece: usize,
     /// Absent where staging would only add a copy.
     slots: Option<Staging>,
     under_way: VecDeque<(Event, Instant)>,
@@ -33,21 +39,26 @@ impl<'a> Transfer<'a> {
         device: &'a Device,
         at: &'a AtStage,
         activity: Activity,
-        on_host: &[u8],
+        on_host: *const [u8],
     ) -> Result<Self> {
         let len = on_host.len();
         let is_direct = len == 0 || device.reaches(on_host);
-        let slots = (!is_direct).then(|| device.staging(len.min(2 * PIECE))).transpose()?;
-        Ok(Self { device, at, activity, len, slots, under_way: VecDeque::new() })
+        let piece = if is_direct {
+            MOST_PIECE
+        } else {
+            (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
+        };
+        let slots = (!is_direct).then(|| device.staging(len.min(2 * piece))).transpose()?;
+        Ok(Self { device, at, activity, len, piece, slots, under_way: VecDeque::new() })
     }
 
     fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let len = self.len;
-        (0..len).step_by(PIECE).map(move |start| start..len.min(start + PIECE))
+        let Self { len, piece, .. } = *self;
+        (0..len).step_by(piece).map(move |start| start..len.min(start + piece))
     }
 
     fn slot(&self, piece: &Range<usize>) -> Option<*mut [u8]> {
-        let start = piece.start % (2 * PIECE);
+        let start = piece.start % (2 * self.piece);
         self.slots.as_ref().map(|slots| slots.part(start..start + piece.len()))
     }
 
@@ -128,9 +139,10 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
         let mut source = &from[piece.clone()];
         if let Some(slot) = transfer.slot(&piece) {
             // SAFETY: the piece that had this slot has ended.
-            let slot = unsafe { &mut *slot };
-            parallel_copy::copy(source, slot);
-            source = slot;
+            source = unsafe {
+                parallel_copy::copy(source, &mut *(slot as *mut Room));
+                &*slot
+            };
         }
         // SAFETY: the source is not touched until the piece has ended, which the transfer waits for.
         transfer.start(|queue, event| unsafe {
@@ -142,17 +154,18 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
     Ok(Region::new(block, from.len()))
 }
 
-/// The region's writer has finished.
-pub(super) fn download(at: &AtStage, from: &Region, to: &mut [u8]) -> Result<()> {
-    let mut transfer = Transfer::new(from.device(), at, Activity::Download, to)?;
-    let mut behind: Option<(*mut [u8], &mut [u8])> = None;
-    let land = |behind: Option<(*mut [u8], &mut [u8])>| {
+/// The region's writer has finished. Unless this fails, it writes every byte of `to`.
+pub(super) fn download(at: &AtStage, from: &Region, to: &mut Room) -> Result<()> {
+    let mut transfer =
+        Transfer::new(from.device(), at, Activity::Download, &raw const *to as *const [u8])?;
+    let mut behind: Option<(*mut [u8], &mut Room)> = None;
+    let land = |behind: Option<(*mut [u8], &mut Room)>| {
         // SAFETY: it is called once the slot's piece has ended.
         behind.into_iter().for_each(|(slot, to)| parallel_copy::copy(unsafe { &*slot }, to));
     };
-    for (piece, to) in transfer.pieces().zip(to.chunks_mut(PIECE)) {
+    for (piece, to) in transfer.pieces().zip(to.chunks_mut(transfer.piece)) {
         let slot = transfer.slot(&piece);
-        let target = slot.unwrap_or(&raw mut *to);
+        let target = slot.unwrap_or(&raw mut *to as *mut [u8]);
         // SAFETY: the target is not touched until the piece has ended, which the transfer waits for.
         transfer.start(|queue, event| unsafe {
             queue.read(from.block.buffer(), from.offset + piece.start, target, event)

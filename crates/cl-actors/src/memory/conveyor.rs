@@ -5,7 +5,9 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
-use super::{ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk};
+use super::{
+    ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk, parallel_copy,
+};
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
 use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
@@ -156,7 +158,8 @@ impl Conveyor<'_> {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
                     ready()?;
                     count(&self.device.core().counters.downloads);
-                    bulk::download(self.at, &region, target)
+                    // SAFETY: a download writes only initialised bytes.
+                    bulk::download(self.at, &region, unsafe { parallel_copy::as_room(target) })
                 })
             });
             let stepped = uploads.into_iter().try_for_each(|uploaded| {

@@ -25,13 +25,11 @@ pub use forms::{Memory, Writable};
 pub(crate) use host_vec::{HostType, HostVec};
 pub(crate) use length::Length;
 pub use mem_ref::{MemRef, SharedMemRef};
+use parallel_copy::Room;
 pub use pinned::PinnedVec;
 pub(crate) use read_back::{ReadBack, measure};
 pub(crate) use region::Region;
 pub use status::Status;
 pub(crate) use status::{Checks, Explain};
-pub(crate) use upload::{upload_large, upload_small, upload_to_host_buffer};
-
-/// A stage's transfers up to this size run on the device's thread, in its lane. Larger ones would
-/// hold the other actors up, so they run on threads and queues of their own.
-pub(crate) const SMALL_TRANSFER: usize = 128 << 10;
+use transfer::SMALL_TRANSFER;
+pub(crate) use upload::{upload_large, upload_small, upload_to_host_buffer, upload_vector};

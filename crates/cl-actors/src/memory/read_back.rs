@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checks, HostType, HostVec, Length, Region, SMALL_TRANSFER, bulk};
+use super::{Checks, HostType, HostVec, Length, Region, Room, bulk, parallel_copy};
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Staging, WantedLane, count};
 use crate::error::Result;
 use crate::pipeline::{AtStage, Visit, spawn_blocking};
@@ -65,7 +65,7 @@ impl ReadBack {
 
     fn start(self, device: &Device, visit: Visit, then: WithVectors) {
         let total: usize = self.on_device().map(|region| region.bytes).sum();
-        let staged = if total <= SMALL_TRANSFER { total } else { 0 };
+        let staged = if device.transfers_in_lane(total) { total } else { 0 };
         let (guard, staging) = match self.enqueue(device, &visit, staged) {
             Ok(enqueued) => enqueued,
             Err(stop) => {
@@ -78,6 +78,7 @@ impl ReadBack {
             }
         };
         let Self { checks, wanted, .. } = self;
+        parallel_copy::expect(total);
         guard.wait_then(move |reached| {
             if let Err(error) = reached.and_then(|()| checks.outcome()) {
                 drop(wanted);
@@ -154,16 +155,18 @@ fn collect(
         if region.bytes > 0 {
             count(&region.device().core().counters.downloads);
         }
-        vector.filled(region.device(), &at.request, region.bytes, |to| {
+        let overwrite = |to: &mut Room| {
             let (memory, start) = match (in_host, &staging) {
                 (Some(memory), _) => (memory, region.offset),
                 (None, Some(staging)) => (staging.part(0..start + region.bytes), start),
                 (None, None) => return bulk::download(at, &region, to),
             };
             // SAFETY: the memory's writers have ended, and it has no others while this request holds it.
-            to.copy_from_slice(&unsafe { &*memory }[start..][..region.bytes]);
+            parallel_copy::copy(&unsafe { &*memory }[start..][..region.bytes], to);
             Ok(())
-        })
+        };
+        // SAFETY: the download and the copy write every byte.
+        unsafe { vector.filled(region.device(), &at.request, region.bytes, overwrite) }
     };
     wanted.into_iter().map(fetch).collect()
 }

@@ -3,15 +3,29 @@
 use std::sync::Arc;
 
 use super::{
-    ArrayType, Data, Element, Erase, Form, HostType, HostVec, MemRef, Memory, Region,
-    SMALL_TRANSFER, SharedMemRef,
+    ArrayType, Data, Element, Erase, Form, HostType, HostVec, MemRef, Memory, Region, SharedMemRef,
 };
-use super::{ReadBack, parallel_copy, upload_large, upload_small, upload_to_host_buffer};
+use super::{ReadBack, parallel_copy, upload_large, upload_to_host_buffer, upload_vector};
 use crate::device::{Attempt, Device, HOST_BUFFER_BYTES, LaneGuard, Point, WantedLane};
 use crate::error::Result;
 use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
 
+/// Transfers up to this size hold no other request up, so they go through a request's lane.
+pub(super) const SMALL_TRANSFER: usize = 128 << 10;
+
+/// Up to this size, a copy takes about as long as waking another thread for it would.
+const LONE_TRANSFER: usize = 4 << 20;
+
 impl Device {
+    /// Whether so many bytes are staged by the thread at hand, and go through the request's lane.
+    /// Otherwise they get a thread and a queue of their own, so that other requests go on.
+    pub(crate) fn transfers_in_lane(&self, bytes: usize) -> bool {
+        let is_alone =
+            || self.core().setting.systems.iter().all(|system| system.requests.len() <= 2);
+        bytes <= SMALL_TRANSFER
+            || (bytes <= LONE_TRANSFER && !self.info().shares_host_memory && is_alone())
+    }
+
     /// Copies a vector to this device.
     pub fn upload<T: Element>(&self, values: Vec<T>) -> Reply<MemRef<T>> {
         Reply::new(self.bring("upload", values.into_data(), ArrayType::of::<MemRef<T>>()))
@@ -53,7 +67,7 @@ impl Device {
 
     /// A [`transfer`](Self::transfer) to this device that copies nothing where the device shares the
     /// host's memory: a large vector then becomes the device's array as it lies, and a later transfer
-    /// of that array to the host gives the vector back. With [`HostBuffers`](crate::HostBuffers), a short
+    /// of that array to the host gives the vector back. With [`host_buffers`](crate::Config::host_buffers), a short
     /// vector stays in host memory, and so does what short launches make from it.
     ///
     /// # Safety
@@ -195,10 +209,13 @@ pub(super) fn convert(
         (Data::Host(from), Form::Host(wanted)) => {
             let device = device.clone();
             spawn_blocking(move || {
-                let made = wanted.filled(&device, &visit.request, from.bytes().len(), |to| {
-                    parallel_copy::copy(from.bytes(), to);
-                    Ok(())
-                });
+                // SAFETY: the copy writes every byte.
+                let made = unsafe {
+                    wanted.filled(&device, &visit.request, from.bytes().len(), |to| {
+                        parallel_copy::copy(from.bytes(), to);
+                        Ok(())
+                    })
+                };
                 visit.proceed(made.map(Data::Host), then);
             });
         }
@@ -228,16 +245,16 @@ pub(super) fn convert(
 fn upload(
     device: &Device,
     visit: Visit,
-    vector: Box<dyn HostVec>,
+    mut vector: Box<dyn HostVec>,
     then: impl FnOnce(Visit, Data) + Send + 'static,
 ) {
     visit.proceed(device.bytes_for(vector.bytes().len(), 1), |visit, bytes| {
-        if bytes <= SMALL_TRANSFER {
+        if device.transfers_in_lane(bytes) {
             enqueue(
                 device,
                 visit,
                 None,
-                move |guard| upload_small(guard, vector.bytes()).map(Data::Device),
+                move |guard| upload_vector(guard, &mut vector).map(Data::Device),
                 then,
             );
         } else {

@@ -1,11 +1,11 @@
 //! From the host to a device.
 
-use super::{HostVec, Region, bulk};
+use super::{HostVec, Region, Room, SMALL_TRANSFER, bulk, parallel_copy};
 use crate::device::{Attempt, Device, LaneGuard, count};
 use crate::pipeline::{Visit, spawn_blocking};
 use crate::trace::Activity;
 
-/// Enqueues the upload of at most [`SMALL_TRANSFER`](super::SMALL_TRANSFER) bytes.
+/// Enqueues an upload; see [`Device::transfers_in_lane`].
 pub(crate) fn upload_small(guard: &mut LaneGuard, from: &[u8]) -> Attempt<Region> {
     let block = guard.allocate(from.len())?;
     if !from.is_empty() {
@@ -13,13 +13,26 @@ pub(crate) fn upload_small(guard: &mut LaneGuard, from: &[u8]) -> Attempt<Region
         let staged = staging.part(0..from.len());
         // SAFETY: the staging memory is ours alone, and is kept below until the write has ended.
         guard.submit(Activity::Upload, &[], &[&block], |queue, slot| unsafe {
-            (*staged).copy_from_slice(from);
+            parallel_copy::copy(from, &mut *(staged as *mut Room));
             queue.write(staged, block.buffer(), 0, slot)
         })?;
         guard.on_end(move |_| drop(staging));
         count(&guard.device.core().counters.uploads);
     }
     Ok(Region::new(block, from.len()))
+}
+
+/// The same for a vector, which is of no use afterwards. The request keeps a long one, so that its
+/// answer can reuse the memory.
+pub(crate) fn upload_vector(
+    guard: &mut LaneGuard,
+    vector: &mut Box<dyn HostVec>,
+) -> Attempt<Region> {
+    let region = upload_small(guard, vector.bytes())?;
+    if region.bytes > SMALL_TRANSFER {
+        std::mem::replace(vector, Box::new(Vec::<u8>::new())).recycle(guard.request());
+    }
+    Ok(region)
 }
 
 /// The same into a host buffer, with no command, if there is one to spare.

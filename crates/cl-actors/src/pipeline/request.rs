@@ -55,8 +55,8 @@ pub(crate) struct RequestState {
     progress: Arc<Progress>,
     span: tracing::Span,
     recording: Option<Arc<Recording>>,
-    /// Large vectors that the request has uploaded, and whose memory its answer can have.
-    spares: Mutex<Vec<Box<dyn Any + Send>>>,
+    /// Large vectors that the request has uploaded, and whose memory its answer can have, with their sizes.
+    spares: Mutex<Vec<(usize, Box<dyn Any + Send>)>>,
     _permit: Option<Permit>,
     _tokens: Tokens,
 }
@@ -94,16 +94,17 @@ impl RequestState {
         }
     }
 
-    pub fn keep_spare(&self, vector: Box<dyn Any + Send>) {
-        self.spares.lock().push(vector);
+    pub fn keep_spare(&self, bytes: usize, vector: Box<dyn Any + Send>) {
+        self.spares.lock().push((bytes, vector));
     }
 
     /// Takes a matching vector that the request has finished uploading. Reusing it avoids the page
     /// faults of a new one.
     pub fn take_spare<V: 'static>(&self, suits: impl Fn(&V) -> bool) -> Option<V> {
         let mut spares = self.spares.lock();
-        let index = spares.iter().position(|spare| spare.downcast_ref().is_some_and(&suits))?;
-        spares.swap_remove(index).downcast().ok().map(|spare| *spare)
+        let index =
+            spares.iter().position(|(_, spare)| spare.downcast_ref().is_some_and(&suits))?;
+        spares.swap_remove(index).1.downcast().ok().map(|spare| *spare)
     }
 
     /// Ends once nobody waits for the answer any more.
@@ -123,7 +124,7 @@ impl RequestState {
 impl Drop for RequestState {
     fn drop(&mut self) {
         // Freeing gigabytes takes long, and this may be a device's thread.
-        if !self.spares.get_mut().is_empty() {
+        if self.spares.get_mut().iter().any(|(bytes, _)| *bytes > 4 << 20) {
             let spares = std::mem::take(self.spares.get_mut());
             spawn_blocking(move || drop(spares));
         }
