@@ -119,6 +119,14 @@ impl Bench {
         command
     }
 
+    /// This program, for the same device.
+    pub fn own_program(&self) -> Result<Command> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.envs(self.peers.environment.clone());
+        command.args(["--device", &self.device.info().index.to_string()]);
+        Ok(command)
+    }
+
     /// The seconds that a peer's program reports for a call, after checking its own result.
     /// `None` if that fails, or if it was not built; standard error says so.
     pub fn peer(&self, program: &str, calls: usize, case: &[&dyn ToString]) -> Result<Option<f64>> {

@@ -34,17 +34,28 @@ pub struct SweepOptions {
     /// Keep only the sweep's rows that have all of these words, such as "sort device"
     #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
     only: String,
+    /// Only build the kernels of this share of the cases, which leaves them in the driver's cache
+    #[arg(long, hide = true)]
+    build_share: Option<usize>,
 }
 
 pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     let (seed, start) =
         (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), Instant::now());
-    let mut peers = SweepPeers::start(bench)?;
     let mut cases = case::draw(seed, if bench.on_gpu() { 1e8 } else { 1e7 });
     cases.retain(|case| {
         let name = format!("{} {case}", case.job);
-        peers.can_take(case) && options.only.split_whitespace().all(|word| name.contains(word))
+        options.only.split_whitespace().all(|word| name.contains(word))
     });
+    if let Some(share) = options.build_share {
+        let own = cases.into_iter().skip(share).step_by(rayon::current_num_threads());
+        return build_kernels(bench, own.collect()).await;
+    }
+    let mut peers = SweepPeers::start(bench)?;
+    cases.retain(|case| peers.can_take(case));
+    if bench.has_cuda() {
+        fill_drivers_cache(bench, seed, &options.only)?;
+    }
     build_kernels(bench, cases.clone()).await?;
     eprintln!("The seed {seed} has {} cases, built after {:.0?}.", cases.len(), start.elapsed());
 
@@ -62,6 +73,18 @@ pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     eprintln!("\nThe sweep took {:.0?}.", start.elapsed());
     ensure!(failures == 0, "{failures} cases failed");
     Ok(())
+}
+
+/// NVIDIA's driver builds one program at a time in a process, so several processes share them out.
+fn fill_drivers_cache(bench: &Bench, seed: u64, only: &str) -> Result<()> {
+    let start = |share: usize| {
+        let mut command = bench.own_program()?;
+        command.args(["sweep", "--json", "--only", only, "--seed", &seed.to_string()]);
+        Ok(command.args(["--build-share", &share.to_string()]).spawn()?)
+    };
+    let builders = (0..rayon::current_num_threads()).map(start).collect::<Result<Vec<_>>>()?;
+    // A case that does not build fails again in this process.
+    builders.into_iter().try_for_each(|mut builder| Ok(builder.wait().map(drop)?))
 }
 
 /// Builds take longer than the timing, so they go side by side, before it.

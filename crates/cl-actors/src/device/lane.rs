@@ -47,6 +47,8 @@ pub(super) struct Lane {
     /// A traced request waits for its command's own event, which holds the timings.
     pub timers: VecDeque<(Event, Waiter)>,
     pub slabs: Slabs,
+    /// What `submitted` was at the last poll.
+    pub polled: u64,
     flushed: u64,
     watched: Option<Event>,
 }
@@ -65,6 +67,7 @@ impl Lane {
             waiters: Vec::new(),
             timers: VecDeque::new(),
             slabs: Slabs::default(),
+            polled: 0,
             flushed: 0,
             watched: None,
         }
@@ -121,6 +124,11 @@ impl Lane {
             due.extend(self.timers.pop_front().map(|(_, timer)| timer));
         }
         Ok(finished)
+    }
+
+    /// Takes out the oldest request, if the lane has `finished` its commands.
+    pub fn take_finished_request(&mut self, finished: u64) -> Option<Arc<RequestState>> {
+        self.requests.pop_front_if(|(count, _)| *count <= finished).map(|(_, request)| request)
     }
 
     /// The next event to wait for on this lane, or `None` if an earlier call has returned it.

@@ -40,6 +40,8 @@ pub(crate) struct LaneGuard<'a> {
     // has no other reference to it.
     at: AtStage,
     lanes: MutexGuard<'a, Lanes>,
+    /// Requests that the lane has finished. They are dropped once it is unlocked.
+    _finished: [Option<Arc<RequestState>>; 2],
     wants_event: bool,
     /// Staging memory that several short reads share, and how much of it they have taken.
     pub(super) for_fetches: Option<(Arc<Staging>, usize)>,
@@ -90,6 +92,8 @@ impl Device {
             device: self,
             lane,
             at: at.clone(),
+            _finished: [(); 2]
+                .map(|()| lanes.all[lane].take_finished_request(core.finished.of(lane))),
             lanes,
             wants_event: false,
             for_fetches: None,

@@ -23,7 +23,7 @@ impl Finished {
         self.of(point.lane) >= point.count
     }
 
-    fn of(&self, lane: usize) -> u64 {
+    pub fn of(&self, lane: usize) -> u64 {
         self.0[lane].load(Ordering::Acquire)
     }
 }
@@ -116,8 +116,9 @@ impl Lanes {
         self.all[point.lane].event_for(point.count, self.marker_read.as_ref().filter(|_| crowded))
     }
 
-    /// Learns how far the lanes have come.
-    pub fn poll(&mut self, finished: &Finished, quiet: bool, due: &mut Due) {
+    /// Learns how far the lanes have come. While commands keep coming and nobody waits, senders drop
+    /// the finished requests: memory that another thread frees is slow to use again.
+    pub fn poll(&mut self, finished: &Finished, quiet: bool, awaited: bool, due: &mut Due) {
         let crowded = self.is_crowded(finished);
         let marker_read = self.marker_read.as_ref().filter(|_| crowded);
         (due.progressed, due.busy) = (false, false);
@@ -141,8 +142,10 @@ impl Lanes {
             }
             finished.0[index].store(now, Ordering::Release);
             lane.full_launches.retain(|(count, _)| *count > now);
-            let done = lane.requests.partition_point(|(count, _)| *count <= now);
-            due.requests.extend(lane.requests.drain(..done).map(|(_, request)| request));
+            let has_sender = std::mem::replace(&mut lane.polled, lane.submitted) < lane.submitted;
+            if quiet || awaited || !has_sender || now == lane.submitted {
+                due.requests.extend(std::iter::from_fn(|| lane.take_finished_request(now)));
+            }
             due.waiters.extend(
                 lane.waiters.extract_if(.., |(count, _)| *count <= now).map(|(_, waiter)| waiter),
             );

@@ -93,7 +93,7 @@ async fn watch(core: &Core) {
 /// Polls the lanes, unless a sender has them locked.
 fn try_poll(core: &Core, quiet: bool, due: &mut Due) -> bool {
     let Some(mut lanes) = core.lanes.try_lock() else { return false };
-    lanes.poll(&core.finished, quiet, due);
+    lanes.poll(&core.finished, quiet, core.awaited.load(Ordering::Relaxed), due);
     core.counters.busy_ns.store(lanes.busy.as_nanos() as u64, Ordering::Relaxed);
     core.awaited.fetch_and(due.busy, Ordering::Relaxed);
     true

@@ -180,6 +180,11 @@ impl Launcher {
         let passed = all.filter(|(_, (argument, _))| argument.is_parameter());
         for (index, (at, (argument, value))) in passed.enumerate() {
             match (&argument.role, value) {
+                // Each buffer adds to the cost of a launch.
+                (
+                    Role::New(..) | Role::Persistent(_),
+                    ArgumentValue::Array(Data::Device(region)),
+                ) if region.bytes == 0 => passing.set_buffer(index, None),
                 (role, ArgumentValue::Array(Data::Device(region))) => {
                     // Any other view has an extent, or has been copied.
                     let needs_part = region.offset > 0 && !has_extent(&self.arguments, at);
