@@ -102,9 +102,12 @@ impl Device {
 }
 
 impl Core {
+    /// The lanes are locked, so the thread's next poll sees what the caller does to them.
     fn wake_thread(&self) {
-        self.submissions.fetch_add(1, Ordering::Relaxed);
-        self.wake.notify_one();
+        if !self.has_news.load(Ordering::SeqCst) {
+            self.has_news.store(true, Ordering::SeqCst);
+            self.wake.notify_one();
+        }
     }
 
     /// Has the device's thread call `then` once the device has reached `point`.

@@ -17,10 +17,11 @@ mod thread;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use actix::ArbiterHandle;
+use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -72,7 +73,7 @@ pub(crate) struct Core {
     /// The caller statistics for reads, writes and other memory operations, which belong to no
     /// pipeline.
     pub callers: Arc<Callers>,
-    pub counters: Counters,
+    pub counters: CachePadded<Counters>,
     /// Large transfers have queues of their own, so that they overlap kernels and each other.
     pub upload_queue: Arc<Queue>,
     pub download_queue: Queue,
@@ -82,13 +83,13 @@ pub(crate) struct Core {
     poll: Duration,
     /// Whether its thread issues the commands of other threads; see [`Config::deferred_commands`].
     defers: bool,
-    lanes: Mutex<Lanes>,
+    lanes: CachePadded<Mutex<Lanes>>,
     finished: Finished,
-    pool: Mutex<Pool<Buffer>>,
+    pool: CachePadded<Mutex<Pool<Buffer>>>,
     staging: Arc<StagingPool>,
     host_pool: HostPool,
-    /// Counts the times that the lanes got work, so that the thread can tell when it has been quiet.
-    submissions: AtomicU64,
+    /// Whether the lanes have got work since the thread last looked.
+    has_news: AtomicBool,
     /// Whether a request has waited for the device since it was last idle.
     awaited: AtomicBool,
     wake: Arc<Notify>,
@@ -133,19 +134,19 @@ impl Device {
                 batches: Some(counters.batches.clone()),
             },
             callers: Arc::default(),
-            counters,
+            counters: counters.into(),
             upload_queue,
             download_queue: Queue::new(&context, true)?,
             poll,
-            lanes: Mutex::new(Lanes::new(marker_read)),
+            lanes: Mutex::new(Lanes::new(marker_read)).into(),
             finished: Finished::default(),
-            pool: Mutex::new(Pool::new(budget)),
+            pool: Mutex::new(Pool::new(budget)).into(),
             budget,
             poisons: config.poison_memory,
             staging: Arc::new(StagingPool::new(&context)?),
             host_pool: HostPool::new(config.host_buffers.is_on(is_nvidia)),
             defers: !poll.is_zero() && config.deferred_commands.is_on(is_nvidia && cores >= 4),
-            submissions: AtomicU64::new(0),
+            has_news: AtomicBool::new(false),
             awaited: AtomicBool::new(false),
             wake: Arc::default(),
             closing: AtomicBool::new(false),

@@ -19,6 +19,10 @@ use crate::pipeline::{DEVICE_THREAD, spawn_blocking};
 /// With no new command for this long, the lanes are flushed and get an event at their ends.
 const QUIET: Duration = Duration::from_micros(20);
 
+/// How often the thread looks whether the lanes have got work. Each look costs the next sender a miss
+/// of its cache.
+const LOOK_FOR_NEWS: Duration = Duration::from_micros(10);
+
 /// The polling interval while commands keep arriving and nobody waits for a result. Polling more
 /// often would contend with the sender for the lock.
 const STREAMING_POLL: Duration = Duration::from_micros(200);
@@ -50,34 +54,38 @@ pub(super) fn start(core: Arc<Core>) -> Result<ArbiterHandle> {
 /// Polls briefly, then sleeps. Ends when the last handle is gone and the lanes are done.
 async fn watch(core: &Core) {
     let mut due = Due::default();
-    let mut submissions = 0;
     let mut last_change = Instant::now();
-    let mut last_poll = last_change;
+    let (mut last_poll, mut last_look) = (last_change, last_change);
     let (backlog, mut issuer) = (&core.context.backlog, None);
     loop {
         if core.defers && issuer.is_none() {
             issuer = Some(backlog.issuer());
         }
         backlog.issue();
-        let latest = core.submissions.load(Ordering::Relaxed);
-        if std::mem::replace(&mut submissions, latest) != latest {
-            last_change = Instant::now();
+        let now = Instant::now();
+        if now - last_look >= LOOK_FOR_NEWS.min(core.poll) {
+            last_look = now;
+            if core.has_news.swap(false, Ordering::SeqCst) {
+                last_change = now;
+            }
         }
-        let quiet_for = last_change.elapsed();
+        let quiet_for = now - last_change;
         let quiet = quiet_for >= QUIET.min(core.poll);
         let is_time =
-            quiet || core.awaited.load(Ordering::Relaxed) || last_poll.elapsed() >= STREAMING_POLL;
+            quiet || core.awaited.load(Ordering::Relaxed) || now - last_poll >= STREAMING_POLL;
         if !(is_time && try_poll(core, quiet, &mut due)) {
             pause(core).await;
             continue;
         }
-        last_poll = Instant::now();
+        last_poll = now;
         due.settle();
         if due.progressed {
             last_change = Instant::now();
             let_actors_run().await;
         } else if quiet_for < if due.busy { core.poll } else { core.poll.min(LONGEST_IDLE_POLL) } {
             pause(core).await;
+        } else if core.has_news.swap(false, Ordering::SeqCst) {
+            last_change = now;
         } else {
             issuer = None;
             if due.busy {

@@ -20,11 +20,20 @@ const FULL: usize = 16;
 
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
-    waiting: CachePadded<Mutex<Waiting>>,
-    /// How many commands have been recorded, and how many of those issued.
-    recorded: CachePadded<AtomicUsize>,
+    recording: CachePadded<Recording>,
+    /// How many commands the driver has got.
     issued: CachePadded<AtomicUsize>,
     issuing: CachePadded<Mutex<Issuing>>,
+    /// How many more commands are known to fit, which spares senders a look at the other threads' lines
+    /// of cache.
+    room: CachePadded<AtomicUsize>,
+}
+
+#[derive(Debug, Default)]
+struct Recording {
+    waiting: Mutex<Waiting>,
+    /// How many commands have been recorded.
+    count: AtomicUsize,
 }
 
 #[derive(Debug, Default)]
@@ -47,24 +56,27 @@ pub(crate) struct Issuer<'a>(&'a Backlog);
 
 impl Drop for Issuer<'_> {
     fn drop(&mut self) {
-        self.0.waiting.lock().issuers -= 1;
+        self.0.recording.waiting.lock().issuers -= 1;
         self.0.issue();
     }
 }
 
 impl Backlog {
     pub fn issuer(&self) -> Issuer<'_> {
-        self.waiting.lock().issuers += 1;
+        self.recording.waiting.lock().issuers += 1;
         Issuer(self)
     }
 
     pub fn is_full(&self) -> bool {
-        self.len() >= FULL
+        if self.room.load(Ordering::Relaxed) == 0 {
+            self.room.store(FULL.saturating_sub(self.len()), Ordering::Relaxed);
+        }
+        self.room.load(Ordering::Relaxed) == 0
     }
 
     fn len(&self) -> usize {
         let issued = self.issued.load(Ordering::Acquire);
-        self.recorded.load(Ordering::Acquire).wrapping_sub(issued)
+        self.recording.count.load(Ordering::Acquire).wrapping_sub(issued)
     }
 
     /// Records a command if it `may_wait` and a thread will issue it. Otherwise this issues it, after
@@ -74,10 +86,12 @@ impl Backlog {
     /// As for [`Command::issue`].
     pub(super) unsafe fn submit(&self, command: Command, may_wait: bool) -> Result<()> {
         if may_wait {
-            let mut waiting = self.waiting.lock();
+            let mut waiting = self.recording.waiting.lock();
             if waiting.issuers > 0 {
                 waiting.commands.push(command);
-                self.recorded.fetch_add(1, Ordering::Release);
+                self.recording.count.fetch_add(1, Ordering::Release);
+                let room = self.room.load(Ordering::Relaxed);
+                self.room.store(room.saturating_sub(1), Ordering::Relaxed);
                 return Ok(());
             }
         }
@@ -95,7 +109,7 @@ impl Backlog {
     }
 
     fn issue_with(&self, Issuing { taken, failed }: &mut Issuing) {
-        std::mem::swap(taken, &mut self.waiting.lock().commands);
+        std::mem::swap(taken, &mut self.recording.waiting.lock().commands);
         let mut issued = self.issued.load(Ordering::Relaxed);
         for command in taken.drain(..) {
             // SAFETY: its sender vouched for it, and what it names has not been released since.

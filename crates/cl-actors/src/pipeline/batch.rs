@@ -14,14 +14,26 @@ use crate::error::{Error, Result};
 
 /// The most requests in a batch, and the most host memory, unless one request holds more.
 const MAX_REQUESTS: usize = 1 << (SIZE_CLASSES - 1);
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 2 << 20;
+
+/// A batch that is full gains nothing by waiting. So many go at once, and their copies overlap.
+const MAX_UNDER_WAY: usize = 4;
 
 /// Waking a caller costs more than computing its part of a batch, so the answers are split among
 /// threads, this many for each.
 const ANSWERS_PER_TASK: usize = 64;
 
-/// Requests, with the host memory that each holds.
-type Waiting = VecDeque<(Parcel, usize, Next)>;
+/// A request, with the host memory that it holds.
+type Member = (Parcel, usize, Next);
+
+#[derive(Default)]
+struct Waiting {
+    requests: VecDeque<Member>,
+    /// The host memory that they hold.
+    bytes: usize,
+    /// The batches that are under way or about to be, a lone request included.
+    under_way: usize,
+}
 
 type Gather = fn(Vec<Parcel>) -> Parcel;
 type Scatter = fn(Parcel) -> Vec<Result<Parcel>>;
@@ -34,8 +46,7 @@ struct Batcher {
     scatter: Scatter,
     name: Arc<str>,
     id: u64,
-    /// `None` while nothing is under way.
-    waiting: Mutex<Option<Waiting>>,
+    waiting: Mutex<Waiting>,
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
@@ -60,7 +71,7 @@ fn batched(name: &str, [alone, together]: [&Stage; 2], gather: Gather, scatter: 
         scatter,
         name: name.into(),
         id: fresh_id(),
-        waiting: Mutex::new(None),
+        waiting: Mutex::default(),
     });
     let setting = alone.setting().with(together.setting());
     alone.wrapped(name, setting, move |input, next| batcher.clone().arrive(input, next))
@@ -72,10 +83,8 @@ struct InFlight(Arc<Batcher>);
 impl Drop for InFlight {
     fn drop(&mut self) {
         let mut waiting = self.0.waiting.lock();
-        if waiting.take_if(|waiting| waiting.is_empty()).is_none() {
-            let batcher = self.0.clone();
-            spawn(async move { batcher.send_waiting() });
-        }
+        waiting.under_way -= 1;
+        self.0.start_if_due(&mut waiting);
     }
 }
 
@@ -89,29 +98,41 @@ impl Batcher {
 
     fn arrive(self: Arc<Self>, input: Parcel, next: Next) {
         let bytes = self.alone.weight_of(&*input).unwrap_or(0);
-        let mut guard = self.waiting.lock();
-        if let Some(waiting) = &mut *guard {
-            return waiting.push_back((input, bytes, next));
+        let mut waiting = self.waiting.lock();
+        if waiting.under_way > 0 {
+            waiting.requests.push_back((input, bytes, next));
+            waiting.bytes += bytes;
+            return self.start_if_due(&mut waiting);
         }
-        *guard = Some(VecDeque::new());
-        drop(guard);
+        waiting.under_way = 1;
+        drop(waiting);
         self.count(1);
         let (alone, in_flight) = (self.alone.clone(), InFlight(self));
         alone.run(input, next.inspect(move || drop(in_flight)));
     }
 
-    fn send_waiting(self: Arc<Self>) {
+    /// Starts a batch of the oldest requests, if nothing is under way or they fill one.
+    fn start_if_due(self: &Arc<Self>, waiting: &mut Waiting) {
+        let is_full = waiting.bytes >= MAX_BYTES && waiting.under_way < MAX_UNDER_WAY;
+        if waiting.requests.is_empty() || !(waiting.under_way == 0 || is_full) {
+            return;
+        }
+        let (mut members, mut bytes) = (Vec::new(), 0);
+        while members.len() < MAX_REQUESTS
+            && bytes < MAX_BYTES
+            && let Some(member) = waiting.requests.pop_front()
+        {
+            bytes += member.1;
+            members.push(member);
+        }
+        waiting.bytes -= bytes;
+        waiting.under_way += 1;
+        let batcher = self.clone();
+        spawn(async move { batcher.send_together(members) });
+    }
+
+    fn send_together(self: Arc<Self>, members: Vec<Member>) {
         let in_flight = InFlight(self.clone());
-        let members: Vec<_> = {
-            let mut guard = self.waiting.lock();
-            let waiting = guard.get_or_insert_default();
-            let totals = waiting
-                .iter()
-                .take(MAX_REQUESTS)
-                .scan(0, |total, (_, bytes, _)| Some(std::mem::replace(total, *total + bytes)));
-            let count = totals.take_while(|&before| before < MAX_BYTES).count();
-            waiting.drain(..count).collect()
-        };
         let (inputs, visits): (Vec<Parcel>, Vec<Visit>) = members
             .into_iter()
             .filter_map(|(input, _, next)| Some((input, next.visit(&self.name)?)))

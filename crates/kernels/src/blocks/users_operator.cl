@@ -3,9 +3,16 @@
 //
 // The host defines PARTIAL_BYTES. A start value comes as a partial result.
 
+// NVIDIA's compiler keeps a struct with padding in memory, so the usual sizes get none.
 typedef struct {
   VALUE value;
+#if VALUE_BYTES == 16
+  ulong exists, unused;
+#elif VALUE_BYTES == 8
+  ulong exists;
+#else
   uint exists;
+#endif
 } Folded;
 
 constant union {

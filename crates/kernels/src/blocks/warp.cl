@@ -19,16 +19,33 @@ uint shuffle_word(uint word, uint lane) {
   return word;
 }
 
-// The x of another lane, counted modulo 32.
-INLINE_ON_PTX ACC from_lane(ACC x, uint lane) {
-  union {
-    ACC whole;
-    uint words[sizeof(ACC) / 4];
-  } both = {x};
-  UNROLL for (uint k = 0; k < sizeof(ACC) / 4; k++) both.words[k] =
-      shuffle_word(both.words[k], lane);
-  return both.whole;
+ulong shuffle_long(ulong bits, uint lane) {
+  return upsample(shuffle_word(bits >> 32, lane), shuffle_word((uint)bits, lane));
 }
+
+ulong2 shuffle_pair(ulong2 bits, uint lane) {
+  return (ulong2)(shuffle_long(bits.x, lane), shuffle_long(bits.y, lane));
+}
+
+// The x of another lane, counted modulo 32. A union of parts of several widths would be simpler,
+// but NVIDIA's compiler keeps one in memory.
+#if ACC_BYTES == 4
+#define from_lane(x, lane) AS(ACC, shuffle_word(as_uint(x), lane))
+#elif ACC_BYTES == 8
+#define from_lane(x, lane) AS(ACC, shuffle_long(as_ulong(x), lane))
+#elif !defined(PARTIAL_BYTES)
+#define from_lane(x, lane) shuffle_pair(x, lane)
+#elif !LOOSE_ELEMENTS
+INLINE_ON_PTX ACC from_lane(ACC x, uint lane) {
+#if VALUE_BYTES == 16
+  ACC other = from_bits(shuffle_pair(to_bits(x), lane));
+#else
+  ACC other = from_bits(shuffle_long(to_bits(x), lane));
+#endif
+  other.exists = shuffle_word(x.exists, lane);
+  return other;
+}
+#endif
 
 #ifdef ACC_BYTES
 
