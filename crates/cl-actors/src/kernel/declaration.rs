@@ -137,7 +137,8 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// A [`whole_output`](Self::whole_output) that takes over the buffer of an earlier
-    /// [`input`](Self::input), if that has the same size and the request holds its only handle.
+    /// [`input`](Self::input) or [`optional_input`](Self::optional_input), if that has the same size and
+    /// the request holds its only handle.
     /// `parameter` counts the kernel's parameters from 0. The kernel must be right either way.
     pub fn output_over<R: Memory>(
         self,

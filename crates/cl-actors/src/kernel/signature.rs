@@ -42,7 +42,7 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<KernelPa
         if let Role::New(_, InitialContent::InputAt(place)) = argument.role
             && !matches!(
                 declared.arguments.get(place),
-                Some(Argument { role: Role::Input(_), given: None, .. })
+                Some(Argument { role: Role::Input(_) | Role::Optional(_), given: None, .. })
             )
         {
             return Err(about(
