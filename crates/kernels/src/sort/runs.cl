@@ -50,4 +50,6 @@ INLINE_ON_PTX void finish_runs(Ends ends, uint len, uint first, uint count, uint
     }
   }
   if (is_out_of_order) atomic_or(has_long_run, 1);
+  // Without a barrier after it, PoCL 3 takes that branch for all work-items as the first one does.
+  if (!PTX) barrier(CLK_LOCAL_MEM_FENCE);
 }
