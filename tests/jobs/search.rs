@@ -139,7 +139,7 @@ fn an_unsorted_array_is_an_error_that_names_the_first_place() {
         for place in [1, 4095, 4096, 4097, 99_999] {
             let mut values: Vec<u32> = (1..=100_000).collect();
             values[place..].iter_mut().step_by(1000).for_each(|value| *value = 0);
-            for keys in [0, 1, 1000] {
+            for keys in [0, 1, 1000, 300_000] {
                 fails(
                     search.send(values.clone(), vec![7; keys]),
                     ErrorKind::Invalid,
@@ -155,6 +155,7 @@ fn a_loaded_array_is_checked_once_and_a_handful_of_keys_builds_no_index() {
     let device = device();
     let (search, values) = (wait(Search::<u32>::new(&device)), Vec::from_iter(0..1 << 20));
     wait(search.send(values.clone(), vec![1, 2, 3]));
+    assert_eq!(device.stats().launches, 1);
     assert!(device.stats().bytes_reserved < (4 << 20) + 4096);
     let sorted = wait(search.load(values));
     let launches = device.stats().launches;

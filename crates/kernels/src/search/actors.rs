@@ -8,46 +8,49 @@ use crate::element::DataType;
 use crate::route::Bytes;
 use crate::shape::Shape;
 
-/// Which answers to make, as bits. The others are empty.
+/// Which answers to make: one of these, or both bounds.
 pub(super) type Wants = u32;
 pub(super) const LOWER: Wants = 1;
 pub(super) const UPPER: Wants = 2;
 pub(super) const FOUND: Wants = 4;
 pub(super) const BOTH: Wants = LOWER | UPPER;
 
+/// The size of an answer for one key.
+pub(super) fn answer_bytes(wants: Wants) -> usize {
+    if wants == FOUND { 1 } else { size_of::<u64>() }
+}
+
+/// The keys that a work-group bisects for without an index.
+const KEYS_A_GROUP: usize = 256;
+
 /// An array and its index.
 pub(super) type Indexed = (Bytes, Bytes);
 
-/// An array, keys, and what is wanted; and the same with an index.
-type FewKeys = (Bytes, Bytes, Wants);
-type ManyKeys = (Bytes, Bytes, Bytes, Wants);
+/// An array, its index, keys, and what is wanted.
+type Searched = (Bytes, Bytes, Bytes, Wants);
 
 pub(super) struct SearchActors {
+    pub tree: Tree,
     pub check: Pipeline<Bytes, Bytes>,
     pub index: Pipeline<Bytes, Indexed>,
-    /// These two give the wanted answers, in the order of their bits.
-    pub few: Pipeline<FewKeys, Vec<Bytes>>,
-    pub many: Pipeline<ManyKeys, Vec<Bytes>>,
+    /// From an array that is not checked yet, and keys, to both bounds.
+    pub once: Pipeline<(Bytes, Bytes), Vec<Bytes>>,
+    pub many: Pipeline<Searched, Vec<Bytes>>,
 }
 
-/// Declares `SEARCH_PARAMETERS`, for a message that begins with the array and ends in the keys and
-/// what is wanted. The keys are parameter `$keys`.
+/// Declares the keys, which are parameter `$keys`, and the first answer.
 macro_rules! searching {
-    ($declared:expr, $keys:literal, $len:ident) => {{
-        let bytes = move |answer: Wants, each: usize, keys: &Bytes, wants: &Wants| {
-            if wants & answer != 0 { $len(keys) * each } else { 0 }
-        };
+    ($declared:expr, $keys:literal, $bytes:expr) => {
         ($declared.named("search").direct().input().with_extent())
-            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(LOWER, 8, keys, wants))
+            .whole_output::<Bytes>($bytes)
             .as_long_as($keys)
-            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(UPPER, 8, keys, wants))
-            .as_long_as($keys)
-            .whole_output::<Bytes>(move |(.., keys, wants)| bytes(FOUND, 1, keys, wants))
-            .as_long_as($keys)
-            .scalar_with(|(.., wants)| *wants)
-            .carry()
-            .scalar_with(move |(sorted, ..)| $len(sorted) as u64)
-    }};
+    };
+}
+
+fn unsorted(place: u64) -> Error {
+    Error::invalid(format!(
+        "the array is not sorted: the value at index {place} is below the one before it"
+    ))
 }
 
 impl SearchActors {
@@ -70,12 +73,7 @@ impl SearchActors {
             .named("search")
             .input_kept()
             .input()
-            .status(|[_, low, high, _]| {
-                let place = u64::from(high) << 32 | u64::from(low);
-                Error::invalid(format!(
-                    "the array is not sorted: the value at index {place} is below the one before it"
-                ))
-            })
+            .status(|[_, low, high, _]| unsorted(u64::from(high) << 32 | u64::from(low)))
             .range(|_| NdRange::groups(1, 1));
         let index = program
             .kernel::<Bytes>("build_index")
@@ -84,29 +82,48 @@ impl SearchActors {
             .scalar_with(move |sorted| len(sorted) as u64)
             .scalar_with(move |sorted| tree.levels(len(sorted)))
             .range(move |sorted| tree.range(tree.index_len(len(sorted)), CHECK_LEN));
-        let few = searching!(program.kernel::<FewKeys>("search_few").input(), 1, len)
-            .scalar_with(move |(sorted, ..)| tree.steps(len(sorted)))
-            .range(move |(_, keys, _)| tree.range(len(keys), 1));
-        let many = searching!(program.kernel::<ManyKeys>("search_many").input().input(), 2, len)
-            .scalar_with(move |(sorted, ..)| tree.levels(len(sorted)))
-            .scalar_with(move |(.., keys, _)| tree.share(len(keys)) as u32)
-            .local::<u64>(move |(sorted, ..)| (tree.local_len(len(sorted)) * key_bytes).div_ceil(8))
-            .range(move |(.., keys, _)| tree.range(len(keys), tree.share(len(keys))));
+        let bounds = move |(_, keys): &(Bytes, Bytes)| len(keys) * answer_bytes(BOTH);
+        let searching = move |keys: &Bytes| len(keys).div_ceil(KEYS_A_GROUP);
+        let once = searching!(program.kernel::<(Bytes, Bytes)>("search_once").input(), 1, bounds)
+            .whole_output::<Bytes>(bounds)
+            .as_long_as(1)
+            .scalar(BOTH)
+            .scalar_with(move |(sorted, _)| len(sorted) as u64)
+            .scalar(KEYS_A_GROUP as u32)
+            .scalar_with(move |(_, keys)| searching(keys) as u32)
+            .status(|[word, ..]| unsorted((!word).into()))
+            .range(move |(sorted, keys)| {
+                NdRange::groups(searching(keys) + len(sorted).div_ceil(CHECK_LEN), tree.group_size)
+            });
+        let answers = move |(.., keys, wants): &Searched| len(keys) * answer_bytes(*wants);
+        let many =
+            || searching!(program.kernel::<Searched>("search_many").input().input(), 2, answers);
+        macro_rules! in_index {
+            ($declared:expr) => {
+                ($declared.scalar_sent())
+                    .scalar_with(move |(sorted, ..)| len(sorted) as u64)
+                    .scalar_with(move |(sorted, _, keys, _)| tree.top_level(len(sorted), len(keys)))
+                    .scalar_with(move |(.., keys, _)| tree.share(len(keys)) as u32)
+                    .range(move |(.., keys, _)| tree.range(len(keys), tree.share(len(keys))))
+            };
+        }
+        let one = in_index!(many().scratch::<u8>(|_| 0));
+        let both = in_index!(many().whole_output::<Bytes>(answers).as_long_as(2));
 
         // SAFETY: the kernels stay below the lengths that they are given, whatever the array's order,
-        // and write each wanted answer. This module sends `report` only what `find` made, and an
-        // index only with the array that it was built for.
-        let (find, report, index, few, many) =
-            unsafe { (find.spawn(), report.spawn(), index.spawn(), few.spawn(), many.spawn()) };
-        let wanted = Pipeline::rearrange(|(lower, upper, found, wants): (_, _, _, Wants)| {
-            let answers = [(lower, LOWER), (upper, UPPER), (found, FOUND)].into_iter();
-            answers.filter(|(_, bit)| wants & bit != 0).map(|(answer, _)| answer).collect()
-        });
+        // and write each wanted answer. This module sends `report` only what `find` made, an index only
+        // with the array that it was built for, and `one` only a single wish.
+        let (find, report, index, once, one, both) = unsafe {
+            (find.spawn(), report.spawn(), index.spawn(), once.spawn(), one.spawn(), both.spawn())
+        };
+        let listed = Pipeline::rearrange(|(lower, upper)| vec![lower, upper]);
+        let one = Pipeline::rearrange(|answer| vec![answer]) * one.await?;
         Ok(Self {
+            tree,
             check: report.await? * find.await?,
             index: index.await?,
-            few: &wanted * few.await?,
-            many: wanted * many.await?,
+            once: &listed * once.await?,
+            many: (listed * both.await?).when(|(.., wants)| *wants == BOTH, &one),
         })
     }
 }
@@ -118,6 +135,7 @@ async fn build(device: &Device, element: DataType, tree: Tree) -> Result<Program
         .define("SIGNED_KEY", &element.unsigned().in_kernels()[1..])
         .define("FAN_BITS", tree.fan_bits)
         .define("NODE_WIDTH", 1 << tree.fan_bits)
+        .define("LONGEST_TOP", tree.longest_top)
         .define("CHECK_LEN", CHECK_LEN);
     let source = with_file!(source, "index.cl");
     if tree.shape == Shape::Cpu {

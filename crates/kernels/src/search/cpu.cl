@@ -26,26 +26,26 @@ void count_below(global const ORDERED* sorted, global const KEY* index, ulong le
 }
 
 CHUNK_KERNEL void search_many(global const void* array, global const void* all_levels,
-                              SEARCH_PARAMETERS, uint levels, uint share, local ulong* unused) {
+                              SEARCH_PARAMETERS, uint levels, uint share) {
   OPEN_SEARCH;
   global const KEY* index = all_levels;
   const ulong end = min(count, (group_id() + 1) * share);
-  for (ulong first = group_id() * share; first < end; first += BATCH) {
-    const uint size = min(end - first, (ulong)BATCH);
+  for (ulong begin = group_id() * share; begin < end; begin += BATCH) {
+    const uint size = min(end - begin, (ulong)BATCH);
     KEY batch[BATCH];
     ulong below[BATCH];
-    for (uint k = 0; k < size; k++) batch[k] = key_of(keys[first + k]);
+    for (uint k = 0; k < size; k++) batch[k] = key_of(keys[begin + k]);
     if (wants != WANTS_UPPER) {
       count_below(sorted, index, len, levels, batch, below, size);
       for (uint k = 0; k < size; k++) {
-        if (wants & WANTS_LOWER) lower[first + k] = below[k];
-        if (wants & WANTS_FOUND) found[first + k] = is_at(sorted, len, below[k], batch[k]);
+        if (wants & WANTS_LOWER) lower[begin + k] = below[k];
+        if (wants & WANTS_FOUND) found[begin + k] = is_at(sorted, len, below[k], batch[k]);
       }
     }
     if (wants & WANTS_UPPER) {
       for (uint k = 0; k < size; k++) batch[k]++;
       count_below(sorted, index, len, levels, batch, below, size);
-      for (uint k = 0; k < size; k++) upper[first + k] = batch[k] == 0 ? len : below[k];
+      for (uint k = 0; k < size; k++) upper[begin + k] = batch[k] == 0 ? len : below[k];
     }
   }
 }

@@ -1,4 +1,4 @@
-// Many keys on a GPU. Each work-group holds the top level in local memory, as a binary tree in
+// Many keys on a GPU. Each work-group holds level `levels` in local memory, as a binary tree in
 // breadth-first order so that the first steps meet no bank conflicts, and takes `share` keys.
 
 typedef struct {
@@ -28,13 +28,13 @@ ulong count_below(Haystack hay, KEY key) {
 }
 
 GROUP_KERNEL void search_many(global const void* array, global const void* all_levels,
-                              SEARCH_PARAMETERS, uint levels, uint share, local ulong* top) {
+                              SEARCH_PARAMETERS, uint levels, uint share) {
   OPEN_SEARCH;
   global const KEY* index = all_levels;
-  local KEY* tree = (local KEY*)top;
+  local KEY tree[LONGEST_TOP];
   const uint top_len = level_len(len, levels), depth = 32 - clz(max(top_len, 2u) - 1);
   for (uint level = 1; level < levels; level++) index += level_room(len, level);
-  for (uint place = item_id(); place < 1 << depth; place += GROUP_SIZE) {
+  PARTLY_UNROLL_ON_PTX for (uint place = item_id(); place < 1 << depth; place += GROUP_SIZE) {
     const uint rank = rank_in_tree(place, depth);
     tree[place] = rank >= top_len ? KEY_MAX : levels > 0 ? index[rank] : key_of(sorted[rank]);
   }

@@ -2,15 +2,12 @@
 
 use cl_actors::{ArrayKind, Device, Pipeline, Result};
 
-use super::actors::{BOTH, FOUND, Indexed, SearchActors, Wants};
+use super::actors::{BOTH, Indexed, SearchActors, Wants, answer_bytes};
 use crate::batch::{Batches, ResultLayout};
 use crate::chunks::in_chunks;
 use crate::element::DataType;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only};
 use crate::shape::Shape;
-
-/// Up to so many keys, an array that is searched only once gets no index.
-const HANDFUL: usize = 256;
 
 /// The most keys of a request in a batch.
 const LONGEST_IN_A_BATCH: usize = 1024;
@@ -30,10 +27,6 @@ pub(super) struct SearchRoutes {
     key_bytes: usize,
 }
 
-fn answer_bytes(wants: Wants) -> usize {
-    if wants == FOUND { 1 } else { size_of::<u64>() }
-}
-
 /// The keys of a chunk.
 fn chunk_len(device: &Device) -> usize {
     device.chunk_bytes() / size_of::<u64>()
@@ -41,7 +34,7 @@ fn chunk_len(device: &Device) -> usize {
 
 impl SearchRoutes {
     pub async fn spawn(device: &Device, element: DataType, shape: Shape) -> Result<Self> {
-        let SearchActors { check, index, few, many } =
+        let SearchActors { tree, check, index, once, many } =
             SearchActors::spawn(device, element, shape).await?;
         let (key_bytes, chunk_bytes) = (element.bytes(), chunk_len(device) * element.bytes());
         let fits = move |bytes: Option<usize>| bytes.is_none_or(|bytes| bytes < 2 * chunk_bytes);
@@ -63,10 +56,11 @@ impl SearchRoutes {
 
         let indexed = many
             * Pipeline::rearrange(|((sorted, index), keys)| (sorted, index, keys, BOTH))
-            * index.carrying();
-        let search = (few * Pipeline::rearrange(|(sorted, keys)| (sorted, keys, BOTH)))
-            .when(move |(_, keys): &(_, Bytes)| keys.max_len() <= HANDFUL * key_bytes, &indexed)
-            * check.carrying()
+            * (&index * &check).carrying();
+        let is_direct = move |(sorted, keys): &(Bytes, Bytes)| {
+            tree.needs_no_index(sorted.max_len() / key_bytes, keys.max_len() / key_bytes)
+        };
+        let search = once.when(is_direct, &indexed)
             * Pipeline::rearrange(|(mut arrays, ()): (Vec<_>, ())| {
                 (arrays.remove(0), arrays.remove(0))
             });

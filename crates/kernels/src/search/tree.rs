@@ -17,7 +17,8 @@ pub(super) struct Tree {
     pub group_size: usize,
     /// A node is a cache line on a CPU, and for 32-bit keys one memory sector on a GPU.
     pub fan_bits: u32,
-    longest_top: usize,
+    /// The most keys that a work-group holds in local memory.
+    pub longest_top: usize,
     busy_groups: usize,
 }
 
@@ -33,7 +34,8 @@ impl Tree {
             group_size,
             fan_bits,
             longest_top,
-            busy_groups: 4 * shape.busy_items(device) / group_size,
+            busy_groups: if shape == Shape::Cpu { 4 } else { 2 } * shape.busy_items(device)
+                / group_size,
         }
     }
 
@@ -41,20 +43,26 @@ impl Tree {
         len >> (self.fan_bits * level)
     }
 
+    /// The lowest level that has at most so many keys.
+    fn level_within(self, len: usize, keys: usize) -> u32 {
+        (0..).find(|&level| self.level_len(len, level) <= keys).unwrap_or_default()
+    }
+
     /// The levels above the array.
     pub fn levels(self, len: usize) -> u32 {
-        (0..).find(|&level| self.level_len(len, level) <= self.longest_top).unwrap_or_default()
+        self.level_within(len, (1 << self.fan_bits) - 1)
+    }
+
+    /// The level that a search for so many keys starts from. A work-group loads it first, so it is not much
+    /// longer than the group's share of the keys.
+    pub fn top_level(self, len: usize, keys: usize) -> u32 {
+        self.level_within(len, self.longest_top.min(4 * self.share(keys)))
     }
 
     pub fn index_len(self, len: usize) -> usize {
         (1..=self.levels(len))
             .map(|level| (self.level_len(len, level) | ((1 << self.fan_bits) - 1)) + 1)
             .sum()
-    }
-
-    /// The keys that a work-group holds in local memory.
-    pub fn local_len(self, len: usize) -> usize {
-        self.level_len(len, self.levels(len)).max(2).next_power_of_two()
     }
 
     /// The keys that a work-group takes.
@@ -69,8 +77,8 @@ impl Tree {
             .sliced(launch_len / share * self.group_size)
     }
 
-    /// The steps that a work-group takes to tell `len + 1` answers apart without an index.
-    pub fn steps(self, len: usize) -> u32 {
-        len.checked_ilog(self.group_size + 1).map_or(0, |log| log + 1)
+    /// Whether an array that is searched once for so many keys is better off without an index.
+    pub fn needs_no_index(self, len: usize, keys: usize) -> bool {
+        len <= 1 << 28 && keys <= if self.shape == Shape::Cpu { 1 << 11 } else { 1 << 18 }
     }
 }
