@@ -23,6 +23,8 @@ pub enum Distribution {
     Random,
     /// Whole numbers below 1,000.
     Narrow,
+    /// Whole numbers below 2^20. Only fixed cases have these.
+    TwentyBits,
     /// Each order of magnitude is as likely as any other.
     Skewed,
     Sorted,
@@ -88,6 +90,39 @@ pub fn draw(seed: u64, longest: f64) -> Vec<Case> {
             }
         }
     }
+    cases
+}
+
+/// Cases that a draw would seldom meet: the longest sorts of each kind of data, and typical short requests.
+pub fn fixed(seed: u64, longest: f64) -> Vec<Case> {
+    use Distribution::{Constant, Narrow, Random, Skewed, Sorted, TwentyBits};
+    let case = |mode, (job, option), data_type, distribution, (len, other)| Case {
+        mode,
+        job,
+        option,
+        data_type,
+        distribution,
+        len,
+        other,
+        seed,
+    };
+    let long_sort = |data_type, distribution| {
+        case(Mode::Device, ("sort", "ascending"), data_type, distribution, (longest as usize, 0))
+    };
+    let mut cases = vec![long_sort(DataType::F32, Random), long_sort(DataType::F64, Random)];
+    for data_type in [DataType::U32, DataType::U64] {
+        cases.extend(
+            [Random, TwentyBits, Narrow, Skewed, Sorted, Constant]
+                .map(|data| long_sort(data_type, data)),
+        );
+    }
+    cases.extend([
+        case(Mode::Host, ("scan", "inclusive"), DataType::I32, Random, (23, 0)),
+        case(Mode::Callers, ("reduce", "sum"), DataType::F32, Random, (23, 0)),
+        case(Mode::Callers, ("sort", "ascending"), DataType::F32, Random, (23, 0)),
+        case(Mode::Callers, ("eigen", "all"), DataType::F64, Random, (32, 0)),
+        case(Mode::Callers, ("matvec", "row-major"), DataType::F32, Random, (8192, 8192)),
+    ]);
     cases
 }
 

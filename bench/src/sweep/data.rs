@@ -127,6 +127,7 @@ fn values(case: &Case, len: usize, distribution: Distribution, seed: u64) -> Col
             let bits = random.random::<u64>() >> (64 - width);
             return match distribution {
                 Distribution::Narrow => bits % 1000,
+                Distribution::TwentyBits => bits % (1 << 20),
                 Distribution::Skewed => bits >> random.random_range(0..width),
                 _ => bits,
             };

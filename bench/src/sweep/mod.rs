@@ -34,6 +34,9 @@ pub struct SweepOptions {
     /// Keep only the sweep's rows that have all of these words, such as "sort device"
     #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
     only: String,
+    /// Time the sweep's fixed cases instead of drawn ones
+    #[arg(long)]
+    fixed: bool,
     /// Only build the kernels of this share of the cases, which leaves them in the driver's cache
     #[arg(long, hide = true)]
     build_share: Option<usize>,
@@ -42,7 +45,8 @@ pub struct SweepOptions {
 pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     let (seed, start) =
         (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), Instant::now());
-    let mut cases = case::draw(seed, if bench.on_gpu() { 1e8 } else { 1e7 });
+    let make = if options.fixed { case::fixed } else { case::draw };
+    let mut cases = make(seed, if bench.on_gpu() { 1e8 } else { 1e7 });
     cases.retain(|case| {
         let name = format!("{} {case}", case.job);
         options.only.split_whitespace().all(|word| name.contains(word))
@@ -53,7 +57,7 @@ pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     }
     let mut peers = SweepPeers::start(bench)?;
     cases.retain(|case| peers.can_take(case));
-    if bench.has_cuda() {
+    if bench.has_cuda() && !options.fixed {
         fill_drivers_cache(bench, seed, &options.only)?;
     }
     build_kernels(bench, cases.clone()).await?;
