@@ -1,5 +1,6 @@
 //! The jobs beside the scan, in every shape that the device can run.
 
+mod batches;
 mod custom;
 mod eigen;
 mod eigen_accuracy;

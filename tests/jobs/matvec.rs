@@ -174,6 +174,11 @@ fn the_portable_kernels_are_clean_under_oclgrind() {
     on_oclgrind(|| {
         is_within_its_bound::<f32>(&device(), &[(1, 1), (37, 101), (20, 36), (2, 5000), (3, 2501)]);
         is_within_its_bound::<f64>(&device(), &[(9, 7), (34, 66)]);
+        crate::batches::products_keep_their_bits::<f64>(
+            &device(),
+            &[(9, 7), (5, 301), (6, 260)],
+            5,
+        );
     });
 }
 

@@ -71,7 +71,7 @@ fn views_and_selections_give_what_their_values_give() {
 
 #[test]
 fn views_and_selections_are_clean_under_oclgrind() {
-    on_oclgrind_across_groups("", || {
+    on_oclgrind_across_groups("-cl-opt-disable", || {
         let device = device();
         views_and_selections_agree(&device, *small_tunings(&device).last().unwrap(), 1100);
     });

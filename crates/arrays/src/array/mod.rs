@@ -2,8 +2,10 @@
 
 mod outline;
 mod storage;
+mod transpose;
 mod value;
 
 pub use outline::{Outline, Preparation};
 pub(crate) use storage::{Operand, Storage, cast, in_kind};
+pub(crate) use transpose::transposed;
 pub use value::Array;

@@ -15,7 +15,7 @@ const MOST_CONVERTED_ON_HOST: usize = 8192;
 pub enum Preparation {
     /// An index to search it by.
     Index,
-    /// A copy in the float type that its products are worked out in.
+    /// The matrix in the float type that its products are worked out in, and stages that multiply by it.
     Floats,
 }
 
@@ -50,6 +50,15 @@ impl Outline {
         let is_line = self.shape.iter().filter(|&&size| size != 1).count() <= 1;
         ensure!(is_line, "{name} must be one row or column, but has the shape {:?}", self.shape);
         Ok(())
+    }
+
+    /// The number of columns, if the array stands for several vectors. A single row is one vector, unless
+    /// vectors are to have a single value each.
+    pub(crate) fn several_columns(&self, takes_single_values: bool) -> Option<usize> {
+        match self.shape[..] {
+            [rows, columns] if columns != 1 && (rows != 1 || takes_single_values) => Some(columns),
+            _ => None,
+        }
     }
 
     /// An error unless both are vectors of one length.

@@ -57,6 +57,11 @@ impl Operation {
             let shape = match rule {
                 ResultShape::Like(place) => inputs[place].shape.clone(),
                 ResultShape::One => vec![1],
+                ResultShape::PerColumn(place) => {
+                    let takes_single_values = inputs[0].count() == vector_len;
+                    let columns = inputs[place].several_columns(takes_single_values);
+                    [vector_len].into_iter().chain(columns).collect()
+                }
                 ResultShape::Vector | ResultShape::Found => vec![vector_len],
             };
             let is_upper_bound =

@@ -90,6 +90,8 @@ pub enum ResultShape {
     One,
     /// A vector whose length depends on the inputs' shapes and the parameters.
     Vector,
+    /// Such a vector, or if the input at this place is a table, such a column for each of its columns.
+    PerColumn(usize),
     /// A vector whose length depends on the values, and so is found by the work itself.
     Found,
 }
@@ -104,7 +106,7 @@ impl ResultShape {
         match self {
             Self::Like(place) => of_input(place),
             Self::One => vec![1],
-            Self::Vector | Self::Found => vec![-1],
+            Self::Vector | Self::PerColumn(_) | Self::Found => vec![-1],
         }
     }
 }

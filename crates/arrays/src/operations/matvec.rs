@@ -1,25 +1,25 @@
-//! `matvec`: a matrix times a vector.
-//!
-//! Integers are multiplied in `f64`, where no sum is rounded as long as the magnitudes of its terms
-//! add up to less than 2^53. Beyond that their product is an error.
+//! `matvec`: a matrix times a vector, or times each column of a table.
+
+mod floats;
+mod integers;
 
 use std::sync::Arc;
 
-use cl_actors::SharedMemRef;
-use cl_actors_kernels::{Float, Layout, MatVec, Matrix};
+use cl_actors_kernels::Layout;
 use futures::future::BoxFuture;
 
-use crate::actor_cache::{ActorCache, Variant};
-use crate::array::{Array, Operand, Outline, Preparation, Storage, cast, in_kind};
+use floats::{Resident, Size, multiply};
+use integers::{magnitudes, multiply_integers, multiply_resident_integers};
+
+use crate::array::{Array, Outline, Preparation};
 use crate::context::CallContext;
-use crate::element::{DataType, EXACT_INTEGERS, Scalar};
-use crate::error::{Error, Result};
+use crate::element::DataType;
+use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
 use crate::offload::offload;
 use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
 use crate::parameter::Parameters;
-use crate::small_kernels::{INEXACT_PRODUCT, SmallKernel};
 
 pub(super) const OPERATION: Operation = Operation {
     name: "matvec",
@@ -29,12 +29,15 @@ pub(super) const OPERATION: Operation = Operation {
     outputs: |types, parameters| {
         parameters
             .flag("transpose")
-            .map(|_| vec![ResultShape::Vector.of("product", product_of(types))])
+            .map(|_| vec![ResultShape::PerColumn(1).of("product", product_of(types))])
     },
     estimate,
     run: |context, inputs, parameters| Box::pin(run(context, take(inputs), parameters)),
     samples,
 };
+
+/// The most partial results that the kernels make for one vector.
+const MOST_PARTS: usize = 1 << 19;
 
 fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
@@ -45,23 +48,13 @@ fn float_of(product: DataType) -> DataType {
     if product.is_float() { product } else { DataType::F64 }
 }
 
-/// What is kept beside a resident matrix that is not of `f32` or `f64`.
-#[derive(Clone)]
-struct InFloats {
-    matrix: Array,
-    greatest_magnitude: f64,
-}
-
 /// Puts a matrix on the device for many products. It keeps its type, so that every operation treats
 /// it as if it had been sent. Integers get a copy in `f64` to multiply, and `f16` gets one in `f32`.
 pub fn prepare_matrix(context: CallContext<'_>, matrix: Array) -> BoxFuture<'_, Result<Array>> {
     Box::pin(async move {
         let (data_type, float) = (matrix.data_type, DataType::float_for(&[matrix.data_type]));
-        Size::of(&matrix.shape, &Parameters::default())?;
+        size_of_product(&matrix.shape, &Parameters::default())?;
         let original = matrix.uploaded(context, "matrix", data_type).await?;
-        if data_type == float {
-            return Ok(original);
-        }
         let (mut copy, mut greatest_magnitude) = (original.clone(), f64::INFINITY);
         if !data_type.is_float() {
             let floats = copy.into_vec::<f64>("matrix").await?;
@@ -73,26 +66,19 @@ pub fn prepare_matrix(context: CallContext<'_>, matrix: Array) -> BoxFuture<'_, 
             .await?;
         }
         let matrix = copy.uploaded(context, "matrix", float).await?;
-        Ok(original.prepared_with(Preparation::Floats, InFloats { matrix, greatest_magnitude }))
+        let resident = Resident { matrix, greatest_magnitude, stages: Arc::default() };
+        Ok(original.prepared_with(Preparation::Floats, resident))
     })
 }
 
-/// The rows and columns of the matrix that multiplies, which is the transpose if that is asked for.
-#[derive(Clone, Copy)]
-struct Size {
-    rows: usize,
-    columns: usize,
-    layout: Layout,
-}
-
-impl Size {
-    fn of(shape: &[usize], parameters: &Parameters) -> Result<Self> {
-        match (shape, parameters.flag("transpose")?) {
-            (&[rows, columns], false) => Ok(Self { rows, columns, layout: Layout::RowMajor }),
-            (&[columns, rows], true) => Ok(Self { rows, columns, layout: Layout::ColumnMajor }),
-            _ => Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}")),
-        }
-    }
+/// The size of a product with one vector.
+fn size_of_product(shape: &[usize], parameters: &Parameters) -> Result<Size> {
+    let (rows, columns, layout) = match (shape, parameters.flag("transpose")?) {
+        (&[rows, columns], false) => (rows, columns, Layout::RowMajor),
+        (&[columns, rows], true) => (rows, columns, Layout::ColumnMajor),
+        _ => return Err(invalid!("matrix must have two dimensions, but has the shape {shape:?}")),
+    };
+    Ok(Size { rows, columns, layout, vectors: 1 })
 }
 
 fn estimate(
@@ -101,19 +87,34 @@ fn estimate(
     parameters: &Parameters,
 ) -> Result<Estimate> {
     let (matrix, vector) = (&inputs[0], &inputs[1]);
-    let Size { rows, columns, .. } = Size::of(&matrix.shape, parameters)?;
-    vector.must_be_vector("vector")?;
+    let one @ Size { rows, columns, .. } = size_of_product(&matrix.shape, parameters)?;
+    let several = vector.several_columns(columns == 1);
+    let (size, len) = match several {
+        Some(vectors) => (Size { vectors, ..one }, vector.shape[0]),
+        None => vector.must_be_vector("vector").map(|()| (one, vector.count()))?,
+    };
     ensure!(
-        vector.count() == columns || vector.is_upper_bound || matrix.is_upper_bound,
-        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
-        vector.count()
+        len == columns || vector.is_upper_bound || matrix.is_upper_bound,
+        "a {rows}x{columns} matrix takes a vector of {columns} values, not of {len}{}",
+        if several.is_some() { "; each column of a table is a vector" } else { "" }
     );
     let product = product_of(&[matrix.data_type, vector.data_type]);
     let float = float_of(product);
     // Few long sums are cut into parts, each with a partial result.
+    let parts =
+        if several.is_some() { (matrix.count() / 64).min(MOST_PARTS) } else { matrix.count() / 64 };
     let mut memory = vector.device_copy(float)
-        + Footprint::on_device(rows, float.bytes())
-        + Footprint::on_device(matrix.count() / 64, float.bytes());
+        + Footprint::on_device(size.results(), float.bytes())
+        + Footprint::on_device(parts.saturating_mul(size.vectors), float.bytes());
+    if several.is_some() {
+        // The vectors and their products are transposed, where they lie.
+        let copies = vector.count().saturating_add(size.results());
+        memory += if vector.is_on_device {
+            Footprint::on_device(copies, 8)
+        } else {
+            Footprint::on_host(copies, 8) + Footprint::on_device(size.results(), 8)
+        };
+    }
     let has_floats = matrix.preparation == Some(Preparation::Floats)
         && DataType::float_for(&[matrix.data_type]) == float;
     if !has_floats {
@@ -121,19 +122,14 @@ fn estimate(
     }
     if !product.is_float() {
         // The memory for the overflow bounds and the integer results, on the host or on the device.
-        memory += Footprint::on_host(rows, 2 * float.bytes())
-            + Footprint::on_device(rows, 2 * float.bytes());
+        memory += Footprint::on_host(size.results(), 2 * float.bytes())
+            + Footprint::on_device(size.results(), 2 * float.bytes());
         if matrix.is_sent_on_device(context.device(), float) && (vector.is_on_device || !has_floats)
         {
-            memory += magnitudes(matrix.count(), columns);
+            memory += magnitudes(matrix.count(), size);
         }
     }
     Ok(Estimate { memory, vector_len: rows })
-}
-
-/// The memory for the magnitudes of a matrix's and a vector's values.
-fn magnitudes(entries: usize, columns: usize) -> Footprint {
-    Footprint::on_device(entries.saturating_add(columns), size_of::<f64>())
 }
 
 async fn run(
@@ -141,9 +137,24 @@ async fn run(
     [matrix, vector]: [Array; 2],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
-    let size = Size::of(&matrix.shape, parameters)?;
+    let one @ Size { rows, columns, .. } = size_of_product(&matrix.shape, parameters)?;
+    let Some(vectors) = vector.outline().several_columns(columns == 1) else {
+        return Ok(vec![products(context, matrix, vector, one).await?]);
+    };
+    let lines = vector.transposed(context, [columns, vectors]).await?;
+    let products = products(context, matrix, lines, Size { vectors, ..one }).await?;
+    Ok(vec![products.transposed(context, [vectors, rows]).await?])
+}
+
+/// The products with vectors that lie one after another.
+async fn products(
+    context: CallContext<'_>,
+    matrix: Array,
+    vector: Array,
+    size: Size,
+) -> Result<Array> {
     let product = product_of(&[matrix.data_type, vector.data_type]);
-    let floats = matrix.preparation::<InFloats>().cloned();
+    let floats = matrix.preparation::<Resident>().cloned();
     let copy = floats.as_ref().map(|floats| floats.matrix.data_type);
     // Refuse to widen a resident matrix of floats for each request, since that would cost as much
     // as sending it.
@@ -156,116 +167,14 @@ async fn run(
     // Narrow integers times `f32` have no use for their copy in `f64`.
     let floats = floats.filter(|_| copy == Some(float_of(product)));
     let matrix = floats.as_ref().map_or(matrix, |floats| floats.matrix.clone());
-    Ok(vec![match (product, floats) {
-        (DataType::F32, _) => multiply::<f32>(context, matrix, vector, size).await?,
-        (DataType::F64, _) => multiply::<f64>(context, matrix, vector, size).await?,
-        (_, Some(floats)) if !vector.is_on_device() => {
-            multiply_resident_integers(context, floats, vector, size).await?
+    match (product, floats.as_ref()) {
+        (DataType::F32, resident) => multiply::<f32>(context, matrix, resident, vector, size).await,
+        (DataType::F64, resident) => multiply::<f64>(context, matrix, resident, vector, size).await,
+        (_, Some(resident)) if !vector.is_on_device() => {
+            multiply_resident_integers(context, resident, vector, size).await
         }
-        _ => multiply_integers(context, matrix, vector, size).await?,
-    }])
-}
-
-async fn matvec<T: Scalar + Float>(actors: &ActorCache) -> Result<Arc<MatVec<T>>> {
-    actors.get(Variant::new("matvec", T::TYPE), |device| Box::pin(MatVec::new(device))).await
-}
-
-async fn multiply<T: Scalar + Float>(
-    context: CallContext<'_>,
-    matrix: Array,
-    vector: Array,
-    Size { rows, columns, layout }: Size,
-) -> Result<Array> {
-    let matvec = matvec::<T>(context.actors).await?;
-    let product: Storage = match matrix.into_operand(context, "matrix", T::TYPE).await?.typed::<T>()
-    {
-        Operand::Device(memory) => {
-            let matrix = Matrix::new(memory, rows, columns, layout)?;
-            let x = vector.into_operand(context, "vector", T::TYPE).await?.typed::<T>();
-            in_kind!(x, x => matvec.send(matrix, x).await?.into())
-        }
-        // Only with its vector on the host can a matrix be larger than the device.
-        Operand::Host(values) => {
-            let matrix = Matrix::new(values, rows, columns, layout)?;
-            matvec.send(matrix, vector.into_vec::<T>("vector").await?).await?.into()
-        }
-    };
-    Ok(Array::new(T::TYPE, vec![rows], product))
-}
-
-/// The product of integers that are known to need no rounding.
-async fn multiply_exactly(
-    context: CallContext<'_>,
-    matrix: Array,
-    x: Vec<f64>,
-    size: Size,
-) -> Result<Array> {
-    let product =
-        multiply::<f64>(context, matrix, Array::on_host(vec![size.columns], x), size).await?;
-    Ok(Array::on_host(vec![size.rows], product.into_vec::<i64>("product").await?))
-}
-
-/// Each row's bound is worked out only if a rough one for the whole matrix leaves a doubt.
-async fn multiply_resident_integers(
-    context: CallContext<'_>,
-    InFloats { matrix, greatest_magnitude }: InFloats,
-    vector: Array,
-    size: Size,
-) -> Result<Array> {
-    let x = vector.into_vec::<f64>("vector").await?;
-    if greatest_magnitude * x.iter().map(|value| value.abs()).sum::<f64>() < EXACT_INTEGERS {
-        return multiply_exactly(context, matrix, x, size).await;
+        _ => multiply_integers(context, matrix, vector, size).await,
     }
-    context.budget.claim(magnitudes(size.rows * size.columns, size.columns))?;
-    multiply_integers(context, matrix, Array::on_host(vec![size.columns], x), size).await
-}
-
-async fn multiply_integers(
-    context: CallContext<'_>,
-    matrix: Array,
-    vector: Array,
-    size: Size,
-) -> Result<Array> {
-    let (Size { rows, columns, layout }, actors) = (size, context.actors);
-    match matrix.into_operand(context, "matrix", DataType::F64).await?.typed::<f64>() {
-        Operand::Device(a) => {
-            let x = vector.into_memory::<f64>(context, "vector").await?;
-            let matvec = matvec::<f64>(actors).await?;
-            let times = async |a: SharedMemRef<f64>, x: SharedMemRef<f64>| {
-                let product = matvec.send(Matrix::new(a, rows, columns, layout)?, x).await?;
-                Ok::<_, Error>(cast(product.share()))
-            };
-            let magnitudes_of = async |values: SharedMemRef<f64>| {
-                SmallKernel::Magnitudes.map(actors, DataType::F64, cast(values)).await.map(cast)
-            };
-            let bounds =
-                times(magnitudes_of(a.clone()).await?, magnitudes_of(x.clone()).await?).await?;
-            let product =
-                SmallKernel::Whole.zip(actors, DataType::F64, [times(a, x).await?, bounds]);
-            Ok(Array::on_device(DataType::I64, vec![rows], product.await?))
-        }
-        Operand::Host(a) => {
-            let x = vector.into_vec::<f64>("vector").await?;
-            let (a, x) =
-                offload(a.len(), move || check_bounds(&a, &x, size).map(|()| (a, x))).await?;
-            multiply_exactly(context, Array::on_host(vec![a.len()], a), x, size).await
-        }
-    }
-}
-
-fn check_bounds(a: &[f64], x: &[f64], Size { rows, columns, layout }: Size) -> Result<()> {
-    let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
-    for (index, entry) in a.iter().enumerate() {
-        let (row, column) = match layout {
-            Layout::RowMajor => (index / columns, index % columns),
-            Layout::ColumnMajor => (index % rows, index / rows),
-        };
-        bounds[row] += (entry * x[column]).abs();
-    }
-    if bounds.iter().any(|&bound| bound >= EXACT_INTEGERS) {
-        return Err(Error::Overflow(format!("matvec: overflow: {INEXACT_PRODUCT}")));
-    }
-    Ok(())
 }
 
 fn samples(len: usize) -> Vec<Sample> {

@@ -1,17 +1,15 @@
 //! A scan along an axis of a table. Columns are first turned into rows.
 
-use bytemuck::{Pod, cast_slice};
 use cl_actors_kernels::Op;
 
 use super::scanners::ScanParameters;
 use crate::actor_cache::ActorCache;
-use crate::array::{Outline, Storage};
+use crate::array::{Outline, Storage, transposed};
 use crate::context::CallContext;
-use crate::element::{Values, with_element};
+use crate::element::Values;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::{ensure, invalid};
-use crate::offload::offload;
 use crate::parameter::Parameters;
 use crate::small_kernels::SmallKernel;
 
@@ -154,16 +152,4 @@ async fn in_chunks(
         target.copy_from_slice(scan(rows).await?.bytes());
     }
     Ok(results)
-}
-
-async fn transposed(table: Values, width: usize) -> Result<Values> {
-    fn transpose<T: Pod>(table: &[T], width: usize) -> Vec<T> {
-        let mut columns = Vec::with_capacity(table.len());
-        (0..width).for_each(|column| columns.extend(table[column..].iter().step_by(width)));
-        columns
-    }
-    offload(table.len(), move || {
-        Ok(with_element!(table.data_type(), T => transpose::<T>(cast_slice(table.bytes()), width).into()))
-    })
-    .await
 }

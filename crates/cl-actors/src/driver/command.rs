@@ -105,10 +105,10 @@ impl Command {
                 enqueue!(clEnqueueReadBuffer(from, CL_NON_BLOCKING, offset, to.len(), to.cast()))
             }
             Action::Launch { kernel, changes, grid } => {
-                // SAFETY: `Kernel` binds to each parameter only what suits it.
-                changes
-                    .iter()
-                    .try_for_each(|(index, binding)| unsafe { bind(*kernel, *index, binding) })?;
+                for (index, binding) in changes {
+                    // SAFETY: `Arguments` binds to each parameter only what suits it.
+                    unsafe { bind(*kernel, *index, binding)? };
+                }
                 let local = grid.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
                 let (offset, global) = (grid.offset.as_ptr(), grid.global.as_ptr());
                 enqueue!(clEnqueueNDRangeKernel(

@@ -105,8 +105,8 @@ impl PartialEq for HostType {
 impl HostType {
     pub const fn of<V: HostVec>() -> Self {
         let zeros: Zeros = |device, bytes| Ok(Box::new(V::zeros(device, bytes)?));
-        // SAFETY: the terms are the same.
         let written: Written = |device, bytes, overwrite| {
+            // SAFETY: the terms are the same.
             Ok(Box::new(unsafe { V::written(device, bytes, overwrite) }?))
         };
         Self { id: TypeId::of::<V>, zeros, written, element_bytes: V::element_bytes }

@@ -20,12 +20,13 @@ const BLOCK_BYTES: usize = 64 << 20;
 pub struct Matvec {
     /// A file with a row of the matrix a line; - for standard input
     matrix: PathBuf,
-    /// A file with one row or column
+    /// A file with one row or column, or a table with a vector in each column
+    #[arg(value_name = "VECTORS")]
     vector: PathBuf,
     /// Multiply by the matrix's transpose
     #[arg(long)]
     transpose: bool,
-    /// The column of VECTOR to read: its name in the header, or its number, counted from 1. Given twice, the first is MATRIX's array in an .npz file
+    /// The one column of VECTORS to read: its name in the header, or its number, counted from 1. Given twice, the first is MATRIX's array in an .npz file
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Vec<Column>,
     #[command(flatten)]
@@ -50,7 +51,11 @@ impl Matvec {
         let (matrix, vector) = machine.while_starting(|| {
             Ok((
                 files.open(0, Wanted::Table(array), None)?,
-                files.open(1, Wanted::Vector(column), None)?,
+                files.open(
+                    1,
+                    column.map_or(Wanted::Table(None), |_| Wanted::Vector(column)),
+                    None,
+                )?,
             ))
         })?;
         let types = [matrix.element, vector.element];
@@ -75,15 +80,24 @@ impl Matvec {
         vector: Reader,
         add: fn(T, &mut T, T) -> Option<T>,
     ) -> Result<Tensor> {
-        let (shape, x) = (matrix.shape(), vector.read_all::<T>()?);
+        let (shape, table) = (matrix.shape(), vector.shape());
         let (rows, columns) =
             if self.transpose { (shape[1], shape[0]) } else { (shape[0], shape[1]) };
         let by_rows = (matrix.size().layout == Layout::RowMajor) != self.transpose;
+        let x = vector.into_rows(T::TYPE)?.values.into_vec::<T>()?;
+        // The number of vectors, unless the file is one row or column.
+        let several =
+            table.get(1).copied().filter(|&width| width > 1 && (table[0] > 1 || columns == 1));
+        let vectors = several.unwrap_or(1);
         ensure!(
-            x.len() == columns,
-            "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}",
-            x.len()
+            x.len() == columns * vectors,
+            "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}{}",
+            x.len() / vectors,
+            if several.is_some() { "; each column of the second file is a vector" } else { "" }
         );
+        let table_of = |len: usize, values: Vec<T>| {
+            Tensor::new(Vec::from_iter([len].into_iter().chain(several)), values)
+        };
         let client = machine.client_for(DataType::float_for(&[T::TYPE])).await?;
 
         let (outer, inner) = if by_rows { (rows, columns) } else { (columns, rows) };
@@ -96,7 +110,13 @@ impl Matvec {
             let request = machine
                 .request("matvec")
                 .input("matrix", Tensor::new([count, inner], matrix.read::<T>(count * inner)?)?)
-                .input("vector", if by_rows { x.clone() } else { x[first..][..count].to_vec() })
+                .input(
+                    "vector",
+                    match by_rows {
+                        true => table_of(columns, x.clone())?,
+                        false => table_of(count, x[first * vectors..][..count * vectors].to_vec())?,
+                    },
+                )
                 .parameter("transpose", !by_rows);
             let mut response = client.call(request).await.map_err(|error| match error {
                 Error::Overflow(cause) => anyhow!("{cause}{advice}"),
@@ -107,14 +127,14 @@ impl Matvec {
                 y.extend(part);
                 continue;
             }
-            excess.resize(rows, T::default());
+            excess.resize(y.len(), T::default());
             for ((sum, excess), term) in y.iter_mut().zip(&mut excess).zip(part) {
                 let overflow =
                     || format!("overflow: a sum of products does not fit {}{advice}", T::TYPE);
                 *sum = add(*sum, excess, term).with_context(overflow)?;
             }
         }
-        Ok(y.into())
+        Ok(table_of(rows, y)?)
     }
 }
 

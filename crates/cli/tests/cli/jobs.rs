@@ -17,6 +17,13 @@ fn a_matrix_in_a_table_is_multiplied() {
         .and("x", "1 1")
         .run("matvec m x")
         .fails(&["pandas", "--skip 1"]);
+    let several = Folder::with("m", "1 2 3\n4 5 6\n")
+        .and("x", "u,v\n1,0\n1,10\n1,100\n")
+        .and("y", "1.5 0\n0 1\n");
+    several.run("matvec m x").prints("6 320 15 650");
+    several.run("matvec m x --column v").prints("320 650");
+    several.run("matvec m y --transpose").prints("1.5 4.0 3.0 5.0 4.5 6.0");
+    several.run("matvec m y").fails(&["not of 2", "each column"]);
     folder.run("matvec - -").fails(&["standard input"]);
     folder.and("ragged", "1 2 3\n4 5 6\n7 8\n").run("matvec ragged x").fails(&["line 3"]);
 }

@@ -45,6 +45,7 @@ assert gives("reduce x.npy --op max --index") == x.argmax()
 a = random.integers(0, 100, (1500, 1000))
 for layout in [a, np.asfortranarray(a)]:
     assert (gives("matvec a.npy v.npy", a=layout, v=a[0]) == a @ a[0]).all()
+    assert (gives("matvec a.npy v.npy", v=a[:3].T) == a @ a[:3].T).all()
 for table in [a, a.reshape(3, -1)]:
     for axis in [0, 1]:
         assert (gives(f"scan a.npy --inclusive --axis {axis}", a=table) == np.cumsum(table, axis)).all()

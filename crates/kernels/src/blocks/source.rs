@@ -137,6 +137,11 @@ impl Source {
     }
 
     pub async fn build(self) -> Result<Program> {
+        self.build_with("").await
+    }
+
+    /// The same with options for the compiler.
+    pub async fn build_with(self, options: &str) -> Result<Program> {
         let doubles = if self.device.info().has_f64 {
             "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
         } else {
@@ -146,7 +151,7 @@ impl Source {
         };
         let text = [doubles, &kept_apart(&self.users, &self.text), &self.text].concat();
         // Silence the calling-convention warnings, whose number PoCL prints on standard error.
-        self.device.build_with(&text, "-w").await
+        self.device.build_with(&text, &format!("-w {options}")).await
     }
 }
 

@@ -28,7 +28,7 @@ KEY middle(Interval interval, KEY tiny) {
 }
 
 // Between two neighbouring numbers, the point halfway decides which is nearer.
-void set_middle(Sturm* sturm, uint k, Interval interval, KEY tiny, global const int* facts) {
+void set_middle(Sturm* sturm, uint k, Interval interval, KEY tiny, Facts facts) {
   const KEY low = interval.low, high = interval.high;
   if (low == high) return;
   const int direction = low + 1 < high ? 0 : low < 0 ? -1 : 1;
@@ -61,6 +61,7 @@ Interval narrowed(Interval interval, uint side, KEY tiny, REAL tolerance) {
 typedef struct {
   Sturm sturm;
   Interval intervals[WIDTH];
+  Facts facts;
 } State;
 
 typedef char the_host_saves_a_whole_state[sizeof(State) <= STATE_BYTES ? 1 : -1];
@@ -69,88 +70,156 @@ global State* own_state(global uchar* saved) {
   return (global State*)saved + (get_global_id(0) - get_global_offset(0));
 }
 
-// Two work-items count the eigenvalues that round to at most each of two limits.
-CHUNK_KERNEL void count_through(MATRIX_PARAMETERS, global uchar* saved, ulong rows_a_pass,
-                                REAL2 limits, global uint* counts) {
-  const REAL limit = get_global_id(0) == 0 ? limits.x : limits.y;
-  const ulong start = get_global_offset(1) * rows_a_pass,
-              end = min(start + rows_a_pass, (ulong)order);
-  if (order == 0 || facts[IS_INVALID] || !(fabs(limit) < ldexp((REAL)1, facts[EXPONENT]))) {
-    counts[get_global_id(0)] = facts[IS_INVALID] || limit < 0 ? 0 : order;
-    return;
-  }
-  Sturm sturm;
-  if (start == 0) {
-    begin_counts(&sturm);
-    set_middle(&sturm, 0, (Interval){key_of(limit), key_of(limit) + 1}, 0, facts);
-  } else {
-    sturm = own_state(saved)->sturm;
-  }
-  count_rows(&sturm, diagonal, off_diagonal, rows, facts, order, start, end);
-  if (end < order) own_state(saved)->sturm = sturm;
-  counts[get_global_id(0)] = counts_at(&sturm, 0).y;
+// The status of an eigenvalue that does not fit. That of an entry which is not finite is greater.
+#define OVERFLOWED 1
+
+#define MATRIX_PARAMETERS                                                                        \
+  global const REAL *diagonal, global const REAL *off_diagonal, uint order, global uchar *saved, \
+      ulong rows_a_pass, REAL2 limits, global uint *status
+
+// Learns the matrix's facts in a search's first pass, and goes on with the `state` in a later one.
+__attribute__((always_inline)) void open_matrix(Matrix* matrix, bool is_first, State* state,
+                                                global uchar* saved, global uint* status,
+                                                local REAL2* scratch) {
+  examine(&state->facts, matrix->diagonal, matrix->off_diagonal, is_first ? matrix->order : 0,
+          status, scratch);
+  if (!is_first) *state = *own_state(saved);
+  matrix->facts = state->facts;
 }
 
-// Eigenvalues `first` to `first + count`, in so many `rounds` over the rows. On a CPU a work-item
-// halves WIDTH intervals a round. On a GPU `lanes` work-items share an eigenvalue: they test the
-// points of the tree's next levels, numbered as in a heap, and then each walks down those levels.
-GROUP_KERNEL void bisect(MATRIX_PARAMETERS, global uchar* saved, ulong rows_a_pass, REAL2 limits,
-                         global REAL* eigenvalues, uint first, uint count, uint lanes, uint rounds,
-                         REAL tolerance, global uint* status) {
-  local uint sides[GROUP_SIZE];
-  const uint lane = item_id() & (lanes - 1), place = get_global_id(0) / lanes * WIDTH;
-  const uint own_node = max(lane, 1u), levels = max(31 - clz(lanes), 1u);
-  const KEY bound = key_of(ldexp((REAL)1, facts[EXPONENT]));
-  const KEY tiny = key_of(ldexp((REAL)1, facts[EXPONENT] - TINY_BITS));
-  const ulong start = get_global_offset(1) * rows_a_pass, last = (ulong)rounds * order;
-  const ulong end = min(start + rows_a_pass, last);
-
+// One work-group counts the eigenvalues that round to at most each of two limits.
+GROUP_KERNEL void count_through(MATRIX_PARAMETERS, global uint* counts) {
+  local REAL2 rows[STAGED_ROWS];
+  Staged staged = {rows, 0, 0};
+  const ulong start = get_global_offset(1) * rows_a_pass,
+              end = min(start + rows_a_pass, (ulong)order);
   State state;
-  if (start == 0) {
-    for (uint k = 0; k < WIDTH; k++) {
-      const KEY reach = place + k < count && !facts[IS_INVALID] ? bound : 0;
-      state.intervals[k] = (Interval){-reach, reach};
-    }
-  } else {
-    state = *own_state(saved);
+  Matrix matrix = {diagonal, off_diagonal, order};
+  open_matrix(&matrix, start == 0, &state, saved, status, rows);
+  const REAL bound = ldexp((REAL)1, matrix.facts.exponent);
+  if (start == 0) begin_counts(&state.sturm);
+  for (uint k = 0; k < WIDTH && item_id() + k < 2; k++) {
+    const REAL limit = item_id() + k == 0 ? limits.x : limits.y;
+    if (start > 0 || !(fabs(limit) < bound)) continue;
+    set_middle(&state.sturm, k, (Interval){key_of(limit), key_of(limit) + 1}, 0, matrix.facts);
+  }
+  count_rows(&state.sturm, matrix, &staged, start, end);
+  if (end < order) *own_state(saved) = state;
+  for (uint k = 0; k < WIDTH && item_id() + k < 2; k++) {
+    const REAL limit = item_id() + k == 0 ? limits.x : limits.y;
+    const uint count = fabs(limit) < bound ? counts_at(&state.sturm, k).y : limit < 0 ? 0 : order;
+    counts[item_id() + k] = matrix.facts.is_invalid ? 0 : count;
+  }
+}
+
+// What a work-item looks for: `count` eigenvalues from the one at `first`, of which it has the one
+// at `place`, and on a CPU WIDTH of them. On a GPU `lanes` work-items share an eigenvalue.
+typedef struct {
+  uint first, count, place, lanes;
+  REAL tolerance;
+} Wanted;
+
+// The depth of the tree of points is LEVELS, and a round goes down so many.
+uint levels_a_round(uint lanes) { return max(31 - clz(lanes), 1u); }
+
+// The rows of all rounds of a search.
+ulong rows_in_all(uint order, uint lanes) {
+  return (ulong)((LEVELS - 1) / levels_a_round(lanes) + 1) * order;
+}
+
+// Takes a search from row `start` of its rounds to row `end`. The work-items that share an
+// eigenvalue test the points of the tree's next levels, numbered as in a heap, and then each walks
+// down those levels.
+__attribute__((always_inline)) void search(State* state, Matrix matrix, Wanted wanted, ulong start,
+                                           ulong end, local REAL2* rows, local uint* sides) {
+  const uint order = matrix.order, lane = item_id() & (wanted.lanes - 1), own_node = max(lane, 1u);
+  const uint index = wanted.first + wanted.place;
+  const KEY bound = key_of(ldexp((REAL)1, matrix.facts.exponent));
+  const KEY tiny = key_of(ldexp((REAL)1, matrix.facts.exponent - TINY_BITS));
+  Staged staged = {rows, 0, 0};
+  for (uint k = 0; start == 0 && k < WIDTH; k++) {
+    const KEY reach = wanted.place + k < wanted.count && !matrix.facts.is_invalid ? bound : 0;
+    state->intervals[k] = (Interval){-reach, reach};
   }
 
-  for (ulong round_start = start / order * order; round_start < end; round_start += order) {
+  for (ulong round_start = start / max(order, 1u) * order; round_start < end;
+       round_start += order) {
     const uint from = sub_sat(start, round_start), to = min(end - round_start, (ulong)order);
     Interval tested[WIDTH];
-    if (from == 0) begin_counts(&state.sturm);
+    if (from == 0) begin_counts(&state->sturm);
     for (uint k = 0; k < WIDTH; k++) {
-      tested[k] = state.intervals[k];
+      tested[k] = state->intervals[k];
       for (int level = 30 - clz(own_node); level >= 0; level--) {
-        tested[k] = narrowed(tested[k], own_node >> level & 1 ? ABOVE : BELOW, tiny, tolerance);
+        tested[k] =
+            narrowed(tested[k], own_node >> level & 1 ? ABOVE : BELOW, tiny, wanted.tolerance);
       }
-      if (from == 0) set_middle(&state.sturm, k, tested[k], tiny, facts);
+      if (from == 0) set_middle(&state->sturm, k, tested[k], tiny, matrix.facts);
     }
-    count_rows(&state.sturm, diagonal, off_diagonal, rows, facts, order, from, to);
+    count_rows(&state->sturm, matrix, &staged, from, to);
 
 #if WIDTH == 1
-    sides[item_id()] = side_of(counts_at(&state.sturm, 0), first + place, tested[0], tiny);
+    sides[item_id()] = side_of(counts_at(&state->sturm, 0), index, tested[0], tiny);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint level = 0, node = 1; to == order && level < levels; level++) {
-      const uint side = sides[item_id() - lane + (node & (lanes - 1))];
-      state.intervals[0] = narrowed(state.intervals[0], side, tiny, tolerance);
+    for (uint level = 0, node = 1; to == order && level < levels_a_round(wanted.lanes); level++) {
+      const uint side = sides[item_id() - lane + (node & (wanted.lanes - 1))];
+      state->intervals[0] = narrowed(state->intervals[0], side, tiny, wanted.tolerance);
       node = 2 * node + (side == ABOVE);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
 #else
     for (uint k = 0; to == order && k < WIDTH; k++) {
-      const uint side = side_of(counts_at(&state.sturm, k), first + place + k, tested[k], tiny);
-      state.intervals[k] = narrowed(tested[k], side, tiny, tolerance);
+      const uint side = side_of(counts_at(&state->sturm, k), index + k, tested[k], tiny);
+      state->intervals[k] = narrowed(tested[k], side, tiny, wanted.tolerance);
     }
 #endif
   }
+}
 
+// Whether this work-item writes its eigenvalue `k`.
+bool writes(Wanted wanted, uint k) {
+  return (item_id() & (wanted.lanes - 1)) == 0 && wanted.place + k < wanted.count;
+}
+
+// Eigenvalues `first` to `first + count`.
+GROUP_KERNEL void bisect(MATRIX_PARAMETERS, global REAL* eigenvalues, uint first, uint count,
+                         uint lanes, REAL tolerance) {
+  local REAL2 rows[STAGED_ROWS];
+  local uint sides[GROUP_SIZE];
+  const Wanted wanted = {first, count, get_global_id(0) / lanes * WIDTH, lanes, tolerance};
+  const ulong start = get_global_offset(1) * rows_a_pass,
+              last = count > 0 ? rows_in_all(order, lanes) : 0;
+  const ulong end = min(start + rows_a_pass, last);
+  State state;
+  Matrix matrix = {diagonal, off_diagonal, order};
+  open_matrix(&matrix, start == 0, &state, saved, status, rows);
+  search(&state, matrix, wanted, start, end, rows, sides);
   if (end < last) *own_state(saved) = state;
   for (uint k = 0; k < WIDTH; k++) {
-    if (end < last || lane > 0 || place + k >= count) continue;
+    if (end < last || !writes(wanted, k)) continue;
     const REAL value = number_of(state.intervals[k].low);
-    if (isinf(value)) atomic_or(status, 1);
+    if (isinf(value)) atomic_max(status, OVERFLOWED);
     // A coarse result must still lie in the range of values that was asked for.
-    eigenvalues[place + k] = fmin(fmax(value, nextafter(limits.x, limits.y)), limits.y);
+    eigenvalues[wanted.place + k] = fmin(fmax(value, nextafter(limits.x, limits.y)), limits.y);
+  }
+}
+
+// All eigenvalues of a batch of short matrices, each of which has so many work-groups; see
+// batch.rs. A matrix that is not finite gets NaNs.
+GROUP_KERNEL void bisect_each(global const void* batch, global void* results, uint shares) {
+  local REAL2 rows[STAGED_ROWS];
+  local uint sides[GROUP_SIZE];
+  const uint4 entry = ((global const uint4*)batch)[get_group_id(0) / shares];
+  const uint order = entry.y, item = get_global_id(0) % (shares * GROUP_SIZE);
+  const uint spare = WIDTH > 1 ? 1 : min(shares * GROUP_SIZE / max(order, 1u), (uint)WARP_SIZE);
+  const uint lanes = spare < 4 ? 1 : 1 << (31 - clz(spare));
+  const Wanted wanted = {0, order, item / lanes * WIDTH, lanes, 0};
+  const bool has_work = (item - item_id()) / lanes * WIDTH < order;
+  global const REAL* diagonal = (global const REAL*)batch + entry.x;
+  State state;
+  Matrix matrix = {diagonal, diagonal + order, has_work ? order : 0};
+  open_matrix(&matrix, true, &state, 0, 0, rows);
+  search(&state, matrix, wanted, 0, rows_in_all(matrix.order, lanes), rows, sides);
+  for (uint k = 0; k < WIDTH; k++) {
+    const REAL value = matrix.facts.is_invalid ? NAN : number_of(state.intervals[k].low);
+    if (writes(wanted, k)) ((global REAL*)results)[entry.x + wanted.place + k] = value;
   }
 }

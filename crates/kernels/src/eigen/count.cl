@@ -36,21 +36,27 @@
 #define RESCALED_EXPONENT 120
 #endif
 
-// A GPU counts in 32 bits, and loads far ahead since it waits long for memory.
+// A GPU counts in 32 bits.
 #if WIDTH == 1
 #define TALLIES uint
-#define ROWS_AHEAD 16
 #else
 #define TALLIES BITSES
-#define ROWS_AHEAD 4
 #endif
 
-// What `prepare` finds, as places in its `facts`.
-enum { EXPONENT, OFF_EXPONENT, IS_INVALID };
+// The rows in a turn of the minors' loop, and those that a work-group holds in local memory.
+#define TURN_ROWS (WIDTH == 1 ? 16 : 4)
+#define STAGED_ROWS 512
 
-#define MATRIX_PARAMETERS                                                                 \
-  global const REAL *diagonal, global const REAL *off_diagonal, global const REAL2 *rows, \
-      global const int *facts, uint order
+// What `examine` finds of a matrix. No eigenvalue reaches 2^exponent.
+typedef struct {
+  int exponent, off_exponent, is_invalid, unused;
+} Facts;
+
+typedef struct {
+  global const REAL *diagonal, *off_diagonal;
+  uint order;
+  Facts facts;
+} Matrix;
 
 typedef union {
   REALS all;
@@ -88,9 +94,9 @@ void begin_counts(Sturm* sturm) {
 }
 
 // Sets point `k` to `x`, or with a `direction` of 1 or -1 to halfway from there to the next number.
-void set_point(Sturm* sturm, uint k, REAL x, int direction, global const int* facts) {
-  const bool is_tiny = fabs(scaled(x, -facts[EXPONENT])) < scaled(1, -TINY_BITS);
-  const int exponent = facts[is_tiny ? OFF_EXPONENT : EXPONENT];
+void set_point(Sturm* sturm, uint k, REAL x, int direction, Facts facts) {
+  const bool is_tiny = fabs(scaled(x, -facts.exponent)) < scaled(1, -TINY_BITS);
+  const int exponent = is_tiny ? facts.off_exponent : facts.exponent;
   const int ulp_exponent = max((int)(AS(BITS, fabs(x)) >> FRACTION_BITS), 1) - BIAS - FRACTION_BITS;
   sturm->x.each[k] = scaled(x, -exponent);
   if (direction != 0) sturm->beyond.each[k] = ldexp((REAL)direction, ulp_exponent - 1 - exponent);
@@ -98,8 +104,8 @@ void set_point(Sturm* sturm, uint k, REAL x, int direction, global const int* fa
   sturm->by_minors |= (uint)!is_tiny << k;
 }
 
-__attribute__((always_inline)) void count_by_minors(Sturm* sturm, global const REAL2* rows,
-                                                    uint row, uint end) {
+__attribute__((always_inline)) void count_by_minors(Sturm* sturm, local const REAL2* rows,
+                                                    uint count) {
   const REALS x = sturm->x.all, beyond = sturm->beyond.all;
   REALS minor = sturm->minor.all, before = sturm->before.all;
   TALLIES changes = sturm->sign_changes.all;
@@ -120,18 +126,15 @@ __attribute__((always_inline)) void count_by_minors(Sturm* sturm, global const R
     before *= factor;                                                                \
   }
   RESCALE;
-  // Each row is loaded a whole turn of the loop before it is used.
-  REAL2 ahead[ROWS_AHEAD];
-  UNROLL for (uint k = 0; k < ROWS_AHEAD; k++) ahead[k] = rows[min(row + k, end - 1)];
-  for (; row + 2 * ROWS_AHEAD <= end; row += ROWS_AHEAD) {
-    global const REAL2* next_rows = rows + row + ROWS_AHEAD;
-    UNROLL for (uint k = 0; k < ROWS_AHEAD; k++) {
-      STEP(ahead[k]);
-      ahead[k] = next_rows[k];
+  uint row = 0;
+  for (; row + TURN_ROWS <= count; row += TURN_ROWS) {
+    UNROLL for (uint k = 0; k < TURN_ROWS; k++) {
+      const REAL2 entries = rows[row + k];
+      STEP(entries);
       if (k % STRIDE == STRIDE - 1) RESCALE;
     }
   }
-  for (; row < end; row++) {
+  for (; row < count; row++) {
     STEP(rows[row]);
     RESCALE;
   }
@@ -142,15 +145,16 @@ __attribute__((always_inline)) void count_by_minors(Sturm* sturm, global const R
 
 // A zero pivot makes the next one infinite, which counts rightly whatever the zero's sign. Only a
 // zero before a zero of the off-diagonal, or at the end, is an eigenvalue.
-void count_by_pivots(Sturm* sturm, MATRIX_PARAMETERS, uint row, uint end) {
-  const REAL scale = ldexp((REAL)1, -facts[OFF_EXPONENT]);
+__attribute__((always_inline)) void count_by_pivots(Sturm* sturm, Matrix matrix, uint row,
+                                                    uint end) {
+  const REAL scale = ldexp((REAL)1, -matrix.facts.off_exponent);
   const REALS x = sturm->x.all, beyond = sturm->beyond.all;
   REALS pivot = sturm->pivot.all;
   BITSES negatives = sturm->negatives.all, zeros = sturm->zeros.all;
-  REAL left = row > 0 ? off_diagonal[row - 1] * scale : 0;
+  REAL left = row > 0 ? matrix.off_diagonal[row - 1] * scale : 0;
   for (; row < end; row++) {
-    const REAL right = row + 1 < order ? off_diagonal[row] * scale : 0;
-    const REALS shifted = (diagonal[row] * scale - x) - beyond;
+    const REAL right = row + 1 < matrix.order ? matrix.off_diagonal[row] * scale : 0;
+    const REALS shifted = (matrix.diagonal[row] * scale - x) - beyond;
     pivot = left == 0 ? shifted : fma((REALS)-left, left / pivot, shifted);
     if (right == 0) {
       zeros += pivot == 0 ? (BITSES)1 : (BITSES)0;
@@ -164,13 +168,30 @@ void count_by_pivots(Sturm* sturm, MATRIX_PARAMETERS, uint row, uint end) {
   sturm->zeros.all = zeros;
 }
 
-// Takes the counts from `row` up to `end`, which lies beyond it.
-__attribute__((always_inline)) void count_rows(Sturm* sturm, MATRIX_PARAMETERS, uint row,
-                                               uint end) {
-  if (sturm->by_minors != 0) count_by_minors(sturm, rows, row, end);
-  if (sturm->by_pivots != 0) {
-    count_by_pivots(sturm, diagonal, off_diagonal, rows, facts, order, row, end);
+// Some scaled diagonal entries, each with the square of the entry to its left.
+typedef struct {
+  local REAL2* rows;
+  uint first, count;
+} Staged;
+
+// Takes the counts from `row` up to `end`, which lies beyond it. The whole group calls this.
+__attribute__((always_inline)) void count_rows(Sturm* sturm, Matrix matrix, Staged* staged,
+                                               uint row, uint end) {
+  for (uint first = row; first < end; first += STAGED_ROWS) {
+    const uint count = min(end - first, (uint)STAGED_ROWS);
+    const uint missing = first == staged->first && count <= staged->count ? 0 : count;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    PARTLY_UNROLL_ON_PTX for (uint k = item_id(); k < missing; k += GROUP_SIZE) {
+      const int exponent = -matrix.facts.exponent;
+      const REAL e = first + k > 0 ? scaled(matrix.off_diagonal[first + k - 1], exponent) : 0;
+      staged->rows[k] = (REAL2)(scaled(matrix.diagonal[first + k], exponent),
+                                e * e > LEAST_SQUARE ? e * e : LEAST_SQUARE);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    staged->first = first, staged->count = count;
+    if (sturm->by_minors != 0) count_by_minors(sturm, staged->rows, count);
   }
+  if (sturm->by_pivots != 0) count_by_pivots(sturm, matrix, row, end);
 }
 
 // After the last row: how many eigenvalues lie below point `k`, and how many below or at it.

@@ -6,11 +6,13 @@ mod tridiagonal;
 
 use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
-use tridiagonal::EigenOptions;
+use actors::{EigenActors, LONGEST_IN_A_BATCH};
+use tridiagonal::{EigenOptions, Subset};
 pub use tridiagonal::{MAX_ORDER, Tridiagonal};
 
+use crate::batch::{Batches, ResultLayout};
 use crate::element::Float;
-use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, stage};
+use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, single, stage};
 use crate::shape::Shape;
 
 /// Finds eigenvalues, in ascending order, each to a few ulps of itself for a matrix whose entries
@@ -47,10 +49,26 @@ impl<T: Float> Eigen<T> {
                 let options = options.checked(diagonal.len(), off_diagonal.len())?;
                 Ok((diagonal, off_diagonal, options))
             });
-        let actors = Pipeline::rearrange(|found: MemRef<T>| vec![recast(found.share())])
-            * actors::spawn(device, shape).await?
-            * check;
-        Ok(Self { route: at_once(device, &[Needs::LENGTH; 2], &actors) })
+        let EigenActors { alone, together } = actors::spawn(device, shape).await?;
+        let alone =
+            Pipeline::rearrange(|found: MemRef<T>| vec![recast(found.share())]) * alone * check;
+        let batches = Batches {
+            name: "eigen",
+            longest: LONGEST_IN_A_BATCH,
+            value_bytes: size_of::<T>(),
+            result_bytes: size_of::<T>(),
+            layout: ResultLayout::LikeValues,
+            together: at_once(device, &[Needs::LENGTH], &single(together)),
+            argument: |_| 0,
+            failure: None,
+        };
+        let wants_all = |JobCall { arrays, argument, .. }: &JobCall<EigenOptions<T>>| {
+            matches!(argument.wanted, Subset::All)
+                && argument.tolerance == T::default()
+                && arrays[0].max_bytes() == arrays[1].max_bytes() + size_of::<T>()
+        };
+        let alone = at_once(device, &[Needs::LENGTH; 2], &alone);
+        Ok(Self { route: batches.of_floats::<T>(device, &alone, wants_all) })
     }
 
     /// The wanted eigenvalues, where the matrix was: on the host or on the device.

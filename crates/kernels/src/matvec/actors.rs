@@ -3,30 +3,41 @@
 
 use cl_actors::{Device, Error, MemRef, Pipeline, Program, Result, SharedMemRef};
 
-use super::matrix::Matrix;
+use super::matrix::MatrixSize;
 use super::plan::{
-    DEPTH, LINES, MAX_CPU_LANES, MOST_BLOCKS, NARROW_VECTORS, ProductPlan, ProductPlanner,
+    BYTES_AT_ONCE, DEPTH, LINES, MAX_CPU_LANES, MOST_BLOCKS, NARROW_VECTORS, ProductPlan,
+    ProductPlanner, STEPS, WIDE_STEPS,
 };
 use crate::blocks::{Source, with_file};
 use crate::element::{Float, require};
 use crate::shape::Shape;
 
-/// `alpha * matrix * x + beta * y`, with everything on the device.
-pub(super) struct Product<T> {
-    pub matrix: Matrix<SharedMemRef<T>>,
-    pub x: SharedMemRef<T>,
-    pub y: Option<SharedMemRef<T>>,
+/// What goes with a matrix's values, x, and y if there is one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Terms<T> {
+    pub size: MatrixSize,
+    /// Alpha and beta.
     pub factors: [T; 2],
+    /// How many vectors lie in x, one after another.
+    pub vectors: usize,
+    /// Whether an overflow fails the request.
+    pub is_checked: bool,
 }
 
-impl<T: Float> Product<T> {
-    pub fn plain(matrix: Matrix<SharedMemRef<T>>, x: SharedMemRef<T>) -> Self {
-        Self { matrix, x, y: None, factors: [1.0, 0.0].map(T::from) }
+impl<T: Float> Terms<T> {
+    pub fn plain(size: MatrixSize) -> Self {
+        Self { size, factors: [1.0, 0.0].map(T::from), vectors: 1, is_checked: true }
     }
 }
 
-/// The matrix, x, the old y, and alpha and beta.
-type Operands<T> = (SharedMemRef<T>, SharedMemRef<T>, SharedMemRef<T>, ProductPlan, [T; 2]);
+/// `alpha * matrix * x + beta * y`, with everything on the device.
+pub(super) type Product<T> = (SharedMemRef<T>, SharedMemRef<T>, Option<SharedMemRef<T>>, Terms<T>);
+
+/// One launch: the matrix, x unless it adds up parts, and the old y.
+type Operands<T> =
+    (SharedMemRef<T>, Option<SharedMemRef<T>>, Option<SharedMemRef<T>>, ProductPlan, Terms<T>);
+
+type Launch<T> = Pipeline<Operands<T>, MemRef<T>>;
 
 pub(super) async fn spawn<T: Float>(
     device: &Device,
@@ -34,54 +45,37 @@ pub(super) async fn spawn<T: Float>(
 ) -> Result<Pipeline<Product<T>, MemRef<T>>> {
     let planner = ProductPlanner::new::<T>(shape, device.info());
     let program = build::<T>(device, &planner).await?;
-    let of_width = async |width: &str| -> Result<_> {
-        let dot = actor(&program, &format!("dot_{width}")).await?;
-        Ok(dot.when(
-            |launch: &Operands<T>| launch.3.is_dot,
-            &actor(&program, &format!("blend_{width}")).await?,
-        ))
+    let either = async |kind: &str| -> Result<Launch<T>> {
+        let (dot, blend) = (format!("dot_{kind}"), format!("blend_{kind}"));
+        let blend = actor(&program, &blend).await?;
+        Ok(actor(&program, &dot).await?.when(|launch: &Operands<T>| launch.3.is_dot, &blend))
     };
-    let mut launch = of_width("any").await?;
+    let any = either("any").await?;
+    let mut launch = any.clone();
     if shape != Shape::Cpu {
-        launch = of_width("wide").await?.when(|launch| launch.3.is_wide, &launch);
-        launch = actor(&program, "dot_narrow").await?.when(|launch| launch.3.is_narrow, &launch);
+        let is_wide = |launch: &Operands<T>| launch.3.is_wide;
+        let one = either("wide").await?.when(is_wide, &any);
+        let several = either("wide_several").await?.when(is_wide, &either("any_several").await?);
+        launch = (actor(&program, "dot_narrow").await?)
+            .when(|launch| launch.3.is_narrow, &one.when(|launch| launch.3.vectors == 1, &several));
     }
 
-    let none = device.zeros::<T>(0).await?.share();
-    let plain = [1.0, 0.0].map(T::from);
-    let unused = none.clone();
-    let whole = &launch
-        * Pipeline::rearrange(move |(Product { matrix, x, y, factors }, plan)| {
-            (matrix.values, x, y.unwrap_or_else(|| unused.clone()), plan, factors)
-        });
-
-    let unused = none.clone();
     let parts = launch.carrying()
-        * Pipeline::rearrange(move |(Product { matrix, x, y, factors }, plan)| {
+        * Pipeline::rearrange(|(matrix, x, y, plan, terms): Operands<T>| {
             // A term that is left out must not overflow.
-            let first = if factors[0] == T::default() { [T::default(); 2] } else { plain };
-            ((matrix.values, x, unused.clone(), plan, first), (y, plan, factors))
+            let alpha = T::from(if terms.factors[0] == T::default() { 0.0 } else { 1.0 });
+            let first = Terms { factors: [alpha, T::default()], ..terms };
+            ((matrix, x, None, plan, first), (y, plan, terms))
         });
-    let finish = launch
-        * Pipeline::rearrange(
-            move |(parts, (y, plan, factors)): (MemRef<T>, (Option<_>, _, _))| {
-                (
-                    parts.share(),
-                    none.clone(),
-                    y.unwrap_or_else(|| none.clone()),
-                    planner.finish(&plan),
-                    factors,
-                )
-            },
-        );
-
-    let plan = Pipeline::inline("matvec", move |product: Product<T>| {
-        product.matrix.size.check(product.x.len(), product.y.as_ref().map(SharedMemRef::len))?;
-        let plan = planner.product(product.matrix.size);
-        Ok((product, plan))
+    let finish = any
+        * Pipeline::rearrange(move |(parts, (y, plan, terms)): (MemRef<T>, _)| {
+            (parts.share(), None, y, planner.finish(&plan), terms)
+        });
+    let plan = Pipeline::inline("matvec", move |(matrix, x, y, terms): Product<T>| {
+        terms.size.check(x.len(), terms.vectors, y.as_ref().map(SharedMemRef::len))?;
+        Ok((matrix, Some(x), y, planner.product(terms.size, terms.vectors), terms))
     });
-    Ok(whole.when(|(_, plan): &(_, ProductPlan)| plan.result_lines() == 1, &(finish * parts))
-        * plan)
+    Ok(launch.when(|launch| launch.3.result_lines() == 1, &(finish * parts)) * plan)
 }
 
 pub(super) fn overflow<T: Float>() -> Error {
@@ -90,63 +84,71 @@ pub(super) fn overflow<T: Float>() -> Error {
 
 async fn build<T: Float>(device: &Device, planner: &ProductPlanner) -> Result<Program> {
     require(T::NAME, device)?;
-    let source = with_file!(Source::new(device).define("REAL", T::NAME), "sum.cl");
+    let source =
+        Source::new(device).define("REAL", T::NAME).groups(planner.shape, planner.group_size)?;
+    let mut source = with_file!(source, "sum.cl");
     if planner.shape == Shape::Cpu {
         return with_file!(source.define("MAX_LANES", MAX_CPU_LANES), "cpu.cl").build().await;
     }
-    let mut source = source.groups(planner.shape, planner.group_size)?.warps(T::TYPE);
-    source = with_file!(
-        source.hand_over().define("DEPTH", DEPTH).define("MOST_BLOCKS", MOST_BLOCKS),
-        "parts.cl"
-    );
-    source = with_file!(source.define("NARROW_VECTORS", NARROW_VECTORS), "narrow.cl")
-        .define("LINES", LINES);
+    source = source
+        .warps(T::TYPE)
+        .hand_over()
+        .define("DEPTH", DEPTH)
+        .define("LINES", LINES)
+        .define("REAL_BITS", T::TYPE.unsigned().in_kernels());
+    source = with_file!(source.define("MOST_BLOCKS", MOST_BLOCKS), "parts.cl");
+    source = with_file!(source.define("NARROW_VECTORS", NARROW_VECTORS), "narrow.cl");
     let wide = 16 / size_of::<T>();
-    for (name, width, chunk) in
-        [("any", 1, T::NAME.to_owned()), ("wide", wide, format!("{}{wide}", T::NAME))]
-    {
-        source = with_file!(
-            source
-                .define("NAME(x)", format_args!("x##_{name}"))
+    for (kind, width, steps) in [("any", 1, STEPS), ("wide", wide, WIDE_STEPS)] {
+        for (count, at_once) in [("", 1), ("_several", BYTES_AT_ONCE / size_of::<T>())] {
+            let chunk = if width == 1 { T::NAME.to_owned() } else { format!("{}{width}", T::NAME) };
+            source = source
+                .define("NAME(x)", format_args!("x##_{kind}{count}"))
                 .define("WIDTH", width)
                 .define("CHUNK", chunk)
-                .define("STEPS", if width == 1 { 4 } else { 2 }),
-            "gpu.cl"
-        );
+                .define("STEPS", steps)
+                .define("AT_ONCE", at_once);
+            source = with_file!(source, "gpu.cl");
+        }
     }
-    source.build().await
+    // The blends then have two work-groups on each compute unit, with all their loads under way.
+    source
+        .build_with(if planner.shape == Shape::Nvidia { "-cl-nv-maxrregcount=128" } else { "" })
+        .await
 }
 
-async fn actor<T: Float>(
-    program: &Program,
-    kernel: &str,
-) -> Result<Pipeline<Operands<T>, MemRef<T>>> {
+async fn actor<T: Float>(program: &Program, kernel: &str) -> Result<Launch<T>> {
     let declared = program
         .kernel::<Operands<T>>(kernel)
         .named("matvec")
         .direct()
         .input()
-        .input()
-        .input()
-        .output_over::<MemRef<T>>(2, |(.., plan, _)| plan.result_lines() * plan.len())
+        .optional_input()
+        .optional_input()
+        .output_over::<MemRef<T>>(2, |(.., plan, _)| plan.len().saturating_mul(plan.result_lines()))
         .skip()
         .skip()
         .scalar_with(|(.., plan, _)| plan.outer as u64)
         .scalar_with(|(.., plan, _)| plan.inner as u64)
         .scalar_with(|(.., plan, _)| plan.part_len as u64)
         .scalar_with(|(.., plan, _)| plan.lanes as u32)
-        .scalar_with(|(.., plan, _)| u32::from(plan.weighted))
-        .scalar_with(|(.., [alpha, _])| *alpha)
-        .scalar_with(|(.., [_, beta])| *beta)
+        .scalar_with(|(.., plan, _)| plan.vectors as u32)
+        .scalar_with(|(.., plan, _)| plan.vectors_a_group as u32)
+        .scalar_with(|(.., terms)| terms.factors[0])
+        .scalar_with(|(.., terms)| terms.factors[1])
         .status(|_| overflow::<T>())
+        .scalar_with(|(.., terms)| u32::from(terms.is_checked))
         .scalar_with(|(.., plan, _)| plan.parts_to_add as u32)
         .persistent::<u8>(|(.., plan, _)| match plan.parts_to_add {
             0 => 0,
-            parts => MOST_BLOCKS * size_of::<u32>() + parts * plan.len() * size_of::<T>(),
+            parts => plan
+                .len()
+                .saturating_mul(parts * size_of::<T>())
+                .saturating_add(MOST_BLOCKS * size_of::<u32>()),
         })
         .range(|(.., plan, _)| plan.range);
-    // SAFETY: only `spawn` sends to it, with a plan for the arrays' checked sizes. An x that is
-    // missing is not weighted with, and a y that is missing has a beta of 0. Each result is written,
+    // SAFETY: only `spawn` sends to it, with a plan for the arrays' checked sizes. An x is missing
+    // only in a blend of single elements, and a y that is missing has a beta of 0. Each result is written,
     // by the work-item that read its old value. The counts in the persistent memory are 0 after
     // every launch, and parts are read from it only once they are written.
     unsafe { declared.spawn() }.await

@@ -3,8 +3,9 @@
 use cl_actors::bytemuck::{cast_slice, cast_slice_mut};
 use cl_actors::{Device, MemRef, Pipeline, Result};
 
-use super::actors::{Product, overflow};
-use super::matrix::{Layout, Matrix, MatrixSize};
+use super::actors::{Product, Terms, overflow};
+use super::matrix::{Layout, MatrixSize};
+use crate::batch::is_finite;
 use crate::element::Float;
 use crate::route::{JobCall, Route};
 
@@ -13,23 +14,24 @@ use crate::route::{JobCall, Route};
 pub(super) fn in_blocks<T: Float>(
     device: &Device,
     product: &Pipeline<Product<T>, MemRef<T>>,
-) -> Route<(MatrixSize, [T; 2])> {
+) -> Route<Terms<T>> {
     let (product, block_len) =
         (device.transfer::<_, Vec<T>>() * product, device.chunk_bytes() / size_of::<T>());
     let host = device.clone();
     device.conveyor(
         "matvec",
-        move |JobCall { arrays, answers, argument: (size, _) }: JobCall<(MatrixSize, _)>,
-              conveyor| {
+        move |JobCall { arrays, answers, argument }: JobCall<Terms<T>>, conveyor| {
+            let Terms { size, vectors, .. } = argument;
             let [values, x] =
                 [0, 1].map(|at| cast_slice::<_, T>(arrays[at].on_host().unwrap_or_default()));
-            size.check(x.len(), None)?;
+            size.check(x.len(), vectors, None)?;
             let by_rows = size.layout == Layout::RowMajor;
             let (outer, inner) =
                 if by_rows { (size.rows, size.columns) } else { (size.columns, size.rows) };
-            let mut result = answers[0].zeros(&host, size.rows.saturating_mul(size_of::<T>()))?;
+            let len = size.rows.saturating_mul(vectors);
+            let mut result = answers[0].zeros(&host, len.saturating_mul(size_of::<T>()))?;
             let y = cast_slice_mut::<_, T>(result.on_host_mut().unwrap_or_default());
-            let mut lost = conveyor.vector::<Vec<T>>(size.rows)?;
+            let mut lost = conveyor.vector::<Vec<T>>(len)?;
             let lines = (block_len / inner.max(1)).max(1);
             let pieces = |first: usize| {
                 (0..inner).step_by(block_len).map(move |start| {
@@ -48,19 +50,31 @@ pub(super) fn in_blocks<T: Float>(
                 |(block, ..)| block,
                 |block, (_, down, along)| {
                     let (rows, columns) = if by_rows { (down, along) } else { (along, down) };
-                    let matrix =
-                        Matrix::new(block.share(), rows.len(), columns.len(), size.layout)?;
-                    let part = conveyor.run(
-                        &product,
-                        Product::plain(matrix, conveyor.upload(&x[columns])?.share()),
-                    )?;
-                    for ((sum, lost), term) in
-                        y[rows.clone()].iter_mut().zip(&mut lost[rows]).zip(part)
-                    {
-                        let (before, after) = (*sum, add(*sum, term)?);
-                        let added = after - before;
-                        (*sum, *lost) =
-                            (after, *lost + ((before - (after - added)) + (term - added)));
+                    let (block, own) = (
+                        block.share(),
+                        MatrixSize { rows: rows.len(), columns: columns.len(), ..size },
+                    );
+                    // A share of the vectors, and its results, is no larger than a block.
+                    let share = (block_len / own.rows.max(own.columns)).max(1);
+                    for first in (0..vectors).step_by(share) {
+                        let taken = first..vectors.min(first + share);
+                        let pieces = taken
+                            .clone()
+                            .flat_map(|vector| &x[vector * size.columns..][columns.clone()]);
+                        let x = conveyor.upload(&Vec::from_iter(pieces.copied()))?.share();
+                        let terms = Terms { size: own, vectors: taken.len(), ..argument };
+                        let part = conveyor.run(&product, (block.clone(), x, None, terms))?;
+                        let places = taken.flat_map(|vector| {
+                            rows.clone().map(move |row| vector * size.rows + row)
+                        });
+                        for (place, term) in places.zip(part) {
+                            let (before, after) = (y[place], add(y[place], term)?);
+                            let added = after - before;
+                            (y[place], lost[place]) = (
+                                after,
+                                lost[place] + ((before - (after - added)) + (term - added)),
+                            );
+                        }
                     }
                     Ok([])
                 },
@@ -71,10 +85,6 @@ pub(super) fn in_blocks<T: Float>(
             Ok(vec![result])
         },
     )
-}
-
-fn is_finite<T: Float>(value: T) -> bool {
-    value.into().is_finite()
 }
 
 fn add<T: Float>(a: T, b: T) -> Result<T> {

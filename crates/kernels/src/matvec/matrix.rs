@@ -2,6 +2,9 @@
 
 use cl_actors::{Device, Element, Error, Memory, Result, SharedMemRef};
 
+/// The kernels count vectors in 32 bits.
+const MOST_VECTORS: usize = 1 << 30;
+
 /// Which elements of a matrix lie next to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -47,6 +50,21 @@ impl<M: Memory> Matrix<M> {
         self.size.columns
     }
 
+    /// Which elements lie next to each other.
+    pub fn layout(&self) -> Layout {
+        self.size.layout
+    }
+
+    /// The elements, in the order of the layout.
+    pub fn values(&self) -> &M {
+        &self.values
+    }
+
+    /// The same, without the matrix.
+    pub fn into_values(self) -> M {
+        self.values
+    }
+
     /// The transpose, in the same memory.
     pub fn transposed(self) -> Self {
         let MatrixSize { rows, columns, layout } = self.size;
@@ -64,11 +82,19 @@ impl<T: Element> Matrix<Vec<T>> {
 }
 
 impl MatrixSize {
-    /// An error unless `x`, and `y` if there is one, fit a product with this matrix.
-    pub fn check(self, x: usize, y: Option<usize>) -> Result<()> {
+    /// An error unless `x` with so many vectors, and `y` if there is one, fit a product with this matrix.
+    pub fn check(self, x: usize, vectors: usize, y: Option<usize>) -> Result<()> {
         let Self { rows, columns, .. } = self;
         match y {
-            _ if x != columns => Err(Error::invalid(format!(
+            _ if vectors > MOST_VECTORS => Err(Error::invalid(format!(
+                "a product takes at most {MOST_VECTORS} vectors, not {vectors}"
+            ))),
+            _ if vectors != 1 && columns.checked_mul(vectors) != Some(x) => {
+                Err(Error::invalid(format!(
+                    "a {rows}x{columns} matrix takes {vectors} vectors of {columns} values each, not of {x} in all"
+                )))
+            }
+            _ if vectors == 1 && x != columns => Err(Error::invalid(format!(
                 "a {rows}x{columns} matrix takes a vector of {columns} values, not of {x}"
             ))),
             Some(y) if y != rows => Err(Error::invalid(format!(

@@ -7,16 +7,16 @@ mod plan;
 
 use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
-use actors::Product;
-use matrix::MatrixSize;
+use actors::Terms;
 pub use matrix::{Layout, Matrix};
 
+use crate::batch::{Batches, ResultLayout};
 use crate::element::Float;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, stage};
 use crate::shape::Shape;
 
-/// What goes with a matrix's values, x, and y if there is one: its size, and alpha and beta.
-type SizeAndFactors<T> = (MatrixSize, [T; 2]);
+/// The most bytes of a vector and its product in a batch.
+const MOST_IN_A_BATCH: usize = 1 << 20;
 
 /// Multiplies matrices by vectors. An infinity or a NaN from finite input is an
 /// [`Overflow`](cl_actors::ErrorKind::Overflow) error. Clones share the actors.
@@ -33,7 +33,8 @@ type SizeAndFactors<T> = (MatrixSize, [T; 2]);
 /// ```
 #[derive(Clone, Debug)]
 pub struct MatVec<T> {
-    route: Route<SizeAndFactors<T>>,
+    device: Device,
+    route: Route<Terms<T>>,
 }
 
 impl<T: Float> MatVec<T> {
@@ -47,18 +48,20 @@ impl<T: Float> MatVec<T> {
         let product = actors::spawn(device, shape).await?;
         let on_device = Pipeline::rearrange(|y: MemRef<T>| vec![recast(y.share())])
             * &product
-            * Pipeline::rearrange(|(mut arrays, (size, factors)): (Vec<Bytes>, _)| {
+            * Pipeline::rearrange(|(mut arrays, terms): (Vec<Bytes>, _)| {
                 let [values, x] = [(); 2].map(|()| recast(arrays.remove(0)));
-                Product { matrix: Matrix { values, size }, x, y: arrays.pop().map(recast), factors }
+                (values, x, arrays.pop().map(recast), terms)
             });
         let small = device.clone();
-        let fits = move |call: &JobCall<SizeAndFactors<T>>| {
+        let fits = move |call: &JobCall<Terms<T>>| {
             let matrix = call.arrays[0].on_host().filter(|_| call.streamed_bytes().is_some());
-            let result_bytes = call.argument.0.rows.saturating_mul(size_of::<T>());
+            let Terms { size, vectors, .. } = call.argument;
+            let result_bytes = size.rows.saturating_mul(vectors).saturating_mul(size_of::<T>());
             matrix.is_none_or(|matrix| !small.is_too_small_for(matrix.len().max(result_bytes)))
         };
         let at_once = at_once(device, &[Needs::LENGTH; 3], &on_device);
-        Ok(Self { route: at_once.when(fits, &blocks::in_blocks(device, &product)) })
+        let route = at_once.when(fits, &blocks::in_blocks(device, &product));
+        Ok(Self { device: device.clone(), route })
     }
 
     /// `matrix * x`, where `x` was: on the host or on the device. A matrix on the host may be larger
@@ -69,6 +72,19 @@ impl<T: Float> MatVec<T> {
         x: In,
     ) -> Reply<In::Like<T>> {
         self.route.send(product::<T, In::Like<T>>(matrix, x)).map_answer(only)
+    }
+
+    /// The products with `count` vectors, in one pass over the matrix for several of them. The vectors
+    /// lie one after another, and so do their products. Each has the bits that it would alone.
+    pub fn send_several<In: Memory<Element = T>>(
+        &self,
+        matrix: Matrix<impl Memory<Element = T>>,
+        vectors: In,
+        count: usize,
+    ) -> Reply<In::Like<T>> {
+        let mut call = product::<T, In::Like<T>>(matrix, vectors);
+        call.argument.vectors = count;
+        self.route.send(call).map_answer(only)
     }
 
     /// A stage from a matrix and `x` to `matrix * x`. Each may be on the host or on the device.
@@ -83,13 +99,47 @@ impl<T: Float> MatVec<T> {
         stage(&self.route, host_bytes, |(matrix, x)| product::<T, Out>(matrix, x), only)
     }
 
-    /// A stage that keeps a matrix on the device, and answers `x` with `matrix * x`.
+    /// A stage that keeps a matrix on the device, and answers `x` with `matrix * x`. Host vectors that
+    /// have to wait share a pass over the matrix.
     pub fn resident<In, Out>(&self, matrix: Matrix<SharedMemRef<T>>) -> Pipeline<In, Out>
     where
         In: Memory<Element = T>,
         Out: Memory<Element = T>,
     {
-        stage(&self.route, In::host_bytes, move |x| product::<T, Out>(matrix.clone(), x), only)
+        let call = |x| JobCall::to::<Out>(vec![AnyArray::new(x)], ());
+        stage(&self.with_matrix(matrix), In::host_bytes, call, only)
+    }
+
+    /// From x to its product with this matrix, in batches where x is short and on the host.
+    fn with_matrix(&self, Matrix { values, size }: Matrix<SharedMemRef<T>>) -> Route<()> {
+        let with_values = Pipeline::rearrange(move |mut call: JobCall<Terms<T>>| {
+            call.arrays.insert(0, AnyArray::new(values.clone()));
+            call
+        });
+        let (route, terms) = (&self.route * with_values, Terms::plain(size));
+        let (x_bytes, y_bytes) =
+            (size.columns * size_of::<T>(), size.rows.saturating_mul(size_of::<T>()));
+        let alone = &route * Pipeline::rearrange(move |call: JobCall<()>| call.with(terms));
+        if x_bytes.saturating_add(y_bytes) > MOST_IN_A_BATCH {
+            return alone;
+        }
+        let together = route
+            * Pipeline::rearrange(move |call: JobCall<usize>| {
+                let vectors = call.argument;
+                call.with(Terms { vectors, is_checked: false, ..terms })
+            });
+        let batches = Batches {
+            name: "matvec",
+            longest: size.columns,
+            value_bytes: size_of::<T>(),
+            result_bytes: size_of::<T>(),
+            layout: ResultLayout::Bare(size.rows),
+            together,
+            argument: |()| 0,
+            failure: None,
+        };
+        let suits = move |call: &JobCall<()>| call.host_bytes() == x_bytes;
+        batches.of_floats::<T>(&self.device, &alone.weighed(move |_| x_bytes + y_bytes), suits)
     }
 
     /// A stage that keeps a matrix on the device, and answers `(x, y)` with
@@ -107,7 +157,8 @@ impl<T: Float> MatVec<T> {
         Out: Memory<Element = T>,
     {
         let scaled = move |(x, y)| {
-            let mut call = product::<T, Out>(matrix.clone(), x).with((matrix.size, [alpha, beta]));
+            let mut call = product::<T, Out>(matrix.clone(), x);
+            call.argument.factors = [alpha, beta];
             call.arrays.push(AnyArray::new(y));
             call
         };
@@ -118,7 +169,7 @@ impl<T: Float> MatVec<T> {
 fn product<T: Float, Out: Memory>(
     matrix: Matrix<impl Memory>,
     x: impl Memory,
-) -> JobCall<SizeAndFactors<T>> {
+) -> JobCall<Terms<T>> {
     let arrays = vec![AnyArray::new(matrix.values), AnyArray::new(x)];
-    JobCall::to::<Out>(arrays, (matrix.size, [1.0, 0.0].map(T::from)))
+    JobCall::to::<Out>(arrays, Terms::plain(matrix.size))
 }

@@ -19,11 +19,16 @@
   }
 
 // This group's block has made `count` results from `first` on, as far as they are below `len`.
-#define END_PARTS(block, first, count, len, scratch)                                              \
-  local uint is_last;                                                                             \
-  if (parts_to_add > 0 && arrives_last((global uint*)memory + (block), parts_to_add, &is_last)) { \
-    add_parts(y, old_y, final_y, parts_to_add, len, first, min((ulong)(count), (len) - (first)),  \
-              final_alpha, final_beta, status, (local REAL*)scratch);                             \
+#define END_PARTS(block, first, count, len, scratch)                                            \
+  local uint is_last;                                                                           \
+  if (parts_to_add > 0 &&                                                                       \
+      arrives_last((global uint*)memory + (block)*vector_groups + vector_group, parts_to_add,   \
+                   &is_last)) {                                                                 \
+    for (uint vector = first_vector; vector < end_vector; vector++) {                           \
+      add_parts(y, old_y, final_y, parts_to_add, vectors*(len), vector*(len) + (first),         \
+                min((ulong)(count), (len) - (first)), final_alpha, final_beta, status, checked, \
+                (local REAL*)scratch);                                                          \
+    }                                                                                           \
   }
 
 // The parts are the lines of a matrix, which this blends without weights. It is not inlined, so
@@ -31,10 +36,10 @@
 __attribute__((noinline)) void add_parts(global const REAL* matrix, global const REAL* old_y,
                                          global REAL* y, ulong outer, ulong inner, ulong first,
                                          uint count, REAL alpha, REAL beta, global uint* status,
-                                         local REAL* totals) {
+                                         uint checked, local REAL* totals) {
   global const REAL* const x = 0;
   const ulong part_len = outer;
-  const uint weighted = 0, shift = min(32 - clz(count - 1), 31 - clz((uint)GROUP_SIZE));
+  const uint vectors = 1, shift = min(32 - clz(count - 1), 31 - clz((uint)GROUP_SIZE));
   const uint lanes = 1 << shift, lane = item_id() & (lanes - 1), team = item_id() >> shift;
   const uint parts = outer, teams = GROUP_SIZE >> shift;
   for (uint done = 0; done < count; done += lanes) {
@@ -53,7 +58,8 @@ __attribute__((noinline)) void add_parts(global const REAL* matrix, global const
       barrier(CLK_LOCAL_MEM_FENCE);
       if (item_id() < apart) totals[item_id()] += totals[item_id() + apart];
     }
-    if (team == 0 && done + lane < count) STORE(false, 0, first + done + lane, totals[item_id()]);
+    if (team == 0 && done + lane < count)
+      STORE(false, 0, 0, first + done + lane, totals[item_id()]);
   }
 }
 

@@ -1,5 +1,5 @@
 //! How a product is divided among work-items. It depends only on the matrix's size and the device,
-//! so the same product always has the same bits.
+//! so the same product always has the same bits, alone or beside others.
 //!
 //! A line is a row of a row-major matrix or a column of a column-major one. A dot multiplies each line
 //! by x, and a blend adds the lines up, weighted by x. A team is the work-items that share a line.
@@ -12,11 +12,21 @@ use crate::shape::Shape;
 /// How many rows (or columns) a GPU work-item works on in the dot-product kernel.
 pub(super) const LINES: usize = 4;
 
+/// How many loads it takes from each of those at once, of single elements and of 16 bytes.
+pub(super) const STEPS: usize = 4;
+pub(super) const WIDE_STEPS: usize = 2;
+
+/// Adding parts up takes as long as so many turns of a kernel's loop.
+const FEWEST_STEPS_FOR_PARTS: usize = 4;
+
 /// How many lines a GPU work-item loads at once in the kernel that adds up scaled lines (axpy form).
 pub(super) const DEPTH: usize = 16;
 
 /// The 16-byte vectors that a GPU's work-item loads, in a dot of short lines.
 pub(super) const NARROW_VECTORS: usize = 4;
+
+/// The bytes of a sum for each of the vectors that share a GPU's loads of the entries.
+pub(super) const BYTES_AT_ONCE: usize = 32;
 
 /// The most results that a CPU's work-item makes.
 pub(super) const MAX_CPU_LANES: usize = 2048;
@@ -25,7 +35,7 @@ pub(super) const MAX_CPU_LANES: usize = 2048;
 pub(super) const MOST_BLOCKS: usize = 4096;
 
 /// Beyond so many 16-byte vectors, a second launch for the parts costs less than one group's adding them.
-const MOST_VECTORS_IN_ONE_LAUNCH: usize = 2 << 20;
+const MOST_VECTORS_IN_ONE_LAUNCH: usize = 16 << 20;
 
 /// The most elements that one work-item's team sums over. It keeps counts in 32 bits.
 const MAX_PART: usize = 1 << 22;
@@ -38,12 +48,13 @@ pub(super) struct ProductPlan {
     pub is_narrow: bool,
     /// Whether the lines are whole 16-byte vectors, and there is a kernel for those.
     pub is_wide: bool,
-    pub weighted: bool,
     pub outer: usize,
     pub inner: usize,
     pub lanes: usize,
     pub part_len: usize,
     pub parts: usize,
+    pub vectors: usize,
+    pub vectors_a_group: usize,
     /// The parts that the launch adds up itself, or 0 if it leaves them to a second one.
     pub parts_to_add: usize,
     pub range: NdRange,
@@ -52,13 +63,21 @@ pub(super) struct ProductPlan {
 impl ProductPlan {
     /// The results of one part.
     pub fn len(&self) -> usize {
-        if self.is_dot { self.outer } else { self.inner }
+        self.vectors.saturating_mul(if self.is_dot { self.outer } else { self.inner })
     }
 
     /// The lines of results that the launch gives.
     pub fn result_lines(&self) -> usize {
         if self.parts_to_add > 0 { 1 } else { self.parts }
     }
+}
+
+/// How a work-group's work-items share a block of results.
+struct Split {
+    lanes: usize,
+    block_len: usize,
+    /// What a team sums over in one turn of its loop. Parts are multiples of this.
+    step: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,82 +99,121 @@ impl ProductPlanner {
         }
     }
 
-    pub fn product(&self, MatrixSize { rows, columns, layout }: MatrixSize) -> ProductPlan {
-        match layout {
-            Layout::RowMajor => self.plan(true, rows, columns, true),
-            Layout::ColumnMajor => self.plan(false, columns, rows, true),
-        }
-    }
-
-    /// Adds up the parts of `first`.
-    pub fn finish(&self, first: &ProductPlan) -> ProductPlan {
-        self.plan(false, first.parts, first.len(), false)
-    }
-
-    fn plan(&self, is_dot: bool, outer: usize, inner: usize, weighted: bool) -> ProductPlan {
-        let is_wide = self.shape != Shape::Cpu && weighted && inner.is_multiple_of(self.width);
-        let chunks = if is_wide { inner / self.width } else { inner };
-        let (len, summed) = if is_dot { (outer, inner) } else { (inner, outer) };
-        let group = self.group_size;
-        // Parts must be added up, so there are only enough to fill the device with loads under way.
-        let has_deep_loads = is_wide && !is_dot;
-        let busy = self.busy_items / if has_deep_loads { 4 } else { 2 };
-
+    pub fn product(
+        &self,
+        MatrixSize { rows, columns, layout }: MatrixSize,
+        vectors: usize,
+    ) -> ProductPlan {
+        let is_dot = layout == Layout::RowMajor;
+        let (outer, inner) = if is_dot { (rows, columns) } else { (columns, rows) };
+        let is_wide = self.shape != Shape::Cpu && inner.is_multiple_of(self.width);
         let narrow_lanes = inner.div_ceil(NARROW_VECTORS * self.width).next_power_of_two();
-        let is_narrow =
-            is_dot && self.shape != Shape::Cpu && inner <= group && narrow_lanes * 32 <= group;
-
-        // The lanes, the work-groups that one part needs, and the step that parts are cut in.
-        let (lanes, blocks, step) = match (self.shape, is_dot) {
-            (Shape::Cpu, true) => {
-                let lanes = ((1 << 16) / inner.max(1)).clamp(1, MAX_CPU_LANES);
-                (lanes, outer.div_ceil(lanes), 1 << 14)
-            }
-            (Shape::Cpu, false) => (MAX_CPU_LANES, inner.div_ceil(MAX_CPU_LANES), 64),
-            (_, true) if is_narrow => (narrow_lanes, outer.div_ceil(group / narrow_lanes), group),
-            (_, true) => {
-                // A warp shares a line, or several warps if there are too few lines for all of them.
-                let most = (group / outer.div_ceil(LINES).next_power_of_two()).max(group.min(32));
-                let lanes = (chunks / if is_wide { 2 } else { 16 }).next_power_of_two().min(most);
-                (lanes, outer.div_ceil(group / lanes * LINES), 16 * lanes * self.width)
-            }
-            (_, false) => {
-                // As many teams as it takes to fill the device, but each keeps several lines.
-                let teams =
-                    (self.busy_items / 2 / chunks.max(1)).min(outer / 8).max(1).next_power_of_two();
-                let lanes = (group / teams)
-                    .max(if weighted { 16 } else { 1 })
-                    .min(group)
-                    .min(chunks.next_power_of_two());
-                (lanes, chunks.div_ceil(lanes), DEPTH * group / lanes)
+        let is_narrow = is_dot
+            && self.shape != Shape::Cpu
+            && inner <= self.group_size
+            && narrow_lanes * 32 <= self.group_size;
+        let split = match (is_narrow, is_dot) {
+            (true, _) => Split {
+                lanes: narrow_lanes,
+                block_len: self.group_size / narrow_lanes,
+                step: self.group_size,
+            },
+            (false, true) => self.split_dot(outer, inner, is_wide),
+            (false, false) => {
+                self.split_blend(outer, inner, is_wide, if is_wide { 16 } else { 32 })
             }
         };
-        let wanted_parts = if weighted { (busy / (blocks * group).max(1)).max(1) } else { 1 };
-        let part_len = summed.div_ceil(wanted_parts).clamp(1, MAX_PART).next_multiple_of(step);
-        let parts = summed.div_ceil(part_len).max(1);
+        let (blocks, summed) = (rows.div_ceil(split.block_len), columns);
 
+        // Parts must be added up, so there are only enough to fill the device with loads under way.
+        let busy = self.busy_items / if is_dot || self.shape == Shape::Cpu { 2 } else { 4 };
+        let is_short = summed <= FEWEST_STEPS_FOR_PARTS * split.step;
+        let wanted_parts =
+            if is_short { 1 } else { (busy / (blocks * self.group_size).max(1)).max(1) };
+        let part_len =
+            summed.div_ceil(wanted_parts).clamp(1, MAX_PART).next_multiple_of(split.step);
+        let parts = summed.div_ceil(part_len).max(1);
         let adds_parts = self.shape == Shape::Nvidia
             && parts > 1
             && blocks <= MOST_BLOCKS
-            && outer * inner / self.width <= MOST_VECTORS_IN_ONE_LAUNCH;
-        let parts_to_add = if adds_parts { parts } else { 0 };
+            && rows * columns / self.width <= MOST_VECTORS_IN_ONE_LAUNCH;
 
-        let launch_len: usize = if self.shape == Shape::Cpu { 1 << 28 } else { 1 << 31 };
-        let per_group = (len.div_ceil(blocks.max(1)) * part_len.min(summed)).max(1);
-        let range = NdRange::groups(blocks * parts, group)
-            .sliced((launch_len / per_group).saturating_mul(group));
+        let at_once = if is_narrow || self.shape == Shape::Cpu {
+            16
+        } else {
+            BYTES_AT_ONCE * self.width / 16
+        };
+        let most_groups = if adds_parts { MOST_BLOCKS / blocks.max(1) } else { usize::MAX };
+        let vectors_a_group = vectors.div_ceil(most_groups).max(1).next_multiple_of(at_once);
+        let groups = (blocks * parts).saturating_mul(vectors.div_ceil(vectors_a_group));
+        let work = split.block_len * part_len.min(summed) * vectors.min(vectors_a_group);
         ProductPlan {
             is_dot,
             is_narrow,
             is_wide,
-            weighted,
+            outer,
+            inner,
+            lanes: split.lanes,
+            part_len,
+            parts,
+            vectors,
+            vectors_a_group,
+            parts_to_add: if adds_parts { parts } else { 0 },
+            range: self.range(groups, work),
+        }
+    }
+
+    /// Adds up the parts of `first`, for each vector as for one alone.
+    pub fn finish(&self, first: &ProductPlan) -> ProductPlan {
+        let (outer, inner) = (first.parts, first.len());
+        let Split { lanes, block_len, .. } =
+            self.split_blend(outer, inner / first.vectors.max(1), false, 1);
+        ProductPlan {
+            is_dot: false,
+            is_narrow: false,
+            is_wide: false,
             outer,
             inner,
             lanes,
-            part_len,
-            parts,
-            parts_to_add,
-            range,
+            part_len: outer,
+            parts: 1,
+            vectors: 1,
+            vectors_a_group: 1,
+            parts_to_add: 0,
+            range: self.range(inner.div_ceil(block_len), block_len * outer),
         }
+    }
+
+    fn split_dot(&self, outer: usize, inner: usize, is_wide: bool) -> Split {
+        if self.shape == Shape::Cpu {
+            let lanes = ((1 << 16) / inner.max(1)).clamp(1, MAX_CPU_LANES);
+            return Split { lanes, block_len: lanes, step: 1 << 14 };
+        }
+        // At most a warp shares a line, unless there are too few lines to fill the device.
+        let (width, steps) = if is_wide { (self.width, WIDE_STEPS) } else { (1, STEPS) };
+        let usual = (inner / if is_wide { 2 * width } else { 16 }).next_power_of_two().min(32);
+        let filling = self.busy_items / 2 / outer.div_ceil(LINES).max(1);
+        let most = inner.div_ceil(steps * width).next_power_of_two();
+        let lanes = (1 << filling.max(1).ilog2()).min(most).max(usual).min(self.group_size);
+        Split { lanes, block_len: self.group_size / lanes * LINES, step: steps * lanes * width }
+    }
+
+    fn split_blend(&self, outer: usize, inner: usize, is_wide: bool, least_lanes: usize) -> Split {
+        if self.shape == Shape::Cpu {
+            return Split { lanes: MAX_CPU_LANES, block_len: MAX_CPU_LANES, step: 64 };
+        }
+        // As many teams as it takes to fill the device, but each keeps several lines.
+        let (width, group) = (if is_wide { self.width } else { 1 }, self.group_size);
+        let chunks = inner / width;
+        let teams = (self.busy_items / 2 / chunks.max(1)).min(outer / 8).max(1).next_power_of_two();
+        let lanes = (group / teams).max(least_lanes).min(group).min(chunks.next_power_of_two());
+        Split { lanes, block_len: lanes * width, step: DEPTH * group / lanes }
+    }
+
+    /// So many work-groups, each of which multiplies so many entries, in launches of well under a second.
+    fn range(&self, groups: usize, work: usize) -> NdRange {
+        let launch_len: usize = if self.shape == Shape::Cpu { 1 << 28 } else { 1 << 33 };
+        let slice = (launch_len / work.max(1)).max(self.busy_items / self.group_size);
+        NdRange::groups(groups, self.group_size).sliced(slice.saturating_mul(self.group_size))
     }
 }

@@ -22,6 +22,16 @@ async fn an_upload_is_used_by_its_handle_until_it_is_deleted() {
         [5.0, 7.0, 9.0]
     );
     fails(client.call(times(vec![1.0; 2])).await, "invalid", "2x3");
+    let columns = Tensor::new([3, 2], vec![1f32, 0., 1., 10., 1., 100.]).unwrap();
+    let mut several = client.call(times(Vec::new()).input("vector", columns)).await.unwrap();
+    assert_eq!(
+        several.take("product").unwrap(),
+        Tensor::new([2, 2], vec![6f32, 320., 15., 650.]).unwrap()
+    );
+    let waiting = (0..100).map(|scale| client.call(times(vec![scale as f32; 3])));
+    for (scale, answer) in futures::future::join_all(waiting).await.into_iter().enumerate() {
+        assert_eq!(output::<f32>(answer, "product"), [6.0, 15.0].map(|sum| sum * scale as f32));
+    }
 
     let sorted = client.upload(ResidentKind::Sorted, vec![1i64, 5, 5, 9]).await.unwrap();
     // A job that works in place must not do so here.
