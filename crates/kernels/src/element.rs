@@ -1,7 +1,7 @@
 //! The one table of element types.
 
 use std::fmt::{self, Debug, Display};
-use std::ops::{Add, Sub};
+use std::ops::{Add, RangeInclusive, Sub};
 use std::str::FromStr;
 
 use cl_actors::bytemuck::{Pod, Zeroable};
@@ -119,6 +119,17 @@ impl DataType {
     /// Whether it has fewer than 32 bits, so that kernels widen it as they load it.
     pub fn is_narrow(self) -> bool {
         self != self.wide()
+    }
+
+    /// The values of an integer type, or 0 and 1 for booleans. `None` for a float.
+    pub fn integers(self) -> Option<RangeInclusive<i128>> {
+        let count = 1i128 << (8 * self.bytes());
+        match self.class() {
+            Class::Boolean => Some(0..=1),
+            Class::Unsigned => Some(0..=count - 1),
+            Class::Signed => Some(-count / 2..=count / 2 - 1),
+            Class::Float => None,
+        }
     }
 
     /// The type of sums of such values. Integer sums have 64 bits, as in NumPy.

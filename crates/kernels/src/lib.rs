@@ -19,6 +19,7 @@ mod chunks;
 mod custom;
 mod eigen;
 mod element;
+pub mod fused;
 mod job;
 mod matvec;
 mod reduce;

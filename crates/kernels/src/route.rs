@@ -11,10 +11,12 @@ pub(crate) type Bytes = SharedMemRef<u8>;
 
 /// A request to a job. `A` holds the numbers that go with its arrays, such as a scan's start.
 #[derive(Debug)]
-pub(crate) struct JobCall<A> {
+pub struct JobCall<A> {
+    /// The arrays, on the host or on the device.
     pub arrays: Vec<AnyArray>,
     /// The form that the caller wants each result in.
     pub answers: Vec<ArrayKind>,
+    /// Whatever else the job needs.
     pub argument: A,
 }
 
@@ -26,22 +28,22 @@ pub(crate) type OnDevice<A> = Pipeline<(Vec<Bytes>, A), Vec<Bytes>>;
 
 impl<A> JobCall<A> {
     /// A call whose one result is wanted as an `Out`.
-    pub fn to<Out: Memory>(arrays: Vec<AnyArray>, argument: A) -> Self {
+    pub(crate) fn to<Out: Memory>(arrays: Vec<AnyArray>, argument: A) -> Self {
         Self { arrays, answers: vec![ArrayKind::of::<Out>()], argument }
     }
 
-    pub fn with<B>(self, argument: B) -> JobCall<B> {
+    pub(crate) fn with<B>(self, argument: B) -> JobCall<B> {
         JobCall { arrays: self.arrays, answers: self.answers, argument }
     }
 
     /// The size of the last array, if that and all results are on the host. Only such a call can go
     /// in chunks or in a batch.
-    pub fn streamed_bytes(&self) -> Option<usize> {
+    pub(crate) fn streamed_bytes(&self) -> Option<usize> {
         let last = self.arrays.last()?.on_host()?;
         self.answers.iter().all(|kind| kind.is_on_host()).then_some(last.len())
     }
 
-    pub fn host_bytes(&self) -> usize {
+    pub(crate) fn host_bytes(&self) -> usize {
         self.arrays.iter().filter_map(AnyArray::on_host).map(<[u8]>::len).sum()
     }
 }

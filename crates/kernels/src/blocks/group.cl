@@ -7,6 +7,16 @@
 #define WARPS (GROUP_SIZE / WARP_SIZE)
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 
+// PoCL takes a branch that directly follows a barrier to go the same way for all work-items. This
+// keeps the two apart.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && GROUP_SIZE > 1
+#define barrier(flags)    \
+  do {                    \
+    barrier(flags);       \
+    __asm__ volatile(""); \
+  } while (0)
+#endif
+
 uint item_id(void) { return (uint)get_local_id(0); }
 uint lane_id(void) { return item_id() % WARP_SIZE; }
 uint warp_id(void) { return item_id() / WARP_SIZE; }
@@ -18,10 +28,12 @@ ulong group_id(void) { return get_global_offset(0) / GROUP_SIZE + get_group_id(0
 #if PTX
 #define UNROLL_ON_PTX UNROLL
 #define PARTLY_UNROLL_ON_PTX _Pragma("unroll 4")
-#define INLINE_ON_PTX __attribute__((always_inline))
+#define ROLLED_ON_PTX _Pragma("unroll 1")
+#define INLINE_ON_PTX INLINE
 #else
 #define UNROLL_ON_PTX
 #define PARTLY_UNROLL_ON_PTX
+#define ROLLED_ON_PTX
 #define INLINE_ON_PTX
 #endif
 
@@ -35,5 +47,14 @@ INLINE_ON_PTX uint4 load_once(global const uint4* from) {
   return (uint4)(x, y, z, w);
 #else
   return *from;
+#endif
+}
+
+// Asks the L2 cache for memory that will be loaded soon.
+INLINE_ON_PTX void prefetch_bytes(global const void* from, uint bytes) {
+#if PTX >= 90
+  const ulong start = (ulong)from, skipped = -start % 16;
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start + skipped),
+               "r"((uint)(bytes - skipped) / 16 * 16));
 #endif
 }

@@ -6,7 +6,7 @@ use super::source::{Source, with_file};
 use crate::element::{Class, DataType, Number, require};
 
 /// The operator that a job folds with. As in NumPy, a NaN wins every `Min` and `Max`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Op {
     /// Addition.
     #[default]

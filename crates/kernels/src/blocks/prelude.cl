@@ -4,6 +4,7 @@
 #define PASTE(a, b) PASTE_(a, b)
 #define AS(type, x) PASTE(as_, type)(x)
 #define UNROLL _Pragma("unroll")
+#define INLINE __attribute__((always_inline))
 
 // The parameters of an input that is declared `with_extent`: a view at any offset, whose length may
 // be on the device. The macros give its first element, its length, and the bound on that.
@@ -21,6 +22,17 @@ float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
 // How many of `len` elements lie in a tile, once TILE_LEN is defined.
 #define len_of_tile(tile, len) \
   ((uint)min(sub_sat((ulong)(len), (ulong)(tile)*TILE_LEN), (ulong)TILE_LEN))
+
+// The last tile that holds any of `len` elements, or else the first.
+#define last_tile(len) (sub_sat(len, 1ul) / TILE_LEN)
+
+// Stores a vector of eight without first reading the memory that it replaces. `to` is aligned to
+// it.
+#ifdef __clang__
+#define stream8(type, vector, to) __builtin_nontemporal_store(vector, (global PASTE(type, 8)*)(to))
+#else
+#define stream8(type, vector, to) vstore8(vector, 0, (global type*)(to))
+#endif
 
 // Each work-item of a kernel of the CPU shape is a work-group of its own.
 #define CHUNK_KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1)))

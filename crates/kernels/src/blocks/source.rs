@@ -4,15 +4,19 @@ use std::fmt::{Display, Write};
 
 use cl_actors::{Device, Program, Result};
 
-use super::users_names::kept_apart;
+use super::names::{kept_apart, with_suffix};
 use crate::element::{Class, DataType, require};
 use crate::shape::Shape;
 
 /// How far ahead of its own tile a work-group has the cache read. Enough to cover the wait for
 /// earlier tiles, and little enough to stay in the cache until it is used.
-const PREFETCH_BYTES: usize = 4 << 20;
+pub(crate) const PREFETCH_BYTES: usize = 4 << 20;
+
+/// Silences the calling-convention warnings, whose number PoCL prints on standard error.
+pub(crate) const OPTIONS: &str = "-w";
 
 /// A program's text, put together from macros and files.
+#[derive(Clone)]
 pub(crate) struct Source {
     device: Device,
     /// A user's code, which comes first.
@@ -46,6 +50,19 @@ impl Source {
     pub fn file(mut self, name: &str, text: &str) -> Self {
         let _ = writeln!(self.text, "#line 1 \"{name}\"\n{text}");
         self
+    }
+
+    /// Adds generated code.
+    pub fn code(mut self, code: &str) -> Self {
+        self.text += code;
+        self
+    }
+
+    /// Adds blocks as one of several instances, as a template would be in C++: each name that they
+    /// declare gets the suffix.
+    pub fn instance(self, suffix: &str, blocks: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
+        let empty = Self { device: self.device.clone(), users: String::new(), text: String::new() };
+        Ok(self.code(&with_suffix(&blocks(empty)?.text, suffix)))
     }
 
     pub fn device(&self) -> &Device {
@@ -136,7 +153,18 @@ impl Source {
         with_file!(source, "tile.cl")
     }
 
-    pub async fn build(self) -> Result<Program> {
+    /// `steps.cl`, after its hooks.
+    pub fn steps(self) -> Self {
+        with_file!(self, "steps.cl")
+    }
+
+    /// `close_up.cl`, after the tiles.
+    pub fn close_up(self) -> Self {
+        with_file!(self, "close_up.cl")
+    }
+
+    /// The whole program's text.
+    pub fn text(&self) -> String {
         let doubles = if self.device.info().has_f64 {
             "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
         } else {
@@ -144,9 +172,11 @@ impl Source {
             // to prove that the kernels need none.
             "#define double no_double_on_this_device\n"
         };
-        let text = [doubles, &kept_apart(&self.users, &self.text), &self.text].concat();
-        // Silence the calling-convention warnings, whose number PoCL prints on standard error.
-        self.device.build_with(&text, "-w").await
+        [doubles, &kept_apart(&self.users, &self.text), &self.text].concat()
+    }
+
+    pub async fn build(self) -> Result<Program> {
+        self.device.build_with(&self.text(), OPTIONS).await
     }
 }
 

@@ -57,9 +57,7 @@ local BITS* place_of(local BITS* rows, uint vector, uint width) {
 void prefetch_tile(global const STORED* values, ulong tile, ulong len) {
 #if PTX >= 90
   if (item_id() == 0 && len_of_tile(tile, len) == TILE_LEN) {
-    const ulong start = (ulong)(values + tile * TILE_LEN), skipped = -start % 16;
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start + skipped),
-                 "r"((uint)(TILE_LEN * STORED_BYTES - skipped) / 16 * 16));
+    prefetch_bytes(values + tile * TILE_LEN, TILE_LEN * STORED_BYTES);
   }
 #endif
 }

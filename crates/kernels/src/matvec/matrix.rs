@@ -47,6 +47,21 @@ impl<M: Memory> Matrix<M> {
         self.size.columns
     }
 
+    /// Which elements lie next to each other.
+    pub fn layout(&self) -> Layout {
+        self.size.layout
+    }
+
+    /// The elements, in the order of the layout.
+    pub fn values(&self) -> &M {
+        &self.values
+    }
+
+    /// The same, without the matrix.
+    pub fn into_values(self) -> M {
+        self.values
+    }
+
     /// The transpose, in the same memory.
     pub fn transposed(self) -> Self {
         let MatrixSize { rows, columns, layout } = self.size;

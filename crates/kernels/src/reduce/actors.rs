@@ -2,9 +2,10 @@
 
 use cl_actors::{Device, Error, NdRange, Result};
 
+use super::program::{Wanted, fold, tile_len};
 use super::routes::{ReduceActors, Together};
 use crate::blocks::{Op, Source, with_file};
-use crate::element::{DataType, require};
+use crate::element::DataType;
 use crate::route::{Bytes, Needs};
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
@@ -102,36 +103,22 @@ impl Reduction {
 
     fn source(self, device: &Device) -> Result<(Source, Tiling)> {
         let Self { op, value, result, is_index, .. } = self;
-        require(result.in_kernels(), device)?;
-        let (tuning, wide) = (Tuning::or_best(self.tuning, device.info())?, value.wide());
+        let tuning = Tuning::or_best(self.tuning, device.info())?;
         // A GPU keeps no tile in local memory here. Its work-items load 16 bytes a step.
-        let (tile_len, width) = match tuning.shape {
-            Shape::Cpu => (tuning.vectors * 16 / wide.bytes(), 8),
-            _ => {
-                let (steps, width) = (2 << tuning.vectors.ilog2(), 16 / value.bytes());
-                (tuning.group_size * steps * width, width)
-            }
-        };
+        let width = if tuning.shape == Shape::Cpu { 8 } else { 16 / value.bytes() };
+        let tile_len = tile_len(tuning, value.wide().bytes(), width);
         let source = Source::new(device)
-            .values(value)?
-            .order(wide)?
-            .results(result.in_kernels(), result.bytes())
-            .flag("OP_MIN", op == Op::Min)
-            .flag("WANTS_INDEX", is_index)
             .flag("CHECKED", self.is_checked())
             .groups(tuning.shape, tuning.group_size)?
             .define("TILE_LEN", tile_len)
             .define("WIDTH", width)
+            .define("STEP_LEN", tuning.group_size * width)
+            .define("LOADS", 8)
             .flag("LOOK_BACK", tuning.look_back)
             .hand_over();
-        let source = with_file!(source, "partial.cl");
-        let source = match op {
-            Op::Min | Op::Max => with_file!(source, "extremes.cl"),
-            Op::Sum if !wide.is_float() => with_file!(source, "integer_sums.cl"),
-            Op::Sum if device.info().has_f64 => with_file!(source, "float_sums.cl"),
-            Op::Sum => with_file!(source.soft_f64().flag("SOFT_F64", true), "float_sums.cl"),
-        };
+        let wanted = if is_index { Wanted::Index } else { Wanted::First };
+        let source = with_file!(fold(source, op, [value, result], wanted)?, "one_array.cl");
         let tiling = Tiling { tuning, tile_len, value_bytes: value.bytes() };
-        Ok((with_file!(source.group_scans(), "reduce.cl"), tiling))
+        Ok((with_file!(source.steps(), "reduce.cl"), tiling))
     }
 }

@@ -1,5 +1,5 @@
-// The first minimum or maximum; see partial.cl. A fold is a value's rank and its place, and in
-// memory a partial result is its bits and its place.
+// The first minimum or maximum; see partial.cl. A fold is a value's rank and its place. Where
+// the value is wanted, a partial result in memory has its bits in place of its rank.
 //
 // The host defines OP_MIN, and WANTS_INDEX: whether the result is the place.
 
@@ -59,6 +59,17 @@ INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
   return (ulong2)(rank, first);
 }
 
+#if WANTS_INDEX
+
+#define close_tile(total, tile) (total)
+#define close_tiles(total, partials) (total)
+
+ACC reopen_tile(ACC partial, ulong first) {
+  return partial.y == NOWHERE ? IDENTITY : (ulong2)(partial.x, first + partial.y);
+}
+
+#else
+
 ACC close_tile(ACC total, global const STORED* tile) {
   if (total.y == NOWHERE) return total;
   // An integer's rank is its own inverse.
@@ -76,7 +87,9 @@ ACC close_tiles(ACC total, global const HANDED_OVER ACC* partials) {
   return total.y == NOWHERE ? total : (ulong2)(partials[total.y / TILE_LEN].x, total.y);
 }
 
-bool finish(ACC total, global RESULT* result) {
+#endif
+
+bool finish(ACC total, RESULT* result) {
 #if WANTS_INDEX
   *result = total.y;
 #else

@@ -56,7 +56,7 @@ INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
 
 bool is_finite(ulong bits) { return (bits >> 52 & 0x7ff) != 0x7ff; }
 
-bool finish(ACC total, global RESULT* result) {
+bool finish(ACC total, RESULT* result) {
   const ulong of_input = VALUE_BYTES == 8 ? total.y : total.x;
   const RESULT sum = to_result(is_finite(of_input) ? total.x : of_input);
   *result = sum;

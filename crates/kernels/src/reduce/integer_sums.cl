@@ -48,7 +48,7 @@ INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
   return combine((ulong2)(low, sign_word(low)), (ulong2)((ulong)high << 32, high >> 32));
 }
 
-bool finish(ACC total, global RESULT* result) {
+bool finish(ACC total, RESULT* result) {
   const RESULT narrow = (RESULT)total.x;
   *result = narrow;
   return (ulong)(WORD)narrow == total.x && sign_word(narrow) == total.y;

@@ -1,6 +1,7 @@
 //! The sum, the minimum or the maximum of an array, or where the minimum or maximum stands.
 
 mod actors;
+mod program;
 mod reducer;
 mod routes;
 
@@ -9,6 +10,7 @@ use std::marker::PhantomData;
 use cl_actors::{Device, Error, Result};
 
 use actors::Reduction;
+pub(crate) use program::{Wanted, fold, tile_len};
 pub use reducer::{ReduceChunks, ReduceInput, Reducer};
 pub(crate) use routes::ReduceActors;
 

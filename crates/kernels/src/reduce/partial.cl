@@ -1,7 +1,7 @@
 // What the reductions share. A work-item takes values WIDTH at a time into a `Run`, which has a
 // lane for each. A partial result is two 64-bit words, whose meaning the operator's file gives.
 //
-// That file defines:
+// The host defines STEP_LEN, the distance between a run's steps. The operator's file defines:
 //   Run, start_run(run), take(run, values, step)
 //   PADDING(first value of the tile)    a value that changes no result
 //   run_result(run, place of its first value)
@@ -17,7 +17,6 @@
 #define ACC ulong2
 #define WIDE(type) PASTE(type, WIDTH)
 #define CONVERT(type, x) PASTE(convert_, WIDE(type))(x)
-#define STEP_LEN (GROUP_SIZE * WIDTH)
 
 #define LANES(type)   \
   union {             \

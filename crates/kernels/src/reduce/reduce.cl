@@ -3,69 +3,15 @@
 // Which values meet in which order depends only on their places, so zeros at the end change no sum,
 // and every route gives the same bits. The host defines TILE_LEN, WIDTH and CHECKED.
 
-// How many loads a work-item has under way at once.
-#define LOADS 8
-
 #define STORAGE local ACC scratch[GROUP_SIZE], warps[WARPS]
-
-// The values of a step, from where a vector starts.
-INLINE_ON_PTX WIDE(VALUE) load_step(global const STORED* values) {
-#if WIDTH * STORED_BYTES == 16
-  const WIDE(STORED) loaded = AS(WIDE(STORED), load_once((global const uint4*)values));
-  return widen_loaded(WIDTH, loaded);
-#else
-  return load_values(WIDTH, values);
-#endif
-}
-
-// The fold of all work-items' partial results, for the first of them.
-INLINE_ON_PTX ACC group_total(ACC own, local ACC* scratch, local ACC* warps) {
-#if PTX
-  UNROLL for (uint step = 16; step > 0; step /= 2) own =
-      combine(own, from_lane(own, lane_id() ^ step));
-  if (lane_id() == 0) warps[warp_id()] = own;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (item_id() == 0) {
-    UNROLL for (uint warp = 1; warp < WARPS; warp++) own = combine(own, warps[warp]);
-  }
-  return own;
-#else
-  return group_scan(own, scratch, warps).total;
-#endif
-}
 
 // The partial result of a tile of `count` values, for the first work-item.
 INLINE_ON_PTX ACC fold_tile(global const STORED* tile, uint count, local ACC* scratch,
                             local ACC* warps) {
-  const uint own = item_id() * WIDTH, steps = count / STEP_LEN;
-  const uint aligned_steps = (size_t)tile % 16 == 0 ? steps : 0;
-  Run run;
-  start_run(&run);
-  uint step = 0;
-#if PTX
-  for (; step + LOADS <= aligned_steps; step += LOADS) {
-    uint4 loaded[LOADS];
-    global const uint4* from = (global const uint4*)(tile + own + step * STEP_LEN);
-    UNROLL for (uint k = 0; k < LOADS; k++) loaded[k] = load_once(from + k * GROUP_SIZE);
-    UNROLL for (uint k = 0; k < LOADS; k++) {
-      const WIDE(STORED) stored = AS(WIDE(STORED), loaded[k]);
-      take(&run, widen_loaded(WIDTH, stored), step + k);
-    }
-  }
-#endif
-  PARTLY_UNROLL_ON_PTX for (; step < aligned_steps; step++) {
-    take(&run, load_step(tile + own + step * STEP_LEN), step);
-  }
-  for (; step < steps; step++) take(&run, load_values(WIDTH, tile + own + step * STEP_LEN), step);
-  const uint last = own + steps * STEP_LEN;
-  if (last < count) {
-    LANES(VALUE) rest;
-    UNROLL for (uint k = 0; k < WIDTH; k++) {
-      rest.lane[k] = last + k < count ? load_value(tile + last + k) : PADDING(load_value(tile));
-    }
-    take(&run, rest.all, steps);
-  }
-  const ACC total = group_total(own < count ? run_result(&run, own) : IDENTITY, scratch, warps);
+  Walk walk = {tile};
+  start_run(&walk.run);
+  walk_tile(&walk, count, (size_t)tile % 16 == 0);
+  const ACC total = fold_runs(&walk.run, item_id() * WIDTH, count, scratch, warps);
   return item_id() == 0 ? close_tile(total, tile) : total;
 }
 
@@ -77,21 +23,22 @@ INLINE_ON_PTX ACC fold_own_tile(global const STORED* values, ulong len, local AC
   return len == 0 ? OF_NOTHING : total;
 }
 
+// Writes the result, and tells whether there is one that fits.
+INLINE_ON_PTX bool write_result(ACC total, global RESULT* to) {
+  RESULT result;
+  const bool fits = finish(total, &result);
+  *to = result;
+  return fits;
+}
+
 // Folds the partial results of all tiles, and has the first work-item write the result.
 INLINE_ON_PTX void finish_tiles(global const HANDED_OVER ACC* partials, ulong tiles,
                                 global RESULT* result, global uint* status, local ACC* scratch,
                                 local ACC* warps) {
-  ACC total = IDENTITY;
-#if PTX
-#pragma unroll 16
-#endif
-  for (ulong tile = item_id(); tile < tiles; tile += GROUP_SIZE) {
-    total = combine(total, reopen_tile(partials[tile], tile * TILE_LEN));
-  }
-  total = group_total(total, scratch, warps);
+  const ACC total = fold_partials(partials, tiles, scratch, warps);
   if (item_id() > 0) return;
-  if (!finish(tiles > 0 ? close_tiles(total, partials) : OF_NOTHING, result) && CHECKED)
-    *status = 1;
+  const bool fits = write_result(tiles > 0 ? close_tiles(total, partials) : OF_NOTHING, result);
+  if (!fits && CHECKED) *status = 1;
 }
 
 // A partial result for each tile.
@@ -116,7 +63,7 @@ GROUP_KERNEL void reduce_at_once(ARRAY(input), global ACC* memory, global void* 
   STORAGE;
   OPEN_VALUES(input);
   const ACC partial = fold_own_tile(values, len, scratch, warps);
-  if (item_id() == 0 && tiles == 1 && !finish(partial, result) && CHECKED) *status = 1;
+  if (item_id() == 0 && tiles == 1 && !write_result(partial, result) && CHECKED) *status = 1;
 #if LOOK_BACK
   local uint is_last;
   if (tiles == 1) return;
@@ -135,6 +82,6 @@ GROUP_KERNEL void reduce_each(global const void* batch, global void* all_results
   const ACC partial = fold_tile((global const STORED*)batch + entry.x, entry.y, scratch, warps);
   if (item_id() > 0) return;
   const bool fits =
-      finish(entry.y > 0 ? partial : OF_NOTHING, results + get_num_groups(0) + group_id());
+      write_result(entry.y > 0 ? partial : OF_NOTHING, results + get_num_groups(0) + group_id());
   results[group_id()] = !fits;
 }

@@ -8,14 +8,26 @@
 #define ACC8 PASTE(ACC, 8)
 #define RESULT8 PASTE(RESULT, 8)
 
-// A store that does not first read the memory it replaces. `to` is aligned to the vector.
-void stream8(RESULT8 vector, global RESULT* to) {
-#ifdef __clang__
-  __builtin_nontemporal_store(vector, (global RESULT8*)to);
+// The results through each of eight values. `carry` holds the last result so far in every lane, and
+// `before` gets the results before each value. The top bits of `wraps` tell of an overflow.
+INLINE ACC8 scan_eight(ACC8 x, ACC8* carry, ACC8* before, ACC8* wraps) {
+  const ACC8 identity = IDENTITY, lane = (ACC8)(0, 1, 2, 3, 4, 5, 6, 7);
+  // Rotating and masking compiles to half the time that shifting the identity in does.
+  ACC8 through = COMBINE(lane >= 1 ? x.s70123456 : identity, x);
+  through = COMBINE(lane >= 2 ? through.s67012345 : identity, through);
+  through = COMBINE(lane >= 4 ? through.s45670123 : identity, through);
+  const ACC8 after = COMBINE(*carry, through);
+#if OP_SUM
+  *before = after - x;
+  *wraps |= WRAPS(*before, x, after);
 #else
-  vstore8(vector, 0, to);
+  *before = (ACC8)((*carry).s0, after.lo, after.s456);
 #endif
+  *carry = COMBINE(*carry, through.s77777777);
+  return after;
 }
+
+#define has_wrapped(wraps) any(PASTE(convert_, long8)(wraps) << (64 - 8 * ACC_BYTES))
 #endif
 
 // Results that are `streaming` go past the cache.
@@ -25,30 +37,19 @@ bool scan_tile(global const STORED* values, global RESULT* results, uint inputs,
   uint i = 0;
 
 #if EXACT
-  const ACC8 identity = IDENTITY, lane = (ACC8)(0, 1, 2, 3, 4, 5, 6, 7);
   ACC8 carry = base, wraps = 0;
   for (; i + 8 <= inputs; i += 8) {
+    ACC8 before;
     const ACC8 x = PASTE(convert_, ACC8)(load_values(8, values + i));
-    // Rotating and masking compiles to half the time that shifting the identity in does.
-    ACC8 through = COMBINE(lane >= 1 ? x.s70123456 : identity, x);
-    through = COMBINE(lane >= 2 ? through.s67012345 : identity, through);
-    through = COMBINE(lane >= 4 ? through.s45670123 : identity, through);
-    const ACC8 after = COMBINE(carry, through);
-#if OP_SUM
-    const ACC8 before = after - x;
-    wraps |= WRAPS(before, x, after);
-#else
-    const ACC8 before = (ACC8)(carry.s0, after.lo, after.s456);
-#endif
-    carry = COMBINE(carry, through.s77777777);
+    const ACC8 after = scan_eight(x, &carry, &before, &wraps);
     const RESULT8 out = AS(RESULT8, inclusive ? after : before);
     if (streaming) {
-      stream8(out, results + i);
+      stream8(RESULT, out, results + i);
     } else {
       vstore8(out, 0, results + i);
     }
   }
-  overflow = any(PASTE(convert_, long8)(wraps) << (64 - 8 * ACC_BYTES));
+  overflow = has_wrapped(wraps);
   base = carry.s0;
 #endif
 

@@ -15,7 +15,9 @@ use std::marker::PhantomData;
 
 use cl_actors::{Device, Memory, Pipeline, Program, Result};
 
-pub(crate) use program::{ScanKernels, ScanOptions, ScanSizes, ScanSource, Start};
+pub(crate) use program::{
+    ScanKernels, ScanOptions, ScanSizes, ScanSource, Start, numbers, tile_functions,
+};
 use routes::ScanRoutes;
 pub use scanner::{ScanChunks, Scanner};
 pub use segments::SegmentedScanner;

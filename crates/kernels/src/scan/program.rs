@@ -46,6 +46,36 @@ pub(crate) struct ScanSource {
     pub sizes: ScanSizes,
 }
 
+/// Adds the types and the operator of a scan of numbers, whose rows have so many `vectors`.
+pub(crate) fn numbers(
+    source: Source,
+    op: Op,
+    [value, result]: [DataType; 2],
+    vectors: usize,
+) -> Result<Source> {
+    source
+        .values(value)?
+        .results(result.in_kernels(), result.bytes())
+        .define("PADDING", format_args!("((VALUE)({}))", op.identity_in_kernels(value.wide())))
+        .define("SUMS_PER_ITEM", 2 * vectors - 1)
+        .operator(op, result)
+}
+
+/// Adds what the shape does with a tile of so many bytes, and with the tiles' totals.
+pub(crate) fn tile_functions(
+    source: Source,
+    tuning: Tuning,
+    vectors: usize,
+    tile_bytes: usize,
+) -> Source {
+    let source = with_file!(source, "running.cl");
+    if tuning.shape == Shape::Cpu {
+        return with_file!(source, "cpu.cl");
+    }
+    let source = if tuning.look_back { source.scans() } else { source.group_scans() };
+    with_file!(with_file!(source.tiles(vectors, tile_bytes), "gpu.cl"), "gpu_totals.cl")
+}
+
 impl ScanSource {
     /// A sum, minimum or maximum of `value`s into `result`s.
     pub fn of_numbers(
@@ -57,12 +87,7 @@ impl ScanSource {
         let tuning = Tuning::or_best(tuning, device.info())?;
         let vectors = tuning.row_vectors(value.bytes(), result.bytes());
         let tile_len = tuning.group_size * vectors * 16 / result.bytes();
-        let source = Source::new(device)
-            .values(value)?
-            .results(result.in_kernels(), result.bytes())
-            .define("PADDING", format_args!("((VALUE)({}))", op.identity_in_kernels(value.wide())))
-            .define("SUMS_PER_ITEM", 2 * vectors - 1)
-            .operator(op, result)?;
+        let source = numbers(Source::new(device), op, [value, result], vectors)?;
         let tiling = Tiling { tuning, tile_len, value_bytes: value.bytes() };
         Self::new(
             source,
@@ -119,16 +144,9 @@ impl ScanSource {
             .groups(tuning.shape, tuning.group_size)?
             .define("CACHE_BYTES", cache_bytes)
             .flag("LOOK_BACK", tuning.look_back);
-        let source = with_file!(source, "running.cl");
-        let source = match tuning.shape {
-            Shape::Cpu => with_file!(source.define("TILE_LEN", tile_len), "cpu.cl"),
-            _ => {
-                let source = if tuning.look_back { source.scans() } else { source.group_scans() };
-                let source = with_file!(source.tiles(vectors, tile_len * value_bytes), "gpu.cl");
-                with_file!(source, "gpu_totals.cl")
-            }
-        };
-        Ok(Self { source, sizes })
+        let source =
+            if tuning.shape == Shape::Cpu { source.define("TILE_LEN", tile_len) } else { source };
+        Ok(Self { source: tile_functions(source, tuning, vectors, tile_len * value_bytes), sizes })
     }
 
     pub async fn build(self, outputs: ScanOptions) -> Result<ScanKernels> {

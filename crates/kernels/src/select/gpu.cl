@@ -1,20 +1,5 @@
-// Selection for GPUs. A work-item marks a row of the tile. The group closes up what is marked in
-// local memory, from where it goes out as consecutive elements.
-
-#if PLACES
-#define STAGED uint
-#else
-#define STAGED VALUE
-#endif
-
-// Where the kth kept value lies in local memory. The gaps put whole rows in different banks.
-#define staged(rows, k) ((local STAGED*)(rows))[(k) + (k) / ROW_LEN]
-
-// It stays in registers only if the functions that take it are inlined.
-typedef struct {
-  Vector vectors[VECTORS];
-  uint marks;
-} Row;
+// Selection for GPUs. A work-item marks a row of the tile, and the group closes up what is
+// marked.
 
 // Bit k says whether the kth of `count` flags is set.
 uint marks_of_flags(global const uchar* flags, uint count) {
@@ -53,34 +38,6 @@ INLINE_ON_PTX void mark_row(Row* row, global const STORED* values, global const 
   }
 }
 
-// Puts the row's marked values, or their places in the tile, after those of the earlier rows. The
-// group's scan lies between this and the last read of the tile.
-INLINE_ON_PTX void close_up(const Row* row, GroupScan scan, local uint4* rows) {
-  uint next = scan.warps + scan.lanes;
-  UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
-#if PLACES
-    const uint kept = item_id() * ROW_LEN + k;
-#else
-    const VALUE kept = row->vectors[k / VALUES_PER_VECTOR].values[k % VALUES_PER_VECTOR];
-#endif
-    if (row->marks >> k & 1) staged(rows, next) = kept, next++;
-  }
-}
-
-// Writes what is closed up from `base` on. A warp's stores begin on a multiple of its size.
-void store_kept(global KEPT* kept, global ulong* count, ulong tile, ulong len, ulong base,
-                uint total, local uint4* rows) {
-  const int skew = (int)(base % WARP_SIZE);
-  PARTLY_UNROLL_ON_PTX for (int k = (int)item_id() - skew; k < (int)total; k += GROUP_SIZE) {
-#if PLACES
-    if (k >= 0) kept[base + k] = tile * TILE_LEN + staged(rows, (uint)k);
-#else
-    if (k >= 0) kept[base + k] = staged(rows, (uint)k);
-#endif
-  }
-  if (item_id() == 0 && tile == last_tile(len)) *count = base + total;
-}
-
 GROUP_KERNEL void count_kept(SELECT_PARAMETERS, global void* counts) {
   OPEN_SELECTION;
   if (group_id() > last_tile(len)) return;
@@ -101,7 +58,7 @@ GROUP_KERNEL void write_kept(SELECT_PARAMETERS, global const void* bases, global
   Row row;
   mark_row(&row, values, flags, group_id(), len, rows);
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
-  close_up(&row, scan, rows);
+  close_up(&row, scan.warps + scan.lanes, rows);
   barrier(CLK_LOCAL_MEM_FENCE);
   store_kept(kept, count, group_id(), len, ((global const ulong*)bases)[group_id()],
              (uint)scan.total, rows);
@@ -141,7 +98,7 @@ GROUP_KERNEL void select_one_pass(SELECT_PARAMETERS, global uint* states, uint g
   mark_row(&row, values, flags, tile, len, rows);
   const GroupScan scan = group_scan(popcount(row.marks), scratch, warps);
   // This comes first, so that the row's registers are free during the look-back.
-  close_up(&row, scan, rows);
+  close_up(&row, scan.warps + scan.lanes, rows);
   const ulong base = look_back(states, tile, generation, 0, scan.total, false, scratch, &answer);
   const uint total = scan.total;
 #if PLACES

@@ -1,7 +1,7 @@
 // Which values a selection keeps, for every shape.
 //
-// The host defines BY_FLAG and BY_RUN; with neither, the user's expression decides. With PLACES, a
-// selection gives the places of the values that it keeps.
+// The host defines either BY_FLAG or BY_RUN. With PLACES, a selection gives the places of the
+// values that it keeps.
 
 #if PLACES
 #define KEPT ulong
@@ -14,9 +14,6 @@
   OPEN_VALUES(input);  \
   global const uchar* flags = start_of(uchar, all_flags)
 
-// The tile that tells how much was kept. Those after it are empty.
-#define last_tile(len) (sub_sat(len, 1ul) / TILE_LEN)
-
 // The value before a place, where the test needs it. The very first has none, and is its own.
 VALUE value_before(global const STORED* values, ulong place) {
   return BY_RUN ? values[sub_sat(place, 1ul)] : 0;
@@ -25,10 +22,8 @@ VALUE value_before(global const STORED* values, ulong place) {
 bool is_kept(VALUE x, VALUE before, uchar flag, ulong place) {
 #if BY_FLAG
   return flag != 0;
-#elif BY_RUN
-  return (key_of(x) != key_of(before)) | (place == 0);
 #else
-  return cl_actors_expression(EXPRESSION_INPUT(x), place);
+  return (key_of(x) != key_of(before)) | (place == 0);
 #endif
 }
 

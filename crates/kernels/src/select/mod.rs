@@ -11,6 +11,7 @@ use program::{Selection, Test};
 
 use crate::blocks::{Expression, Source, UsersType};
 use crate::element::Value;
+use crate::fused;
 use crate::job::Job;
 use crate::tuning::Tuning;
 
@@ -56,28 +57,29 @@ impl<T: Value> Select<T> {
         device: &Device,
     ) -> Result<Job<Vec<T>, Vec<T>>> {
         let head = "bool cl_actors_expression(cl_actors_in x, long i)";
-        let source = Source::new(device).expression(predicate, UsersType::of::<T>(), None, head)?;
-        Ok(Job::new(self.with(device, source, Test::Predicate)?.values().await?))
+        let values = UsersType::of::<T>();
+        let source = Source::new(device).expression(predicate, values, None, head)?;
+        Ok(Job::new(fused::keep_if(source, values.bytes, self.tuning).await?))
     }
 
     /// Keeps the values whose flag is not 0. There is a flag for each.
     pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
-        Ok(Job::new(self.with(device, Source::new(device), Test::Flag)?.values().await?))
+        Ok(Job::new(self.with(device, Test::Flag)?.values().await?))
     }
 
     /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
     pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(self.with(device, Source::new(device), Test::NewRun)?.values().await?))
+        Ok(Job::new(self.with(device, Test::NewRun)?.values().await?))
     }
 
     /// The same values as [`unique`](Self::unique), and the length of each one's run.
     pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
-        Ok(Job::new(self.with(device, Source::new(device), Test::NewRun)?.runs().await?))
+        Ok(Job::new(self.with(device, Test::NewRun)?.runs().await?))
     }
 
-    fn with(self, device: &Device, source: Source, test: Test) -> Result<Selection> {
+    fn with(self, device: &Device, test: Test) -> Result<Selection> {
         Ok(Selection {
-            source,
+            device: device.clone(),
             test,
             element: T::TYPE,
             tuning: Tuning::or_best(self.tuning, device.info())?,

@@ -1,6 +1,6 @@
 //! A selection without its element type, and its program.
 
-use cl_actors::{Program, Result};
+use cl_actors::{Device, Program, Result};
 
 use crate::blocks::{Source, with_file};
 use crate::element::DataType;
@@ -11,13 +11,11 @@ use crate::tuning::{Tiling, Tuning};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Test {
     Flag,
-    Predicate,
     NewRun,
 }
 
 pub(super) struct Selection {
-    /// With the predicate, if there is one.
-    pub source: Source,
+    pub device: Device,
     pub test: Test,
     pub element: DataType,
     pub tuning: Tuning,
@@ -26,7 +24,7 @@ pub(super) struct Selection {
 impl Selection {
     /// Kernels that give the values which are kept, or their places.
     pub async fn build(self, places: bool) -> Result<(Program, Tiling)> {
-        let Self { source, test, element, tuning } = self;
+        let Self { device, test, element, tuning } = self;
         // On a GPU, a row's keep-marks must fit the bits of one word, and its flags must fill whole
         // words.
         let vectors = match tuning.shape {
@@ -36,7 +34,7 @@ impl Selection {
         let (wide_bytes, value_bytes) = (element.wide().bytes(), element.bytes());
         let tile_len = tuning.group_size * vectors * 16 / wide_bytes;
         // Values move as their bits, so that each keeps them.
-        let source = source
+        let source = Source::new(&device)
             .values(element.as_stored())?
             .order(element)?
             .groups(tuning.shape, tuning.group_size)?
@@ -50,7 +48,7 @@ impl Selection {
             _ => {
                 let source = source.results("VALUE", wide_bytes).define("PADDING", 0);
                 let source = source.counting()?.scans().tiles(vectors, tile_len * value_bytes);
-                with_file!(with_file!(source, "keep.cl"), "gpu.cl")
+                with_file!(with_file!(source, "keep.cl").close_up(), "gpu.cl")
             }
         };
         Ok((source.build().await?, Tiling { tuning, tile_len, value_bytes }))

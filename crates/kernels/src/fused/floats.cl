@@ -1,0 +1,49 @@
+// NumPy's arithmetic on one float type, where OpenCL C has no operator or function for it. The host
+// defines TYPE.
+
+#define NUMBERS SIMD_OF(TYPE)
+#define ZERO ((NUMBERS)0)
+
+INLINE NUMBERS minimum(NUMBERS a, NUMBERS b) {
+  return CHOOSE(TYPE, TRUTH(a != a) | TRUTH(a <= b), a, b);
+}
+
+INLINE NUMBERS maximum(NUMBERS a, NUMBERS b) {
+  return CHOOSE(TYPE, TRUTH(a != a) | TRUTH(a >= b), a, b);
+}
+
+// PoCL 3.1's `fmod` of vectors is wrong, so this takes the lanes one by one.
+NUMBERS truncated_remainder(NUMBERS a, NUMBERS b) {
+  LANES_OF(TYPE) rest = {a}, by = {b};
+  for (uint lane = 0; lane < SIMD; lane++) rest.lane[lane] = fmod(rest.lane[lane], by.lane[lane]);
+  return rest.all;
+}
+
+// Whether such a remainder lies on the other side of 0 than the divisor.
+INLINE MASK is_opposed(NUMBERS rest, NUMBERS b) {
+  return TRUTH(rest != ZERO) & (TRUTH(b < ZERO) ^ TRUTH(rest < ZERO));
+}
+
+NUMBERS floor_remainder(NUMBERS a, NUMBERS b) {
+  const NUMBERS rest = truncated_remainder(a, b);
+  return CHOOSE(TYPE, TRUTH(rest == ZERO), copysign(ZERO, b),
+                CHOOSE(TYPE, is_opposed(rest, b), rest + b, rest));
+}
+
+// The exact multiple of `b` is divided, so that the quotient agrees with the remainder.
+NUMBERS floor_divide(NUMBERS a, NUMBERS b) {
+  const NUMBERS rest = truncated_remainder(a, b);
+  const NUMBERS near = (a - rest) / b - CHOOSE(TYPE, is_opposed(rest, b), 1, 0),
+                below = floor(near);
+  const NUMBERS whole = CHOOSE(TYPE, TRUTH(near - below > (NUMBERS)0.5f), below + 1, below);
+  return CHOOSE(TYPE, TRUTH(b == ZERO), a / b,
+                CHOOSE(TYPE, TRUTH(near == ZERO), copysign(ZERO, a / b), whole));
+}
+
+// The bits of the nearest `half`.
+#define HALF_BITS SIMD_OF(ushort)
+INLINE HALF_BITS to_half(NUMBERS x) {
+  HALF_BITS bits;
+  SIMD_OF(vstore_half)(x, 0, (half*)&bits);
+  return bits;
+}

@@ -1,0 +1,85 @@
+//! A pass on its way from its hooks to its actors.
+
+use std::sync::Arc;
+
+use cl_actors::{Device, Error, Program, Result};
+
+use super::actors::PassActors;
+use super::hooks::Hooks;
+use super::launch::Kernel;
+use super::layout::Layout;
+use super::pass::{Fault, Pass};
+use super::program::program;
+use crate::blocks::{OPTIONS, Source};
+use crate::tuning::Tuning;
+
+/// Without this, OpenCL lets quotients and square roots of `f32` be off by a few last places.
+const ROUNDING: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
+
+/// A pass's program for one device, before it is built.
+#[derive(Clone, Debug)]
+pub struct PassSource {
+    device: Device,
+    text: Arc<str>,
+    kernel: Arc<Kernel>,
+}
+
+/// A pass's built program.
+#[derive(Clone, Debug)]
+pub struct PassProgram {
+    program: Program,
+    kernel: Arc<Kernel>,
+}
+
+impl PassSource {
+    /// The program of a pass, with this tuning or the best.
+    ///
+    /// # Panics
+    /// If the pass names a term, an array or a scalar that it does not have.
+    pub fn new(pass: &Pass, device: &Device, tuning: Option<Tuning>) -> Result<Self> {
+        Self::of_hooks(Source::new(device), pass.hooks(), tuning)
+    }
+
+    pub(super) fn of_hooks(source: Source, hooks: Hooks, tuning: Option<Tuning>) -> Result<Self> {
+        let device = source.device().clone();
+        let layout = Layout::new(&hooks, tuning, device.info())?;
+        let text = program(source, &hooks, &layout)?.text().into();
+        Ok(Self { device, text, kernel: Arc::new(Kernel { hooks, layout }) })
+    }
+
+    /// The OpenCL C. Passes of the same text and tuning can share a [`PassProgram`].
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Builds it. Division and square roots are rounded as IEEE 754 says, if the device can do that.
+    pub async fn build(&self) -> Result<PassProgram> {
+        let build =
+            |options: String| async move { self.device.build_with(&self.text, &options).await };
+        let program = match self.kernel.hooks.arithmetic {
+            None => build(OPTIONS.to_owned()).await?,
+            Some(_) => match build(format!("{OPTIONS} {ROUNDING}")).await {
+                Err(Error::Build { .. } | Error::Driver { .. }) => {
+                    build(OPTIONS.to_owned()).await?
+                }
+                built => built?,
+            },
+        };
+        Ok(PassProgram { program, kernel: self.kernel.clone() })
+    }
+}
+
+impl PassProgram {
+    /// Starts the pass's actors. `explain` makes the error of a call in which a term failed.
+    ///
+    /// # Safety
+    /// The pass must be as [`Pass`] describes it: each term of the type that its users need, each shift a
+    /// scalar from the host, and one mask for all that is kept. In every call, each array that the pass
+    /// streams must be as long as its places need, also where that length is still on the device.
+    pub async unsafe fn spawn(
+        &self,
+        explain: impl Fn(Fault) -> Error + Send + Sync + 'static,
+    ) -> Result<PassActors> {
+        PassActors::spawn(self.kernel.clone(), self.program.clone(), Arc::new(explain)).await
+    }
+}
