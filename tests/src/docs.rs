@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    formulas: "docs/formulas.md",
     host_vectors: "docs/host-vectors.md",
     composing_jobs: "docs/reduce-select-sort.md",
     jobs: "docs/jobs.md",

@@ -6,12 +6,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use cl_actors::Device;
+use cl_actors_kernels::Tuning;
 use futures::future::BoxFuture;
 use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 
 use crate::element::DataType;
 use crate::error::Result;
+use crate::recent::Recent;
 
 /// What tells one set of actors from the others in a cache.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,18 +52,43 @@ type Spawned = Arc<dyn Any + Send + Sync>;
 /// so that each kernel is built once.
 pub struct ActorCache {
     device: Device,
-    spawned: RwLock<HashMap<Key, Arc<OnceCell<Spawned>>>>,
+    spawned: Arc<RwLock<HashMap<Key, Arc<OnceCell<Spawned>>>>>,
+    /// The tuning of formulas, unless it is the best.
+    pub(crate) tuning: Option<Tuning>,
+    /// What formulas need, which callers can ask for without end.
+    pub(crate) recent: Arc<Recent>,
 }
 
 impl ActorCache {
     /// An empty cache for this device.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), spawned: RwLock::default() }
+        Self {
+            device: device.clone(),
+            spawned: Arc::default(),
+            tuning: None,
+            recent: Arc::default(),
+        }
+    }
+
+    /// An empty cache whose formulas have other kernels or sizes than [`Tuning::best`] picks.
+    pub fn with_tuning(device: &Device, tuning: Tuning) -> Self {
+        Self { tuning: Some(tuning), ..Self::new(device) }
+    }
+
+    /// A cache that shares this one's operations. A formula keeps it for its steps, which does not
+    /// keep the formula itself alive.
+    pub(crate) fn for_operations(&self) -> Self {
+        Self { spawned: self.spawned.clone(), ..Self::new(&self.device) }
     }
 
     /// The device that the actors run on.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// The OpenCL C of the programs that it keeps for formulas' texts, the latest first.
+    pub fn formula_sources(&self) -> Vec<String> {
+        self.recent.sources()
     }
 
     /// The actors of this variant. Only the first caller's `spawn` runs; others wait for it.

@@ -69,6 +69,11 @@ impl Error {
 
 impl From<cl_actors::Error> for Error {
     fn from(error: cl_actors::Error) -> Self {
+        if let cl_actors::Error::Custom(own) = error.cause()
+            && let Some(own) = own.downcast_ref::<Self>()
+        {
+            return Self::from_kind(own.kind(), error.to_string());
+        }
         let variant = match (error.cause(), error.kind()) {
             (cl_actors::Error::TooLarge { .. }, _) => Self::TooLarge,
             (cl_actors::Error::Unsupported(_), _) | (_, ErrorKind::Invalid) => Self::Invalid,

@@ -6,6 +6,7 @@
 //! | [`Array`] | A tensor whose values lie on the host or on a device |
 //! | [`Operation`] | The description of one named operation, such as `scan`; [`OPERATIONS`] lists them |
 //! | [`Plan`] | A checked chain of operations and your own kernels, whose arrays stay on the device |
+//! | [`Formula`], [`TextFormula`] | Arithmetic, filters, scans and reductions, fused into the fewest actors; see [`formula`] |
 //! | [`CallContext`] | What a call runs with: a device's [`ActorCache`], and a [`Budget`] |
 //!
 //! ```
@@ -32,6 +33,7 @@ mod context;
 mod element;
 mod error;
 mod footprint;
+pub mod formula;
 mod jobs;
 pub mod message;
 mod names;
@@ -40,7 +42,9 @@ mod operation;
 mod operations;
 mod parameter;
 mod plan;
+mod recent;
 mod small_kernels;
+mod syntax;
 
 pub use actor_cache::ActorCache;
 pub use array::{Array, Outline, Preparation};
@@ -52,9 +56,10 @@ pub use element::{
 };
 pub use error::{Error, Result};
 pub use footprint::Footprint;
+pub use formula::{CheckedFormula, Formula, FormulaJob, TextFormula};
 pub use names::{MOST_TENSORS, check_name, check_version};
 pub use offload::offload;
-pub use operation::{Forecast, Input, Operation, Output, ResultShape, Sample};
+pub use operation::{Admit, Forecast, Input, Operation, Output, ResultShape, Sample};
 pub use operations::{OPERATIONS, prepare_matrix, prepare_sorted};
 pub use parameter::{Parameter, Parameters};
 pub use plan::{Definition, Environment, Plan, PlanSample, TensorSpec, keep_digits};

@@ -94,6 +94,11 @@ impl fmt::Display for Parameter {
 pub struct Parameters(pub BTreeMap<String, Parameter>);
 
 impl Parameters {
+    /// These flags, each set.
+    pub(crate) fn flags(names: &[&str]) -> Self {
+        Self(names.iter().map(|&name| (name.to_owned(), true.into())).collect())
+    }
+
     /// These parameters and one more.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, value: impl Into<Parameter>) -> Self {

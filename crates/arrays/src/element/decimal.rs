@@ -27,6 +27,13 @@ pub fn parse_number<T: Scalar>(text: &str) -> Result<T> {
     Ok(value)
 }
 
+impl Exact {
+    /// Reads a number that has no type yet: plain digits as an integer, and all else as an `f64`.
+    pub(crate) fn of_digits(text: &str) -> Result<Self> {
+        text.parse().map(Self::Integer).or_else(|_| parse_number(text).map(Self::Float))
+    }
+}
+
 /// As [`parse_number`], for `f16`.
 pub fn parse_half(text: &str) -> Result<f16> {
     let float = Exact::Float(parse_number(text)?);

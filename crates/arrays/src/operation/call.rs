@@ -25,6 +25,9 @@ pub struct Forecast {
     pub outputs: Vec<Outline>,
 }
 
+/// Looks at a call's forecast before any work, and may refuse it.
+pub type Admit<'a> = &'a (dyn Fn(&Forecast) -> Result<()> + Sync);
+
 impl Operation {
     /// What inputs of these types give. It is an error if a parameter is unknown or unsuitable.
     pub fn outputs(&self, types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
@@ -74,7 +77,18 @@ impl Operation {
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
-        self.forecast(context, &Array::outlines(&inputs), parameters)?;
+        self.call_if(context, inputs, parameters, &|_| Ok(())).await
+    }
+
+    /// As [`call`](Self::call), unless `admit` refuses the call's forecast.
+    pub async fn call_if(
+        &self,
+        context: CallContext<'_>,
+        inputs: Vec<Array>,
+        parameters: &Parameters,
+        admit: Admit<'_>,
+    ) -> Result<Vec<Array>> {
+        admit(&self.forecast(context, &Array::outlines(&inputs), parameters)?)?;
         (self.run)(context, inputs, parameters).await
     }
 

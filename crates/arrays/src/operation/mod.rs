@@ -4,7 +4,7 @@ mod call;
 mod description;
 mod sample;
 
-pub use call::Forecast;
+pub use call::{Admit, Forecast};
 pub(crate) use description::{Estimate, take};
 pub use description::{Input, Operation, Output, ResultShape};
 pub use sample::Sample;

@@ -2,15 +2,14 @@
 
 use cl_actors_kernels::Select;
 
+use super::unique::estimate;
 use crate::actor_cache::Variant;
-use crate::array::{Array, Outline};
+use crate::array::Array;
 use crate::context::CallContext;
 use crate::element::{DataType, with_element};
 use crate::error::Result;
-use crate::footprint::Footprint;
 use crate::jobs::unary;
-use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
-use crate::parameter::Parameters;
+use crate::operation::{Input, Operation, ResultShape, Sample, small_numbers, take};
 
 pub(super) const OPERATION: Operation = Operation {
     name: "run_lengths",
@@ -23,19 +22,11 @@ pub(super) const OPERATION: Operation = Operation {
             ResultShape::Found.of("lengths", DataType::U64),
         ])
     },
-    estimate,
+    // Each run also has a start and a length.
+    estimate: |_, inputs, _| estimate(&inputs[0], 2 * size_of::<u64>()),
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),
     samples,
 };
-
-fn estimate(_: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
-    let (values, data_type) = (&inputs[0], inputs[0].data_type);
-    values.must_be_vector("values")?;
-    // Each run has a start and a length, and the tiles' counts take less than a byte a value.
-    let results =
-        Footprint::on_device(values.count(), data_type.bytes() + 2 * size_of::<u64>() + 1);
-    Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
-}
 
 async fn run(context: CallContext<'_>, [values]: [Array; 1]) -> Result<Vec<Array>> {
     let data_type = values.data_type;

@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::jobs::unary;
 use crate::operation::{Estimate, Input, Operation, ResultShape, Sample, small_numbers, take};
-use crate::parameter::Parameters;
 
 pub(super) const OPERATION: Operation = Operation {
     name: "unique",
@@ -18,16 +17,17 @@ pub(super) const OPERATION: Operation = Operation {
     parameters: &[],
     is_shaped_by_values: true,
     outputs: |types, _| Ok(vec![ResultShape::Found.of("unique", types[0])]),
-    estimate,
+    estimate: |_, inputs, _| estimate(&inputs[0], 0),
     run: |context, inputs, _| Box::pin(run(context, take(inputs))),
     samples,
 };
 
-fn estimate(_: CallContext<'_>, inputs: &[Outline], _: &Parameters) -> Result<Estimate> {
-    let (values, data_type) = (&inputs[0], inputs[0].data_type);
+/// What it takes to find the runs, if each has so many bytes beside its first value.
+pub(super) fn estimate(values: &Outline, further_bytes: usize) -> Result<Estimate> {
+    let data_type = values.data_type;
     values.must_be_vector("values")?;
     // The tiles' counts take less than a byte a value.
-    let results = Footprint::on_device(values.count(), data_type.bytes() + 1);
+    let results = Footprint::on_device(values.count(), data_type.bytes() + further_bytes + 1);
     Ok(Estimate { memory: values.device_copy(data_type) + results, vector_len: values.count() })
 }
 

@@ -2,7 +2,7 @@
 //!
 //! This is interval arithmetic. It lets a forecast cover a step that is sized by a select's result.
 
-use super::expression::{Arithmetic, Leaf, Node, apply};
+use super::arithmetic::{Arithmetic, Leaf, Node, apply};
 use crate::element::Exact;
 use crate::error::Result;
 use crate::message::invalid;

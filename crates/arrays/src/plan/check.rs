@@ -3,11 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::definition::{Argument, Definition, Fields, KernelStep, OperationStep, Step};
-use super::expression::{Arithmetic, Leaf};
+use super::arithmetic::{Arithmetic, Leaf};
+use super::definition::{
+    Argument, Definition, Fields, FormulaStep, KernelStep, OperationStep, Step,
+};
+use super::formula_step::output_names;
 use super::operation_step::type_in_plan;
+use crate::array::Outline;
 use crate::element::{DataType, MOST_DIMENSIONS, with_type};
 use crate::error::Result;
+use crate::formula::TextFormula;
 use crate::message::{ensure, invalid, listed};
 use crate::names::{MOST_TENSORS, check_name, check_version};
 use crate::operation::Operation;
@@ -39,6 +44,7 @@ pub struct TensorSpec {
 #[derive(Debug)]
 pub(super) enum Resolved {
     Operation(&'static Operation),
+    Formula(TextFormula),
     /// The kernel's file, and the type of each argument.
     Kernel {
         file: PathBuf,
@@ -60,7 +66,7 @@ pub(super) struct Checked {
 struct Symbols<'a> {
     reserved: &'a [&'a str],
     numbers: BTreeSet<&'a str>,
-    arrays: BTreeMap<&'a str, (DataType, Vec<i64>)>,
+    arrays: BTreeMap<String, (DataType, Vec<i64>)>,
 }
 
 pub(super) fn check<'a>(
@@ -73,6 +79,7 @@ pub(super) fn check<'a>(
 
     let mut resolve = |step: &'a Step| match step {
         Step::Operation(step) => symbols.operation(step).map(Resolved::Operation),
+        Step::Formula(step) => symbols.formula(step, fields).map(Resolved::Formula),
         Step::Kernel(step) => {
             let file = environment.folder.join(&step.file);
             text += &std::fs::read_to_string(&file)
@@ -158,7 +165,7 @@ impl<'a> Symbols<'a> {
         );
         let fixed =
             |size: &Arithmetic| size.evaluate(&|_| None).and_then(|size| size.to()).unwrap_or(-1);
-        self.arrays.insert(name, (data_type, shape.iter().map(fixed).collect()));
+        self.arrays.insert(name.to_owned(), (data_type, shape.iter().map(fixed).collect()));
         Ok(())
     }
 
@@ -232,11 +239,41 @@ impl<'a> Symbols<'a> {
             })?;
             self.must_be_new(name)?;
             self.arrays.insert(
-                name,
+                name.clone(),
                 (type_in_plan(found), found.shape.declared(|place| inputs[place].1.clone())),
             );
         }
         Ok(operation)
+    }
+
+    fn formula(&mut self, step: &FormulaStep, fields: &Fields) -> Result<TextFormula> {
+        let formula: TextFormula = step.formula.parse()?;
+        let outline = |(data_type, shape): &(DataType, Vec<i64>)| {
+            // A size that varies is taken to be above 1.
+            Outline::on_device(
+                *data_type,
+                shape.iter().map(|&size| size.try_into().unwrap_or(2)).collect(),
+            )
+        };
+        let is_float =
+            |name| fields.parameters.iter().any(|own| own.name == name && own.data_type.is_float());
+        let arrays =
+            formula.names().filter_map(|name| Some((name, outline(self.arrays.get(name)?))));
+        let numbers = formula.names().filter(|name| self.numbers.contains(name));
+        let numbers = Vec::from_iter(numbers.map(|name| (name, is_float(name))));
+        let (results, names) =
+            (formula.results_for(&Vec::from_iter(arrays), &numbers)?, output_names(step, &formula));
+        ensure!(
+            results.len() == names.len(),
+            "the formula has {} results, but outputs names {}",
+            results.len(),
+            names.len()
+        );
+        for (name, (data_type, is_scalar)) in names.iter().zip(results) {
+            self.must_be_new(name)?;
+            self.arrays.insert(name.clone(), (data_type, vec![if is_scalar { 1 } else { -1 }]));
+        }
+        Ok(formula)
     }
 
     fn kernel(&mut self, step: &'a KernelStep) -> Result<Vec<DataType>> {

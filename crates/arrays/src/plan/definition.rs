@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
-use super::expression::Arithmetic;
+use super::arithmetic::Arithmetic;
 use crate::element::{DataType, EXACT_INTEGERS, Exact, whole_value};
 use crate::error::{Error, Result};
 use crate::message::{invalid, listed};
@@ -119,6 +119,7 @@ pub(super) struct NumberParameter {
 #[serde(try_from = "Table")]
 pub(super) enum Step {
     Operation(OperationStep),
+    Formula(FormulaStep),
     Kernel(KernelStep),
 }
 
@@ -126,11 +127,12 @@ impl TryFrom<Table> for Step {
     type Error = toml::de::Error;
 
     fn try_from(table: Table) -> Result<Self, Self::Error> {
-        match (table.contains_key("job"), table.contains_key("kernel")) {
-            (true, false) => table.try_into().map(Self::Operation),
-            (false, true) => table.try_into().map(Self::Kernel),
+        match ["job", "formula", "kernel"].map(|key| table.contains_key(key)) {
+            [true, false, false] => table.try_into().map(Self::Operation),
+            [false, true, false] => table.try_into().map(Self::Formula),
+            [false, false, true] => table.try_into().map(Self::Kernel),
             _ => Err(Self::Error::custom(format_args!(
-                "a step has either the key job or the key kernel, but this one has: {}",
+                "a step has one of the keys job, formula and kernel, but this one has: {}",
                 listed(table.keys())
             ))),
         }
@@ -148,6 +150,14 @@ pub(super) struct OperationStep {
     pub parameters: Parameters,
     #[serde(default)]
     pub computed: BTreeMap<String, Arithmetic>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FormulaStep {
+    pub formula: String,
+    /// The plan's names for its results, unless they keep the formula's.
+    pub outputs: Option<Vec<String>>,
 }
 
 fn constants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Parameters, D::Error> {

@@ -1,13 +1,14 @@
-//! Plans: operations and users' kernels, chained as a TOML table describes.
+//! Plans: operations, formulas and users' kernels, chained as a TOML table describes.
 //!
 //! A definition is read (`definition`), checked once (`check`), and then run for each call (`run`).
 //! A call brings only numbers and arrays. All text that reaches the compiler comes from the
 //! configuration's files.
 
+mod arithmetic;
 mod bounds;
 mod check;
 mod definition;
-mod expression;
+mod formula_step;
 mod kernel_step;
 mod operation_step;
 mod run;

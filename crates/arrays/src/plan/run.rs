@@ -10,14 +10,14 @@ use super::check::{Checked, Environment, Resolved, TensorSpec, check};
 use super::definition::{Definition, Fields, Step};
 use super::kernel_step::StepKernel;
 use super::scope::Scope;
-use super::{kernel_step, operation_step};
+use super::{formula_step, kernel_step, operation_step};
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Array, Outline};
 use crate::context::CallContext;
 use crate::error::Result;
 use crate::footprint::Footprint;
 use crate::message::{ensure, listed, quoted};
-use crate::operation::Forecast;
+use crate::operation::{Admit, Forecast};
 use crate::parameter::Parameters;
 
 /// A checked chain of operations and kernels, whose arrays stay on the device from step to step.
@@ -97,11 +97,12 @@ impl Plan {
         self.fields.inputs.iter().find(|known| known.name == input)?.default.as_deref()
     }
 
-    /// Whether a valid plan can fail on inputs of all zeros: a kernel has a status, or an
-    /// operation's validity or result length depends on the values.
+    /// Whether a valid plan can fail on inputs of all zeros: a kernel has a status, a step is a formula,
+    /// or an operation's validity or result length depends on the values.
     pub fn may_refuse_zeros(&self) -> bool {
         self.steps().any(|both| match both {
             (Step::Kernel(step), _) => step.has_status(),
+            (Step::Formula(_), _) => true,
             (_, Resolved::Operation(operation)) => operation.is_shaped_by_values,
             _ => unreachable!("each step is resolved as its kind"),
         })
@@ -120,7 +121,21 @@ impl Plan {
         inputs: Vec<Array>,
         parameters: &'a Parameters,
     ) -> BoxFuture<'a, Result<Vec<Array>>> {
-        Box::pin(self.run(context, inputs, parameters))
+        self.call_if(context, inputs, parameters, &|_| Ok(()))
+    }
+
+    /// As [`call`](Self::call), unless `admit` refuses the call's forecast.
+    pub fn call_if<'a>(
+        &'a self,
+        context: CallContext<'a>,
+        inputs: Vec<Array>,
+        parameters: &'a Parameters,
+        admit: Admit<'a>,
+    ) -> BoxFuture<'a, Result<Vec<Array>>> {
+        Box::pin(async move {
+            admit(&self.forecast(context, &Array::outlines(&inputs), parameters)?)?;
+            self.run(context, inputs, parameters).await
+        })
     }
 
     /// Checks a call with inputs of these outlines, and says what it will take and give.
@@ -137,6 +152,9 @@ impl Plan {
             memory += match both {
                 (Step::Operation(step), Resolved::Operation(operation)) => {
                     operation_step::forecast(context, operation, step, &mut scope)?
+                }
+                (Step::Formula(step), Resolved::Formula(formula)) => {
+                    formula_step::forecast(context, formula, step, &mut scope)?
                 }
                 (Step::Kernel(step), _) => kernel_step::forecast(context, step, &mut scope)?,
                 _ => unreachable!("each step is resolved as its kind"),
@@ -203,9 +221,7 @@ impl Plan {
         inputs: Vec<Array>,
         parameters: &Parameters,
     ) -> Result<Vec<Array>> {
-        let outlines = Array::outlines(&inputs);
-        self.forecast(context, &outlines, parameters)?;
-        let (mut scope, _) = self.begin(context, &outlines, parameters)?;
+        let (mut scope, _) = self.begin(context, &Array::outlines(&inputs), parameters)?;
         for (TensorSpec { name, data_type, .. }, array) in self.inputs().iter().zip(inputs) {
             scope.insert(name, array.uploaded(context, name, *data_type).await?);
         }
@@ -214,6 +230,9 @@ impl Plan {
             match (step, resolved) {
                 (Step::Operation(step), Resolved::Operation(operation)) => {
                     operation_step::run(context, operation, step, &mut scope).await?;
+                }
+                (Step::Formula(step), Resolved::Formula(formula)) => {
+                    formula_step::run(context, formula, step, &mut scope).await?;
                 }
                 (Step::Kernel(step), _) => {
                     let kernel = kernels.next().expect("each kernel step is built");

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::arithmetic::{Arithmetic, Leaf};
 use super::bounds::upper_bound;
 use super::definition::{Fields, PlanInput};
-use super::expression::{Arithmetic, Leaf};
 use crate::array::{Array, Outline};
 use crate::element::{Exact, Scalar, with_type};
 use crate::error::Result;
@@ -111,9 +111,14 @@ impl<'a> Scope<'a> {
         listed(self.numbers.iter().map(|(name, value)| format!("{name} = {value}")))
     }
 
+    /// The size or the parameter of this name.
+    pub fn number_named(&self, name: &str) -> Option<Exact> {
+        self.numbers.get(name).copied()
+    }
+
     fn value_of(&self, leaf: &Leaf) -> Option<Exact> {
         match leaf {
-            Leaf::Name(name) => self.numbers.get(name.as_str()).copied(),
+            Leaf::Name(name) => self.number_named(name),
             Leaf::Len(name) => {
                 self.outlines.get(name.as_str()).map(|array| Exact::Integer(array.count() as i128))
             }

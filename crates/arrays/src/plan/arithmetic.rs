@@ -1,4 +1,4 @@
-//! Arithmetic over sizes and parameters. Integers are exact, and never wrap.
+//! Arithmetic over sizes and parameters. Integers are exact and never wrap, and they divide as in C.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,14 +6,13 @@ use std::fmt;
 use serde::Deserialize;
 use toml::Value;
 
-use crate::element::{Exact, parse_number};
+use crate::element::Exact;
 use crate::error::{Error, Result};
 use crate::message::{ensure, invalid};
 use crate::parameter::Parameter;
+use crate::syntax::{Expression, SyntaxKind, parse_expression};
 
-/// The operators, from the loosest to the tightest. `<=` stands before `<`, so that it is tried first.
-const OPERATORS: [&[&str]; 3] =
-    [&["<=", ">=", "==", "!=", "<", ">"], &["+", "-"], &["*", "/", "%"]];
+const OPERATORS: [&str; 11] = ["<=", ">=", "==", "!=", "<", ">", "+", "-", "*", "/", "%"];
 const FUNCTIONS: [&str; 4] = ["min", "max", "ceil_div", "round_up"];
 const LONGEST: usize = 500;
 
@@ -49,7 +48,7 @@ impl TryFrom<Value> for Arithmetic {
             Value::Integer(integer) => Node::Number(Exact::Integer((*integer).into())),
             Value::Float(float) => Node::Number(Exact::Float(*float)),
             Value::String(text) => {
-                Parser(text).whole().map_err(|error| error.within(format_args!("`{text}`")))?
+                read(text).map_err(|error| error.within(format_args!("`{text}`")))?
             }
             _ => return Err(invalid!("{value} must be a number, or arithmetic in quotes")),
         };
@@ -156,83 +155,45 @@ fn apply_to_floats(operator: &str, a: f64, b: f64) -> Option<f64> {
     (!is_lost).then_some(result)
 }
 
-/// Holds the text that has not been read yet.
-struct Parser<'a>(&'a str);
-
-impl<'a> Parser<'a> {
-    fn whole(mut self) -> Result<Node> {
-        ensure!(self.0.len() <= LONGEST, "it is longer than {LONGEST} characters");
-        let root = self.operation(0)?;
-        ensure!(self.0.trim().is_empty(), "an operator is wanted before {:?}", self.0.trim());
-        Ok(root)
+fn read(text: &str) -> Result<Node> {
+    ensure!(text.len() <= LONGEST, "it is longer than {LONGEST} characters");
+    let mut nodes = Vec::new();
+    for expression in parse_expression(text)? {
+        nodes.push(node_of(text, expression, &nodes)?);
     }
+    Ok(nodes.pop().expect("an expression is the last of its tree"))
+}
 
-    fn eat(&mut self, mark: &str) -> bool {
-        self.0.trim_start().strip_prefix(mark).map(|rest| self.0 = rest).is_some()
-    }
-
-    fn expect(&mut self, mark: &str) -> Result<()> {
-        ensure!(self.eat(mark), "{mark:?} is wanted before {:?}", self.0.trim());
-        Ok(())
-    }
-
-    fn operation(&mut self, level: usize) -> Result<Node> {
-        let Some(operators) = OPERATORS.get(level) else { return self.operand() };
-        let mut left = self.operation(level + 1)?;
-        let mut count = 0;
-        while let Some(operator) = operators.iter().find(|mark| self.eat(mark)) {
-            count += 1;
-            ensure!(level > 0 || count == 1, "comparisons do not chain; write one for each");
-            left = Node::Apply(operator, Box::new([left, self.operation(level + 1)?]));
+/// `earlier` holds the node of each expression before this one.
+fn node_of(text: &str, Expression { kind, span }: Expression, earlier: &[Node]) -> Result<Node> {
+    let both = |operands: [usize; 2]| Box::new(operands.map(|place| earlier[place].clone()));
+    Ok(match kind {
+        SyntaxKind::Number(digits) => Node::Number(Exact::of_digits(digits.of(text))?),
+        SyntaxKind::Name(name) => Node::Leaf(Leaf::Name(name)),
+        SyntaxKind::Unary("-", operand) => {
+            Node::Apply("-", Box::new([Node::Number(Exact::Integer(0)), earlier[operand].clone()]))
         }
-        Ok(left)
-    }
-
-    /// A name, or a number with its exponent's sign.
-    fn word(&mut self) -> Result<&'a str> {
-        let text = self.0.trim_start();
-        let is_number = text.starts_with(|c: char| c.is_ascii_digit());
-        let belongs = |&(place, c): &(usize, char)| {
-            c.is_ascii_alphanumeric()
-                || c == '_'
-                || is_number
-                    && (c == '.' || "+-".contains(c) && text[..place].ends_with(['e', 'E']))
-        };
-        let (word, rest) = text.split_at(text.char_indices().take_while(belongs).count());
-        ensure!(!word.is_empty(), "a number or a name is wanted before {text:?}");
-        self.0 = rest;
-        Ok(word)
-    }
-
-    fn operand(&mut self) -> Result<Node> {
-        if self.eat("-") {
-            return Ok(Node::Apply(
-                "-",
-                Box::new([Node::Number(Exact::Integer(0)), self.operand()?]),
-            ));
+        SyntaxKind::Binary(mark, operands) if OPERATORS.contains(&mark) => {
+            Node::Apply(mark, both(operands))
         }
-        let node = if self.eat("(") {
-            self.operation(0)?
-        } else {
-            let word = self.word()?;
-            if word.starts_with(|c: char| c.is_ascii_digit()) {
-                ensure!(word.parse::<f64>().is_ok(), "{word} is no number");
-                let integer = word.parse().map(Exact::Integer);
-                return integer.or_else(|_| parse_number(word).map(Exact::Float)).map(Node::Number);
-            } else if !self.eat("(") {
-                return Ok(Node::Leaf(Leaf::Name(word.to_owned())));
-            } else if word == "len" {
-                Node::Leaf(Leaf::Len(self.word()?.to_owned()))
-            } else {
-                let function = FUNCTIONS.iter().find(|known| **known == word);
-                let function = function.ok_or_else(|| {
-                    invalid!("{word} is not one of len, {}", FUNCTIONS.join(", "))
-                })?;
-                let first = self.operation(0)?;
-                self.expect(",")?;
-                Node::Apply(function, Box::new([first, self.operation(0)?]))
+        SyntaxKind::Call(name, arguments) => {
+            let word = name.of(text);
+            match (FUNCTIONS.iter().find(|known| **known == word), &arguments[..]) {
+                (Some(function), &[first, second]) => Node::Apply(function, both([first, second])),
+                (Some(_), _) => return Err(span.error(text, format!("{word} takes two numbers"))),
+                (None, _) if word != "len" => {
+                    let known = FUNCTIONS.join(", ");
+                    return Err(name.error(text, format!("{word} is not one of len, {known}")));
+                }
+                (None, &[array]) if let Node::Leaf(Leaf::Name(array)) = &earlier[array] => {
+                    Node::Leaf(Leaf::Len(array.clone()))
+                }
+                (None, _) => return Err(span.error(text, "len takes the name of an array")),
             }
-        };
-        self.expect(")").map(|()| node)
-    }
+        }
+        _ => {
+            let problem = format!("a size has only the operators {}", OPERATORS.join(" "));
+            return Err(span.error(text, problem));
+        }
+    })
 }

@@ -1,0 +1,83 @@
+//! A step that is an operation, such as a sort.
+
+use super::call::{Call, Detail};
+use crate::actor_cache::ActorCache;
+use crate::array::{Array, Storage};
+use crate::context::CallContext;
+use crate::element::DataType;
+use crate::error::Result;
+use crate::formula::fuse::{Fused, SlotId, Step};
+use crate::formula::graph::{Graph, Id, Kind};
+use crate::operation::Operation;
+use crate::parameter::Parameters;
+use crate::small_kernels::Bytes;
+
+/// A job's operation and parameters, and the positions of some of its results among the operation's.
+pub(super) struct JobStep {
+    pub operation: &'static Operation,
+    pub parameters: Parameters,
+    pub positions: Vec<usize>,
+}
+
+impl JobStep {
+    pub fn new(graph: &Graph, job: Id, results: &[Id]) -> Result<Self> {
+        let Kind::Job { operation, flags, operands } = &graph[job].kind else {
+            unreachable!("a job's step has a job")
+        };
+        let (operation, parameters) = (Operation::named(operation)?, Parameters::flags(flags));
+        let types: Vec<DataType> = operands.iter().map(|&id| graph[id].data_type).collect();
+        let outputs = operation.outputs(&types, &parameters)?;
+        let position = |&id: &Id| {
+            let is_it = |name| graph[id].kind == Kind::Result { job, name };
+            outputs.iter().position(|output| is_it(output.name))
+        };
+        Ok(Self { operation, parameters, positions: results.iter().filter_map(position).collect() })
+    }
+
+    pub async fn run(
+        &self,
+        actors: &ActorCache,
+        fused: &Fused,
+        step: &Step,
+        call: &mut Call,
+    ) -> Result<()> {
+        let (mut inputs, mut parameters) = (Vec::new(), self.parameters.clone());
+        for (&slot, bytes) in step.arrays.iter().zip(call.take_arrays(step)) {
+            let data_type = fused.slots[slot].data_type;
+            inputs.push(match detail_of(call, slot) {
+                Some(Detail::Resident(array)) => array.clone(),
+                Some(Detail::Matrix(shape, is_transposed)) => {
+                    let transposes = parameters.flag("transpose")? != *is_transposed;
+                    parameters = parameters.with("transpose", transposes);
+                    Array::on_device(data_type, shape.clone(), bytes)
+                }
+                None if super::call::is_measured(&bytes) => {
+                    Array::on_device(data_type, vec![bytes.len() / data_type.bytes()], bytes)
+                }
+                None => Array::measured(data_type, Storage::Device(bytes)).await?,
+            });
+        }
+        let results =
+            self.operation.call(CallContext::unlimited(actors), inputs, &parameters).await?;
+        let used = Vec::from_iter(self.positions.iter().map(|&at| results[at].storage.clone()));
+        drop(results);
+        let mut arrays = Vec::new();
+        for storage in used {
+            arrays.push(alone(storage.upload(actors.device()).await?).await?);
+        }
+        call.put(&step.results, arrays);
+        Ok(())
+    }
+}
+
+fn detail_of(call: &Call, slot: SlotId) -> Option<&Detail> {
+    call.details.iter().find(|(own, _)| *own == slot).map(|(_, detail)| detail)
+}
+
+/// The array in memory that nobody else holds, as a formula's result must be.
+async fn alone(array: Bytes) -> Result<Bytes> {
+    Ok(match array.try_unshare() {
+        Ok(owned) => owned.share(),
+        Err(shared) => shared.copy().await?.share(),
+    })
+}
