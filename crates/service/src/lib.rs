@@ -53,8 +53,8 @@ mod worker;
 mod calling {}
 
 pub use cl_actors_arrays::{
-    ArrayElement, Bool, DataType, Exact, Parameter, Scalar, Tensor, Values, f16, parse_number,
-    parse_rounding, with_type,
+    ArrayElement, Bool, DataType, Exact, Parameter, Scalar, Tensor, TextFormula, Values, f16,
+    parse_number, parse_rounding, with_type,
 };
 pub use client::{Client, Tensors};
 pub use error::{Error, Result};

@@ -6,7 +6,9 @@ mod completions;
 mod devices;
 mod eigen;
 mod errors;
+mod eval;
 mod matvec;
+mod named;
 mod operator;
 mod reduce;
 mod run;
@@ -40,6 +42,8 @@ pub enum Command {
     Reduce(reduce::Reduce),
     /// A column of numbers in order
     Sort(sort::Sort),
+    /// Work out a formula in NumPy's notation, over files or the columns of a table
+    Eval(eval::Eval),
     /// Run a pipeline of the configuration, or of a service, by its name
     Run(run::Run),
     /// Serve the jobs and the configuration's pipelines over HTTP and NATS
@@ -62,6 +66,7 @@ impl Command {
             Self::Search(command) => command.files(),
             Self::Reduce(command) => command.files(),
             Self::Sort(command) => command.files(),
+            Self::Eval(command) => command.files(),
             Self::Run(command) => command.files(),
             Self::Devices(_) | Self::Serve(_) | Self::Completions(_) => Files::default(),
         }
@@ -86,6 +91,7 @@ impl Command {
             Self::Search(command) => command.run(machine).await,
             Self::Reduce(command) => command.run(machine).await,
             Self::Sort(command) => command.run(machine).await,
+            Self::Eval(command) => command.run(machine).await,
             Self::Run(command) => command.run(machine).await,
             Self::Serve(command) => command.run(machine).await,
             Self::Completions(command) => command.run(),

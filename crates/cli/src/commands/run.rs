@@ -1,19 +1,15 @@
 //! `cl-actors run`
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use cl_actors_kernels::Layout;
+use anyhow::{Context, Result, anyhow, ensure};
 use cl_actors_service::{DataType, Exact, Metadata, Tensor, TensorMetadata, Values};
 use clap::Args;
 
+use super::named::{in_own_type, output_paths, parse_pair, write_outputs};
 use crate::clashes::Files;
-use crate::input::{self, Column, Inputs, Reader, Wanted};
+use crate::input::{self, Column, Inputs, Wanted};
 use crate::machine::Machine;
-use crate::output::Output;
-
-/// How many values of a narrow array are read at a time, and so held in their wide type.
-const PIECE_LEN: usize = 1 << 16;
 
 #[derive(Args)]
 #[command(
@@ -38,18 +34,11 @@ pub struct Run {
     input: input::Options,
 }
 
-fn parse_pair(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').context("it must be a name, = and a value")?;
-    Ok((name.to_owned(), value.to_owned()))
-}
-
 impl Run {
     pub fn files(&self) -> Files {
-        let path = |text: &String| text.split_once('=').map_or(&**text, |(_, path)| path).into();
-        let stdout = self.outputs.is_empty().then(|| "-".into());
         Files {
             inputs: self.inputs.iter().map(|(_, file)| file.into()).collect(),
-            outputs: self.outputs.iter().map(path).chain(stdout).collect(),
+            outputs: output_paths(&self.outputs),
         }
     }
 
@@ -68,21 +57,12 @@ impl Run {
         for (place, (name, _)) in self.inputs.iter().enumerate() {
             request = request.input(name, self.read(declared(&metadata, name)?, &files, place)?);
         }
-        let mut response = client.call(request).await?;
+        let response = client.call(request).await?;
         if let Some(handle) = response.handle() {
             return crate::output::to_stdout(|out| writeln!(out, "{handle}"));
         }
 
-        let names: Vec<String> = response.outputs.iter().map(|(name, _)| name.clone()).collect();
-        let destinations = self.destinations(&names)?;
-        let tensors = destinations
-            .iter()
-            .map(|(name, _)| response.take(name))
-            .collect::<Result<Vec<_>, _>>()?;
-        let has_several = destinations.len() > 1;
-        destinations.into_iter().zip(tensors).try_for_each(|((name, path), tensor)| {
-            Output::to(path, has_several).write(&name, tensor)
-        })
+        write_outputs(&self.name, &self.outputs, response)
     }
 
     /// Reads the file at this place, with as many dimensions as the input has.
@@ -116,29 +96,6 @@ impl Run {
         };
         Tensor::new(shape, values).context(input.name.clone())
     }
-
-    /// The name and the file of each output that the user wants.
-    fn destinations(&self, names: &[String]) -> Result<Vec<(String, PathBuf)>> {
-        let which = || {
-            format!(
-                "{} gives {}; write -o OUTPUT=OUT for each that you want",
-                self.name,
-                names.join(", ")
-            )
-        };
-        let destination = |text: &str| match (text.split_once('='), names) {
-            (Some((name, path)), _) if names.iter().any(|known| known == name) => {
-                Ok((name.to_owned(), path.into()))
-            }
-            (None, [only]) => Ok((only.clone(), text.into())),
-            _ => bail!(which()),
-        };
-        match (&self.outputs[..], names) {
-            ([], []) => Ok(Vec::new()),
-            ([], _) => Ok(vec![destination("-")?]),
-            (outputs, _) => outputs.iter().map(|text| destination(text)).collect(),
-        }
-    }
 }
 
 fn declared<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a TensorMetadata> {
@@ -146,26 +103,6 @@ fn declared<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a TensorMetadata
         let names: Vec<&str> = metadata.inputs.iter().map(|input| input.name.as_str()).collect();
         format!("{} has no input {name:?}; it has: {}", metadata.name, names.join(", "))
     })
-}
-
-/// A file's values, row by row. A NumPy array of fewer than 32 bits keeps its type.
-fn in_own_type(mut reader: Reader) -> Result<Values> {
-    let wide = reader.element;
-    let is_in_order = reader.size().layout == Layout::RowMajor;
-    let Some(narrow) = reader.narrow_type().filter(|_| is_in_order) else {
-        let own = reader.narrow_type().unwrap_or(wide);
-        return Ok(reader.into_rows(wide)?.values.into_type(own)?);
-    };
-    let mut values = Values::zeros(narrow, 0);
-    loop {
-        let piece = reader.batch(PIECE_LEN)?.values.into_type(narrow)?;
-        if piece.is_empty() {
-            return Ok(values);
-        }
-        let start = values.bytes().len();
-        values.grow(values.len() + piece.len());
-        values.bytes_mut()[start..].copy_from_slice(piece.bytes());
-    }
 }
 
 /// Rounds the fractions of a text to `f16`. A whole number must be exact.

@@ -1,5 +1,6 @@
 //! The command line, as a user runs it.
 
+mod eval;
 mod formats;
 mod jobs;
 mod large;

@@ -12,6 +12,12 @@ use crate::error::{Result, invalid, listed};
 /// No pipeline can have it as its own.
 pub(crate) const DESCRIBE: &str = "$metadata";
 
+/// The parameter of `eval` that holds its text.
+pub(crate) const FORMULA: &str = "formula";
+
+/// The flag that asks `eval` for its actors in place of its results, and the parameter that then has them.
+pub(crate) const EXPLAIN: &str = "explain";
+
 /// A call of a pipeline.
 ///
 /// ```
@@ -128,6 +134,11 @@ impl Response {
     /// The handle, if this answers an `upload`.
     pub fn handle(&self) -> Option<&str> {
         self.parameters.text("handle", "text", Some).ok().flatten()
+    }
+
+    /// A line for each of the formula's actors, if this answers an `eval` with `explain` set.
+    pub fn explanation(&self) -> Option<&str> {
+        self.parameters.text(EXPLAIN, "text", Some).ok().flatten()
     }
 
     /// The memory that its outputs hold.

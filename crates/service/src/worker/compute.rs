@@ -44,26 +44,30 @@ pub(super) async fn compute(
     let inputs = gather(entry, residents, &mut request)?;
     let types: Vec<DataType> = inputs.iter().map(Array::data_type).collect();
     let names = entry.output_names(&types, &request)?;
-    let outlines = Array::outlines(&inputs);
-    let admit = |forecast: Forecast| admit(ticket, &request, &names, &forecast);
+    let admit = |forecast: &Forecast| admit(ticket, &request, &names, forecast);
     let arrays = match &entry.kind {
         Kind::Operation(operation) => {
-            admit(operation.forecast(context, &outlines, &request.parameters)?)?;
-            operation.call(context, inputs, &request.parameters).await?
+            operation.call_if(context, inputs, &request.parameters, &admit).await?
         }
-        Kind::Plan(plan) => {
-            admit(plan.forecast(context, &outlines, &request.parameters)?)?;
-            plan.call(context, inputs, &request.parameters).await?
-        }
-        Kind::Upload | Kind::Delete => Vec::new(),
+        Kind::Plan(plan) => plan.call_if(context, inputs, &request.parameters, &admit).await?,
+        Kind::Eval | Kind::Upload | Kind::Delete => Vec::new(),
     };
+    answer(&request, &names, arrays).await
+}
+
+/// Reads those of the arrays with these names that the request asks for, in its order.
+pub(super) async fn answer(
+    request: &Request,
+    names: &[&str],
+    arrays: Vec<Array>,
+) -> Result<Vec<(String, Tensor)>> {
     let mut outputs = Vec::with_capacity(arrays.len());
-    for (name, array) in names.into_iter().zip(arrays) {
-        if place_in_answer(&request, name).is_some() {
+    for (&name, array) in names.iter().zip(arrays) {
+        if place_in_answer(request, name).is_some() {
             outputs.push((name.to_owned(), array.into_tensor().await?));
         }
     }
-    outputs.sort_by_key(|(name, _)| place_in_answer(&request, name));
+    outputs.sort_by_key(|(name, _)| place_in_answer(request, name));
     Ok(outputs)
 }
 
@@ -78,7 +82,12 @@ fn place_in_answer(request: &Request, output: &str) -> Option<usize> {
 
 /// Checks that the answer can get back to the caller. Then claims the memory of the work, of the
 /// outputs on the host, and of their JSON text.
-fn admit(ticket: &Ticket, request: &Request, names: &[&str], forecast: &Forecast) -> Result<()> {
+pub(super) fn admit(
+    ticket: &Ticket,
+    request: &Request,
+    names: &[&str],
+    forecast: &Forecast,
+) -> Result<()> {
     let (mut memory, mut has_json) = (forecast.memory, false);
     let (mut bytes, mut values) = (2 * HEADER_BYTES, 0u64);
     for (name, output) in names.iter().zip(&forecast.outputs) {

@@ -1,6 +1,7 @@
 //! A worker: the pipelines and the resident data of one device.
 
 mod compute;
+mod eval;
 mod registry;
 mod resident;
 mod warm;
@@ -15,6 +16,7 @@ use cl_actors_arrays::{ActorCache, CallContext, DataType, Parameters, Tensor, ch
 use futures::future::BoxFuture;
 
 use compute::{RequestBudget, compute};
+use eval::eval;
 use registry::{Kind, Registry};
 use resident::Residents;
 use warm::WarmUp;
@@ -155,6 +157,9 @@ impl Worker {
                 Kind::Upload => Box::pin(residents.upload(context, ticket, request))
                     .await
                     .map(|own| response.parameters = own),
+                Kind::Eval => {
+                    Box::pin(eval(context, ticket, residents, request, &mut response)).await
+                }
                 Kind::Delete => residents.delete(&request),
                 _ => compute(context, ticket, residents, entry, request)
                     .await

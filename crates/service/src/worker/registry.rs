@@ -10,7 +10,9 @@ use cl_actors_arrays::{
 use ring::digest;
 
 use crate::error::{Result, ensure, listed, quoted};
-use crate::model::{DESCRIBE, Metadata, Origin, Request, ResidentKind, Response, TensorMetadata};
+use crate::model::{
+    DESCRIBE, EXPLAIN, FORMULA, Metadata, Origin, Request, ResidentKind, Response, TensorMetadata,
+};
 use crate::settings::Settings;
 
 /// The version of the pipelines that are built in.
@@ -26,6 +28,7 @@ const PROTECTED: [&str; 8] =
 pub(super) enum Kind {
     Operation(&'static Operation),
     Plan(Box<Plan>),
+    Eval,
     Upload,
     Delete,
 }
@@ -99,6 +102,10 @@ impl Registry {
                 ),
             ),
         ];
+        // A formula names its own inputs and parameters.
+        let result = vec![any_type("result", DataType::F32, vec![-1])];
+        let parameters = [FORMULA, EXPLAIN].map(str::to_owned).into();
+        all.push((Kind::Eval, Metadata::new("eval", VERSION, [Vec::new(), result], parameters)));
         for operation in OPERATIONS {
             all.push((Kind::Operation(operation), describe_operation(operation)?));
         }
@@ -139,7 +146,7 @@ impl Registry {
     pub fn find(&self, request: &Request) -> Result<&Entry> {
         let entry = self.entry(request)?;
         let Metadata { name, inputs, parameter_names, .. } = &entry.metadata;
-        for given in request.parameters.0.keys() {
+        for given in request.parameters.0.keys().filter(|_| !matches!(entry.kind, Kind::Eval)) {
             let is_handle = !matches!(entry.kind, Kind::Upload)
                 && inputs.iter().any(|input| input.name == *given);
             let is_known = is_handle || parameter_names.contains(given);
@@ -169,6 +176,24 @@ impl Registry {
     }
 }
 
+/// An error unless the request asks only for outputs of these names, and for each once.
+pub(super) fn check_wanted(request: &Request, names: &[&str]) -> Result<()> {
+    for (place, wanted) in request.outputs.iter().enumerate() {
+        ensure!(
+            names.contains(&wanted.as_str()),
+            "{} gives no output {}; it gives: {}",
+            request.pipeline,
+            quoted(wanted),
+            listed(names)
+        );
+        ensure!(
+            !request.outputs[..place].contains(wanted),
+            "the output {wanted} is asked for twice"
+        );
+    }
+    Ok(())
+}
+
 impl Entry {
     /// The names of all outputs that the request produces. It is an error if it asks for another.
     pub fn output_names(&self, types: &[DataType], request: &Request) -> Result<Vec<&str>> {
@@ -180,20 +205,7 @@ impl Entry {
                 .collect(),
             _ => self.metadata.outputs.iter().map(|output| output.name.as_str()).collect(),
         };
-        for (place, wanted) in request.outputs.iter().enumerate() {
-            ensure!(
-                names.contains(&wanted.as_str()),
-                "{} gives no output {}; it gives: {}",
-                request.pipeline,
-                quoted(wanted),
-                listed(&names)
-            );
-            ensure!(
-                !request.outputs[..place].contains(wanted),
-                "the output {wanted} is asked for twice"
-            );
-        }
-        Ok(names)
+        check_wanted(request, &names).map(|()| names)
     }
 
     pub fn default_for(&self, input: &str) -> Option<&str> {

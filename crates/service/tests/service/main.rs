@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod eval;
 mod fairness;
 mod limits;
 mod narrow;

@@ -224,7 +224,7 @@ async fn arithmetic_follows_c_and_stays_exact() {
         ("sqrt(n)", "not one of"),
         ("1 < n < 5", "chain"),
         ("1x", "no number"),
-        ("né", "an operator"),
+        ("né", "no size or parameter"),
         ("n / (n - 10)", "divides by zero"),
         ("99999999999999999999 * 99999999999999999999", "overflows"),
     ] {
