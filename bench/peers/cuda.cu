@@ -2,14 +2,6 @@
 #include "cuda.hpp"
 #include "peer.hpp"
 
-// CUB is tuned separately for 32-bit and 64-bit counts, so it gets the better of the two.
-template <class Call> double best_cub_seconds(const Case& c, Call call) {
-  const auto with = [&](auto len) {
-    return cub_seconds(c, [&](void* storage, size_t& bytes) { return call(storage, bytes, len); });
-  };
-  return std::min(with(int(c.sizes[0])), with(c.sizes[0]));
-}
-
 template <class T> double scan(const Case& c) {
   const std::vector<T> values = random_values<T>(c.sizes[0]);
   thrust::device_vector<T> in(values), out(values.size());

@@ -31,6 +31,14 @@ template <class Call> double cub_seconds(const Clock& c, Call call) {
   return c.seconds([&] { ok(call(raw(storage), bytes)); }, finish);
 }
 
+// CUB is tuned separately for 32-bit and 64-bit counts, so it gets the better of the two.
+template <class Case, class Call> double best_cub_seconds(const Case& c, Call call) {
+  const auto with = [&](auto len) {
+    return cub_seconds(c, [&](void* storage, size_t& bytes) { return call(storage, bytes, len); });
+  };
+  return std::min(with(int(c.sizes[0])), with(c.sizes[0]));
+}
+
 inline void choose_card(const std::string& name) {
   int cards = 0;
   ok(cudaGetDeviceCount(&cards));

@@ -4,6 +4,7 @@ mod actors;
 mod by_hand;
 mod eigen;
 mod files;
+mod formulas;
 mod harness;
 mod matvec;
 mod reduce;
@@ -57,6 +58,7 @@ enum Job {
     Reduce,
     Select,
     Sort,
+    Formulas,
     Service,
     Sweep,
     Files,
@@ -85,6 +87,7 @@ async fn main() -> Result<()> {
                 Job::Reduce => reduce::run(&bench).await?,
                 Job::Select => select::run(&bench).await?,
                 Job::Sort => sort::run(&bench).await?,
+                Job::Formulas => formulas::run(&bench).await?,
                 Job::Sweep => sweep::run(&bench, &sweep).await?,
                 Job::Service => service::run(&bench).await?,
                 Job::Files => files::run(&bench)?,

@@ -42,7 +42,8 @@ pub struct SweepOptions {
 pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     let (seed, start) =
         (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), Instant::now());
-    let mut cases = case::draw(seed, if bench.on_gpu() { 1e8 } else { 1e7 });
+    let longest = if bench.on_gpu() { 1e8 } else { 1e7 };
+    let mut cases = case::draw(seed, longest);
     cases.retain(|case| {
         let name = format!("{} {case}", case.job);
         options.only.split_whitespace().all(|word| name.contains(word))
@@ -70,6 +71,9 @@ pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
         }
     }
     summary::write(&rows, &mut std::io::stderr())?;
+    if options.only.split_whitespace().all(|word| "formula".contains(word)) {
+        crate::formulas::sweep(bench, seed, longest).await?;
+    }
     eprintln!("\nThe sweep took {:.0?}.", start.elapsed());
     ensure!(failures == 0, "{failures} cases failed");
     Ok(())
