@@ -2,14 +2,16 @@
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
+#include <cuda/std/tuple>
+
 #include "cuda.hpp"
 #include "peer.hpp"
 
-using Pair = thrust::tuple<float, float>;
+using Pair = cuda::std::tuple<float, float>;
 
 struct Times {
   __host__ __device__ float operator()(Pair p) const {
-    return thrust::get<0>(p) * thrust::get<1>(p);
+    return cuda::std::get<0>(p) * cuda::std::get<1>(p);
   }
 };
 
@@ -20,7 +22,7 @@ struct IsHigh {
 struct MaskedProduct {
   __host__ __device__ float operator()(Pair p) const {
     const float product = Times()(p);
-    return IsHigh()(thrust::get<0>(p)) ? product : 0;
+    return IsHigh()(cuda::std::get<0>(p)) ? product : 0;
   }
 };
 

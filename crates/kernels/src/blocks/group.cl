@@ -58,3 +58,16 @@ INLINE_ON_PTX void prefetch_bytes(global const void* from, uint bytes) {
                "r"((uint)(bytes - skipped) / 16 * 16));
 #endif
 }
+
+#if PTX >= 80
+// The lesser or the greater, in one instruction. A NaN wins, and -0 is below +0.
+INLINE float limit_of_floats(bool is_least, float a, float b) {
+  float limit;
+  if (is_least) {
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(limit) : "f"(a), "f"(b));
+  } else {
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(limit) : "f"(a), "f"(b));
+  }
+  return limit;
+}
+#endif

@@ -54,7 +54,7 @@ INLINE_ON_PTX uint peek(global uint* state, ACC* value) {
   return tag;
 }
 
-#if EXACT
+#if COMMUTES
 // The fold of all lanes' x, in a fixed order that is not theirs.
 ACC warp_reduce(ACC x) {
 #if PTX >= 80 && OP_SUM && ACC_BYTES == 4
@@ -82,9 +82,9 @@ ACC fold_earlier_tiles(global uint* states, ulong tile, uint generation, local A
       prefixes = ballot(tag == PREFIX_TAG(generation));
       needed = prefixes ^ (prefixes - 1);
       wait = (ballot(tag / 2 != generation) & needed) != 0;
-      if (!EXACT && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
+      if (!COMMUTES && depth + 32 == LOOK_BACK_DEPTH && prefixes == 0) wait = true;
     } while (wait);
-#if !EXACT
+#if !COMMUTES
     // A left fold from any prefix gives the same bits, so timing cannot change the result.
     behind[depth + lane_id()] = value;
     if (prefixes == 0) continue;

@@ -1,7 +1,8 @@
 // The operator that a job folds with: sum, min or max. users_operator.cl offers the same:
 //   ACC, IDENTITY, combine(a, b)    what is accumulated, and how
 //   HAS_IDENTITY                    whether some value changes no fold, and so can fill a tile up
-//   EXACT                           whether it may be applied in any order, or only in a fixed one
+//   EXACT                           whether it works on integers, which a CPU scans in vectors
+//   COMMUTES                        whether every order gives the same bits
 //   ROUNDED_SUM                     whether it is a float sum, whose promises need left folds
 //   to_acc(value), from_start(bits of a result), to_result(acc), overflows(before, value, after)
 //   ACC_BITS, to_bits(acc), from_bits(bits)
@@ -9,7 +10,8 @@
 //
 // The host defines ACC, ACC_BYTES and IDENTITY; OP_SUM and OP_MIN, and max is neither; FLOATING and
 // SIGNED, which tell what the results are; and SOFT_F64, if ACC holds a double's bits
-// (soft_f64.cl). Integer sums accumulate unsigned, where wrapping is defined.
+// (soft_f64.cl). Integer sums accumulate unsigned, where wrapping is defined. With ANY_EQUAL, a
+// minimum or maximum of floats may be either zero, and any NaN.
 
 #define HAS_IDENTITY 1
 #define EXACT (!FLOATING)
@@ -70,7 +72,13 @@
 #define WRAPS(before, x, after) (((before) & (x)) | (((before) | (x)) & ~(after)))
 #endif
 
+#if ANY_EQUAL && FLOATING && !OP_SUM && ACC_BYTES == 4 && PTX >= 80
+#define COMMUTES 1
+ACC combine(ACC a, ACC b) { return limit_of_floats(OP_MIN, a, b); }
+#else
+#define COMMUTES EXACT
 ACC combine(ACC a, ACC b) { return COMBINE(a, b); }
+#endif
 
 // Whether the step from one output to the next overflowed.
 //

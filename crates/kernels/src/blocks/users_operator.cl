@@ -25,6 +25,7 @@ constant union {
 #define PADDING ALL_ZEROS.value
 #define HAS_IDENTITY 0
 #define EXACT 0
+#define COMMUTES 0
 #define ROUNDED_SUM 0
 
 #define to_acc(x) ((Folded){x, true})

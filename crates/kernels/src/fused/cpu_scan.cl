@@ -2,7 +2,7 @@
 // defines SCANNED, their field in a Step.
 
 typedef struct {
-#if EXACT
+#if IN_EIGHTS
   ACC8 carry;
 #else
   ACC base, own;
@@ -12,7 +12,7 @@ typedef struct {
 
 INLINE void start_scan(Running* running, const Operands* o) {
   const ACC base = base_of(o, o->tile);
-#if EXACT
+#if IN_EIGHTS
   running->carry = base;
 #else
   running->base = base, running->own = first_own(base);
@@ -22,7 +22,7 @@ INLINE void start_scan(Running* running, const Operands* o) {
 
 // Tells whether the step goes on, which it does not while only the tile's total is wanted.
 INLINE bool scan_step(Running* running, Operands* o, Step* step, ulong at) {
-#if EXACT
+#if IN_EIGHTS
   const ACC8 x = AS(ACC8, step->SCANNED.all);
   if (o->phase == STAGE) return running->carry = COMBINE(running->carry, x), false;
   ACC8 before, wraps = 0;
@@ -45,7 +45,7 @@ INLINE bool scan_step(Running* running, Operands* o, Step* step, ulong at) {
   if (may_overflow) {
     UNROLL for (uint k = 0; k < WIDTH; k++) {
       const RESULT before = k > 0 ? step->SCANNED.lane[k - 1] : running->before;
-#if FLOATING
+#if !IN_EIGHTS
       if (isfinite(values.SCANNED.lane[k]))
 #endif
         note_overflow(o, before, step->SCANNED.lane[k], at + k);
@@ -57,7 +57,7 @@ INLINE bool scan_step(Running* running, Operands* o, Step* step, ulong at) {
 
 // Tells whether the pass goes on after its tile.
 INLINE bool end_scan(const Running* running, const Operands* o) {
-#if EXACT
+#if IN_EIGHTS
   const union {
     ACC8 all;
     ACC lane[8];

@@ -7,12 +7,13 @@ INLINE void put_step(const Step* steps, uint step, local uint4* rows) {
 }
 
 // Takes this work-item's row and its marks, once its warp has put all steps.
-INLINE void take_row(Row* row, Shared shared) {
+INLINE void take_row(const Operands* o, Row* row, Shared shared) {
   warp_sync();
   row->marks = 0;
   UNROLL for (uint step = 0; step < STEPS; step++) {
     row->marks |= (uint)shared.marks[item_id() * STEPS + step] << step * WIDTH;
   }
+  row->marks &= (1ul << min(sub_sat(o->count, item_id() * ROW_LEN), (uint)ROW_LEN)) - 1;
   UNROLL for (uint v = 0; v < VECTORS; v++) row->vectors[v].bits = own_values(shared.rows)[v];
 }
 
@@ -26,7 +27,7 @@ INLINE void keep_too(const Operands* o, const Step* steps, uint next, ulong base
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (uint step = 0; step < STEPS; step++) put_step(steps, step, shared.rows);
   Row row;
-  take_row(&row, shared);
+  take_row(o, &row, shared);
   barrier(CLK_LOCAL_MEM_FENCE);
   close_up(&row, next, shared.rows);
   barrier(CLK_LOCAL_MEM_FENCE);

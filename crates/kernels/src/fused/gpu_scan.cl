@@ -1,10 +1,14 @@
-// A scan in a GPU's pass. The host defines HOOK, which makes its values, and SCANNED, their field
-// in a Step. The results take their place, so that later hooks find them in registers.
+// A scan in a GPU's pass. The host defines HOOK, which makes its values; SCANNED, their field in a
+// Step, where later hooks find the results; and FETCH_BEFORE, the fetch_step of the scan before.
+
+INLINE void fetch_step(Step* steps, uint step, local uint4* rows) {
+  steps[step].SCANNED.all = *step_in_rows(rows, step);
+}
 
 INLINE bool scan_steps(Operands* o, Step* steps, Shared shared) {
   local uint4* rows = shared.rows;
   local ACC* scratch = (local ACC*)shared.scratch;
-  VISIT_STEPS(HOOK, *step_in_rows(rows, step) = steps[step].SCANNED.all);
+  VISIT_STEPS(FETCH_BEFORE, HOOK, *step_in_rows(rows, step) = steps[step].SCANNED.all);
   warp_sync();
   const GroupScan scan = group_scan(fold_row(TILE_LEN, rows), scratch, (local ACC*)shared.warps);
   ACC base;
@@ -19,10 +23,10 @@ INLINE bool scan_steps(Operands* o, Step* steps, Shared shared) {
     }
   }
   warp_sync();
-  UNROLL for (uint step = 0; step < STEPS; step++) {
-    steps[step].SCANNED.all = *step_in_rows(rows, step);
+  // The next values can take the results' place step by step, unless rows have several widths.
+  if (MIXES_WIDTHS) {
+    UNROLL for (uint step = 0; step < STEPS; step++) fetch_step(steps, step, rows);
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
-  // Rows of another width lie elsewhere, where other warps may still be reading.
-  if (MIXES_WIDTHS) barrier(CLK_LOCAL_MEM_FENCE);
   return true;
 }

@@ -28,24 +28,28 @@ INLINE void load_steps(const Operands* o, Loaded* loaded, uint first) {
   }
 }
 
-// Runs a hook for each step, and after it a statement that may use `step`, `at` and `count`. The
-// host writes EACH_STEP out, since compilers do not always unroll a loop that branches, and the
-// steps' values would then leave the registers.
-#define VISIT_STEPS(hook, then)       \
-  {                                   \
-    Loaded loaded[LOADS];             \
-    EACH_STEP(VISIT_STEP, hook, then) \
+// Runs a hook for each step. `fetch` first takes the step's results of the scan before out of the
+// rows, and `then` is a statement that may use `step`, `at` and `count`. The host writes EACH_STEP
+// out, since compilers do not always unroll a loop that branches, and the steps would then leave
+// the registers.
+#define VISIT_STEPS(fetch, hook, then)       \
+  {                                          \
+    Loaded loaded[LOADS];                    \
+    EACH_STEP(VISIT_STEP, fetch, hook, then) \
   }
 
-#define VISIT_STEP(number, hook, then)                          \
+#define VISIT_STEP(number, fetch, hook, then)                   \
   {                                                             \
     const uint step = number;                                   \
     const ulong at = (ulong)place_of_step(0) + step * STEP_LEN; \
     const uint count = count_at(o, at);                         \
     if (step % LOADS == 0) load_steps(o, loaded, step);         \
+    if (!MIXES_WIDTHS) fetch(steps, step, rows);                \
     hook(o, loaded + step % LOADS, steps + step, at, count);    \
     then;                                                       \
   }
+
+#define fetch_nothing(steps, step, rows) (void)0
 
 // Asks the L2 cache for a tile that will be loaded soon.
 INLINE void prefetch_streams(const Operands* o) {

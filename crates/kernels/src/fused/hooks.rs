@@ -91,6 +91,7 @@ pub(super) struct Hooks {
     /// The types whose arithmetic the bodies use. A user's expression has none, and takes no vectors.
     pub arithmetic: Option<Vec<DataType>>,
     pub can_fail: bool,
+    pub is_backwards: bool,
     /// Whether the bodies read arrays at other places than their own.
     pub reads_elsewhere: bool,
     /// About how many instructions a place takes.

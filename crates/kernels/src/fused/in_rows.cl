@@ -1,7 +1,8 @@
 // The kernel of a GPU's pass that has scans or a selection; see gpu_steps.cl.
 //
-// The host defines EACH_SCAN(stage). A selection's count is the last stage. FIRST_KEPT names the
-// functions of its first array, and EACH_FURTHER_KEPT(output) lists the others.
+// The host defines EACH_SCAN(stage), and FETCH_LAST for the last scan's results. A selection's
+// count is the last stage. FIRST_KEPT names the functions of its first array, and
+// EACH_FURTHER_KEPT(output) lists the others.
 
 GROUP_KERNEL void run_pass(PARAMETERS) {
   local uint4 rows[GROUP_SIZE * WIDEST_ROW_STRIDE];
@@ -26,13 +27,13 @@ GROUP_KERNEL void run_pass(PARAMETERS) {
   Runs runs;
   start_runs(&runs);
 #if KEEPS
-  VISIT_STEPS(last_hook, {
+  VISIT_STEPS(FETCH_LAST, last_hook, {
     FIRST_KEPT(put_step)(steps, step, rows);
     marks[at / WIDTH] = steps[step].kept;
     end_step(o, &runs, steps + step, at, step, count);
   });
   FIRST_KEPT(Row) row;
-  FIRST_KEPT(take_row)(&row, shared);
+  FIRST_KEPT(take_row)(o, &row, shared);
   const COUNTING(GroupScan) scan =
       COUNTING(group_scan)(popcount(row.marks), (local ulong*)scratch, (local ulong*)warps);
   const uint next = scan.warps + scan.lanes, total = scan.total;
@@ -44,7 +45,7 @@ GROUP_KERNEL void run_pass(PARAMETERS) {
 #define KEEP_TOO(n) keep_too_kept##n(o, steps, next, base, total, shared);
   EACH_FURTHER_KEPT(KEEP_TOO)
 #else
-  VISIT_STEPS(last_hook, end_step(o, &runs, steps + step, at, step, count));
+  VISIT_STEPS(FETCH_LAST, last_hook, end_step(o, &runs, steps + step, at, step, count));
 #endif
   end_tile(o, &runs, place_of_step(0), scratch, warps, &is_last);
 }

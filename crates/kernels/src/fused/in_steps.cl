@@ -5,7 +5,7 @@ GROUP_KERNEL void run_pass(PARAMETERS) {
   local uint is_last;
   OPEN_PASS;
   if (group_id() > last_tile(o->len)) return;
-  open_tile(o, group_id());
+  open_tile(o, BACKWARDS ? last_tile(o->len) - group_id() : group_id());
   Walk walk;
   walk.o = o;
   start_runs(&walk.runs);

@@ -86,7 +86,8 @@ fn row_len(hooks: &Hooks, tuning: Tuning, most: usize, device: &DeviceInfo) -> u
     let (unit, most) =
         if hooks.keeps() { (32 / narrowest, most.min(32)) } else { (16 / narrowest, most) };
     let fits = |len: &usize| {
-        let bytes = tuning.group_size * (len * widest + 32 + len / 2) + 4096;
+        // Each work-item has a row, its marks and a fold's scratch, and look-back has scratch too.
+        let bytes = tuning.group_size * (((len * widest) | 16) + len / 2 + 16) + 3072;
         bytes as u64 <= device.local_memory
     };
     let longest = (tuning.vectors * 16 / widest).min(most) / unit;

@@ -20,6 +20,9 @@ pub struct Pass {
     pub terms: Vec<Term>,
     /// What it writes.
     pub outputs: Vec<Output>,
+    /// Whether it had best begin with its last tile, which the pass before has left in the cache. That
+    /// changes no result, and a pass that scans or selects goes forwards all the same.
+    pub is_backwards: bool,
 }
 
 /// A single value that each call of a pass brings.

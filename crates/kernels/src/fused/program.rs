@@ -42,6 +42,7 @@ fn sizes(source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> {
         .flag("CPU", is_cpu)
         .flag("LOOK_BACK", tuning.look_back)
         .flag("CAN_FAIL", hooks.can_fail)
+        .flag("BACKWARDS", hooks.is_backwards && hooks.stages() == 0 && !is_cpu)
         .flag("KEEPS", hooks.keeps())
         .define("CACHE_BYTES", cache_bytes)
         .define("TILE_LEN", tile_len)
@@ -63,8 +64,8 @@ fn sizes(source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> {
         .define("STEP_LEN", "(WARP_SIZE * WIDTH)")
         .define("STEPS", steps)
         .define(
-            "EACH_STEP(X, a, b)",
-            String::from_iter((0..steps).map(|step| format!("X({step}, a, b) "))),
+            "EACH_STEP(X, a, b, c)",
+            String::from_iter((0..steps).map(|step| format!("X({step}, a, b, c) "))),
         )
         .define("WIDEST_ROW_STRIDE", (row_len * widest / 16) | 1)
         .define("SCRATCH_VECTORS", (tuning.group_size * words_each).max(256) / 2)
@@ -123,19 +124,30 @@ fn indented(body: &str) -> String {
 /// An instance of the scan's blocks for each scan, and one for a selection's count.
 fn stages(mut source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> {
     let (tuning, tile_len) = (layout.tiling.tuning, layout.tiling.tile_len);
+    let fetch_before = |stage: usize| {
+        stage
+            .checked_sub(1)
+            .map_or("fetch_nothing".to_owned(), |own| format!("fetch_step_stage{own}"))
+    };
     for stage in 0..hooks.stages() {
         let own = hooks.scans.get(stage);
         let (op, data_type) =
             own.map_or((Op::Sum, DataType::U64), |scan| (scan.op, scan.data_type));
         let vectors = layout.row_len.map_or(tuning.vectors, |len| len * data_type.bytes() / 16);
         source = source.instance(&format!("_stage{stage}"), |source| {
-            let source = scan::numbers(source, op, [data_type; 2], vectors.min(tuning.vectors))?;
+            let source = scan::numbers(
+                source.flag("ANY_EQUAL", true),
+                op,
+                [data_type; 2],
+                vectors.min(tuning.vectors),
+            )?;
             let source =
                 scan::tile_functions(source, tuning, vectors, tile_len * data_type.bytes())
                     .define("STAGE", stage)
                     .flag("CARRIES", own.is_some())
                     .define("TERM", own.map_or(0, |scan| scan.term))
                     .define("HOOK", format_args!("hook{stage}"))
+                    .define("FETCH_BEFORE", fetch_before(stage))
                     .define("SCANNED", format_args!("scan{stage}"));
             let source = with_file!(source, "stage.cl");
             Ok(match (own, layout.row_len) {
@@ -146,6 +158,7 @@ fn stages(mut source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> 
         })?;
     }
     let source = source.define("COUNTING(name)", format_args!("name##_stage{}", hooks.scans.len()));
+    let source = source.define("FETCH_LAST", fetch_before(hooks.scans.len()));
     Ok(list(source, "EACH_SCAN", 0..hooks.scans.len()))
 }
 

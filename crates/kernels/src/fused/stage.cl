@@ -66,7 +66,7 @@ INLINE void note_overflow(Operands* o, RESULT before, RESULT after, ulong at) {
 #else
   const VALUE x = AS(VALUE, (ACC)after - (ACC)before);
 #endif
-  if (overflows(before, x, after)) {
+  if (at < o->count && overflows(before, x, after)) {
     o->fault = min(o->fault, fault_at(TERM, o->origin + o->first + at));
   }
 }

@@ -45,7 +45,9 @@ impl Pass {
             let (values, mask) = self.values_of(scan.term);
             let padding = scan.op.identity_in_kernels(scan.data_type);
             let mut body = writer.write(&[(values, mask)]);
-            body += &self.padded(&writer, &format!("scan{number}"), (values, mask), &padding);
+            // Places past the end come last, so their values change no result.
+            let counts = mask.map_or("ALWAYS".to_owned(), name);
+            body += &self.padded(&format!("scan{number}"), values, &counts, &padding);
             if let Some(mask) = mask.filter(|mask| !flags.contains(mask)) {
                 body += &format!("set_flags(step->mask{mask}, {});\n", name(mask));
                 flags.push(mask);
@@ -64,6 +66,7 @@ impl Pass {
             name: self.name(),
             arrays: self.arrays.iter().map(|&data_type| data_type.into()).collect(),
             lead: self.lead,
+            is_backwards: self.is_backwards,
             scalars: self
                 .scalars
                 .iter()
@@ -129,14 +132,8 @@ impl Pass {
     }
 
     /// Leaves the values in a field of the step, with the padding where they do not count.
-    fn padded(
-        &self,
-        writer: &HookWriter,
-        field: &str,
-        (values, mask): Root,
-        padding: &str,
-    ) -> String {
-        let (data_type, counts) = (self.terms[values].data_type, writer.counts(mask));
+    fn padded(&self, field: &str, values: TermId, counts: &str, padding: &str) -> String {
+        let data_type = self.terms[values].data_type;
         let value = match data_type {
             DataType::Bool => format!("CHOOSE(uint, {}, 1, 0)", name(values)),
             _ => name(values),
@@ -162,9 +159,9 @@ impl Pass {
                 Fold::By(Op::Sum) => "0".to_owned(),
                 Fold::By(op) | Fold::PlaceOf(op) => op.identity_in_kernels(fold.values.wide()),
             };
-            roots.push(self.values_of(fold.term));
-            ends +=
-                &self.padded(writer, &format!("fold{number}"), self.values_of(fold.term), &padding);
+            let (values, mask) = self.values_of(fold.term);
+            roots.push((values, mask));
+            ends += &self.padded(&format!("fold{number}"), values, &writer.counts(mask), &padding);
         }
         for (number, &output) in self.outputs.iter().enumerate() {
             match output {
@@ -175,7 +172,7 @@ impl Pass {
                 Output::Kept { values, mask } => {
                     roots.push((values, Some(mask)));
                     ends += &self.store(number, values);
-                    ends += &format!("set_flags(step->kept, {});\n", writer.counts(Some(mask)));
+                    ends += &format!("set_flags(step->kept, {});\n", name(mask));
                 }
                 Output::LastPlaces { indices, len } => {
                     roots.push((indices, None));

@@ -22,11 +22,12 @@ INLINE void start_keeping(Walk* walk, const Operands* o) {
 
 // Each value is written, and the next overwrites it unless it is kept. So no branch depends on
 // them.
-INLINE void keep_step(Walk* walk, const Operands* o, const Step* step) {
+INLINE void keep_step(Walk* walk, const Operands* o, const Step* step, uint count) {
+#define IS_KEPT (k < count ? step->kept.lane[k] & 1 : 0)
 #define KEEP(n) o->output##n[walk->next] = step->output##n.lane[k];
   if (!writes_outputs(o)) {
     uint kept = 0;
-    UNROLL for (uint k = 0; k < WIDTH; k++) kept += step->kept.lane[k] & 1;
+    UNROLL for (uint k = 0; k < WIDTH; k++) kept += IS_KEPT;
     walk->next += kept;
     return;
   }
@@ -34,7 +35,7 @@ INLINE void keep_step(Walk* walk, const Operands* o, const Step* step) {
     if (walk->next < walk->end) {
       EACH_KEPT(KEEP)
     }
-    walk->next += step->kept.lane[k] & 1;
+    walk->next += IS_KEPT;
   }
 }
 
@@ -49,7 +50,7 @@ INLINE void take_loaded(Walk* walk, const Loaded* loaded, ulong at, uint index, 
   EACH_SCAN(SCAN_STEP)
   last_hook(o, loaded, &step, at, count);
 #if KEEPS
-  keep_step(walk, o, &step);
+  keep_step(walk, o, &step, count);
 #endif
   end_step(o, &walk->runs, &step, at, index, count);
 }

@@ -19,13 +19,28 @@
 #define reopen_tile(partial, first) (partial)
 #define close_tiles(total, partials) (total)
 
-typedef struct {
-  LANES(SIGNED_KEY) least, greatest;
-} Run;
-
 ACC combine(ACC a, ACC b) {
   return as_ulong2((long2)(min((long)a.x, (long)b.x), max((long)a.y, (long)b.y)));
 }
+
+#if PTX >= 80 && VALUE_BYTES == 4
+
+typedef float Run;
+
+INLINE void start_run(Run* run) { *run = OP_MIN ? INFINITY : -INFINITY; }
+
+INLINE void take(Run* run, WIDE(VALUE) x, uint step) {
+  const LANES(VALUE) values = {x};
+  UNROLL for (uint k = 0; k < WIDTH; k++)* run = limit_of_floats(OP_MIN, *run, values.lane[k]);
+}
+
+INLINE ACC run_result(const Run* run, uint place) { return (ulong2)((long)TURNED(as_int(*run))); }
+
+#else
+
+typedef struct {
+  LANES(SIGNED_KEY) least, greatest;
+} Run;
 
 INLINE_ON_PTX void start_run(Run* run) { run->least.all = GREATEST, run->greatest.all = ~GREATEST; }
 
@@ -41,6 +56,8 @@ INLINE_ON_PTX ACC run_result(const Run* run, uint place) {
   }
   return as_ulong2((long2)(least, greatest));
 }
+
+#endif
 
 bool finish(ACC total, RESULT* result) {
   const SIGNED_KEY least = (long)total.x, greatest = (long)total.y, infinity = KEY_INFINITY;

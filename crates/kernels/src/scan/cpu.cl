@@ -4,7 +4,9 @@
 #define TILE_STORAGE
 #define SUMS_STORAGE
 
-#if EXACT
+#define IN_EIGHTS (EXACT || (ANY_EQUAL && !OP_SUM))
+
+#if IN_EIGHTS
 #define ACC8 PASTE(ACC, 8)
 #define RESULT8 PASTE(RESULT, 8)
 

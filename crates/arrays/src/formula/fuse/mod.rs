@@ -163,6 +163,7 @@ fn begin_step(schedule: &mut Schedule, id: Id, draft: Draft) -> Result<usize> {
 fn finish(schedule: &Schedule, step: usize) -> Result<Step> {
     let (graph, draft) = (schedule.graph, &schedule.drafts[step]);
     let mut builder = PassBuilder::new(schedule, Some(step));
+    builder.pass.is_backwards = step % 2 == 1;
     if step == 0 {
         (0..graph.nodes.len()).for_each(|id| builder.match_lengths(id, true));
     }
