@@ -118,7 +118,7 @@ impl<A: Send + 'static> Batches<A> {
             * together.carrying()
             * Pipeline::rearrange(move |calls| join(calls, value_bytes, layout, argument));
         let again =
-            alone * Pipeline::rearrange(|served: Served<A>| served.err().expect("it was checked"));
+            alone * Pipeline::rearrange(|served: Served<A>| served.expect_err("it was checked"));
         let end = Pipeline::rearrange(|served: Served<A>| served.ok().expect("it was checked"));
         let batched = end.when(Result::is_ok, &again)
             * (Pipeline::rearrange(Ok) * alone).batched(name, &together);
