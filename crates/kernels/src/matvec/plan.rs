@@ -200,7 +200,8 @@ impl ProductPlanner {
 
     fn split_blend(&self, outer: usize, inner: usize, is_wide: bool, least_lanes: usize) -> Split {
         if self.shape == Shape::Cpu {
-            return Split { lanes: MAX_CPU_LANES, block_len: MAX_CPU_LANES, step: 64 };
+            let step = ((1 << 14) / inner.max(1)).max(64).next_multiple_of(8);
+            return Split { lanes: MAX_CPU_LANES, block_len: MAX_CPU_LANES, step };
         }
         // As many teams as it takes to fill the device, but each keeps several lines.
         let (width, group) = (if is_wide { self.width } else { 1 }, self.group_size);
