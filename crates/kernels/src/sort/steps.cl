@@ -19,10 +19,6 @@ typedef struct {
 // evenly, and with more some runs would be too long.
 #define MOST_RUN_MATES 0.5f
 
-// The same if every leading byte is spread evenly. Among a billion such runs, one of more than
-// LONGEST_RUN keys is then still rare.
-#define MOST_EVEN_RUN_MATES 6.5f
-
 // For a byte that is spread evenly over distinct keys, the chi-squared statistic is about DIGITS.
 // It grows in proportion if keys share their leading bytes in a way that no single byte shows.
 #define MOST_CHI_SQUARED (4.0f * DIGITS)
@@ -54,15 +50,13 @@ void choose_steps(local const float* statistics, uint len, bool is_in_place, loc
   ulong all = 0, leading = 0;
   uint all_count = 0, leading_count = 0, shift = 0;
   float run_mates = len;
-  bool has_even_byte = false, are_all_even = true;
+  bool has_even_byte = false;
   for (int byte = KEY_BYTES - 1; byte >= 0; byte--) {
     if (isinf(statistics[byte])) continue;
     all = all << 4 | byte, all_count++;
     run_mates *= (1 + statistics[byte] / len) / DIGITS;
     has_even_byte |= statistics[byte] < MOST_CHI_SQUARED;
-    are_all_even &= statistics[byte] < MOST_CHI_SQUARED;
-    const float most_mates = are_all_even ? MOST_EVEN_RUN_MATES : MOST_RUN_MATES;
-    if (leading_count == 0 && has_even_byte && run_mates <= most_mates) {
+    if (leading_count == 0 && has_even_byte && run_mates <= MOST_RUN_MATES) {
       leading = all | (ulong)FINISH_RUNS << 4 * all_count, leading_count = all_count + 1;
       shift = 8 * byte;
     }
