@@ -41,6 +41,20 @@ fn a_short_request_is_its_launches_and_no_other_command() {
 }
 
 #[test]
+fn a_slow_kernel_goes_back_to_writing_device_memory() {
+    let system = system_with(|config| config.host_buffers = Use::Always);
+    let program = crate::program(&system.default_device().unwrap());
+    let declared = program.kernel::<Vec<u32>>("slow").in_out::<Vec<u32>>().scalar(1_000_000u32);
+    let (slow, trace) = (spawn!(declared.range(|_| NdRange::new(1))), system.trace());
+    let downloads = Vec::from_iter((0..24).map(|_| {
+        assert_eq!(wait(slow.send(vec![4, 0]))[0], 5);
+        cl_actors::block_on(trace.take()).iter().any(|span| span.activity == Activity::Download)
+    }));
+    let in_host = (0..24).filter(|&request| !downloads[request]);
+    assert_eq!(Vec::from_iter(in_host), [0, 1, 2, 19]);
+}
+
+#[test]
 fn statuses_lengths_and_zeros_come_through_host_memory() {
     let device = device();
     let sum = wait(Reduce::<u32>::new(Op::Sum).spawn(&device));

@@ -297,7 +297,8 @@ fn start(declared: Declared, ends: Ends) -> Result<ActorHandle> {
         _ => None,
     };
     let arrays = takers.enumerate().filter_map(array).collect();
-    let launcher = Launcher::new(kernel, parameters, arguments, length_rules);
+    let mut launcher = Launcher::new(kernel, parameters, arguments, length_rules);
+    launcher.pace = (!direct).then(Default::default);
     let state = Arc::new(Mutex::new(KernelState { range, launcher }));
     let (device, direct) = (program.device, direct.then(|| state.clone()));
     let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(state));

@@ -20,6 +20,7 @@ pub(super) fn make_buffers(
     arguments: &[Argument],
     values: &mut [ArgumentValue],
     range: &NdRange,
+    may_write_host: bool,
 ) -> Attempt<bool> {
     let (mut from_host, mut leads_to_host, mut writes_host) = (0, false, false);
     for value in &*values {
@@ -30,10 +31,12 @@ pub(super) fn make_buffers(
     let readers = range.items().div_ceil(ITEMS_PER_READER);
     let is_short = guard.device.has_host_buffers()
         && readers.saturating_mul(from_host.max(LEAST_BUS_BYTES)) <= MOST_BUS_BYTES;
-    let leads_to_host = is_short && leads_to_host;
+    let may_write_host = is_short && may_write_host;
+    let leads_to_host = may_write_host && leads_to_host;
 
     for (index, argument) in arguments.iter().enumerate() {
         let is_answer = argument.given.is_some_and(|given| matches!(given.form, Form::Host(_)));
+        let is_answer = is_answer && may_write_host;
         let made = match (&argument.role, &mut values[index]) {
             (role, ArgumentValue::Array(Data::Host(vector))) => {
                 let fits = is_short && vector.bytes().len() <= HOST_BUFFER_BYTES;
@@ -42,13 +45,14 @@ pub(super) fn make_buffers(
                     false => upload_vector(guard, vector)?,
                 })
             }
-            (_, ArgumentValue::Array(Data::Device(region))) => {
+            (role, ArgumentValue::Array(Data::Device(region))) => {
+                let is_short = if let Role::InOut(_) = role { may_write_host } else { is_short };
                 let is_copied =
                     must_be_copied(guard, region, || has_extent(arguments, index), is_short)?;
                 is_copied.then(|| region.duplicate(guard)).transpose()?
             }
             (&Role::New(_, content), &mut ArgumentValue::Size(bytes)) => {
-                let in_host = leads_to_host || (is_short && is_answer);
+                let in_host = leads_to_host || is_answer;
                 let offered = match content {
                     InitialContent::InputAt(input) => values[input].region(),
                     _ => None,

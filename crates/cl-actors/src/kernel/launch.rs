@@ -8,6 +8,7 @@ use super::NdRange;
 use super::argument::{Argument, ArgumentValue, Role, ScalarBytes, has_extent};
 use super::buffers::make_buffers;
 use super::length_rule::LengthRule;
+use super::pace::Pace;
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Slot, WantedLane};
 use crate::driver::{Grid, Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
@@ -33,6 +34,7 @@ struct Begun {
     /// The persistent memory, which the launch takes from the actor while it runs. No other launch
     /// can then use it between slices, and it is discarded if this launch fails or is cancelled.
     persistent: Option<Persistent>,
+    writes_host: bool,
     enqueued: usize,
 }
 
@@ -56,6 +58,8 @@ pub(super) struct Launcher {
     parameters: Vec<KernelParameter>,
     /// Each lane has its own, so that one pipeline's launches do not wait for another's.
     persistent: BTreeMap<usize, Persistent>,
+    /// A direct actor has none: its launches are short, and under load their time is spent waiting.
+    pub pace: Option<Pace>,
 }
 
 impl Launcher {
@@ -65,7 +69,14 @@ impl Launcher {
         arguments: Vec<Argument>,
         length_rules: Vec<LengthRule>,
     ) -> Self {
-        Self { arguments, length_rules, kernel, parameters, persistent: BTreeMap::new() }
+        Self {
+            arguments,
+            length_rules,
+            kernel,
+            parameters,
+            persistent: BTreeMap::new(),
+            pace: None,
+        }
     }
 
     /// Checks the range and sizes against the device's limits, before anything is uploaded.
@@ -122,6 +133,9 @@ impl Launcher {
             launch.begun = Some(begun);
             return Err(stop);
         }
+        if let Some(pace) = self.pace.as_ref().filter(|_| begun.writes_host) {
+            pace.watch(&mut guard);
+        }
         let (end, Begun { mut checks, statuses, persistent, .. }) = (guard.end(), begun);
         drop(guard);
         let explains = self.arguments.iter().filter_map(|argument| match &argument.role {
@@ -154,13 +168,15 @@ impl Launcher {
         let after = values.iter().filter_map(|value| value.region()?.block.writer()).next_back();
         let mut guard = device.lock_lane(at, WantedLane::After(after))?;
         checks.fetch_if_many(&mut guard)?;
-        let writes_host = make_buffers(&mut guard, &self.arguments, values, range)?;
+        let may_write_host = self.pace.as_mut().is_none_or(Pace::allows_host);
+        let writes_host = make_buffers(&mut guard, &self.arguments, values, range, may_write_host)?;
         let statuses = (self.arguments.iter())
             .filter(|argument| matches!(argument.role, Role::Status(_)))
             .map(|_| guard.status_slot(writes_host))
             .collect::<Attempt<_>>()?;
         let persistent = self.take_persistent(&mut guard, values)?;
-        let begun = Begun { lane: guard.lane, checks, statuses, persistent, enqueued: 0 };
+        let begun =
+            Begun { lane: guard.lane, checks, statuses, persistent, writes_host, enqueued: 0 };
         Ok((guard, begun))
     }
 

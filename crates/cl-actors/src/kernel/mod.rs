@@ -10,6 +10,7 @@ mod launch;
 mod length_rule;
 mod lengths;
 mod message;
+mod pace;
 mod program;
 mod range;
 mod signature;
