@@ -60,6 +60,12 @@ fn several_vectors_have_the_bits_that_each_has_alone() {
     ];
     products_keep_their_bits::<f32>(&device(), &sizes[..8], 19);
     products_keep_their_bits::<f64>(&device(), &sizes, 5);
+    // On a large GPU, these have more partial results than an actor keeps memory for.
+    products_keep_their_bits::<f32>(
+        &device(),
+        &[(1024, 4100)],
+        if device().info().kind == cl_actors::DeviceKind::Gpu { 700 } else { 2 },
+    );
 }
 
 #[test]
@@ -72,6 +78,8 @@ fn several_vectors_are_checked_and_may_meet_a_matrix_larger_than_the_device() {
         let vectors = Vec::from_iter((0..70).flat_map(|index| [index as f32; 1000]));
         let expected = Vec::from_iter((0..70).flat_map(|index| [1000.0 * index as f32; 600]));
         assert!(wait(matvec.send_several(ones(600, 1000, layout), vectors, 70)) == expected);
+        let long = matvec.send_several(ones(3, 20_000, layout), vec![1.0; 20_000 * 90], 90);
+        assert_eq!(wait(long), [20_000.0; 270]);
         assert!(wait(matvec.send_several(ones(2, 3, layout), Vec::new(), 0)).is_empty());
         fails(
             matvec.send_several(ones(2, 3, layout), vec![0.0; 7], 2),

@@ -47,7 +47,7 @@ mod small_kernels;
 mod syntax;
 
 pub use actor_cache::ActorCache;
-pub use array::{Array, Outline, Preparation};
+pub use array::{Array, Outline, Preparation, several_columns};
 pub use cl_actors_kernels::{Bool, Class, f16};
 pub use context::{Budget, CallContext};
 pub use element::{

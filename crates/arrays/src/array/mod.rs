@@ -5,7 +5,7 @@ mod storage;
 mod transpose;
 mod value;
 
-pub use outline::{Outline, Preparation};
+pub use outline::{Outline, Preparation, several_columns};
 pub(crate) use storage::{Operand, Storage, cast, in_kind};
 pub(crate) use transpose::transposed;
 pub use value::Array;

@@ -52,15 +52,6 @@ impl Outline {
         Ok(())
     }
 
-    /// The number of columns, if the array stands for several vectors. A single row is one vector, unless
-    /// vectors are to have a single value each.
-    pub(crate) fn several_columns(&self, takes_single_values: bool) -> Option<usize> {
-        match self.shape[..] {
-            [rows, columns] if columns != 1 && (rows != 1 || takes_single_values) => Some(columns),
-            _ => None,
-        }
-    }
-
     /// An error unless both are vectors of one length.
     pub(crate) fn must_pair_with(&self, name: &str, other: &Self, other_name: &str) -> Result<()> {
         self.must_be_vector(name)?;
@@ -116,5 +107,14 @@ impl Outline {
         } else {
             self.host_copy(wanted)
         }
+    }
+}
+
+/// The number of columns, if an array of this shape stands for several vectors. A single column is one
+/// vector, and so is a single row, unless vectors are to have a single value each.
+pub fn several_columns(shape: &[usize], takes_single_values: bool) -> Option<usize> {
+    match *shape {
+        [rows, columns] if columns != 1 && (rows != 1 || takes_single_values) => Some(columns),
+        _ => None,
     }
 }

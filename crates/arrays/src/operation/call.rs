@@ -4,7 +4,7 @@ use futures::future::BoxFuture;
 
 use super::description::{Estimate, Operation, Output, ResultShape};
 use super::sample::Sample;
-use crate::array::{Array, Outline};
+use crate::array::{Array, Outline, several_columns};
 use crate::context::CallContext;
 use crate::element::{DataType, Tensor};
 use crate::error::{Error, Result};
@@ -62,7 +62,7 @@ impl Operation {
                 ResultShape::One => vec![1],
                 ResultShape::PerColumn(place) => {
                     let takes_single_values = inputs[0].count() == vector_len;
-                    let columns = inputs[place].several_columns(takes_single_values);
+                    let columns = several_columns(&inputs[place].shape, takes_single_values);
                     [vector_len].into_iter().chain(columns).collect()
                 }
                 ResultShape::Vector | ResultShape::Found => vec![vector_len],

@@ -5,13 +5,13 @@ mod integers;
 
 use std::sync::Arc;
 
-use cl_actors_kernels::Layout;
+use cl_actors_kernels::{Layout, MatVec};
 use futures::future::BoxFuture;
 
 use floats::{Resident, Size, multiply};
 use integers::{magnitudes, multiply_integers, multiply_resident_integers};
 
-use crate::array::{Array, Outline, Preparation};
+use crate::array::{Array, Outline, Preparation, several_columns};
 use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
@@ -36,9 +36,6 @@ pub(super) const OPERATION: Operation = Operation {
     samples,
 };
 
-/// The most partial results that the kernels make for one vector.
-const MOST_PARTS: usize = 1 << 19;
-
 fn product_of(types: &[DataType]) -> DataType {
     if types.iter().any(|own| own.is_float()) { DataType::float_for(types) } else { DataType::I64 }
 }
@@ -60,8 +57,7 @@ pub fn prepare_matrix(context: CallContext<'_>, matrix: Array) -> BoxFuture<'_, 
             let floats = copy.into_vec::<f64>("matrix").await?;
             let shape = original.shape.clone();
             (greatest_magnitude, copy) = offload(floats.len(), move || {
-                let greatest = floats.iter().fold(0.0, |greatest, entry| entry.abs().max(greatest));
-                Ok((greatest, Array::on_host(shape, floats)))
+                Ok((integers::greatest_magnitude(&floats), Array::on_host(shape, floats)))
             })
             .await?;
         }
@@ -87,11 +83,13 @@ fn estimate(
     parameters: &Parameters,
 ) -> Result<Estimate> {
     let (matrix, vector) = (&inputs[0], &inputs[1]);
-    let one @ Size { rows, columns, .. } = size_of_product(&matrix.shape, parameters)?;
-    let several = vector.several_columns(columns == 1);
+    let one @ Size { rows, columns, layout, .. } = size_of_product(&matrix.shape, parameters)?;
+    let several = several_columns(&vector.shape, columns == 1);
     let (size, len) = match several {
         Some(vectors) => (Size { vectors, ..one }, vector.shape[0]),
-        None => vector.must_be_vector("vector").map(|()| (one, vector.count()))?,
+        None => vector
+            .must_be_vector("vector, unless it is a table,")
+            .map(|()| (one, vector.count()))?,
     };
     ensure!(
         len == columns || vector.is_upper_bound || matrix.is_upper_bound,
@@ -100,9 +98,10 @@ fn estimate(
     );
     let product = product_of(&[matrix.data_type, vector.data_type]);
     let float = float_of(product);
-    // Few long sums are cut into parts, each with a partial result.
-    let parts =
-        if several.is_some() { (matrix.count() / 64).min(MOST_PARTS) } else { matrix.count() / 64 };
+    let parts = match float {
+        DataType::F32 => MatVec::<f32>::partial_results(context.device(), rows, columns, layout),
+        _ => MatVec::<f64>::partial_results(context.device(), rows, columns, layout),
+    };
     let mut memory = vector.device_copy(float)
         + Footprint::on_device(size.results(), float.bytes())
         + Footprint::on_device(parts.saturating_mul(size.vectors), float.bytes());
@@ -138,7 +137,7 @@ async fn run(
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
     let one @ Size { rows, columns, .. } = size_of_product(&matrix.shape, parameters)?;
-    let Some(vectors) = vector.outline().several_columns(columns == 1) else {
+    let Some(vectors) = several_columns(&vector.shape, columns == 1) else {
         return Ok(vec![products(context, matrix, vector, one).await?]);
     };
     let lines = vector.transposed(context, [columns, vectors]).await?;

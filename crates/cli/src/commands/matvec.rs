@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use cl_actors_arrays::several_columns;
 use cl_actors_kernels::{Float, Layout};
 use cl_actors_service::{DataType, Error, Scalar, Tensor};
 use clap::Args;
@@ -26,7 +27,7 @@ pub struct Matvec {
     /// Multiply by the matrix's transpose
     #[arg(long)]
     transpose: bool,
-    /// The one column of VECTORS to read: its name in the header, or its number, counted from 1. Given twice, the first is MATRIX's array in an .npz file
+    /// The one column of VECTORS to read: its name in the header, or its number, counted from 1. In an .npz file it names an array. Given twice, the first is MATRIX's array
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Vec<Column>,
     #[command(flatten)]
@@ -51,11 +52,7 @@ impl Matvec {
         let (matrix, vector) = machine.while_starting(|| {
             Ok((
                 files.open(0, Wanted::Table(array), None)?,
-                files.open(
-                    1,
-                    column.map_or(Wanted::Table(None), |_| Wanted::Vector(column)),
-                    None,
-                )?,
+                files.open(1, Wanted::Vectors(column), None)?,
             ))
         })?;
         let types = [matrix.element, vector.element];
@@ -85,14 +82,11 @@ impl Matvec {
             if self.transpose { (shape[1], shape[0]) } else { (shape[0], shape[1]) };
         let by_rows = (matrix.size().layout == Layout::RowMajor) != self.transpose;
         let x = vector.into_rows(T::TYPE)?.values.into_vec::<T>()?;
-        // The number of vectors, unless the file is one row or column.
-        let several =
-            table.get(1).copied().filter(|&width| width > 1 && (table[0] > 1 || columns == 1));
-        let vectors = several.unwrap_or(1);
+        let several = several_columns(&table, columns == 1);
+        let (vectors, len) = several.map_or((1, x.len()), |vectors| (vectors, table[0]));
         ensure!(
-            x.len() == columns * vectors,
-            "a {rows}x{columns} matrix takes a vector of {columns} values, not of {}{}",
-            x.len() / vectors,
+            len == columns,
+            "a {rows}x{columns} matrix takes a vector of {columns} values, not of {len}{}",
             if several.is_some() { "; each column of the second file is a vector" } else { "" }
         );
         let table_of = |len: usize, values: Vec<T>| {

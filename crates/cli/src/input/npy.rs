@@ -81,7 +81,9 @@ fn size_of_wanted(
         (_, []) => (&[1][..], wanted.pick(&[], 1, 1, 0)?),
         (_, &[rows]) => (shape, wanted.pick(&[], rows, 1, 0)?),
         (_, &[rows, width]) => (shape, wanted.pick(&[], rows, width, 0)?),
-        (Wanted::Vector(None) | Wanted::VectorOr(_), _) if long.len() <= 1 => {
+        (Wanted::Vector(None) | Wanted::Vectors(None) | Wanted::VectorOr(_), _)
+            if long.len() <= 1 =>
+        {
             (if long.is_empty() { &[1] } else { &long[..] }, None)
         }
         _ => bail!("it has {} dimensions, {shape:?}, and the job takes at most two", shape.len()),

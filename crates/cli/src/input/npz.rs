@@ -50,6 +50,7 @@ fn choose(names: &[String], wanted: Wanted) -> Result<(usize, Option<Wanted<'sta
     let (named, rest) = match wanted {
         Wanted::Table(named) => (named, Wanted::Table(None)),
         Wanted::Array(rank, named) => (named, Wanted::Array(rank, None)),
+        Wanted::Vectors(named) => (named, Wanted::Vectors(None)),
         Wanted::Diagonals => (None, Wanted::Diagonals),
         Wanted::Vector(_) | Wanted::VectorOr(_) => (wanted.column(), Wanted::Vector(None)),
     };

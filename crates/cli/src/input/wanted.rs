@@ -120,6 +120,8 @@ pub enum Wanted<'a> {
     Vector(Option<&'a Column>),
     /// As `Vector`, but the name is ignored for a file with a single column that lacks it.
     VectorOr(&'a Column),
+    /// As `Vector`, but without a name every column of a table.
+    Vectors(Option<&'a Column>),
     /// Every cell of a table. The name is that of an array in an `.npz` file.
     Table(Option<&'a Column>),
     /// Every value of an array with this many dimensions, and the array's name in an `.npz` file.
@@ -132,7 +134,7 @@ impl<'a> Wanted<'a> {
     /// The column that the user named, if any.
     pub fn column(self) -> Option<&'a Column> {
         match self {
-            Self::Vector(column) => column,
+            Self::Vector(column) | Self::Vectors(column) => column,
             Self::VectorOr(column) => Some(column),
             Self::Table(_) | Self::Array(..) | Self::Diagonals => None,
         }
@@ -152,14 +154,16 @@ impl<'a> Wanted<'a> {
             Self::Table(Some(Column(name))) => Err(anyhow!(
                 "the job takes the whole table, so --column {name} can only name an array of an .npz file"
             )),
-            Self::Table(None) | Self::Diagonals => Ok(None),
+            Self::Table(None) | Self::Vectors(None) | Self::Diagonals => Ok(None),
             Self::VectorOr(column) => match column.index(names, width) {
                 Ok(index) if rows > 1 || !names.is_empty() => Ok(Some(index)),
                 placed => Self::Vector(None)
                     .pick(names, rows, width, labels)
                     .or_else(|_| placed.map(Some)),
             },
-            Self::Vector(Some(column)) => column.index(names, width).map(Some),
+            Self::Vector(Some(column)) | Self::Vectors(Some(column)) => {
+                column.index(names, width).map(Some)
+            }
             Self::Vector(None) if width <= labels + 1 || (rows <= 1 && names.is_empty()) => {
                 Ok(None)
             }

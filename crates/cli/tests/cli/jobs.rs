@@ -24,6 +24,9 @@ fn a_matrix_in_a_table_is_multiplied() {
     several.run("matvec m x --column v").prints("320 650");
     several.run("matvec m y --transpose").prints("1.5 4.0 3.0 5.0 4.5 6.0");
     several.run("matvec m y").fails(&["not of 2", "each column"]);
+    let commas = Folder::with("m", "1 2\n3 4\n").and("x", "0,25\n1,75\n");
+    commas.run("matvec m x").fails(&["--decimal comma", "--separator comma"]);
+    commas.run("matvec m x --decimal comma").prints("3.75 7.75");
     folder.run("matvec - -").fails(&["standard input"]);
     folder.and("ragged", "1 2 3\n4 5 6\n7 8\n").run("matvec ragged x").fails(&["line 3"]);
 }
@@ -39,6 +42,12 @@ for layout, flag in [(a, ""), (np.asfortranarray(a), ""), (a.T.copy(), "--transp
     np.save("a", layout)
     run(f"matvec a.npy x.npy -o y.npy {flag}")
     assert np.load("y.npy").dtype == "f4" and np.allclose(np.load("y.npy"), a @ x.astype("f8"), 1e-6, 0)
+
+for rows, columns, count in [(3, 4, 5), (3, 0, 5), (3, 4, 0)]:
+    a, x = random.integers(-9, 9, (rows, columns)), random.integers(-9, 9, (columns, count))
+    np.savez("both", A=a, X=x)
+    run("matvec both.npz both.npz --column A --column X -o y.npy")
+    assert np.array_equal(np.load("y.npy"), a @ x)
 
 d, e = random.random(200), np.append(random.random(199), 0)
 expected = np.linalg.eigvalsh(np.diag(d) + np.diag(e[:-1], -1))

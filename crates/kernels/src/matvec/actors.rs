@@ -141,11 +141,9 @@ async fn actor<T: Float>(program: &Program, kernel: &str) -> Result<Launch<T>> {
         .scalar_with(|(.., plan, _)| plan.parts_to_add as u32)
         .persistent::<u8>(|(.., plan, _)| match plan.parts_to_add {
             0 => 0,
-            parts => plan
-                .len()
-                .saturating_mul(parts * size_of::<T>())
-                .saturating_add(MOST_BLOCKS * size_of::<u32>()),
+            _ => MOST_BLOCKS * size_of::<u32>() + plan.kept_and_own()[0] * size_of::<T>(),
         })
+        .scratch::<T>(|(.., plan, _)| plan.kept_and_own()[1])
         .range(|(.., plan, _)| plan.range);
     // SAFETY: only `spawn` sends to it, with a plan for the arrays' checked sizes. An x is missing
     // only in a blend of single elements, and a y that is missing has a beta of 0. Each result is written,

@@ -89,6 +89,9 @@ impl MatrixSize {
             _ if vectors > MOST_VECTORS => Err(Error::invalid(format!(
                 "a product takes at most {MOST_VECTORS} vectors, not {vectors}"
             ))),
+            _ if rows.checked_mul(vectors).is_none() => Err(Error::invalid(format!(
+                "the {vectors} products of a {rows}x{columns} matrix are too large"
+            ))),
             _ if vectors != 1 && columns.checked_mul(vectors) != Some(x) => {
                 Err(Error::invalid(format!(
                     "a {rows}x{columns} matrix takes {vectors} vectors of {columns} values each, not of {x} in all"

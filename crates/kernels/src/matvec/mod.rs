@@ -8,7 +8,9 @@ mod plan;
 use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
 
 use actors::Terms;
+use matrix::MatrixSize;
 pub use matrix::{Layout, Matrix};
+use plan::ProductPlanner;
 
 use crate::batch::{Batches, ResultLayout};
 use crate::element::Float;
@@ -52,16 +54,26 @@ impl<T: Float> MatVec<T> {
                 let [values, x] = [(); 2].map(|()| recast(arrays.remove(0)));
                 (values, x, arrays.pop().map(recast), terms)
             });
-        let small = device.clone();
+        let (small, planner) = (device.clone(), ProductPlanner::new::<T>(shape, device.info()));
         let fits = move |call: &JobCall<Terms<T>>| {
             let matrix = call.arrays[0].on_host().filter(|_| call.streamed_bytes().is_some());
             let Terms { size, vectors, .. } = call.argument;
-            let result_bytes = size.rows.saturating_mul(vectors).saturating_mul(size_of::<T>());
-            matrix.is_none_or(|matrix| !small.is_too_small_for(matrix.len().max(result_bytes)))
+            matrix.is_none_or(|matrix| {
+                let longest = size.rows.max(size.columns).max(planner.partial_results(size));
+                let bytes = longest.saturating_mul(vectors).saturating_mul(size_of::<T>());
+                !small.is_too_small_for(matrix.len().max(bytes))
+            })
         };
         let at_once = at_once(device, &[Needs::LENGTH; 3], &on_device);
         let route = at_once.when(fits, &blocks::in_blocks(device, &product));
         Ok(Self { device: device.clone(), route })
+    }
+
+    /// How many partial results the device holds for each vector, while [`new`](Self::new)'s kernels
+    /// multiply it by such a matrix. There are some where the rows are too few to fill the device.
+    pub fn partial_results(device: &Device, rows: usize, columns: usize, layout: Layout) -> usize {
+        let planner = ProductPlanner::new::<T>(Shape::best(device.info()), device.info());
+        planner.partial_results(MatrixSize { rows, columns, layout })
     }
 
     /// `matrix * x`, where `x` was: on the host or on the device. A matrix on the host may be larger

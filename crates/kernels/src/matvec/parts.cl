@@ -3,19 +3,19 @@
 //
 // The groups that make the same results for different parts form a block, and the last of them to
 // end adds the parts in a fixed order. `memory` holds a count of ended groups for each block, and
-// after the host's MOST_BLOCKS of those, the parts. With `parts_to_add` of 0, a kernel does none of
-// this.
+// after the host's MOST_BLOCKS of those, the parts, unless `own_parts` is given for them. With
+// `parts_to_add` of 0, a kernel does none of this.
 
 #if PTX
 
 // Makes the kernel's STORE write plain sums into `memory`. A term that is left out must not
 // overflow.
-#define BEGIN_PARTS                                         \
-  global REAL* const final_y = y;                           \
-  const REAL final_alpha = alpha, final_beta = beta;        \
-  if (parts_to_add > 0) {                                   \
-    y = (global REAL*)((global uint*)memory + MOST_BLOCKS); \
-    alpha = alpha != 0, beta = 0;                           \
+#define BEGIN_PARTS                                                                 \
+  global REAL* const final_y = y;                                                   \
+  const REAL final_alpha = alpha, final_beta = beta;                                \
+  if (parts_to_add > 0) {                                                           \
+    y = own_parts ? own_parts : (global REAL*)((global uint*)memory + MOST_BLOCKS); \
+    alpha = alpha != 0, beta = 0;                                                   \
   }
 
 // This group's block has made `count` results from `first` on, as far as they are below `len`.

@@ -34,6 +34,9 @@ pub(super) const MAX_CPU_LANES: usize = 2048;
 /// The most blocks of a product whose parts are added within its launch; see `parts.cl`.
 pub(super) const MOST_BLOCKS: usize = 4096;
 
+/// The most partial results that an actor keeps memory for between launches.
+const MOST_KEPT: usize = 1 << 21;
+
 /// Beyond so many 16-byte vectors, a second launch for the parts costs less than one group's adding them.
 const MOST_VECTORS_IN_ONE_LAUNCH: usize = 16 << 20;
 
@@ -64,6 +67,13 @@ impl ProductPlan {
     /// The results of one part.
     pub fn len(&self) -> usize {
         self.vectors.saturating_mul(if self.is_dot { self.outer } else { self.inner })
+    }
+
+    /// The partial results that the launch adds up: those in memory that the actor keeps, and those
+    /// in memory of the launch's own. One of the two is 0.
+    pub fn kept_and_own(&self) -> [usize; 2] {
+        let all = self.len().saturating_mul(self.parts_to_add);
+        if all <= MOST_KEPT { [all, 0] } else { [0, all] }
     }
 
     /// The lines of results that the launch gives.
@@ -128,8 +138,11 @@ impl ProductPlanner {
         // Parts must be added up, so there are only enough to fill the device with loads under way.
         let busy = self.busy_items / if is_dot || self.shape == Shape::Cpu { 2 } else { 4 };
         let is_short = summed <= FEWEST_STEPS_FOR_PARTS * split.step;
-        let wanted_parts =
-            if is_short { 1 } else { (busy / (blocks * self.group_size).max(1)).max(1) };
+        let wanted_parts = if is_short {
+            1
+        } else {
+            (busy / blocks.saturating_mul(self.group_size).max(1)).max(1)
+        };
         let part_len =
             summed.div_ceil(wanted_parts).clamp(1, MAX_PART).next_multiple_of(split.step);
         let parts = summed.div_ceil(part_len).max(1);
@@ -161,6 +174,12 @@ impl ProductPlanner {
             parts_to_add: if adds_parts { parts } else { 0 },
             range: self.range(groups, work),
         }
+    }
+
+    /// The results of all parts for one vector, if its sums are cut into parts.
+    pub fn partial_results(&self, size: MatrixSize) -> usize {
+        let parts = self.product(size, 1).parts;
+        if parts > 1 { parts * size.rows } else { 0 }
     }
 
     /// Adds up the parts of `first`, for each vector as for one alone.

@@ -16,7 +16,7 @@
   global const REAL *restrict matrix, global const REAL *restrict x, global const REAL *old_y, \
       global REAL *y, ulong outer, ulong inner, ulong part_len, uint lanes, uint vectors,      \
       uint vectors_a_group, REAL alpha, REAL beta, global uint *status, uint checked,          \
-      uint parts_to_add, global void *memory
+      uint parts_to_add, global void *memory, global REAL *own_parts
 
 // Names this group's vectors, and its place among the groups that have the same ones. Neighbouring
 // groups take the same entries, which one of them brings into the cache for all.

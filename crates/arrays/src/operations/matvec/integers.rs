@@ -2,7 +2,7 @@
 //! of its terms add up to less than 2^53. Beyond that their product is an error.
 
 use cl_actors::SharedMemRef;
-use cl_actors_kernels::{Layout, Matrix};
+use cl_actors_kernels::Matrix;
 
 use super::floats::{Resident, Size, matvec, multiply};
 use crate::array::{Array, Operand, cast};
@@ -39,10 +39,8 @@ pub(super) async fn multiply_resident_integers(
     size: Size,
 ) -> Result<Array> {
     let x = vector.into_vec::<f64>("vector").await?;
-    let (matrix, mut vectors) = (resident.matrix.clone(), x.chunks(size.columns.max(1)));
-    let bound =
-        |x: &[f64]| resident.greatest_magnitude * x.iter().map(|value| value.abs()).sum::<f64>();
-    if vectors.all(|x| bound(x) < EXACT_INTEGERS) {
+    let matrix = resident.matrix.clone();
+    if is_surely_exact(resident.greatest_magnitude, &x, size) {
         return multiply_exactly(context, matrix, Some(resident), x, size).await;
     }
     context.budget.claim(magnitudes(size.rows * size.columns, size))?;
@@ -76,27 +74,37 @@ pub(super) async fn multiply_integers(
         }
         Operand::Host(a) => {
             let x = vector.into_vec::<f64>("vector").await?;
-            let check = move || {
-                x.chunks(columns.max(1))
-                    .try_for_each(|x| check_bounds(&a, x, size))
-                    .map(|()| (a, x))
-            };
-            let (a, x) = offload((rows * columns).saturating_mul(vectors), check).await?;
+            let (is_exact, a, x) = offload(a.len() + x.len(), move || {
+                Ok((is_surely_exact(greatest_magnitude(&a), &x, size), a, x))
+            })
+            .await?;
+            if !is_exact {
+                check_bounds(context, &a, &x, size).await?;
+            }
             multiply_exactly(context, Array::on_host(vec![a.len()], a), None, x, size).await
         }
     }
 }
 
-fn check_bounds(a: &[f64], x: &[f64], Size { rows, columns, layout, .. }: Size) -> Result<()> {
-    let mut bounds = vec![0.0; if a.is_empty() { 0 } else { rows }];
-    for (index, entry) in a.iter().enumerate() {
-        let (row, column) = match layout {
-            Layout::RowMajor => (index / columns, index % columns),
-            Layout::ColumnMajor => (index % rows, index / rows),
-        };
-        bounds[row] += (entry * x[column]).abs();
-    }
-    if bounds.iter().any(|&bound| bound >= EXACT_INTEGERS) {
+pub(super) fn greatest_magnitude(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |greatest, value| value.abs().max(greatest))
+}
+
+/// Whether a rough bound, from the greatest magnitude in the matrix, rules rounding out.
+fn is_surely_exact(greatest: f64, x: &[f64], size: Size) -> bool {
+    let bound = |x: &[f64]| greatest * x.iter().map(|value| value.abs()).sum::<f64>();
+    x.chunks(size.columns.max(1)).all(|x| bound(x) < EXACT_INTEGERS)
+}
+
+/// Multiplies the magnitudes, which bounds each result's sums.
+async fn check_bounds(context: CallContext<'_>, a: &[f64], x: &[f64], size: Size) -> Result<()> {
+    context.budget.claim(Footprint::on_host(a.len() + x.len(), size_of::<f64>()))?;
+    let [a, x] = [a, x].map(|values| {
+        Array::on_host(vec![values.len()], Vec::from_iter(values.iter().map(|own| own.abs())))
+    });
+    let bounds =
+        multiply::<f64>(context, a, None, x, size).await?.into_vec::<f64>("bounds").await?;
+    if greatest_magnitude(&bounds) >= EXACT_INTEGERS {
         return Err(Error::Overflow(format!("matvec: overflow: {INEXACT_PRODUCT}")));
     }
     Ok(())

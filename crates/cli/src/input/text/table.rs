@@ -9,7 +9,7 @@ use super::guess::header::{self, Header, HeaderKind};
 use super::guess::layout::TableLayout;
 use super::guess::lookalikes::{self, RowPattern};
 use super::guess::{marks, separator, totals};
-use super::questions::{QUOTE_OR_ROWS, comment_or_row};
+use super::questions::{QUOTE_OR_ROWS, comment_or_row, number_or_cells};
 use super::syntax::choices::{Choices, Quotes, Separator, Treatment};
 use super::syntax::dialect::Dialect;
 use super::syntax::head::{Head, HeadRow, MOST_ROWS, notes_on};
@@ -94,6 +94,8 @@ impl Table {
             && names.is_empty()
             && !data.is_empty()
             && data.iter().all(|row| is_number(row.text));
+        let may_be_one_vector = commas_may_be_marks && matches!(wanted, Wanted::Vectors(None));
+        ensure!(!may_be_one_vector, number_or_cells(&data[0]));
         let picked = wanted.pick(&names, if is_whole { data.len() } else { 2 }, width, labels);
         let picked = picked.map_err(|error| match commas_may_be_marks && width == 2 {
             true => anyhow!("{error}. If the commas mark decimals, pass --decimal comma"),
