@@ -27,8 +27,8 @@ float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
 #define last_tile(len) (sub_sat(len, 1ul) / TILE_LEN)
 
 // Stores a vector of eight without first reading the memory that it replaces. `to` is aligned to
-// it.
-#ifdef __clang__
+// it. NVIDIA's compiler knows the built-in, but can then reject its own intermediate code.
+#if defined(__clang__) && !defined(__NV_CL_C_VERSION) && !defined(cl_nv_pragma_unroll)
 #define stream8(type, vector, to) __builtin_nontemporal_store(vector, (global PASTE(type, 8)*)(to))
 #else
 #define stream8(type, vector, to) vstore8(vector, 0, (global type*)(to))
