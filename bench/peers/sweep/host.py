@@ -1,5 +1,6 @@
-"""The sweep's cases from host to host, for CuPy and PyTorch; see cases.hpp."""
+"""The sweep's cases from host to host; see cases.hpp. The first argument names the libraries."""
 
+import importlib
 import statistics
 import sys
 import time
@@ -7,9 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cupy
 import numpy as np
-import torch
 
 TYPES = {"i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": np.float64}
 
@@ -21,9 +20,9 @@ Call = Callable[[], Any]
 
 def call_of(library: Any, job: str, rows: int, arrays: list[Any]) -> Call:
     """From NumPy arrays to a result on the host, as users of that library write it."""
-    is_cupy = library is cupy
-    up = cupy.asarray if is_cupy else lambda array: torch.from_numpy(array).cuda()
-    down = cupy.asnumpy if is_cupy else torch.Tensor.cpu
+    is_torch = library.__name__ == "torch"
+    up = (lambda array: library.from_numpy(array).cuda()) if is_torch else library.asarray
+    down = library.Tensor.cpu if is_torch else np.asarray if library is np else library.asnumpy
     first, last = arrays[0], arrays[-1]
     if job in ("search", "matvec"):
         resident = up(first)
@@ -40,7 +39,7 @@ def call_of(library: Any, job: str, rows: int, arrays: list[Any]) -> Call:
         "scan": lambda x: x.cumsum(0, dtype=x.dtype),
         "reduce": lambda x: x.sum(dtype=x.dtype),
         "select": lambda x: x[x > 0] if is_float else x[(x & 1) == 0],
-        "sort": cupy.sort if is_cupy else lambda x: x.sort().values,
+        "sort": (lambda x: x.sort().values) if is_torch else library.sort,
     }
     work = jobs[job]
     return lambda: down(work(up(first)))
@@ -58,14 +57,15 @@ def seconds(call: Call, calls: int) -> float:
 
 
 def main() -> None:
-    folder = Path(sys.argv[2])
+    libraries = {name: importlib.import_module(name) for name in sys.argv[1].split(",")}
+    folder = Path(sys.argv[3])
     for line in sys.stdin:
         job, _option, type_name, rows, _other, rounds, calls = line.split()
         count = 2 if job in ("search", "matvec", "eigen") else 1
         arrays = [np.fromfile(folder / str(index), TYPES[type_name]) for index in range(count)]
         took, name = min(
             (seconds(call_of(library, job, int(rows), arrays), int(rounds) * int(calls)), name)
-            for name, library in (("cupy", cupy), ("torch", torch))
+            for name, library in libraries.items()
         )
         print(name, took, flush=True)
 
