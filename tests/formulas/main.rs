@@ -1,6 +1,7 @@
 //! Formulas, in Rust and as text.
 
 mod evaluator;
+mod functions;
 mod fusion;
 mod in_rust;
 mod numpy;

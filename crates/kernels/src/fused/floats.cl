@@ -12,12 +12,35 @@ INLINE NUMBERS maximum(NUMBERS a, NUMBERS b) {
   return CHOOSE(TYPE, TRUTH(a != a) | TRUTH(a >= b), a, b);
 }
 
-// PoCL 3.1's `fmod` of vectors is wrong, so this takes the lanes one by one.
-NUMBERS truncated_remainder(NUMBERS a, NUMBERS b) {
-  LANES_OF(TYPE) rest = {a}, by = {b};
-  for (uint lane = 0; lane < SIMD; lane++) rest.lane[lane] = fmod(rest.lane[lane], by.lane[lane]);
-  return rest.all;
+// PoCL 3.1's `fmod` of vectors is wrong, and so is its `pow` of vectors of doubles. These take the
+// lanes one by one.
+#define RETURN_BY_LANE(function, a, b)                             \
+  LANES_OF(TYPE) left = {a}, right = {b};                          \
+  for (uint lane = 0; lane < SIMD; lane++) {                       \
+    left.lane[lane] = function(left.lane[lane], right.lane[lane]); \
+  }                                                                \
+  return left.all
+
+NUMBERS truncated_remainder(NUMBERS a, NUMBERS b) { RETURN_BY_LANE(fmod, a, b); }
+
+NUMBERS power(NUMBERS a, NUMBERS b) {
+  if (sizeof(TYPE) == 4) return pow(a, b);
+  RETURN_BY_LANE(pow, a, b);
 }
+
+// In its `sin` and `cos`, a large angle spoils the other lanes. Such angles therefore go alone.
+#define RETURN_OF_ANGLES(function, x)                                              \
+  const MASK is_small = SIMD == 1 ? ALWAYS : TRUTH(fabs(x) < (NUMBERS)0x1p22f);    \
+  LANES_OF(TYPE) angles = {x}, results = {function(CHOOSE(TYPE, is_small, x, 0))}; \
+  for (uint lane = 0; SIMD > 1 && ANY(is_small ^ ALWAYS) && lane < SIMD; lane++) { \
+    const TYPE angle = angles.lane[lane];                                          \
+    if (!(fabs(angle) < 0x1p22f)) results.lane[lane] = function(angle);            \
+  }                                                                                \
+  return results.all
+
+NUMBERS sine(NUMBERS x) { RETURN_OF_ANGLES(sin, x); }
+
+NUMBERS cosine(NUMBERS x) { RETURN_OF_ANGLES(cos, x); }
 
 // Whether such a remainder lies on the other side of 0 than the divisor.
 INLINE MASK is_opposed(NUMBERS rest, NUMBERS b) {
