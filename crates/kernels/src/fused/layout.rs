@@ -35,7 +35,7 @@ pub(super) fn row_elements(hooks: &Hooks) -> impl Iterator<Item = usize> {
 
 impl Layout {
     pub fn new(hooks: &Hooks, tuning: Option<Tuning>, device: &DeviceInfo) -> Result<Self> {
-        let tuning = Tuning::or_best(tuning, device)?;
+        let mut tuning = Tuning::or_best(tuning, device)?;
         let streams = hooks.streams.iter().map(|stream| hooks.arrays[stream.array]);
         let stores = hooks.outputs_that(|store| matches!(store, Store::Each { .. }));
         let moved = Vec::from_iter(streams.chain(stores.map(|output| hooks.outputs[output].1)));
@@ -57,13 +57,24 @@ impl Layout {
                 (reduce::tile_len(tuning, held, width).max(1).next_multiple_of(width), 1, None)
             }
             _ if hooks.stages() > 0 => {
+                // Scans that only feed folds wait for each other and not for memory. Fewer and
+                // longer rows share those waits among more values.
+                let only_reads =
+                    hooks.outputs.iter().all(|output| matches!(output.0, Store::Single));
+                let has_room = tuning.group_size >= 256 && most_steps > 2 * tuning.vectors;
+                if hooks.scans.len() > 1 && only_reads && tuning.look_back && has_room {
+                    tuning.group_size /= 2;
+                    tuning.vectors = 2 * tuning.vectors + 1;
+                }
                 let row_len = row_len(hooks, tuning, most_steps * width, device);
                 (tuning.group_size * row_len, loads.min(row_len / width), Some(row_len))
             }
             _ => {
-                let tile_len = match hooks.folds.is_empty() {
-                    true => tuning.group_size * STEPS_OF_A_MAP * width,
-                    false => reduce::tile_len(tuning, widest, width),
+                // Each fold makes the end of a tile dearer, so several get longer tiles.
+                let tile_len = match hooks.folds.len() {
+                    0 => tuning.group_size * STEPS_OF_A_MAP * width,
+                    1 | 2 => reduce::tile_len(tuning, widest, width),
+                    _ => 2 * reduce::tile_len(tuning, widest, width),
                 };
                 let steps = tile_len / (tuning.group_size * width);
                 (tile_len, 1 << loads.min(steps).min(most_steps.div_ceil(2)).ilog2(), None)

@@ -23,15 +23,22 @@ INLINE_ON_PTX ACC fold_runs(const Run* run, uint own, uint count, local ACC* scr
   return group_total(own < count ? run_result(run, own) : IDENTITY, scratch, warps);
 }
 
+// The rest of the device waits while one group reads the partial results, so its loads overlap.
+#define PARTIALS_AT_ONCE (PTX ? 8 : 1)
+
 // The fold of all tiles' partial results, likewise.
 INLINE_ON_PTX ACC fold_partials(global const HANDED_OVER ACC* partials, ulong tiles,
                                 local ACC* scratch, local ACC* warps) {
   ACC total = IDENTITY;
-#if PTX
-#pragma unroll 16
-#endif
-  for (ulong tile = item_id(); tile < tiles; tile += GROUP_SIZE) {
-    total = combine(total, reopen_tile(partials[tile], tile * TILE_LEN));
+  for (ulong first = item_id(); first < tiles; first += PARTIALS_AT_ONCE * GROUP_SIZE) {
+    ACC loaded[PARTIALS_AT_ONCE];
+    UNROLL for (uint k = 0; k < PARTIALS_AT_ONCE; k++) {
+      loaded[k] = partials[min(first + k * GROUP_SIZE, tiles - 1)];
+    }
+    UNROLL for (uint k = 0; k < PARTIALS_AT_ONCE; k++) {
+      const ulong tile = first + k * GROUP_SIZE;
+      if (tile < tiles) total = combine(total, reopen_tile(loaded[k], tile * TILE_LEN));
+    }
   }
   return group_total(total, scratch, warps);
 }
