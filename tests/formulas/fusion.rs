@@ -37,6 +37,7 @@ fn formulas_become_these_actors() {
             .unwrap()
             .explain();
         let names = Vec::from_iter(lines.iter().map(|line| line.split_once(':').unwrap().0));
+        assert!(lines.iter().all(|line| !line.contains(").")), "an inner name shows: {lines:?}");
         assert_eq!(names.join(" "), expected, "{text}: {lines:?}");
     }
     assert!(actors.formula_sources().is_empty(), "checking a formula builds nothing");

@@ -100,6 +100,10 @@ def values() -> None:
         "s = sort(k); s, x[argsort(k)], unique(k), searchsorted(s, c), searchsorted_right(s, m)",
     ]:
         case(text, table, 0)
+    case("x * ((m > 0) + (m > 1)), x * (True + True), (m & 6) * x, ~m & k, c | m ^ 1", table, 0)
+    case(
+        "(-0.0 * x) ** 0.5, [2] * k, scatter(x, 0, 3), scatter(x, k, [t]), k[1:][:-3][2:]", table, 0
+    )
     case("sum(x), mean(x), mean(k), dot(x, x), cumsum(x), cummin(x), sum(x) / len(x)", table, 40)
     case("e = exp(x - max(x)); e / sum(e)", table, 20)
     matrices = {"A": table["x"].reshape(30, 50), "K": table["k"].reshape(30, 50), "v": table["x"]}

@@ -37,6 +37,11 @@ fn an_error_points_at_its_place_in_the_text() {
         ("x.sum()", "write sum(x)", "."),
         ("2 * sum(3)", "needs an array", "sum(3)"),
         ("x @ (A + 1)", "a matrix can only be multiplied", "A + 1"),
+        ("1 + A @ x[1:]", "not of 8", "A @ x[1:]"),
+        ("sqrt(x, x)", "takes 1 argument,", "sqrt(x, x)"),
+        ("arange(0, 9, 0)", "cannot be 0", "arange(0, 9, 0)"),
+        ("scatter(x, x > 0, 3)", "write where", "scatter(x, x > 0, 3)"),
+        ("x * `pi`", "no input or parameter \"pi\"", "`pi`"),
         ("x * 1e999", "does not fit f64", "1e999"),
         ("é = 1;\n`é` + 1 // 0", "division by zero, at line 2, column 7", "1 // 0"),
     ] {
@@ -71,7 +76,9 @@ fn huge_texts_are_refused_and_long_ones_within_the_limits_are_taken() {
         (chain("2", "a ** a", 9), "too large"),
         (chain("x", "concatenate((a, a))", 100), "too long"),
         (chain("i", "a[1:] + a[:-1]", 60), "operations"),
+        (chain("i", "a[1:] + a[:-1]", 30), "operations that can fail"),
         (chain("i", "a[a]", 100), "operations"),
+        (chain("i", "a[a]", 7), "gathers more than 64"),
         (chain("x", "a - sum(a)", 100), "64 actors"),
     ] {
         let error = check(&actors, &text).unwrap_err().to_string();
@@ -81,6 +88,7 @@ fn huge_texts_are_refused_and_long_ones_within_the_limits_are_taken() {
         chain("x", "-a", 250),
         chain("i", "where(a > 0, a, a + i)", 80),
         chain("x", "a[1:] + a[:-1]", 60),
+        chain("concatenate((i, i, i))", "a[1:] - a[:-1]", 12),
         chain("x", "a[a > 0]", 100),
         chain("len(x)", "a + a - a", 120) + " * x[a:]",
         "(".repeat(250) + "x" + &")".repeat(250),

@@ -16,6 +16,7 @@ fn gives(actors: &ActorCache, text: &str, arrays: &[(&str, Tensor)], expected: &
 #[track_caller]
 fn fails(actors: &ActorCache, text: &str, arrays: &[(&str, Tensor)], kind: &str, words: &str) {
     let error = eval(actors, text, arrays, &Parameters::default()).unwrap_err();
+    assert!(error.to_string().matches("column").count() <= 1, "{text}: {error}");
     assert!(error.kind() == kind && error.to_string().contains(words), "{text}: {error:?}");
 }
 
@@ -61,6 +62,7 @@ fn overflow_casts_indices_and_lengths_are_checked() {
     let actors = ActorCache::new(&device());
     let arrays = [
         ("x", vec![1, 50_000, 3].into()),
+        ("one", vec![2].into()),
         ("i", vec![-3i64, 2, 3, -4].into()),
         ("big", vec![3e38f32, 3e38, -3e38].into()),
     ];
@@ -71,6 +73,10 @@ fn overflow_casts_indices_and_lengths_are_checked() {
         ("x + 2**40", "overflow", "i32 cannot hold 1099511627776"),
         ("x + i", "invalid", "different lengths, 3 and 4"),
         ("x[x > 1] + i[i > 2]", "invalid", "different lengths, 2 and 1"),
+        ("dot(x, one)", "invalid", "different lengths, 3 and 1"),
+        ("x * 10**-len(x)", "invalid", "make it a float"),
+        ("1 + searchsorted(x, 2)", "invalid", "at column 5"),
+        ("sort(x * x)", "overflow", "at index 1, at column 6:\n  sort(x * x)\n       ^^^^^"),
         ("cumsum(big)", "overflow", "the running sum does not fit f32 at index 1"),
         ("sum(abs(big))", "overflow", "the sum does not fit f32"),
         ("dot(big, big)", "overflow", "does not fit f32 at index 0"),

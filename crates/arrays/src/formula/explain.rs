@@ -126,7 +126,12 @@ impl Writer<'_> {
             Kind::Gather { of, indices: index } | Kind::Filter { of, mask: index } => {
                 return format!("{}[{}]", self.operand(*of), self.write(*index));
             }
-            Kind::Result { job, name } => return format!("{}.{name}", self.write(*job)),
+            Kind::Result { job, name: "indices" } => return format!("arg{}", self.write(*job)),
+            Kind::Result { job, name: "upper" } => {
+                return self.write(*job).replacen('(', "_right(", 1);
+            }
+            Kind::Result { job, .. } => return self.write(*job),
+            Kind::Job { operation: "search", .. } => "searchsorted".to_owned(),
             Kind::Job { operation, .. } => (*operation).to_owned(),
             Kind::Len(_) => "len".to_owned(),
             Kind::Range(_) => "arange".to_owned(),

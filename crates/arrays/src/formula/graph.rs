@@ -1,6 +1,6 @@
 //! A checked formula: typed values, each made of earlier ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::panic::Location;
 use std::sync::Arc;
@@ -179,6 +179,8 @@ pub(crate) struct Graph {
     pub results: Vec<Id>,
     /// Where the values that are added next were written.
     pub origin: Origin,
+    /// The booleans that are Python's, and so count as 0 and 1 among Python's numbers.
+    pub python_booleans: HashSet<Id>,
     text: Arc<str>,
     known: HashMap<(Kind, DataType, bool), Id>,
 }
@@ -194,8 +196,8 @@ impl std::ops::Index<Id> for Graph {
 impl Graph {
     /// `text` is what origins in a text refer to.
     pub fn new(text: Arc<str>, origin: Origin) -> Self {
-        let (nodes, inputs, results, known) = Default::default();
-        Self { nodes, inputs, results, origin, text, known }
+        let (nodes, inputs, results, python_booleans, known) = Default::default();
+        Self { nodes, inputs, results, origin, python_booleans, text, known }
     }
 
     pub fn add(&mut self, kind: Kind, data_type: DataType, length: Length) -> Result<Id> {
@@ -254,6 +256,11 @@ impl Graph {
     /// An error of a call that points at a value.
     pub fn invalid_at(&self, id: Id, problem: impl Display) -> Error {
         Error::Invalid(self.describe_at(self[id].origin, problem))
+    }
+
+    /// Another part's error, which now points at a value.
+    pub fn point_at(&self, id: Id, error: &Error) -> Error {
+        Error::from_kind(error.kind(), self.describe_at(self[id].origin, error))
     }
 
     pub fn rank(&self, id: Id) -> Rank {

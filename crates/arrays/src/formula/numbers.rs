@@ -12,6 +12,11 @@ pub(super) fn has_function(function: Function) -> bool {
         || matches!(function, Negative | Minimum | Maximum | Cast)
 }
 
+/// Whether the function works on bits. [`apply`] has those for Python's integers, which have no width.
+pub(super) fn is_bitwise(function: Function) -> bool {
+    matches!(function, Function::And | Function::Or | Function::Xor | Function::Not)
+}
+
 /// The function of one or two numbers, or what is wrong with them. A cast changes nothing here.
 pub(super) fn apply(function: Function, operands: &[Exact]) -> Result<Exact, &'static str> {
     use Function::*;
@@ -19,7 +24,7 @@ pub(super) fn apply(function: Function, operands: &[Exact]) -> Result<Exact, &'s
     match (function, a, b) {
         (Divide | FloorDivide | Remainder, ..) if b.float() == 0.0 => Err("division by zero"),
         (Power, Exact::Integer(_), Exact::Integer(..0)) => {
-            Err("an integer cannot be raised to a negative power")
+            Err("an integer cannot be raised to a negative power; make it a float")
         }
         (Cast, ..) => Ok(a),
         (_, Exact::Integer(a), Exact::Integer(b)) if function != Divide => {
@@ -39,6 +44,10 @@ fn of_integers(function: Function, a: i128, b: i128) -> Option<i128> {
         Function::Remainder => Some(a.checked_rem(b)? + if rounds_up()? { b } else { 0 }),
         Function::Power => a.checked_pow(b.try_into().ok()?),
         Function::Negative => a.checked_neg(),
+        Function::And => Some(a & b),
+        Function::Or => Some(a | b),
+        Function::Xor => Some(a ^ b),
+        Function::Not => Some(!a),
         Function::Minimum => Some(a.min(b)),
         _ => Some(a.max(b)),
     }

@@ -21,8 +21,9 @@ pub(super) fn sources(graph: &Graph, id: Id) -> Option<Vec<Id>> {
     match &node.kind {
         Kind::Apply(function, operands) => {
             let is_exact = is_whole(&id) && operands.iter().all(is_whole);
-            (is_exact && numbers::has_function(*function) || is_weak_cast(graph, id))
-                .then(|| operands.clone())
+            (is_exact && (node.is_weak || numbers::has_function(*function))
+                || is_weak_cast(graph, id))
+            .then(|| operands.clone())
         }
         Kind::Concatenate(parts) => {
             Some(parts.iter().filter_map(|&own| graph[own].length).collect())

@@ -87,3 +87,11 @@ pub(crate) struct Statements {
     pub named: Vec<(String, usize)>,
     pub results: Vec<usize>,
 }
+
+impl Statements {
+    /// The value that a name has at this position of the tree, if the text gives it one.
+    pub fn value_of(&self, name: &str, position: usize) -> Option<usize> {
+        let named = self.named.iter().rfind(|(known, value)| known == name && *value < position);
+        named.map(|&(_, value)| value)
+    }
+}

@@ -1,5 +1,6 @@
 //! `cl-actors eval`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +13,7 @@ use crate::gaps::ValuesWithGaps;
 use crate::input::{self, Column, Inputs, Reader, Wanted};
 use crate::machine::Machine;
 use crate::output::to_stdout;
+use crate::report::note;
 
 #[derive(Args)]
 #[command(
@@ -120,7 +122,15 @@ impl Eval {
                 .with_context(|| format!("reading {name}"))
         };
         let mut arrays = sources.iter().map(open).collect::<Result<Vec<_>>>()?;
-        drop_rows_with_gaps(&mut arrays)?;
+        drop_rows_with_gaps(formula, &mut arrays)?;
+        for constant in BTreeSet::from_iter(formula.constants().filter(|_| self.table.is_some())) {
+            let column = Column(constant.to_owned());
+            if files.open(self.inputs.len(), Wanted::Vector(Some(&column)), None).is_ok() {
+                note(format_args!(
+                    "{constant} is a constant; write `{constant}` for the table's column"
+                ));
+            }
+        }
         let named = sources.into_iter().zip(arrays).map(
             |((name, _), (shape, ValuesWithGaps { values, .. }))| {
                 Ok((
@@ -147,7 +157,7 @@ impl Eval {
 type Shaped = (Option<Vec<usize>>, ValuesWithGaps);
 
 /// Leaves out each row in which any array of its length has a gap, so that the arrays stay in step.
-fn drop_rows_with_gaps(arrays: &mut [Shaped]) -> Result<()> {
+fn drop_rows_with_gaps(formula: &TextFormula, arrays: &mut [Shaped]) -> Result<()> {
     ensure!(
         arrays.iter().all(|(shape, own)| shape.is_none() || own.gaps.is_empty()),
         "a matrix has missing values, which cannot be left out"
@@ -160,6 +170,14 @@ fn drop_rows_with_gaps(arrays: &mut [Shaped]) -> Result<()> {
         rows
     };
     let gaps = Vec::from_iter(arrays.iter().map(|(_, own)| rows(own.len())));
+    if let Some(count) = gaps.iter().map(Vec::len).max().filter(|&count| count > 0) {
+        if let Some(part) = formula.first_use_of_places() {
+            bail!(
+                "{part} goes by places, which leaving out the rows with missing values would change; remove or fill those rows first"
+            );
+        }
+        note(format_args!("the formula and its results leave out whole rows, {count} in all"));
+    }
     for ((_, array), gaps) in
         arrays.iter_mut().zip(gaps).filter(|((shape, _), gaps)| shape.is_none() && !gaps.is_empty())
     {

@@ -48,7 +48,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Missing {
-    /// Leave them out, as pandas does. A scan keeps their rows, with nan or a null
+    /// Leave them out, as pandas does. The command scan keeps their rows, with nan or a null; eval drops whole rows
     Skip,
 }
 

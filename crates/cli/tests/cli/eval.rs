@@ -24,6 +24,24 @@ fn a_formula_takes_the_columns_of_a_table_and_says_which_actors_it_became() {
 }
 
 #[test]
+fn rows_with_gaps_are_not_left_out_from_under_indices() {
+    let folder = Folder::with("m.csv", "x,i\n10,2\n,2\n30,2\n40,0\n");
+    let run = |formula| folder.run(&format!("eval {formula} --table m.csv --missing skip"));
+    for formula in ["x[i]", "argmax(x)", "x[1:]", "x[i&i]"] {
+        run(formula).fails(&[formula, "goes by places"]);
+    }
+    run("m=~(i<2);cumsum(x[m])").prints("10 40").says(&["whole rows, 1 in all"]);
+    run("argmin(i)").prints("3");
+}
+
+#[test]
+fn a_name_between_backticks_is_never_a_constant() {
+    let folder = Folder::with("t.csv", "pi,x\n1,3\n5,7\n");
+    folder.run("eval x*`pi` --table t.csv").prints("3 35");
+    folder.run("eval x>pi --table t.csv").says(&["write `pi` for the table's column"]);
+}
+
+#[test]
 fn a_formula_reads_and_writes_the_files_of_numpy_and_pandas() {
     Folder::new().tables(
         r#"

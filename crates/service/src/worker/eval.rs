@@ -6,7 +6,7 @@
 use cl_actors_arrays::{Array, CallContext, Parameter, Parameters, TextFormula};
 
 use super::compute::{admit, answer};
-use super::registry::check_wanted;
+use super::registry::{RESERVED, check_wanted};
 use super::resident::Residents;
 use crate::admission::Ticket;
 use crate::error::{Result, invalid, quoted};
@@ -32,6 +32,13 @@ pub(super) async fn eval(
     inputs.extend(take_residents(&mut parameters, residents)?);
     let outlines =
         Vec::from_iter(inputs.iter().map(|(name, array)| (name.as_str(), array.outline())));
+    let is_given =
+        |name: &&str| parameters.0.contains_key(*name) || inputs.iter().any(|own| own.0 == *name);
+    if let Some(name) = formula.names().find(|name| RESERVED.contains(name) && !is_given(name)) {
+        return Err(invalid!(
+            "the protocol keeps the parameter {name} for itself; choose another name"
+        ));
+    }
     let checked = formula.check(context.actors, &outlines, &parameters)?;
     if explains {
         response.parameters = Parameters::default().with(EXPLAIN, checked.explain().join("\n"));

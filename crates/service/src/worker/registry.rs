@@ -19,7 +19,7 @@ use crate::settings::Settings;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The protocol gives these parameters a meaning of its own.
-const RESERVED: [&str; 3] = ["timeout", "priority", "binary_data_output"];
+pub(super) const RESERVED: [&str; 3] = ["timeout", "priority", "binary_data_output"];
 
 /// The command line calls these pipelines by name, so no plan may take their place.
 const PROTECTED: [&str; 8] =

@@ -39,6 +39,7 @@ async fn a_formula_names_its_inputs_parameters_and_results() {
     for (request, kind, cause) in [
         (Request::new("eval"), "invalid", "formula is missing"),
         (eval("x + 1"), "invalid", "no input or parameter \"x\""),
+        (eval("2 * priority"), "invalid", "keeps the parameter priority"),
         (eval("1").input("x", vec![1]), "invalid", "does not use \"x\""),
         (eval("x").input("x", vec![1]).parameter("x", 2), "invalid", "twice"),
         (

@@ -3,7 +3,7 @@
 use cl_actors_kernels::Op;
 use cl_actors_kernels::fused::Function;
 
-use crate::element::DataType;
+use crate::element::{DataType, Exact};
 use crate::error::Result;
 use crate::formula::graph::{Graph, Id, Kind, Length, Rank, Reduction};
 
@@ -58,6 +58,9 @@ impl Graph {
             None => {
                 let count = self.operator(Function::Subtract, &[stop, start])?;
                 self.range(&[count])?
+            }
+            Some(&step) if self.literal_of(step) == Some(Exact::Integer(0)) => {
+                return self.refuse("the step of a range cannot be 0");
             }
             Some(&step) => {
                 let back = self.operator(Function::Subtract, &[start, stop])?;
@@ -114,9 +117,15 @@ impl Graph {
     /// `base` after `base[indices] = values`. Where an index repeats, its last value wins.
     pub fn scatter(&mut self, base: Id, indices: Id, values: Id) -> Result<Id> {
         self.must_be_vector(base, "scatter")?;
-        self.must_be_vector(indices, "scatter")?;
-        let (indices, mut values) =
-            (self.indices(indices)?, self.cast(values, self[base].data_type)?);
+        let values = self.stretched(values)?;
+        let mut values = self.cast(values, self[base].data_type)?;
+        if self[indices].data_type == DataType::Bool {
+            return self.refuse("scatter takes indices; write where(mask, value, x) for a mask");
+        }
+        let mut indices = self.indices(indices)?;
+        if self.rank(indices) == Rank::Scalar {
+            indices = self.concatenate(&[indices])?;
+        }
         let kind = Kind::LastPlaces { base, indices, values };
         let last = self.add(kind, DataType::U32, Length::Like(base))?;
         if self.rank(values) == Rank::Vector {

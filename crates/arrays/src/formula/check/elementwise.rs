@@ -47,9 +47,20 @@ impl Graph {
 
     /// A Python operator. It makes a Python number of Python numbers.
     pub fn operator(&mut self, function: Function, operands: &[Id]) -> Result<Id> {
-        if !numbers::has_function(function) || operands.iter().any(|&id| !self[id].is_weak) {
+        if operands.iter().any(|id| !self[*id].is_weak && !self.python_booleans.contains(id)) {
             return self.apply(function, operands);
         }
+        let is_of_integers = self.common_type(operands) == DataType::I64;
+        if !(numbers::has_function(function) || numbers::is_bitwise(function) && is_of_integers) {
+            let boolean = self.apply(function, operands)?;
+            self.python_booleans.insert(boolean);
+            return Ok(boolean);
+        }
+        let mut as_number = |&id: &Id| match self[id].is_weak {
+            true => Ok(id),
+            false => self.add_weak(Kind::Apply(Cast, vec![id]), false),
+        };
+        let operands = &operands.iter().map(&mut as_number).collect::<Result<Vec<_>>>()?;
         let literals =
             Option::<Vec<Exact>>::from_iter(operands.iter().map(|&id| self.literal_of(id)));
         if let Some(mut literals) = literals {
@@ -91,6 +102,9 @@ impl Graph {
             Power if !is_bool && self.literal_of(operands[1]) == Some(Exact::Integer(2)) => {
                 self.in_type(Multiply, &[operands[0]; 2], common)
             }
+            Power if is_float && self.literal_of(operands[1]) == Some(Exact::Float(0.5)) => {
+                self.in_type(Sqrt, &operands[..1], common)
+            }
             FloorDivide | Remainder | Power if is_bool => self.in_type(function, operands, DataType::I8),
             _ => self.in_type(function, operands, common),
         }
@@ -100,7 +114,7 @@ impl Graph {
         self.apply(NotEqual, &[value, value])
     }
 
-    fn literal_of(&self, id: Id) -> Option<Exact> {
+    pub(super) fn literal_of(&self, id: Id) -> Option<Exact> {
         if let Kind::Literal(literal) = self[id].kind { Some(literal.into()) } else { None }
     }
 
@@ -121,10 +135,7 @@ impl Graph {
     ) -> Result<Id> {
         if operands.iter().any(|&id| self[id].length.is_some() && !self.has_one_element(id)) {
             for operand in &mut operands {
-                if self.has_one_element(*operand) {
-                    let first = self.integer(0)?;
-                    *operand = self.index(*operand, first)?;
-                }
+                *operand = self.stretched(*operand)?;
             }
         }
         let array = operands.iter().find(|&&id| self[id].length.is_some());
@@ -132,8 +143,18 @@ impl Graph {
         self.add(Kind::Apply(function, operands), to, length)
     }
 
+    /// An array that is sure to have one element as that element, and any other value as it is.
+    pub(super) fn stretched(&mut self, value: Id) -> Result<Id> {
+        if !self.has_one_element(value) {
+            return Ok(value);
+        }
+        let first = self.integer(0)?;
+        self.index(value, first)
+    }
+
     fn has_one_element(&self, id: Id) -> bool {
         self[id].length.is_some_and(|length| match self[length].kind {
+            Kind::Concatenate(ref parts) => parts.len() == 1 && self.rank(parts[0]) == Rank::Scalar,
             Kind::Input(input) => matches!(self.inputs[input].kind, InputKind::OneElement(_)),
             _ => false,
         })

@@ -56,7 +56,9 @@ impl Graph {
         self.must_be_vector(b, "dot")?;
         let data_type = self.common_type(&[a, b]);
         let factors = self.cast_all(&[a, b], types_of(Op::Sum, data_type)[1])?;
-        let products = self.apply(Function::FiniteProduct, &factors)?;
+        // Unlike a product of each element, this stretches no array of one element.
+        let (wide, length) = (self[factors[0]].data_type, Length::Like(a));
+        let products = self.add(Kind::Apply(Function::FiniteProduct, factors), wide, length)?;
         let sum = self.reduce(Reduction::By(Op::Sum), products)?;
         self.cast(sum, data_type)
     }

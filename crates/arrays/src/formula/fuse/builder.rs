@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use cl_actors_kernels::fused::{Check, Function, Pass, ScalarInput, Term, TermId, TermKind};
 
 use super::schedule::{Schedule, Want};
-use super::steps::{Argument, Preparation, SlotId};
+use super::steps::{Argument, Preparation, SlotId, Start};
 use crate::element::DataType;
 use crate::formula::graph::{Id, Kind};
 use crate::formula::sizes::sources;
@@ -15,8 +15,8 @@ use crate::formula::sizes::sources;
 pub(super) enum Place {
     /// The value is a scalar.
     Nowhere,
-    /// At the pass's own place, plus the starts of these slices.
-    Own(Vec<Id>),
+    /// At the pass's own place, plus these starts of slices.
+    Own(Vec<Start>),
     At(TermId),
 }
 
@@ -86,6 +86,18 @@ impl<'a> PassBuilder<'a> {
         }
     }
 
+    /// How many terms take an array's element at a place that is not the pass's own.
+    pub fn reads(&self) -> usize {
+        self.pass.terms.iter().filter(|term| matches!(term.kind, TermKind::Read { .. })).count()
+    }
+
+    /// How many terms can fail.
+    pub fn checks(&self) -> usize {
+        let is_checked =
+            |kind: &TermKind| matches!(kind, TermKind::Apply { check, .. } if *check != Check::Off);
+        self.pass.terms.iter().filter(|term| is_checked(&term.kind)).count()
+    }
+
     /// Adds a term that stands for the value `origin`, or for a part of it.
     pub fn term(&mut self, origin: Id, kind: TermKind, data_type: DataType) -> TermId {
         *self.terms.entry(Term { kind, data_type }).or_insert_with_key(|term| {
@@ -149,7 +161,13 @@ impl<'a> PassBuilder<'a> {
             Argument::Size(id) | Argument::Step(id) | Argument::PartStart(id, _) => {
                 self.need_size(*id)
             }
-            Argument::Starts(slices) => slices.iter().for_each(|&slice| self.need_size(slice)),
+            Argument::Starts(starts) => {
+                for start in starts {
+                    if let Start::Of(slice) = *start {
+                        self.need_size(slice);
+                    }
+                }
+            }
         }
         let position = position_in(&mut self.arguments, argument);
         if position == self.pass.scalars.len() {

@@ -9,7 +9,7 @@ use cl_actors_kernels::fused::{Fold, Function, Output, TermId, TermKind};
 use super::builder::{PassBuilder, Place};
 use super::facts::Selection;
 use super::schedule::Want;
-use super::steps::Argument;
+use super::steps::{Argument, Start};
 use crate::element::DataType::{self, Bool, I64};
 use crate::formula::graph::{Id, Kind, Reduction};
 
@@ -183,15 +183,15 @@ impl PassBuilder<'_> {
     }
 
     fn slice(&mut self, id: Id, of: Id, has_step: bool, place: &Place) -> TermId {
-        if let (Place::Own(slices), false) = (place, has_step) {
-            return self.moved(of, &Place::Own([&slices[..], &[id]].concat()));
+        if let (Place::Own(starts), false) = (place, has_step) {
+            return self.moved(of, &Place::Own(Start::joined(starts, self.schedule.graph, id)));
         }
         let mut index = self.index_of(id, place);
         if has_step {
             let step = self.scalar(id, Argument::Step(id), I64);
             index = self.unchecked(id, Function::Multiply, &[index, step], I64);
         }
-        let start = self.scalar(id, Argument::Starts(vec![id]), I64);
+        let start = self.scalar(id, Argument::Starts(vec![Start::Of(id)]), I64);
         let index = self.unchecked(id, Function::Add, &[index, start], I64);
         self.moved(of, &Place::At(index))
     }

@@ -15,13 +15,17 @@ use std::sync::Arc;
 use builder::{Findings, PassBuilder};
 use lower::MOST_TERMS;
 use schedule::{Draft, Schedule, Want};
-pub(crate) use steps::{Argument, Fused, PassStep, SlotId, Step, Work};
+pub(crate) use steps::{Argument, Fused, PassStep, SlotId, Start, Step, Work};
 
 use super::graph::{Graph, Id, Kind};
 use crate::error::{Error, Result};
 
 /// The most steps of a formula, each of which may need a build.
 const MOST_STEPS: usize = 64;
+
+/// The most gathers and checks for one element of a result. They cost a build far more than other terms.
+const MOST_READS: usize = 64;
+const MOST_CHECKS: usize = 256;
 
 /// A pass takes on more work only within these limits, which keep its values in registers.
 const MOST_SCANS: usize = 2;
@@ -80,7 +84,8 @@ fn add(schedule: &mut Schedule, want: Want) -> Result<Vec<Want>> {
     let (length, mut trial) = (schedule.length_of_pass(want), PassBuilder::new(schedule, None));
     trial.make(want);
     length.into_iter().for_each(|length| trial.run_over(length));
-    let (terms, findings) = (trial.pass.terms.len(), trial.findings);
+    let checks = trial.checks();
+    let (terms, reads, findings) = (trial.pass.terms.len(), trial.reads(), trial.findings);
     match findings {
         Findings { is_too_large: true, .. } => Err(too_many_terms(graph, id)),
         Findings { missing, .. } if !missing.is_empty() => Ok(missing),
@@ -88,14 +93,22 @@ fn add(schedule: &mut Schedule, want: Want) -> Result<Vec<Want>> {
         Findings { scans, .. } if scans.len() > MOST_SCANS => {
             Ok(vec![schedule.handed_on(scans[MOST_SCANS - 1])])
         }
-        findings => add_to_pass(schedule, want, terms, &findings).map(|()| Vec::new()),
+        _ if checks > MOST_CHECKS => {
+            let problem =
+                format!("an element takes more than {MOST_CHECKS} operations that can fail");
+            Err(too_large(graph, id, problem))
+        }
+        _ if reads > MOST_READS => {
+            Err(too_large(graph, id, format!("an element gathers more than {MOST_READS} others")))
+        }
+        findings => add_to_pass(schedule, want, [terms, reads], &findings).map(|()| Vec::new()),
     }
 }
 
 fn add_to_pass(
     schedule: &mut Schedule,
     want: Want,
-    terms: usize,
+    [terms, reads]: [usize; 2],
     findings: &Findings,
 ) -> Result<()> {
     let Findings { earliest, scans, shared, .. } = findings;
@@ -112,6 +125,7 @@ fn add_to_pass(
             && has_room
             && draft.scans + scans.len() <= MOST_SCANS
             && draft.terms + terms <= MOST_SHARED_TERMS
+            && draft.reads + reads <= MOST_READS
     };
     let first = shared.iter().map(|id| schedule.owners[id]).fold(*earliest, usize::max);
     let step = match (first..schedule.drafts.len()).find(|&step| suits(&schedule.drafts[step])) {
@@ -127,7 +141,7 @@ fn add_to_pass(
     schedule.owners.extend(scans.iter().map(|&scan| (scan, step)));
     let draft = &mut schedule.drafts[step];
     (draft.keeps, draft.scans) = (draft.keeps.or(keeps), draft.scans + scans.len());
-    draft.terms += terms;
+    (draft.terms, draft.reads) = (draft.terms + terms, draft.reads + reads);
     schedule.assign(want, step);
     Ok(())
 }

@@ -41,6 +41,7 @@ pub(super) struct Draft {
     pub keeps: Option<Selection>,
     pub scans: usize,
     pub terms: usize,
+    pub reads: usize,
 }
 
 impl Draft {

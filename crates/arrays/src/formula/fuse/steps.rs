@@ -3,7 +3,7 @@
 use cl_actors_kernels::fused::Pass;
 
 use crate::element::DataType;
-use crate::formula::graph::{Graph, Id};
+use crate::formula::graph::{Graph, Id, Kind, Literal};
 
 /// The position of an array or a scalar among those that a call holds. The inputs come first.
 pub(crate) type SlotId = usize;
@@ -25,7 +25,7 @@ pub(crate) enum Argument {
     /// A number or a length that the host works out.
     Size(Id),
     /// The sum of these slices' starts.
-    Starts(Vec<Id>),
+    Starts(Vec<Start>),
     /// A slice's step.
     Step(Id),
     /// The place at which a part of a concatenation begins.
@@ -92,4 +92,35 @@ pub(crate) struct Fused {
     pub slots: Vec<Slot>,
     /// A slot of its own for each of the graph's results.
     pub outputs: Vec<SlotId>,
+}
+
+/// Where a slice begins in its array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Start {
+    Of(Id),
+    /// The formula states it. It may lie past the array's end, but then the slice is empty.
+    Fixed(i128),
+}
+
+impl Start {
+    /// These starts and that of another slice, which has no step. Stated starts are added up, so that the
+    /// terms of repeated differences are shared.
+    pub fn joined(starts: &[Self], graph: &Graph, slice: Id) -> Vec<Self> {
+        let own = match graph[slice].kind {
+            Kind::Slice(_, [None, ..]) => Self::Fixed(0),
+            Kind::Slice(_, [Some(start), ..])
+                if let Kind::Literal(Literal::Integer(place @ 0..=0xffff_ffff)) =
+                    graph[start].kind =>
+            {
+                Self::Fixed(place)
+            }
+            _ => Self::Of(slice),
+        };
+        match (starts, own) {
+            ([others @ .., Self::Fixed(a)], Self::Fixed(b)) => {
+                [others, &[Self::Fixed(a + b)]].concat()
+            }
+            _ => [starts, &[own]].concat(),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use cl_actors_kernels::fused::{PassCall, ScalarValue};
 
 use crate::array::Array;
 use crate::error::{Error, Result};
-use crate::formula::fuse::{Argument, Fused, PassStep, SlotId, Step, Work};
+use crate::formula::fuse::{Argument, Fused, PassStep, SlotId, Start, Step, Work};
 use crate::formula::graph::{Id, Kind};
 use crate::formula::numbers;
 use crate::formula::sizes::Sizes;
@@ -112,9 +112,12 @@ impl Call {
                 return Ok(ScalarValue::Bits(numbers::to_bits(fitted, data_type)));
             }
             Argument::Size(length) => sizes.len(graph, length)? as i128,
-            Argument::Starts(ref slices) => slices
+            Argument::Starts(ref starts) => starts
                 .iter()
-                .map(|&slice| Ok(sizes.stride(graph, slice)?.start))
+                .map(|&start| match start {
+                    Start::Of(slice) => Ok(sizes.stride(graph, slice)?.start),
+                    Start::Fixed(place) => Ok(place),
+                })
                 .sum::<Result<_>>()?,
             Argument::Step(slice) => sizes.stride(graph, slice)?.step,
             Argument::PartStart(id, position) => match &graph[id].kind {

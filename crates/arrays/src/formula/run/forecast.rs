@@ -93,11 +93,12 @@ pub(crate) fn forecast(
                     between += Footprint::on_device(shape[0], data_type.bytes());
                 }
             }
-            Work::Job(job, results) => {
-                let job = JobStep::new(graph, *job, results)?;
+            Work::Job(id, results) => {
+                let job = JobStep::new(graph, *id, results)?;
                 let operands = step.arrays.iter().map(|&slot| outline_of(&mut bounds, slot));
                 let operands = operands.collect::<Result<Vec<_>>>()?;
-                let forecast = job.operation.forecast(context, &operands, &job.parameters)?;
+                let forecast = job.operation.forecast(context, &operands, &job.parameters);
+                let forecast = forecast.map_err(|error| graph.point_at(*id, &error))?;
                 memory += forecast.memory;
                 for (&result, &position) in results.iter().zip(&job.positions) {
                     bounds.known.insert(result, forecast.outputs[position].count());

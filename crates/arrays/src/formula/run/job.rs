@@ -7,7 +7,7 @@ use crate::context::CallContext;
 use crate::element::DataType;
 use crate::error::Result;
 use crate::formula::fuse::{Fused, SlotId, Step};
-use crate::formula::graph::{Graph, Id, Kind};
+use crate::formula::graph::{Graph, Id, Kind, Origin};
 use crate::operation::Operation;
 use crate::parameter::Parameters;
 use crate::small_kernels::Bytes;
@@ -17,6 +17,7 @@ pub(super) struct JobStep {
     pub operation: &'static Operation,
     pub parameters: Parameters,
     pub positions: Vec<usize>,
+    job: Id,
 }
 
 impl JobStep {
@@ -31,7 +32,8 @@ impl JobStep {
             let is_it = |name| graph[id].kind == Kind::Result { job, name };
             outputs.iter().position(|output| is_it(output.name))
         };
-        Ok(Self { operation, parameters, positions: results.iter().filter_map(position).collect() })
+        let positions = results.iter().filter_map(position).collect();
+        Ok(Self { operation, parameters, positions, job })
     }
 
     pub async fn run(
@@ -41,6 +43,12 @@ impl JobStep {
         step: &Step,
         call: &mut Call,
     ) -> Result<()> {
+        // The device reports a failure later. To point into a text, the job is kept apart from other steps.
+        let is_text = matches!(fused.graph[self.job].origin, Origin::Text(_));
+        let pointed = |error| fused.graph.point_at(self.job, &error);
+        for &slot in step.arrays.iter().filter(|_| is_text) {
+            call.array(slot).ready().await?;
+        }
         let (mut inputs, mut parameters) = (Vec::new(), self.parameters.clone());
         for (&slot, bytes) in step.arrays.iter().zip(call.take_arrays(step)) {
             let data_type = fused.slots[slot].data_type;
@@ -58,12 +66,16 @@ impl JobStep {
             });
         }
         let results =
-            self.operation.call(CallContext::unlimited(actors), inputs, &parameters).await?;
+            self.operation.call(CallContext::unlimited(actors), inputs, &parameters).await;
+        let results = results.map_err(pointed)?;
         let used = Vec::from_iter(self.positions.iter().map(|&at| results[at].storage.clone()));
         drop(results);
         let mut arrays = Vec::new();
         for storage in used {
             arrays.push(alone(storage.upload(actors.device()).await?).await?);
+        }
+        for array in arrays.iter().filter(|_| is_text) {
+            array.ready().await.map_err(|error| pointed(error.into()))?;
         }
         call.put(&step.results, arrays);
         Ok(())

@@ -1,6 +1,7 @@
 //! Formulas as text.
 
 mod checked;
+mod reading;
 mod translate;
 
 use std::collections::HashSet;
@@ -8,7 +9,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use checked::CheckedFormula;
-use translate::{CONSTANTS, translate};
+use translate::translate;
 
 use super::fuse::fuse;
 use super::graph::{Graph, InputKind, Origin, Rank};
@@ -60,10 +61,11 @@ impl FromStr for TextFormula {
         }
         let statements = parse_formula(text)?;
         let Statements { tree, named, results } = &statements;
-        let (mut names, mut seen) = (Vec::new(), HashSet::<&str>::from(CONSTANTS));
+        let (mut names, mut seen) = (Vec::new(), HashSet::<&str>::new());
         let mut named = named.iter().peekable();
         for (position, expression) in tree.iter().enumerate() {
             if let SyntaxKind::Name(name) = &expression.kind
+                && !expression.is_constant(text)
                 && seen.insert(name)
             {
                 names.push((name.clone(), expression.span));
@@ -101,20 +103,6 @@ impl TextFormula {
     /// formula gives it, or else is `result_1`, `result_2` and so on by its position.
     pub fn output_names(&self) -> &[String] {
         &self.output_names
-    }
-
-    /// Whether this name is a factor of `@` or `dot`, and so may stand for a matrix.
-    pub fn multiplies(&self, name: &str) -> bool {
-        let tree = &self.statements.tree;
-        let is_it =
-            |&factor: &usize| matches!(&tree[factor].kind, SyntaxKind::Name(own) if own == name);
-        tree.iter().any(|expression| match &expression.kind {
-            SyntaxKind::Binary("@", factors) => factors.iter().any(is_it),
-            SyntaxKind::Call(function, factors) => {
-                function.of(&self.text) == "dot" && factors.iter().any(is_it)
-            }
-            _ => false,
-        })
     }
 
     /// Checks the formula for a call with these arrays and parameters, and fuses it. That builds

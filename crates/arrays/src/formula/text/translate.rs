@@ -8,10 +8,14 @@ use crate::error::Result;
 use crate::formula::explain::symbol_of;
 use crate::formula::graph::{Graph, Id, Origin, Rank, Reduction};
 use crate::message::{listed, quoted};
-use crate::syntax::{Statements, SyntaxKind};
+use crate::syntax::{Expression, Statements, SyntaxKind};
 
-/// The names that stand for numbers.
-pub(super) const CONSTANTS: [&str; 5] = ["inf", "nan", "pi", "True", "False"];
+impl Expression {
+    /// Whether it is a name that stands for a number. One between backticks never does.
+    pub(super) fn is_constant(&self, text: &str) -> bool {
+        matches!(self.span.of(text), "inf" | "nan" | "pi" | "True" | "False")
+    }
+}
 
 const OPERATORS: [Function; 14] = [
     Add,
@@ -76,7 +80,7 @@ const FUNCTIONS: &[Named] = &[
 
 /// Adds the text's values to a graph that has its inputs, and sets the graph's results.
 pub(super) fn translate(graph: &mut Graph, text: &str, statements: &Statements) -> Result<()> {
-    let Statements { tree, named, results } = statements;
+    let Statements { tree, results, .. } = statements;
     // The list that `concatenate` takes holds arrays, and is no value itself.
     let parts_of = |arguments: &[usize]| match arguments {
         &[list] if let SyntaxKind::List(parts) = &tree[list].kind => Some((list, parts)),
@@ -97,12 +101,11 @@ pub(super) fn translate(graph: &mut Graph, text: &str, statements: &Statements) 
                 let number = Exact::of_digits(digits.of(text));
                 graph.literal(number.map_err(|error| digits.error(text, error))?)
             }
-            SyntaxKind::Name(name) => {
-                match named.iter().rfind(|(known, value)| known == name && *value < position) {
-                    Some(&(_, value)) => Ok(values[value]),
-                    None => input_or_constant(graph, name),
-                }
-            }
+            SyntaxKind::Name(name) => match statements.value_of(name, position) {
+                Some(value) => Ok(values[value]),
+                None if expression.is_constant(text) => constant(graph, name),
+                None => input(graph, name),
+            },
             SyntaxKind::Unary("+", operand) => Ok(values[*operand]),
             SyntaxKind::Unary("-", operand) => graph.operator(Negative, &[values[*operand]]),
             SyntaxKind::Unary(_, operand) => graph.operator(Not, &[values[*operand]]),
@@ -128,19 +131,24 @@ pub(super) fn translate(graph: &mut Graph, text: &str, statements: &Statements) 
     Ok(())
 }
 
-fn input_or_constant(graph: &mut Graph, name: &str) -> Result<Id> {
+fn constant(graph: &mut Graph, name: &str) -> Result<Id> {
     match name {
         "inf" => graph.literal(Exact::Float(f64::INFINITY)),
         "nan" => graph.literal(Exact::Float(f64::NAN)),
         "pi" => graph.literal(Exact::Float(std::f64::consts::PI)),
-        "True" | "False" => {
+        _ => {
             let number = graph.integer((name == "True").into())?;
-            graph.cast(number, DataType::Bool)
+            let boolean = graph.cast(number, DataType::Bool)?;
+            graph.python_booleans.insert(boolean);
+            Ok(boolean)
         }
-        _ => match graph.inputs.iter().find(|input| input.name == name) {
-            Some(input) => Ok(input.node),
-            None => graph.refuse(format_args!("there is no input or parameter {}", quoted(name))),
-        },
+    }
+}
+
+fn input(graph: &Graph, name: &str) -> Result<Id> {
+    match graph.inputs.iter().find(|input| input.name == name) {
+        Some(input) => Ok(input.node),
+        None => graph.refuse(format_args!("there is no input or parameter {}", quoted(name))),
     }
 }
 
@@ -171,6 +179,7 @@ fn call(graph: &mut Graph, name: &str, arguments: &[Id]) -> Result<Id> {
         2 if matches!(name, "min" | "max") => {
             graph.refuse(format_args!("{name} takes one array; {name}imum takes two values"))
         }
+        given if most == 1 => graph.refuse(format_args!("{name} takes 1 argument, not {given}")),
         given if least == most => {
             graph.refuse(format_args!("{name} takes {least} arguments, not {given}"))
         }
