@@ -64,7 +64,7 @@ pub trait Arrays: List {
 }
 
 /// This is private, since the jobs' kernels rely on getting the arrays that the types promise.
-trait List: Send + Sized + 'static {
+pub(crate) trait List: Send + Sized + 'static {
     fn kinds() -> Vec<ArrayKind>;
     fn host_bytes(&self) -> usize;
     fn erased(self) -> Vec<AnyArray>;

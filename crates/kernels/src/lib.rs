@@ -20,7 +20,9 @@ mod custom;
 mod eigen;
 mod element;
 pub mod fused;
+pub mod groups;
 mod job;
+mod launcher;
 mod matvec;
 mod reduce;
 mod route;
@@ -36,6 +38,10 @@ pub use cl_actors::f16;
 pub use custom::{Map, Operator};
 pub use eigen::{Eigen, MAX_ORDER, Tridiagonal};
 pub use element::{Bool, Class, DataType, Float, Holds, Number, Value};
+pub use groups::{
+    Aggregator, Axis, Bins, ByKey, ByLine, BySegment, Groups, Histogram, JobWith, Quantiles,
+    Statistic, Top, Totalled,
+};
 pub use job::{Arrays, Job};
 pub use matvec::{Layout, MatVec, Matrix};
 pub use reduce::{Reduce, ReduceChunks, ReduceInput, Reducer};

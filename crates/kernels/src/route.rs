@@ -195,3 +195,32 @@ pub(crate) fn recast<T: Element, U: Element>(array: SharedMemRef<T>) -> SharedMe
 pub(crate) fn owned<T: Element>(result: SharedMemRef<T>) -> MemRef<T> {
     result.try_unshare().expect("nobody else holds a job's result")
 }
+
+/// A whole job as a step of another, from arrays on the device to so many `results` there.
+pub(crate) fn nested<A: Send + 'static>(route: &Route<A>, results: usize) -> OnDevice<A> {
+    Pipeline::rearrange(|results: Vec<AnyArray>| results.into_iter().map(typed).collect())
+        * route
+        * Pipeline::rearrange(move |(arrays, argument): (Vec<Bytes>, A)| JobCall {
+            arrays: arrays.into_iter().map(AnyArray::new).collect(),
+            answers: vec![ArrayKind::of::<MemRef<u8>>(); results],
+            argument,
+        })
+}
+
+/// A step's results, of which there are known to be `N`.
+pub(crate) fn several<const N: usize>(results: Vec<Bytes>) -> [Bytes; N] {
+    results.try_into().expect("a step gives as many results as it declares")
+}
+
+pub(crate) fn is_measured(array: &Bytes) -> bool {
+    AnyArray::new(array.clone()).is_measured()
+}
+
+/// A stage that waits for the arrays' lengths, and makes those their bounds.
+pub(crate) fn measuring(device: &Device) -> Pipeline<Vec<Bytes>, Vec<Bytes>> {
+    let measure = |array| (AnyArray::new(array), ArrayKind::of::<Bytes>().measured());
+    Pipeline::rearrange(|arrays: Vec<AnyArray>| {
+        arrays.into_iter().map(AnyArray::tightened).map(typed).collect()
+    }) * device.transfer_all("length")
+        * Pipeline::rearrange(move |arrays: Vec<Bytes>| arrays.into_iter().map(measure).collect())
+}

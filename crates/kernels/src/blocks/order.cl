@@ -24,3 +24,12 @@
 #endif
 
 KEY key_of(ORDERED value) { return KEY_OF(KEY, AS(KEY, value)); }
+
+// The reverse: the bits of a value that has this key. Of the zeros that is +0.
+KEY bits_with_key(KEY key) {
+#if FLOAT_KEYS
+  return key >= KEY_SIGN ? key ^ KEY_SIGN : -key;
+#else
+  return SIGNED_KEYS ? key ^ KEY_SIGN : key;
+#endif
+}

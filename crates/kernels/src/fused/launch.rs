@@ -115,7 +115,7 @@ impl Kernel {
     }
 
     /// The scalars' bits, if the kernel stays inside this call's memory.
-    fn check(&self, call: &PassCall, len: usize) -> Result<Vec<u64>> {
+    pub fn check(&self, call: &PassCall, len: usize) -> Result<Vec<u64>> {
         let hooks = &self.hooks;
         if (call.arrays.len(), call.scalars.len()) != (hooks.arrays.len(), hooks.scalars.len()) {
             return Err(Error::invalid("the call does not have the pass's arrays and scalars"));
@@ -156,15 +156,7 @@ impl Kernel {
         ledger: Option<MemRef<u8>>,
     ) -> Dynamic<Context> {
         let context = Context { extent, bits: self.check(&call, extent.len) };
-        let (hooks, mut parts) = (&self.hooks, Parts::with_capacity(8));
-        parts.extend(call.arrays.into_iter().map(|array| Box::new(array) as _));
-        for (scalar, _) in call.scalars.into_iter().zip(&hooks.scalars).filter(|(_, own)| own.1) {
-            parts.push(Box::new(if let ScalarValue::OnDevice(memory) = scalar {
-                Some(memory)
-            } else {
-                None
-            }));
-        }
+        let (hooks, mut parts) = (&self.hooks, input_parts(&self.hooks, call));
         let absent = hooks.outputs.iter().filter(|(store, _)| !role.writes(*store));
         let mut nulls: usize =
             absent.map(|(store, _)| if *store == Store::Kept { 2 } else { 1 }).sum();
@@ -243,12 +235,31 @@ impl Kernel {
     }
 }
 
-fn null(declared: Declaration) -> Declaration {
+fn null<C: Send + 'static>(declared: DynamicDeclaration<C>) -> DynamicDeclaration<C> {
     declared.next_part::<Option<Bytes>>().optional_input()
 }
 
-/// Declares the operands, in the order of `operands.rs`.
-fn declare(mut declared: Declaration, hooks: &Hooks, role: Role) -> Declaration {
+/// The parts of a message for [`declare_inputs`].
+pub(super) fn input_parts(hooks: &Hooks, call: PassCall) -> Parts {
+    let mut parts = Parts::with_capacity(8);
+    parts.extend(call.arrays.into_iter().map(|array| Box::new(array) as _));
+    for (scalar, _) in call.scalars.into_iter().zip(&hooks.scalars).filter(|(_, own)| own.1) {
+        parts.push(Box::new(if let ScalarValue::OnDevice(memory) = scalar {
+            Some(memory)
+        } else {
+            None
+        }));
+    }
+    parts
+}
+
+/// Declares the arrays and the scalars, whose `bits` are in a message's context. It also gives the number
+/// of each array's parameter.
+pub(super) fn declare_inputs<C: Send + 'static>(
+    mut declared: DynamicDeclaration<C>,
+    hooks: &Hooks,
+    bits: fn(&C, usize) -> u64,
+) -> (DynamicDeclaration<C>, Vec<usize>) {
     let (mut parameters, mut next) = (Vec::new(), 0);
     for array in 0..hooks.arrays.len() {
         declared = declared.next_part::<Bytes>().input();
@@ -263,9 +274,15 @@ fn declare(mut declared: Declaration, hooks: &Hooks, role: Role) -> Declaration 
         };
     }
     for (scalar, &(_, may_be_on_device)) in hooks.scalars.iter().enumerate() {
-        declared = declared.scalar_with(move |message| message.context.bits(scalar));
+        declared = declared.scalar_with(move |message| bits(&message.context, scalar));
         declared = if may_be_on_device { null(declared) } else { declared };
     }
+    (declared, parameters)
+}
+
+/// Declares the operands, in the order of `operands.rs`.
+fn declare(declared: Declaration, hooks: &Hooks, role: Role) -> Declaration {
+    let (mut declared, parameters) = declare_inputs(declared, hooks, Context::bits);
     for &(store, stored) in &hooks.outputs {
         let each = move |message: &Dynamic<Context>| {
             message.context.extent.len.saturating_mul(stored.bytes)
@@ -291,7 +308,7 @@ fn declare(mut declared: Declaration, hooks: &Hooks, role: Role) -> Declaration 
 }
 
 /// See `faults.cl`.
-fn fault_of(status: Status) -> Fault {
+pub(super) fn fault_of(status: Status) -> Fault {
     const PLACE_BITS: u32 = 52;
     const SHORT_PLACES: u32 = (1 << 20) - 1;
     let (short, long) = (!status[0], u64::from(status[3]) << 32 | u64::from(status[2]));

@@ -6,6 +6,7 @@
 
 mod actors;
 mod code;
+mod feed;
 mod functions;
 mod hooks;
 mod launch;
@@ -21,6 +22,7 @@ mod users;
 use cl_actors::{AnyArray, Device, Pipeline};
 
 pub use actors::PassActors;
+pub use feed::Feed;
 pub use launch::{PassCall, ScalarValue};
 pub use pass::{Check, Fault, Fold, Function, Output, Pass, ScalarInput, Term, TermId, TermKind};
 pub use source::{PassProgram, PassSource};

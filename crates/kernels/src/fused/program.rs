@@ -13,12 +13,21 @@ use crate::reduce::{self, Wanted};
 use crate::scan;
 use crate::shape::Shape;
 
-/// `source` may hold a user's expression.
-pub(super) fn program(source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> {
+/// Adds a pass's operands and its hooks. Its kernel has parameters for the outputs of `declared`.
+pub(super) fn with_hooks(
+    source: Source,
+    [hooks, declared]: [&Hooks; 2],
+    layout: &Layout,
+) -> Result<Source> {
     let source = with_file!(with_file!(sizes(source, hooks, layout)?, "simd.cl"), "faults.cl");
     let source = hooks.arithmetic.iter().flatten().try_fold(source, arithmetic)?;
-    let source = define_steps(define_operands(source, hooks), hooks, layout);
-    let mut source = with_file!(source, "operands.cl").code(&functions_of(hooks));
+    let source = define_steps(define_operands(source, declared), hooks, layout);
+    Ok(with_file!(source, "operands.cl").code(&functions_of(hooks)))
+}
+
+/// `source` may hold a user's expression.
+pub(super) fn program(source: Source, hooks: &Hooks, layout: &Layout) -> Result<Source> {
+    let mut source = with_hooks(source, [hooks; 2], layout)?;
     if layout.row_len.is_some() {
         source = with_file!(source, "gpu_steps.cl");
     }

@@ -54,18 +54,18 @@ impl PassSource {
 
     /// Builds it. Division and square roots are rounded as IEEE 754 says, if the device can do that.
     pub async fn build(&self) -> Result<PassProgram> {
-        let build =
-            |options: String| async move { self.device.build_with(&self.text, &options).await };
         let program = match self.kernel.hooks.arithmetic {
-            None => build(OPTIONS.to_owned()).await?,
-            Some(_) => match build(format!("{OPTIONS} {ROUNDING}")).await {
-                Err(Error::Build { .. } | Error::Driver { .. }) => {
-                    build(OPTIONS.to_owned()).await?
-                }
-                built => built?,
-            },
+            None => self.device.build_with(&self.text, OPTIONS).await?,
+            Some(_) => build_rounding(&self.device, &self.text).await?,
         };
         Ok(PassProgram { program, kernel: self.kernel.clone() })
+    }
+}
+
+pub(super) async fn build_rounding(device: &Device, text: &str) -> Result<Program> {
+    match device.build_with(text, &format!("{OPTIONS} {ROUNDING}")).await {
+        Err(Error::Build { .. } | Error::Driver { .. }) => device.build_with(text, OPTIONS).await,
+        built => built,
     }
 }
 

@@ -15,7 +15,11 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define ACC ulong2
+#if WIDTH == 1
+#define WIDE(type) type
+#else
 #define WIDE(type) PASTE(type, WIDTH)
+#endif
 #define CONVERT(type, x) PASTE(convert_, WIDE(type))(x)
 
 #define LANES(type)   \

@@ -10,6 +10,7 @@ mod scanner;
 mod segment_actors;
 mod segments;
 mod three_phase;
+mod untyped;
 
 use std::marker::PhantomData;
 
@@ -21,7 +22,9 @@ pub(crate) use program::{
 use routes::ScanRoutes;
 pub use scanner::{ScanChunks, Scanner};
 pub use segments::SegmentedScanner;
+pub(crate) use segments::segments_route;
 pub use three_phase::{Phases, Tiles};
+pub use untyped::AnyScan;
 
 use crate::blocks::Op;
 use crate::element::{DataType, Holds, Value, bits_of};
@@ -139,6 +142,12 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
         Ok(self.build(device).await?.program)
     }
 
+    /// The same scan without its types, the bits of its start, and its tuning.
+    pub(crate) fn untyped(&self) -> (AnyScan, u64, Option<Tuning>) {
+        let Self { op, inclusive, wrapping, tuning, .. } = *self;
+        (AnyScan { op, result: S::TYPE, inclusive, wrapping }, bits_of(self.start_value()), tuning)
+    }
+
     async fn build(&self, device: &Device) -> Result<ScanKernels> {
         self.source(device)?.build(self.outputs()).await
     }
@@ -148,7 +157,7 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     }
 
     fn outputs(&self) -> ScanOptions {
-        ScanOptions { inclusive: self.inclusive, checked: (!self.wrapping).then_some(S::TYPE) }
+        self.untyped().0.options()
     }
 
     fn start_value(&self) -> S {
@@ -177,8 +186,6 @@ pub(crate) async fn of_counts(
     count: DataType,
     tuning: Tuning,
 ) -> Result<Pipeline<Bytes, Bytes>> {
-    let source = ScanSource::of_numbers(device, Op::Sum, [count; 2], Some(tuning))?;
-    let scan =
-        source.build(ScanOptions { inclusive: false, checked: None }).await?.fastest().await?;
-    Ok(scan * Pipeline::rearrange(|counts| (counts, Start::default())))
+    let sums = AnyScan { op: Op::Sum, result: count, inclusive: false, wrapping: true };
+    sums.starting_at_zero(device, tuning).await
 }

@@ -20,9 +20,7 @@ pub struct SegmentedScanner<T: Value, S: Number = <T as Value>::Wide> {
 
 impl<T: Value, S: Holds<T>> SegmentedScanner<T, S> {
     pub(super) async fn spawn(source: ScanSource, outputs: ScanOptions, start: S) -> Result<Self> {
-        let device = source.source.device().clone();
-        let route = at_once(&device, &[Needs::LENGTH; 2], &actors(source, outputs).await?);
-        Ok(Self { route, start, values: PhantomData })
+        Ok(Self { route: segments_route(source, outputs).await?, start, values: PhantomData })
     }
 
     /// The same scanner with another start for each segment. It shares the actors.
@@ -52,6 +50,12 @@ impl<T: Value, S: Holds<T>> SegmentedScanner<T, S> {
             |(values, offsets): &(In, Offsets)| values.host_bytes() + offsets.host_bytes();
         stage(&self.route, host_bytes, move |arrays| call::<Out>(arrays, start), only)
     }
+}
+
+/// From the values and the offsets, with the bits of the start, to the results.
+pub(crate) async fn segments_route(source: ScanSource, outputs: ScanOptions) -> Result<Route<u64>> {
+    let device = source.source.device().clone();
+    Ok(at_once(&device, &[Needs::LENGTH; 2], &actors(source, outputs).await?))
 }
 
 fn call<Out: Memory<Element: Number>>(

@@ -10,9 +10,10 @@ use cl_actors::{Device, Result};
 use program::{Selection, Test};
 
 use crate::blocks::{Expression, Source, UsersType};
-use crate::element::Value;
+use crate::element::{DataType, Value};
 use crate::fused;
 use crate::job::Job;
+use crate::route::Route;
 use crate::tuning::Tuning;
 
 /// Makes jobs that keep some of an array's values, in their order.
@@ -85,4 +86,9 @@ impl<T: Value> Select<T> {
             tuning: Tuning::or_best(self.tuning, device.info())?,
         })
     }
+}
+
+/// [`Select::run_lengths`] as a part of another job.
+pub(crate) async fn runs(device: &Device, element: DataType, tuning: Tuning) -> Result<Route<()>> {
+    Selection { device: device.clone(), test: Test::NewRun, element, tuning }.runs().await
 }

@@ -1,16 +1,14 @@
-// A sort's pass for CPUs: a work-item a tile.
+// The hooks of phases.cl for CPUs: a work-item a tile.
 //
 // Writing to 256 places at once would read each cache line before it is replaced, and evict lines
 // that are half written. So keys gather in a line for each digit, which goes out whole.
 
 #define LINE_LEN 16
 
-// The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
-CHUNK_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte) {
-  global uint* counts = all_counts;
-  const uint tile = get_global_id(0), tiles = launched_tiles(input);
-  const uint count = len_of_tile(tile, len_of(KEY, input));
-  global const KEY* keys = start_of(KEY, input) + tile * TILE_LEN;
+#define COUNT_STORAGE
+#define MOVE_STORAGE
+
+void count_tile(global const KEY* keys, uint count, uint byte, global uint* counts, uint tiles) {
   // Several tallies, so that a run of one digit does not wait for itself.
   uint tallies[4][DIGITS] = {{0}};
   size_t place = 0;
@@ -19,7 +17,7 @@ CHUNK_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte)
   }
   for (; place < count; place++) tallies[0][digit_of(keys[place], byte)]++;
   for (uint digit = 0; digit < DIGITS; digit++) {
-    counts[digit * tiles + tile] =
+    counts[digit * tiles] =
         tallies[0][digit] + tallies[1][digit] + tallies[2][digit] + tallies[3][digit];
   }
 }
@@ -52,18 +50,13 @@ void write_part(const Line* line, global KEY* keys, global void* payloads, uint 
   }
 }
 
-CHUNK_KERNEL void scatter(SORT_INPUTS, global const void* all_counts, SORT_RESULTS, uint byte) {
-  OPEN_SORT(byte == 0);
-  global const uint* counts = all_counts;
+void move_tile(Ends ends, uint tile, uint tiles, uint count, uint byte, global const uint* counts,
+               uint end) {
   global const KEY* keys = ends.keys;
   global KEY* new_keys = ends.new_keys;
   global void* new_payloads = ends.new_payloads;
-  const uint tile = get_global_id(0), tiles = launched_tiles(input);
-  const uint first = tile * TILE_LEN, count = len_of_tile(tile, len);
-  if (count == 0) return;
-
-  const uint share = digit_of(keys[first], byte) * tiles + tile;
-  if ((share + 1 < DIGITS * tiles ? counts[share + 1] : len) - counts[share] == count) {
+  const uint first = tile * TILE_LEN, share = digit_of(keys[first], byte) * tiles + tile;
+  if ((share + 1 < DIGITS * tiles ? counts[share + 1] : end) - counts[share] == count) {
     move_unchanged(ends, first, counts[share], count);
     return;
   }

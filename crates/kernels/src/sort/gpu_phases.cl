@@ -1,27 +1,28 @@
-// A sort's pass as kernels of its own, for GPUs without look-back.
+// The hooks of phases.cl for GPUs.
 
-// The counts lie digit by digit, so that their scan is where each tile's keys of each digit go.
-GROUP_KERNEL void count_digits(ARRAY(input), global void* all_counts, uint byte) {
-  global uint* counts = all_counts;
-  local uint tallies[DIGITS];
-  const uint tile = (uint)group_id(), count = len_of_tile(tile, len_of(KEY, input));
-  global const KEY* keys = start_of(KEY, input) + tile * TILE_LEN;
+#define COUNT_STORAGE local uint tallies[DIGITS]
+#define count_tile(keys, count, byte, counts, tiles) \
+  count_in_tallies(keys, count, byte, counts, tiles, tallies)
+
+INLINE_ON_PTX void count_in_tallies(global const KEY* keys, uint count, uint byte,
+                                    global uint* counts, uint tiles, local uint* tallies) {
   for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) tallies[digit] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint k = item_id(); k < count; k += GROUP_SIZE)
-    atomic_inc(tallies + digit_of(keys[k], byte));
+  KEY row[ROW_LEN];
+  UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
+    row[k] = k * GROUP_SIZE + item_id() < count ? keys[k * GROUP_SIZE + item_id()] : 0;
+  }
+  UNROLL_ON_PTX for (uint k = 0; k < ROW_LEN; k++) {
+    if (k * GROUP_SIZE + item_id() < count) atomic_inc(tallies + digit_of(row[k], byte));
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint digit = item_id(); digit < DIGITS; digit += GROUP_SIZE) {
-    counts[digit * launched_tiles(input) + tile] = tallies[digit];
+    counts[digit * tiles] = tallies[digit];
   }
 }
 
-GROUP_KERNEL void scatter(SORT_INPUTS, global const void* counts, SORT_RESULTS, uint byte) {
-  OPEN_SORT(byte == 0);
-  local PassStorage storage;
-  local ACC scratch[GROUP_SIZE], warps[WARPS];
-  const uint tile = (uint)group_id(), count = len_of_tile(tile, len);
-  if (count == 0) return;
-  scatter_tile(ends, tile, launched_tiles(input), count, byte, counts, 0, 0, 0, &storage, scratch,
-               warps);
-}
+#define MOVE_STORAGE         \
+  local PassStorage storage; \
+  local ACC scratch[GROUP_SIZE], warps[WARPS]
+#define move_tile(ends, tile, tiles, count, byte, counts, end) \
+  scatter_tile(ends, tile, tiles, count, byte, counts, 0, 0, 0, &storage, scratch, warps)

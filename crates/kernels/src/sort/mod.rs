@@ -1,15 +1,19 @@
 //! A stable sort, by radix or for few keys by counting. The order is NumPy's: NaN above all, and -0 equal to +0.
 
 mod actors;
+mod long_segments;
 mod program;
 mod routes;
+mod segments;
 mod sizes;
 
 use std::marker::PhantomData;
 
 use cl_actors::{Device, Element, Result};
 
-use program::{Payload, Sorting};
+pub(crate) use program::{Payload, Sorting};
+pub(crate) use routes::MOST_KEYS;
+pub(crate) use segments::{SegmentedKeys, bad_ends, falling_offsets};
 
 use crate::element::{Number, Value};
 use crate::job::Job;
@@ -86,6 +90,11 @@ impl<T: Value> Sort<T> {
     /// Gives those indices alone, as `numpy.argsort` does with `stable=True`.
     pub async fn argsort<I: Index>(self, device: &Device) -> Result<Job<Vec<T>, Vec<I>>> {
         Ok(Job::new(self.with(device, Payload::Indices(size_of::<I>()))?.spawn(1..2).await?))
+    }
+
+    /// Whether it is descending, and its tuning.
+    pub(crate) fn untyped(self) -> (bool, Option<Tuning>) {
+        (self.descending, self.tuning)
     }
 
     fn with(self, device: &Device, payload: Payload) -> Result<Sorting> {

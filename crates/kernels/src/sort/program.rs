@@ -16,14 +16,14 @@ pub(super) type Keyed = (Bytes, Bytes);
 
 /// What is sorted along with the keys (nothing, values or indices), and its element size.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Payload {
+pub(crate) enum Payload {
     None,
     Values(usize),
     Indices(usize),
 }
 
 /// A [`Sort`](super::Sort) without its types.
-pub(super) struct Sorting {
+pub(crate) struct Sorting {
     pub device: Device,
     pub key: DataType,
     pub descending: bool,
@@ -32,7 +32,7 @@ pub(super) struct Sorting {
 }
 
 impl Sorting {
-    pub fn sizes(&self) -> Result<SortSizes> {
+    pub(super) fn sizes(&self) -> Result<SortSizes> {
         let bytes = match self.payload {
             Payload::None => 0,
             Payload::Values(bytes) | Payload::Indices(bytes) => bytes,
@@ -46,7 +46,15 @@ impl Sorting {
     }
 
     /// The kernels for tiles of these sizes, and those for short sorts if they are wanted.
-    pub async fn build(&self, sizes: SortSizes, has_short: bool) -> Result<Program> {
+    pub(super) async fn build(&self, sizes: SortSizes, has_short: bool) -> Result<Program> {
+        let source = self.source(sizes)?;
+        let source =
+            if sizes.tiling.tuning.look_back { source } else { with_file!(source, "phases.cl") };
+        if has_short { with_file!(source, "short.cl") } else { source }.build().await
+    }
+
+    /// What the shape does with tiles of these sizes, and with few keys.
+    pub(super) fn source(&self, sizes: SortSizes) -> Result<Source> {
         let (tuning, payload_bytes) = (sizes.tiling.tuning, sizes.payload_bytes);
         // A value moves as the widest words that it is a whole number of.
         let word = payload_bytes.trailing_zeros().min(3) as usize;
@@ -78,6 +86,6 @@ impl Sorting {
                 ),
             };
         }
-        if has_short { with_file!(source, "short.cl") } else { source }.build().await
+        Ok(source)
     }
 }

@@ -12,7 +12,7 @@ use crate::batch::{Batches, ResultLayout};
 use crate::route::{Bytes, Needs, Route, at_once, single};
 
 /// Places and counts are 32 bits wide, and look-back needs some of their range for itself.
-const MOST_KEYS: usize = 4_000_000_000;
+pub(crate) const MOST_KEYS: usize = 4_000_000_000;
 
 /// The most keys of a request in a batch.
 const LONGEST_IN_A_BATCH: usize = 2048;
