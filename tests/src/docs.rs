@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     formulas: "docs/formulas.md",
+    groups: "docs/groups.md",
     host_vectors: "docs/host-vectors.md",
     composing_jobs: "docs/reduce-select-sort.md",
     jobs: "docs/jobs.md",

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use cl_actors::Device;
+use cl_actors::{AnyArray, ArrayKind, Device, MemRef, SharedMemRef};
 use cl_actors_kernels::Tuning;
+use cl_actors_kernels::fused::JobCall;
+use cl_actors_kernels::groups::{Arguments, Grouped};
 use futures::future::BoxFuture;
 use parking_lot::RwLock;
 use tokio::sync::OnceCell;
@@ -16,13 +18,15 @@ use crate::error::Result;
 use crate::recent::Recent;
 
 /// What tells one set of actors from the others in a cache.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Variant {
     Job {
         name: &'static str,
         data_type: DataType,
         options: [u8; 2],
     },
+    /// A grouped job, for a feed of these types.
+    Grouped(Grouped, Vec<DataType>),
     /// The kernel step at this place in the plan with this id.
     PlanStep {
         plan: u64,
@@ -108,6 +112,34 @@ impl ActorCache {
             }
         };
         Ok(actors.downcast().unwrap_or_else(|_| unreachable!("the key holds the type")))
+    }
+
+    /// Runs a grouped job on the device. `types` are those of its feed.
+    pub(crate) async fn grouped(
+        &self,
+        job: &Grouped,
+        types: &[DataType],
+        arrays: Vec<SharedMemRef<u8>>,
+        argument: Arguments,
+    ) -> Result<Vec<SharedMemRef<u8>>> {
+        let variant = Variant::Grouped(job.clone(), types.to_vec());
+        let actors =
+            self.get(variant, |device| Box::pin(job.spawn_for(device, types, None))).await?;
+        let answers = vec![ArrayKind::of::<MemRef<u8>>(); job.results(types)?.len()];
+        let call =
+            JobCall { arrays: arrays.into_iter().map(AnyArray::new).collect(), answers, argument };
+        Ok(actors.send(call).await?.into_iter().filter_map(|own| own.into_typed().ok()).collect())
+    }
+
+    /// The transpose of a table on the device, which has so many rows and columns.
+    pub(crate) async fn transposed(
+        &self,
+        data_type: DataType,
+        table: SharedMemRef<u8>,
+        shape: [usize; 2],
+    ) -> Result<SharedMemRef<u8>> {
+        let arguments = Arguments { shape, ..Arguments::default() };
+        Ok(self.grouped(&Grouped::Transpose, &[data_type], vec![table], arguments).await?.remove(0))
     }
 
     async fn spawn_once(

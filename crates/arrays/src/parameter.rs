@@ -94,9 +94,14 @@ impl fmt::Display for Parameter {
 pub struct Parameters(pub BTreeMap<String, Parameter>);
 
 impl Parameters {
-    /// These flags, each set.
+    /// These flags, each set. One of the form `name=word` has that word, and `name=` is left out.
     pub(crate) fn flags(names: &[&str]) -> Self {
-        Self(names.iter().map(|&name| (name.to_owned(), true.into())).collect())
+        let parameter = |flag: &&str| match flag.split_once('=') {
+            None => Some(((*flag).to_owned(), true.into())),
+            Some((_, "")) => None,
+            Some((name, word)) => Some((name.to_owned(), word.into())),
+        };
+        Self(names.iter().filter_map(parameter).collect())
     }
 
     /// These parameters and one more.

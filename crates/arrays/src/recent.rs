@@ -51,16 +51,23 @@ impl Recent {
     /// The program of this source. A caller waits for other builds only if it needs one itself.
     pub async fn program(&self, source: &PassSource) -> Result<PassProgram> {
         let cell = self.programs.lock().get_or_insert_ref(source.text(), Arc::default).clone();
-        let build = async || {
-            let turn = self.builds.clone().acquire_owned().await.map_err(Error::custom)?;
+        let build = || {
             let source = source.clone();
-            // A build cannot be stopped, so it keeps its turn even if its caller leaves.
-            let build = tokio::spawn(async move {
-                let _turn = turn;
-                source.build().await
-            });
-            build.await.map_err(Error::custom)?
+            self.in_turn(async move { source.build().await })
         };
         cell.get_or_try_init(build).await.cloned()
+    }
+
+    /// Runs a build once it has its turn. It cannot be stopped, so it keeps that even if its caller leaves.
+    pub async fn in_turn<T: Send + 'static>(
+        &self,
+        build: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.builds.clone().acquire_owned().await.map_err(Error::custom)?;
+        let build = tokio::spawn(async move {
+            let _turn = turn;
+            build.await
+        });
+        build.await.map_err(Error::custom)?
     }
 }

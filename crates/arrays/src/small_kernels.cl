@@ -3,7 +3,7 @@
 //
 //   FROM, TO     the types of the values and of the results
 //   TILE_LEN     the number of results that a work-group makes
-//   one of CONVERT, FLAGS, MAGNITUDES, IS_LESS, WHOLE and TRANSPOSE, which picks `result_at`
+//   one of CONVERT, FLAGS, MAGNITUDES, IS_LESS and WHOLE, which picks `result_at`
 //   FROM_HALF, FROM_BOOL, FROM_FLOAT and their TO_ counterparts, which say what kind the types are
 //
 // A result that would be wrong raises the status, which ends up as the complement of the least such
@@ -27,7 +27,7 @@ NUMBER load(global const uchar* array, ulong i) {
 #endif
 }
 
-TO result_at(global const uchar* x, global const uchar* y, ulong i, ulong2 shape, bool* is_wrong) {
+TO result_at(global const uchar* x, global const uchar* y, ulong i, bool* is_wrong) {
 #if defined(CONVERT)
   // A value fits if it comes back as it was. Saturation would also bring back the integer type's
   // greatest value from the float just above it, so floats must lie below INTEGER_END.
@@ -59,16 +59,13 @@ TO result_at(global const uchar* x, global const uchar* y, ulong i, ulong2 shape
   // x holds sums of integers, and y the sums of their magnitudes. Below 2^53 none was rounded.
   *is_wrong = load(y, i) >= 0x1p53;
   return convert_long_sat(load(x, i));
-#elif defined(TRANSPOSE)
-  // The values have shape.x rows of shape.y columns.
-  return load(x, i % shape.x * shape.y + i / shape.x);
 #endif
 }
 
-kernel void each(global const uchar* x, global const uchar* y, ulong2 shape, global uchar* results,
+kernel void each(global const uchar* x, global const uchar* y, ulong len, global uchar* results,
                  global uint* status) {
   const ulong start = get_group_id(0) * (ulong)TILE_LEN;
-  const ulong end = min(start + TILE_LEN, shape.x * shape.y);
+  const ulong end = min(start + TILE_LEN, len);
   ulong first_wrong = ULONG_MAX;
   for (ulong i = start + get_local_id(0); i < end; i += get_local_size(0)) {
     bool is_wrong = false;
@@ -77,7 +74,7 @@ kernel void each(global const uchar* x, global const uchar* y, ulong2 shape, glo
     vstore_half(value, i, (global half*)results);
     is_wrong = vload_half(i, (global half*)results) != value && !isnan(value);
 #else
-    ((global TO*)results)[i] = result_at(x, y, i, shape, &is_wrong);
+    ((global TO*)results)[i] = result_at(x, y, i, &is_wrong);
 #endif
     first_wrong = min(first_wrong, is_wrong ? i : ULONG_MAX);
   }

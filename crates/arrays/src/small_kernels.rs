@@ -4,7 +4,7 @@ use cl_actors::{Device, DeviceKind, Error, MemRef, NdRange, Pipeline, SharedMemR
 use cl_actors_kernels::Class;
 
 use crate::actor_cache::{ActorCache, Variant};
-use crate::element::{DataType, bits_type};
+use crate::element::DataType;
 use crate::error::Result;
 
 /// The results that one work-group makes.
@@ -17,8 +17,8 @@ pub(crate) const INEXACT_PRODUCT: &str =
 /// An array of any element type on the device.
 pub(crate) type Bytes = SharedMemRef<u8>;
 
-/// The two arrays that are read, and the rows and columns of the first.
-type Operands = (Bytes, Bytes, [u64; 2]);
+/// The two arrays that are read, and the number of values in each.
+type Operands = (Bytes, Bytes, u64);
 
 /// What a small kernel makes of an array.
 #[derive(Clone, Copy)]
@@ -33,8 +33,6 @@ pub(crate) enum SmallKernel {
     IsLess,
     /// Sums in `f64` as `i64`. It is an error if the second array's bound reaches 2^53.
     Whole,
-    /// A table's columns as rows.
-    Transpose,
 }
 
 impl SmallKernel {
@@ -46,7 +44,6 @@ impl SmallKernel {
             Self::Magnitudes => ("MAGNITUDES", from),
             Self::IsLess => ("IS_LESS", DataType::Bool),
             Self::Whole => ("WHOLE", DataType::I64),
-            Self::Transpose => ("TRANSPOSE", from),
         }
     }
 
@@ -63,20 +60,7 @@ impl SmallKernel {
         [x, y]: [Bytes; 2],
     ) -> Result<Bytes> {
         let len = x.len() / from.bytes();
-        self.send(actors, from, (x, y, [len as u64, 1])).await
-    }
-
-    /// Transposes a table of so many columns.
-    pub async fn transpose(
-        actors: &ActorCache,
-        from: DataType,
-        table: Bytes,
-        columns: usize,
-    ) -> Result<Bytes> {
-        let from = bits_type(from);
-        let rows = table.len() / from.bytes() / columns.max(1);
-        let message = (table.clone(), table, [rows as u64, columns as u64]);
-        Self::Transpose.send(actors, from, message).await
+        self.send(actors, from, (x, y, len as u64)).await
     }
 
     async fn send(self, actors: &ActorCache, from: DataType, message: Operands) -> Result<Bytes> {
@@ -127,7 +111,7 @@ impl SmallKernel {
             DeviceKind::Gpu => program.max_work_group_size("each")?.min(GPU_GROUP_SIZE),
             _ => 1,
         };
-        let len = |(.., [rows, columns]): &Operands| (rows * columns) as usize;
+        let len = |&(.., len): &Operands| len as usize;
         let declared = program
             .kernel::<Operands>("each")
             .named(&if let Self::Whole = self { "matvec".to_owned() } else { name.to_lowercase() })
@@ -143,7 +127,7 @@ impl SmallKernel {
                 }
                 Ok(NdRange::groups(len(message).div_ceil(TILE_LEN), group_size))
             });
-        // SAFETY: both arrays have as many values as the shape says. The kernel reads only those,
+        // SAFETY: both arrays have so many values. The kernel reads only those,
         // and writes each result once.
         unsafe { declared.direct().spawn() }.await
     }

@@ -8,7 +8,6 @@ use crate::context::CallContext;
 use crate::element::{Values, with_element};
 use crate::error::Result;
 use crate::offload::offload;
-use crate::small_kernels::SmallKernel;
 
 impl Array {
     /// The transpose of the values as a table of so many `rows` and `columns`.
@@ -21,7 +20,7 @@ impl Array {
             empty if rows == 0 || columns == 0 => empty,
             Storage::Host(table) => Storage::Host(transposed(table, columns).await?),
             Storage::Device(table) => Storage::Device(
-                SmallKernel::transpose(context.actors, self.data_type, table, columns).await?,
+                context.actors.transposed(self.data_type, table, [rows, columns]).await?,
             ),
         };
         Ok(Self::new(self.data_type, vec![columns, rows], storage))

@@ -24,10 +24,12 @@ pub(super) fn explain(fused: &Fused) -> Vec<String> {
 pub(super) fn name_of(graph: &Graph, work: &Work) -> String {
     match work {
         Work::Pass(step) => step.pass.name(),
-        Work::Job(job, _) if let Kind::Job { operation, .. } = graph[*job].kind => {
+        Work::Job(job, _) | Work::Fed(_, job, _)
+            if let Kind::Job { operation, .. } = graph[*job].kind =>
+        {
             operation.to_owned()
         }
-        Work::Job(..) => unreachable!("a job's step has a job"),
+        Work::Job(..) | Work::Fed(..) => unreachable!("a job's step has a job"),
     }
 }
 

@@ -97,6 +97,7 @@ pub(crate) enum Kind {
     Scan(Op, Id),
     Reduce(Reduction, Id),
     /// A call of an [`Operation`](crate::Operation), with the flags that are set. It is no value itself.
+    /// After its inputs come the scalars for the flags of the form `name=`.
     Job {
         operation: &'static str,
         flags: &'static [&'static str],
@@ -276,6 +277,9 @@ impl Graph {
         let operands = match self[id].kind {
             Kind::Apply(..) | Kind::Filter { .. } => self[id].kind.operands(),
             Kind::LastPlaces { indices, values, .. } => vec![indices, values],
+            Kind::Job { operation: "reduce_by_key" | "scan_by_key", ref operands, .. } => {
+                operands.clone()
+            }
             _ => Vec::new(),
         };
         let lengths = Vec::from_iter(operands.iter().filter_map(|&own| self[own].length));

@@ -1,13 +1,17 @@
 //! `reduce`: the sum, minimum or maximum of an array of any shape, or the index of an extreme.
+//! Along an axis of a table, it also gives the mean or the count.
 
 use bytemuck::pod_collect_to_vec;
 use cl_actors::{Device, Reply};
+use cl_actors_kernels::groups::Grouped;
 use cl_actors_kernels::{Holds, Op, Reduce, Reducer};
 use futures::TryFutureExt;
 use futures::future::BoxFuture;
 
 use super::accumulate::{Accumulation, with_accumulator};
 use super::chunk::{ChunkParameter, chunk_len};
+use super::grouped::{self, statistic, type_of};
+use super::table::Table;
 use crate::actor_cache::Variant;
 use crate::array::{Array, Outline, Storage};
 use crate::context::CallContext;
@@ -24,7 +28,7 @@ use crate::parameter::Parameters;
 pub(super) const OPERATION: Operation = Operation {
     name: "reduce",
     inputs: &[Input::vector("values")],
-    parameters: &["op", "index", "chunk", "type"],
+    parameters: &["op", "index", "axis", "chunk", "type"],
     is_shaped_by_values: false,
     outputs,
     estimate,
@@ -43,7 +47,20 @@ fn accumulation(values: DataType, parameters: &Parameters) -> Result<Accumulatio
     Accumulation::new(summed, parameters)
 }
 
+/// With an axis, even a vector is a table, of one row.
+fn table_of(shape: &[usize], parameters: &Parameters) -> Result<Option<Table>> {
+    let row = Table { rows: 1, columns: shape.iter().product(), by_columns: false };
+    Ok(Table::of(shape, parameters)?.or(parameters.0.contains_key("axis").then_some(row)))
+}
+
 fn outputs(types: &[DataType], parameters: &Parameters) -> Result<Vec<Output>> {
+    if parameters.number::<i32>("axis")?.is_some() {
+        let is_plain = !parameters.flag("index")? && ChunkParameter::of(parameters)?.is_none();
+        ensure!(is_plain, "along an axis there is no index, and there are no chunks");
+        return Ok(vec![
+            ResultShape::Vector.of("total", type_of(statistic(parameters)?, types[0])),
+        ]);
+    }
     let (accumulation, index) = (accumulation(types[0], parameters)?, parameters.flag("index")?);
     let is_sum = accumulation.op == Op::Sum;
     ensure!(!(index && is_sum), "a sum has no index; set op to min or max");
@@ -64,6 +81,12 @@ fn estimate(
     parameters: &Parameters,
 ) -> Result<Estimate> {
     let (values, data_type) = (&inputs[0], inputs[0].data_type);
+    if let Some(table) = table_of(&values.shape, parameters)? {
+        // Few columns are turned into rows, and many have a total for each of their strips.
+        let each = if table.by_columns { data_type.bytes() } else { 0 };
+        let memory = grouped::footprint(inputs, each) + Footprint::on_device(table.lines(), 16);
+        return Ok(Estimate { memory, vector_len: table.lines() });
+    }
     // A tile of at least 1,024 values leaves a partial result of at most four words.
     let words = 4 * values.count().div_ceil(1024);
     let copies = match (ChunkParameter::of(parameters)?, values.is_on_device) {
@@ -87,6 +110,12 @@ async fn run(
     [values]: [Array; 1],
     parameters: &Parameters,
 ) -> Result<Vec<Array>> {
+    if let Some(table) = table_of(&values.shape, parameters)? {
+        let statistic = statistic(parameters)?;
+        let (job, total) =
+            (Grouped::ByLine(statistic, table.axis()), type_of(statistic, values.data_type));
+        return grouped::run(context, job, vec![values], table.arguments(), &[total]).await;
+    }
     let (accumulation, chunk) =
         (accumulation(values.data_type, parameters)?, ChunkParameter::of(parameters)?);
     let Accumulation { op, values: data_type } = accumulation;
@@ -150,6 +179,7 @@ fn samples(len: usize) -> Vec<Sample> {
     let sum = Sample::new([small_numbers(len)]);
     let extremes = ["min", "max"].map(|op| sum.clone().with("op", op));
     let indices = extremes.clone().map(|extreme| extreme.with("index", true));
+    let columns = sum.clone().in_rows(4).with("axis", 0);
     let sum = sum.expecting("total", |inputs| vec![inputs[0].iter().sum::<u32>().into()]);
-    [sum].into_iter().chain(extremes).chain(indices).collect()
+    [sum, columns].into_iter().chain(extremes).chain(indices).collect()
 }

@@ -1,8 +1,8 @@
 //! `scan`: running sums, minima or maxima of a vector, or along an axis of a table.
 
 use super::chunk::{ChunkParameter, chunk_len};
-use super::scan_table::Table;
 use super::scanners::ScanParameters;
+use super::table::Table;
 use crate::array::{Array, Outline, Storage};
 use crate::context::CallContext;
 use crate::element::DataType;

@@ -1,47 +1,19 @@
-//! A scan along an axis of a table. Columns are first turned into rows.
+//! A scan along an axis of a table. Columns are scanned on the device, unless the table is too large for it.
 
 use cl_actors_kernels::Op;
+use cl_actors_kernels::groups::{Arguments, Grouped};
 
 use super::scanners::ScanParameters;
+use super::table::Table;
 use crate::actor_cache::ActorCache;
 use crate::array::{Outline, Storage, transposed};
 use crate::context::CallContext;
 use crate::element::Values;
 use crate::error::Result;
 use crate::footprint::Footprint;
-use crate::message::{ensure, invalid};
-use crate::parameter::Parameters;
-use crate::small_kernels::SmallKernel;
-
-/// A table whose lines, which are its rows or its columns, are scanned one by one.
-#[derive(Clone, Copy)]
-pub(super) struct Table {
-    rows: usize,
-    columns: usize,
-    by_columns: bool,
-}
+use crate::small_kernels::Bytes;
 
 impl Table {
-    /// The table that values of this shape and the parameter `axis` make, or `None` for a single line.
-    pub fn of(shape: &[usize], parameters: &Parameters) -> Result<Option<Self>> {
-        match (parameters.number::<i32>("axis")?, shape) {
-            (None, _) | (Some(0 | -1), [_]) => Ok(None),
-            (Some(axis), &[rows, columns]) => {
-                ensure!(
-                    (-2..2).contains(&axis),
-                    "values has two dimensions, so it has no axis {axis}"
-                );
-                Ok(Some(Self { rows, columns, by_columns: axis % 2 == 0 }))
-            }
-            (Some(axis), [] | [_]) => {
-                Err(invalid!("values has the shape {shape:?}, so it has no axis {axis}"))
-            }
-            (Some(_), _) => Err(invalid!(
-                "values has the shape {shape:?}, and an axis needs at most two dimensions"
-            )),
-        }
-    }
-
     /// The memory that its scan takes: each line has an offset, and a transposition copies the table.
     pub fn footprint(
         self,
@@ -50,7 +22,7 @@ impl Table {
         options: ScanParameters,
     ) -> Footprint {
         let (len, result_size) = (values.count(), options.accumulation.accumulator().bytes());
-        let lines = len.min(if self.by_columns { self.columns } else { self.rows });
+        let lines = len.min(self.lines());
         let offsets = Footprint::on_host(lines, size_of::<u64>())
             + Footprint::on_device(lines, size_of::<u64>());
         let both = values.data_type.bytes() + result_size;
@@ -63,11 +35,45 @@ impl Table {
         offsets
             + match values.is_on_device {
                 true => results + Footprint::on_device(len, transposed),
+                false if self.by_columns && self.fits(context.actors) => {
+                    results
+                        + Footprint::on_device(len, transposed)
+                        + values.device_copy(values.data_type)
+                }
                 false => {
                     Footprint::on_host(len, both + transposed)
                         + context.streamed(len, both + result_size)
                 }
             }
+    }
+
+    /// Whether the device has room for the table, its results, and their transposes.
+    fn fits(self, actors: &ActorCache) -> bool {
+        !actors.device().is_too_small_for(self.rows.saturating_mul(self.columns).saturating_mul(16))
+    }
+
+    /// A line's float sums must have the bits that they would have alone, so those columns become rows.
+    async fn scan_columns(
+        self,
+        actors: &ActorCache,
+        table: Bytes,
+        options: ScanParameters,
+    ) -> Result<Bytes> {
+        let (from, to) = (options.accumulation.values, options.accumulation.accumulator());
+        if !options.sums_floats() {
+            let (job, start) =
+                (Grouped::ScanLines(options.untyped(), self.axis()), options.start_bits());
+            return Ok(actors
+                .grouped(&job, &[from], vec![table], Arguments { start, ..self.arguments() })
+                .await?
+                .remove(0));
+        }
+        let lines = actors.transposed(from, table, [self.rows, self.columns]).await?;
+        let results =
+            scan_lines(actors, Storage::Device(lines), [self.columns, self.rows], options).await?;
+        actors
+            .transposed(to, results.upload(actors.device()).await?, [self.columns, self.rows])
+            .await
     }
 
     /// The results have the accumulator's type, and lie on the side where the values did.
@@ -78,15 +84,17 @@ impl Table {
         options: ScanParameters,
     ) -> Result<Storage> {
         let Self { rows, columns, by_columns } = self;
-        let (from, to) = (options.accumulation.values, options.accumulation.accumulator());
+        let to = options.accumulation.accumulator();
         match values {
             _ if rows == 0 || columns == 0 => Ok(Storage::Host(Values::zeros(to, 0))),
             Storage::Device(table) if by_columns => {
-                let lines = SmallKernel::transpose(actors, from, table, columns).await?;
-                let results =
-                    scan_lines(actors, Storage::Device(lines), [columns, rows], options).await?;
-                let results = results.upload(actors.device()).await?;
-                SmallKernel::transpose(actors, to, results, rows).await.map(Storage::Device)
+                self.scan_columns(actors, table, options).await.map(Storage::Device)
+            }
+            Storage::Host(_) if by_columns && self.fits(actors) => {
+                let results = self
+                    .scan_columns(actors, values.upload(actors.device()).await?, options)
+                    .await?;
+                Storage::Device(results).download(to).await.map(Storage::Host)
             }
             Storage::Device(_) => scan_lines(actors, values, [rows, columns], options).await,
             Storage::Host(table) if by_columns => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cl_actors::{Device, Reply};
+use cl_actors_kernels::groups::AnyScan;
 use cl_actors_kernels::{Class, Holds, Op, Scan, Scanner, SegmentedScanner};
 use futures::TryFutureExt;
 use futures::future::BoxFuture;
@@ -10,7 +11,7 @@ use futures::future::BoxFuture;
 use super::accumulate::{Accumulation, with_accumulator};
 use crate::actor_cache::{ActorCache, Variant};
 use crate::array::{Storage, cast, in_kind};
-use crate::element::{ArrayElement, DataType, Exact, Scalar, Values};
+use crate::element::{ArrayElement, DataType, Exact, Scalar, Values, with_type};
 use crate::error::Result;
 use crate::jobs::Spawning;
 use crate::parameter::{Parameter, Parameters};
@@ -34,6 +35,24 @@ impl ScanParameters {
         };
         let start = init.or_else(|| narrow_identity(accumulation));
         Ok(Self { accumulation, inclusive: parameters.flag("inclusive")?, start })
+    }
+
+    /// The scan as a part of a grouped job.
+    pub fn untyped(self) -> AnyScan {
+        let (op, result) = (self.accumulation.op, self.accumulation.accumulator());
+        AnyScan { op, result, inclusive: self.inclusive, wrapping: false }
+    }
+
+    /// The bits of the value that it starts from.
+    pub fn start_bits(self) -> u64 {
+        let (op, mut bits) = (self.accumulation.op, [0; 8]);
+        with_type!(self.accumulation.accumulator(), S => {
+            // An exclusive sum shows its start, which is +0.
+            let usual = if op == Op::Sum && !self.inclusive { S::default() } else { op.identity() };
+            let start = self.start.and_then(S::nearest).unwrap_or(usual);
+            bits[..size_of::<S>()].copy_from_slice(bytemuck::bytes_of(&start));
+        });
+        u64::from_le_bytes(bits)
     }
 
     pub async fn scanner(self, actors: &ActorCache) -> Result<Arc<Box<dyn AnyScanner>>> {

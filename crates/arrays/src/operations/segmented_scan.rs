@@ -1,5 +1,6 @@
 //! `segmented_scan`: a scan that starts again at each of the given offsets.
 
+use super::grouped::{growing_segments, segments};
 use super::scanners::ScanParameters;
 use crate::array::{Array, Outline};
 use crate::context::CallContext;
@@ -48,15 +49,11 @@ async fn run(
 }
 
 fn samples(len: usize) -> Vec<Sample> {
-    // The segments grow longer, and the first is empty.
-    let squares = (0..).map(|root| root * root).take_while(|&offset| offset < len as u32);
-    let offsets = [0].into_iter().chain(squares).chain([len as u32]).collect();
-    let sums = Sample::new([small_numbers(len), offsets]);
+    let sums = Sample::new([small_numbers(len), growing_segments(len)]);
     let mut samples = Vec::from(["min", "max"].map(|op| sums.clone().with("op", op)));
     samples.push(sums.expecting("scan", |inputs| {
         let add = |sum: &mut f64, &value| Some(std::mem::replace(sum, *sum + f64::from(value)));
-        let segment = |ends: &[u32]| &inputs[0][ends[0] as usize..ends[1] as usize];
-        inputs[1].windows(2).flat_map(|ends| segment(ends).iter().scan(0.0, add)).collect()
+        segments(inputs).flat_map(|segment| segment.iter().scan(0.0, add)).collect()
     }));
     samples
 }

@@ -8,26 +8,27 @@ use crate::parameter::Parameters;
 
 impl Graph {
     /// One result of an operation, with the type and the length that its description gives.
-    fn job(
+    pub(super) fn job(
         &mut self,
         operation: &'static str,
         flags: &'static [&'static str],
         operands: &[Id],
         name: &'static str,
     ) -> Result<Id> {
-        let types = Vec::from_iter(operands.iter().map(|&id| self[id].data_type));
+        let inputs = &operands[..Operation::named(operation)?.inputs.len()];
+        let types = Vec::from_iter(inputs.iter().map(|&id| self[id].data_type));
         let outputs = Operation::named(operation)?.outputs(&types, &Parameters::flags(flags))?;
         let output = (outputs.iter().find(|output| output.name == name))
             .ok_or_else(|| Error::Internal(format!("{operation} gives no {name}")))?;
         let kind = Kind::Job { operation, flags, operands: operands.to_vec() };
-        let job = self.add(kind, output.data_type, Length::None)?;
+        let job = self.add(kind, outputs[0].data_type, Length::None)?;
         let length = match output.shape {
             ResultShape::Like(place) => Length::Like(operands[place]),
             ResultShape::One => Length::None,
             ResultShape::Vector | ResultShape::PerColumn(_) | ResultShape::Found => Length::Own,
         };
-        // Operations give places as `u64`, and NumPy as `i64`. Their bits are the same.
-        let is_place = matches!(name, "indices" | "lower" | "upper");
+        // Operations give places and counts as `u64`, and NumPy as `i64`. Their bits are the same.
+        let is_place = matches!(name, "indices" | "lower" | "upper" | "count" | "counts");
         let data_type = if is_place { DataType::I64 } else { output.data_type };
         self.add(Kind::Result { job, name }, data_type, length)
     }

@@ -4,5 +4,6 @@
 mod arrays;
 mod elementwise;
 mod folds;
+mod groups;
 mod jobs;
 mod promotion;

@@ -63,7 +63,7 @@ impl PassBuilder<'_> {
     }
 
     /// A value's element at a place. With `is_masked` that place is one of the unfiltered array.
-    fn value(&mut self, id: Id, place: &Place, is_masked: bool) -> TermId {
+    pub fn value(&mut self, id: Id, place: &Place, is_masked: bool) -> TermId {
         let key = match self.schedule.graph[id].length {
             Some(_) => (id, place.clone(), is_masked),
             None => (id, Place::Nowhere, false),

@@ -6,6 +6,7 @@
 
 mod builder;
 mod facts;
+mod fed;
 mod lower;
 mod schedule;
 mod steps;
@@ -13,6 +14,7 @@ mod steps;
 use std::sync::Arc;
 
 use builder::{Findings, PassBuilder};
+use fed::FedJob;
 use lower::MOST_TERMS;
 use schedule::{Draft, Schedule, Want};
 pub(crate) use steps::{Argument, Fused, PassStep, SlotId, Step, Work};
@@ -135,7 +137,10 @@ fn add_to_pass(
 fn add_job(schedule: &mut Schedule, job: Id) -> Result<Vec<Want>> {
     let graph = schedule.graph;
     let operands = graph[job].kind.operands().into_iter().map(Want::Value);
-    let missing = Vec::from_iter(operands.filter(|&operand| !schedule.has(operand)));
+    let missing = match FedJob::of(graph, job) {
+        Some(fed) => fed.missing(schedule),
+        None => Vec::from_iter(operands.filter(|&operand| !schedule.has(operand))),
+    };
     if missing.is_empty() {
         let step = begin_step(schedule, job, Draft { job: Some(job), ..Draft::default() })?;
         for id in job..graph.nodes.len() {
@@ -171,6 +176,8 @@ fn finish(schedule: &Schedule, step: usize) -> Result<Step> {
         draft.wants.iter().for_each(|&want| builder.make(want));
         draft.length.into_iter().for_each(|length| builder.run_over(length));
     }
+    let fed = draft.job.and_then(|job| FedJob::of(graph, job));
+    let offsets = fed.and_then(|fed| fed.add_to(&mut builder));
     let PassBuilder { pass, arrays, arguments, origins, preparation, findings, .. } = builder;
     if findings.is_too_large {
         return Err(too_many_terms(graph, draft.wants[0].node()));
@@ -180,6 +187,10 @@ fn finish(schedule: &Schedule, step: usize) -> Result<Step> {
     let results = made.map(|want| schedule.stored[want]).collect();
     let (work, arrays) = match draft.job {
         None => (Work::Pass(PassStep { pass, length: draft.length, arguments, origins }), arrays),
+        Some(job) if let Some(fed) = fed => {
+            let pass = PassStep { pass, length: Some(fed.length(graph)), arguments, origins };
+            (Work::Fed(pass, job, makes.clone()), arrays.into_iter().chain(offsets).collect())
+        }
         Some(job) => {
             let operands = graph[job].kind.operands().into_iter();
             (

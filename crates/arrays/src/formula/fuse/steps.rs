@@ -58,6 +58,8 @@ pub(crate) enum Work {
     Pass(PassStep),
     /// A job, and its results that are used.
     Job(Id, Vec<Id>),
+    /// The same for a grouped job, with the pass that feeds it. Its offsets are the step's last array.
+    Fed(PassStep, Id, Vec<Id>),
 }
 
 #[derive(Debug)]
@@ -75,7 +77,11 @@ pub(crate) struct Step {
 impl Step {
     pub fn slots_used(&self) -> impl Iterator<Item = SlotId> {
         let Preparation { measured, fetched, .. } = &self.preparation;
-        let arguments = if let Work::Pass(pass) = &self.work { &pass.arguments[..] } else { &[] };
+        let arguments = if let Work::Pass(pass) | Work::Fed(pass, ..) = &self.work {
+            &pass.arguments[..]
+        } else {
+            &[]
+        };
         let scalars = arguments.iter().filter_map(|argument| match argument {
             Argument::Stored(slot) => Some(slot),
             _ => None,

@@ -93,6 +93,29 @@ pub(crate) fn forecast(
                     between += Footprint::on_device(shape[0], data_type.bytes());
                 }
             }
+            Work::Fed(pass, job, results) => {
+                let (job, mut operands) = (JobStep::new(graph, *job, results)?, Vec::new());
+                for &id in &job.inputs {
+                    let outline =
+                        Outline::on_device(graph[id].data_type, vec![bounds.of(graph.length(id))?]);
+                    operands.push(Outline { is_upper_bound: true, ..outline });
+                }
+                let len = operands[0].count();
+                work += len as u128 * pass.pass.terms.len().div_ceil(TERMS_PER_STEP) as u128;
+                let known =
+                    |id| is_static(graph, id).then(|| bounds.sizes.number(graph, id)).transpose();
+                let forecast =
+                    job.operation.forecast(context, &operands, &job.with_numbers(known)?)?;
+                // A job that moves its values about stores them first.
+                let stored = match job.operation.name {
+                    "segmented_reduce" | "histogram" | "quantile" => 0,
+                    _ => job.types.iter().map(|own| own.bytes()).sum(),
+                };
+                memory += forecast.memory + Footprint::on_device(len, stored);
+                for (&result, &position) in results.iter().zip(&job.positions) {
+                    bounds.known.insert(result, forecast.outputs[position].count());
+                }
+            }
             Work::Job(job, results) => {
                 let job = JobStep::new(graph, *job, results)?;
                 let operands = step.arrays.iter().map(|&slot| outline_of(&mut bounds, slot));

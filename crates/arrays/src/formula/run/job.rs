@@ -4,12 +4,12 @@ use super::call::{Call, Detail};
 use crate::actor_cache::ActorCache;
 use crate::array::{Array, Storage};
 use crate::context::CallContext;
-use crate::element::DataType;
+use crate::element::{DataType, Exact};
 use crate::error::Result;
 use crate::formula::fuse::{Fused, SlotId, Step};
 use crate::formula::graph::{Graph, Id, Kind};
 use crate::operation::Operation;
-use crate::parameter::Parameters;
+use crate::parameter::{Parameter, Parameters};
 use crate::small_kernels::Bytes;
 
 /// A job's operation and parameters, and the positions of some of its results among the operation's.
@@ -17,6 +17,11 @@ pub(super) struct JobStep {
     pub operation: &'static Operation,
     pub parameters: Parameters,
     pub positions: Vec<usize>,
+    /// The operation's inputs, and their types.
+    pub inputs: Vec<Id>,
+    pub types: Vec<DataType>,
+    /// The parameters that are scalars of the formula.
+    numbers: Vec<(&'static str, Id)>,
 }
 
 impl JobStep {
@@ -25,13 +30,29 @@ impl JobStep {
             unreachable!("a job's step has a job")
         };
         let (operation, parameters) = (Operation::named(operation)?, Parameters::flags(flags));
-        let types: Vec<DataType> = operands.iter().map(|&id| graph[id].data_type).collect();
+        let (inputs, numbers) = operands.split_at(operation.inputs.len());
+        let names = flags.iter().filter_map(|flag| flag.strip_suffix('='));
+        let (inputs, numbers) = (inputs.to_vec(), names.zip(numbers.iter().copied()).collect());
+        let types: Vec<DataType> = inputs.iter().map(|&id| graph[id].data_type).collect();
         let outputs = operation.outputs(&types, &parameters)?;
         let position = |&id: &Id| {
             let is_it = |name| graph[id].kind == Kind::Result { job, name };
             outputs.iter().position(|output| is_it(output.name))
         };
-        Ok(Self { operation, parameters, positions: results.iter().filter_map(position).collect() })
+        let positions = results.iter().filter_map(position).collect();
+        Ok(Self { operation, parameters, positions, inputs, types, numbers })
+    }
+
+    /// Its parameters, with those that are scalars of the formula if `number` knows them.
+    pub fn with_numbers(
+        &self,
+        mut number: impl FnMut(Id) -> Result<Option<Exact>>,
+    ) -> Result<Parameters> {
+        let mut parameters = self.parameters.clone();
+        for &(name, id) in &self.numbers {
+            parameters.0.extend(number(id)?.map(|own| (name.to_owned(), Parameter::Number(own))));
+        }
+        Ok(parameters)
     }
 
     pub async fn run(

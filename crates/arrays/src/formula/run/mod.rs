@@ -1,6 +1,7 @@
 //! The one way to run a formula: its steps as actors, composed into a pipeline.
 
 mod call;
+mod fed;
 mod forecast;
 mod job;
 mod stream;
@@ -84,6 +85,11 @@ async fn spawn_step(
             let job = JobStep::new(&fused.graph, *job, results)?;
             (job_stage(fused.clone(), index, job, actors.for_operations()), None)
         }
+        Work::Fed(_, job, results) => {
+            let (job, takes_turns) =
+                (JobStep::new(&fused.graph, *job, results)?, matches!(builds, Builds::Cached));
+            (Box::pin(fed::stage(fused.clone(), index, job, actors, takes_turns)).await?, None)
+        }
         Work::Pass(step) => {
             let source = PassSource::new(&step.pass, actors.device(), actors.tuning)?;
             let program = match builds {
@@ -93,7 +99,7 @@ async fn spawn_step(
             let formula = fused.clone();
             let explain = move |fault| match &formula.steps[index].work {
                 Work::Pass(step) => error_of(&formula.graph, step, fault),
-                Work::Job(..) => unreachable!("this step is a pass"),
+                _ => unreachable!("this step is a pass"),
             };
             // SAFETY: every array that a pass streams is as long as the pass, by the way that the
             // checker makes lengths, or because the call is checked for it before the step.

@@ -1,6 +1,7 @@
 //! Formulas as text.
 
 mod checked;
+mod groups;
 mod translate;
 
 use std::collections::HashSet;
@@ -72,9 +73,12 @@ impl FromStr for TextFormula {
                 named.next_if(|(_, value)| *value == position).map(|(name, _)| name.as_str()),
             );
         }
-        ensure!(results.len() <= MOST_TENSORS, "a formula may have {MOST_TENSORS} results");
         let mut output_names: Vec<String> = Vec::new();
         for (number, &result) in (1..).zip(results) {
+            if groups::keyed_call(text, &statements, result).is_some() {
+                let suffix = if results.len() == 1 { String::new() } else { format!("_{number}") };
+                output_names.push(format!("keys{suffix}"));
+            }
             output_names.push(match &tree[result].kind {
                 _ if results.len() == 1 => "result".to_owned(),
                 SyntaxKind::Name(name) if is_output_name(name) && !output_names.contains(name) => {
@@ -83,12 +87,13 @@ impl FromStr for TextFormula {
                 _ => format!("result_{number}"),
             });
         }
+        ensure!(output_names.len() <= MOST_TENSORS, "a formula may have {MOST_TENSORS} results");
         Ok(Self { text: text.into(), statements, names, output_names })
     }
 }
 
 fn is_output_name(name: &str) -> bool {
-    check_name(name).is_ok() && !name.starts_with("result_")
+    check_name(name).is_ok() && !name.starts_with("result_") && !name.starts_with("keys_")
 }
 
 impl TextFormula {

@@ -3,6 +3,7 @@
 use cl_actors_kernels::Op;
 use cl_actors_kernels::fused::Function::{self, *};
 
+use super::groups::{Named, OF_GROUPS, keyed_call};
 use crate::element::{DataType, Exact};
 use crate::error::Result;
 use crate::formula::explain::symbol_of;
@@ -45,9 +46,6 @@ const ELEMENTWISE: [(Function, usize); 12] = [
     (Floor, 1),
     (Ceil, 1),
 ];
-
-/// A function's name, the least and the most arguments that it takes, and what it adds to a graph.
-type Named = (&'static str, [usize; 2], fn(&mut Graph, &[Id]) -> Result<Id>);
 
 const FUNCTIONS: &[Named] = &[
     ("isnan", [1, 1], |graph, x| graph.is_nan(x[0])),
@@ -122,6 +120,14 @@ pub(super) fn translate(graph: &mut Graph, text: &str, statements: &Statements) 
     }
     for &result in results {
         graph.origin = Origin::Text(tree[result].span);
+        if let Some((statistic, arguments)) = keyed_call(text, statements, result) {
+            let [keys, _] = graph.by_key(
+                statistic,
+                values[arguments[0]],
+                values[arguments[arguments.len() - 1]],
+            )?;
+            graph.results.push(keys);
+        }
         let typed = graph.typed(values[result])?;
         graph.results.push(typed);
     }
@@ -182,11 +188,15 @@ fn call(graph: &mut Graph, name: &str, arguments: &[Id]) -> Result<Id> {
         ELEMENTWISE.into_iter().find(|own| symbol_of(own.0) == name)
     {
         takes([count; 2]).and_then(|()| graph.apply(function, arguments))
-    } else if let Some((_, counts, add)) = FUNCTIONS.iter().find(|own| own.0 == name) {
+    } else if let Some((_, counts, add)) =
+        FUNCTIONS.iter().chain(OF_GROUPS).find(|own| own.0 == name)
+    {
         takes(*counts).and_then(|()| add(graph, arguments))
     } else {
-        let known =
-            ELEMENTWISE.iter().map(|own| symbol_of(own.0)).chain(FUNCTIONS.iter().map(|own| own.0));
+        let known = ELEMENTWISE
+            .iter()
+            .map(|own| symbol_of(own.0))
+            .chain(FUNCTIONS.iter().chain(OF_GROUPS).map(|own| own.0));
         graph.refuse(format_args!(
             "there is no function {}; there are {}, and casts such as f32",
             quoted(name),

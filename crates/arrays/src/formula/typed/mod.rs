@@ -5,6 +5,7 @@ mod building;
 mod elements;
 mod elementwise;
 mod expr;
+mod groups;
 mod inputs;
 mod results;
 
