@@ -56,6 +56,13 @@ impl ValuesWithGaps {
         }));
     }
 
+    /// Counts the values at these indices as missing too.
+    pub fn add_gaps(&mut self, gaps: &[usize]) {
+        self.gaps.extend(gaps);
+        self.gaps.sort();
+        self.gaps.dedup();
+    }
+
     /// Counts each NaN as missing, as pandas does.
     pub fn find_nans(&mut self) {
         with_type!(self.values.data_type(), T => self.edit::<T, _>(|values, gaps| {

@@ -101,6 +101,7 @@ check("sort_with_values", pairs, by_key, descending=True)
 segments = {"values": x, "offsets": np.array([0, 10, 10, len(x)])}
 sums = np.concatenate([np.cumsum(x[:10]), np.cumsum(x[10:])])
 check("segmented_scan", segments, {"scan": sums}, inclusive=True)
+check("top", {"values": x}, {"top": x[ranking[:5]], "indices": ranking[:5].astype("u8")}, k=5)
 
 for kind in ["f4", "i8"]:
     a = random.integers(-9, 9, (30, 20)).astype(kind)

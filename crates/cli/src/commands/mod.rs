@@ -7,6 +7,7 @@ mod devices;
 mod eigen;
 mod errors;
 mod eval;
+mod groups;
 mod matvec;
 mod named;
 mod operator;
@@ -16,6 +17,7 @@ mod scan;
 mod search;
 mod serve;
 mod sort;
+mod table;
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! The option `--op` of `scan` and `reduce`.
+//! The option `--op` of `scan`.
 
 use cl_actors_service::DataType;
 use clap::ValueEnum;

@@ -2,17 +2,21 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use cl_actors_kernels::Statistic;
 use cl_actors_service::{DataType, Request, Tensor, Values};
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::chunks::{Chunks, until_read};
-use super::operator::Operator;
+use super::errors::name_file;
+use super::groups::Grouping;
+use super::table::Table;
 use crate::clashes::Files;
 use crate::gaps::ValuesWithGaps;
-use crate::input::{self, Column, Reader, Wanted};
+use crate::input::{self, Column, Inputs, KeyedValues, Keys, Reader, Wanted};
 use crate::machine::Machine;
-use crate::output::Output;
+use crate::output::{Output, ResultInfo};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  cl-actors reduce sales.csv --column amount --op max")]
@@ -20,18 +24,29 @@ pub struct Reduce {
     /// A text, CSV, .npy, .npz, Parquet or Arrow file; - for standard input
     file: PathBuf,
     /// What to find
-    #[arg(long, value_enum, default_value_t = Operator::Sum, ignore_case = true)]
-    op: Operator,
+    #[arg(long, value_parser = statistics(), default_value = "sum", ignore_case = true)]
+    op: Statistic,
     /// Give the place of the first minimum or maximum, counted from 0, as numpy.argmin and argmax do
-    #[arg(long, requires = "op")]
+    #[arg(long, requires = "op", conflicts_with_all = ["by", "axis"])]
     index: bool,
     /// The column to read: its name in the header, or its number, counted from 1. In an .npz file, the array
     #[arg(long, value_name = "NAME|NUMBER")]
     column: Option<Column>,
+    /// Reduce within each group of rows that have the same key in this column, which may hold text
+    #[arg(long, value_name = "NAME|NUMBER", requires = "column", conflicts_with = "axis")]
+    by: Option<Column>,
+    /// Reduce each column (0) or each row (1) of a table
+    #[arg(long, value_parser = clap::value_parser!(u8).range(0..=1))]
+    axis: Option<u8>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     input: input::Options,
+}
+
+fn statistics() -> impl TypedValueParser<Value = Statistic> {
+    PossibleValuesParser::new(Statistic::ALL.map(Statistic::name))
+        .try_map(|name| name.to_lowercase().parse())
 }
 
 impl Reduce {
@@ -40,9 +55,64 @@ impl Reduce {
     }
 
     pub async fn run(self, machine: &Machine) -> Result<()> {
-        let file = self.input.files([&*self.file])?.with_places();
-        let mut values = file.stream(Wanted::Vector(self.column.as_ref()))?;
+        let (file, column) = (self.input.files([&*self.file])?, self.column.as_ref());
+        if let Some(axis) = self.axis {
+            let (table, values) = Table::read(machine, &file, column, axis)?;
+            return self.reduce_lines(machine, &table, values).await;
+        } else if let Some((column, by)) = column.zip(self.by.as_ref()) {
+            self.output.keyed_format()?;
+            let KeyedValues { name, keys, values } =
+                machine.while_starting(|| file.open_keyed(column, by))?;
+            let grouping = Grouping { machine, file: &name, statistic: self.op };
+            let (distinct, results) = grouping.run(keys.values, values).await?;
+            return self.output.write_keyed(
+                Keys { values: distinct.into(), ..keys },
+                self.op.name(),
+                results,
+            );
+        } else if let Statistic::Mean | Statistic::Count = self.op {
+            ensure!(!self.index, "a {} has no index; set --op to min or max", self.op);
+            return self.reduce_whole(machine, &file).await;
+        }
+        let mut values = file.with_places().stream(Wanted::Vector(column))?;
         until_read(&mut values, async |values| self.reduce(machine, values).await).await
+    }
+
+    /// The mean or the count of a column, as that of one segment.
+    async fn reduce_whole(&self, machine: &Machine, file: &Inputs<'_>) -> Result<()> {
+        let mut column =
+            machine.while_starting(|| file.open(0, Wanted::Vector(self.column.as_ref()), None))?;
+        let (values, _) = column.batch(usize::MAX)?.close_gaps();
+        let client = machine.client_for(self.op.result_for(values.data_type())).await?;
+        let request = machine.request("segmented_reduce").parameter("op", self.op.name());
+        let request =
+            request.input("offsets", vec![0, values.len() as u64]).input("values", values);
+        let mut answer = client.call(request).await.map_err(name_file(&column.name))?;
+        self.output.write(self.op.name(), answer.take("totals")?)
+    }
+
+    /// With missing values the lines have different lengths, and so become groups.
+    async fn reduce_lines(
+        &self,
+        machine: &Machine,
+        table: &Table,
+        values: ValuesWithGaps,
+    ) -> Result<()> {
+        let results = if values.gaps.is_empty() {
+            let request = machine.request("reduce").parameter("op", self.op.name());
+            table.call(machine, request, values.values, "total").await?.into()
+        } else {
+            let lines = Vec::from_iter((0..values.len()).map(|index| table.line_of(index) as u64));
+            Grouping { machine, file: &table.name, statistic: self.op }
+                .run(lines.into(), values)
+                .await?
+                .1
+        };
+        let info = ResultInfo::new(self.op.name(), results.values.data_type(), &[table.lines()]);
+        let mut writer =
+            self.output.begin(ResultInfo { may_have_gaps: !results.gaps.is_empty(), ..info })?;
+        writer.write(results)?;
+        writer.finish()
     }
 
     async fn reduce(&self, machine: &Machine, values: &mut Reader) -> Result<()> {
@@ -51,7 +121,7 @@ impl Reduce {
         let chunks = Chunks::begin(machine.client_for(element), request, values).await?;
         let (name, result) = match (self.op, self.index) {
             (_, true) => ("index", index(chunks, element).await?),
-            (Operator::Sum, _) => ("total", sum(chunks, element).await?),
+            (Statistic::Sum, _) => ("total", sum(chunks, element).await?),
             _ => ("total", extreme(chunks, element).await?),
         };
         self.output.write(name, result)

@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use cl_actors_kernels::{Layout, Number};
-use cl_actors_service::{DataType, Parameter, Request, Tensor, parse_number, with_type};
+use anyhow::{Context, Result, anyhow};
+use cl_actors_kernels::Number;
+use cl_actors_service::{DataType, Parameter, Request, parse_number, with_type};
 use clap::Args;
 
 use super::chunks::{Chunks, until_read};
 use super::errors::name_file;
 use super::operator::Operator;
+use super::table::Table;
 use crate::clashes::Files;
 use crate::gaps::ValuesWithGaps;
-use crate::input::{self, Column, Reader, SeveralColumns, Wanted};
+use crate::input::{self, Column, Inputs, KeyedValues, Reader, SeveralColumns, Wanted};
 use crate::machine::Machine;
 use crate::output::{Output, ResultInfo};
 
@@ -38,6 +39,9 @@ pub struct Scan {
     /// Scan each column (0) or each row (1) of a table
     #[arg(long, value_parser = clap::value_parser!(u8).range(0..=1))]
     axis: Option<u8>,
+    /// Scan within each group of rows that have the same key in this column, which may hold text
+    #[arg(long, value_name = "NAME|NUMBER", requires = "column", conflicts_with = "axis")]
+    by: Option<Column>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -52,8 +56,10 @@ impl Scan {
     pub async fn run(self, machine: &Machine) -> Result<()> {
         let (file, column) = (self.input.files([&*self.file])?, self.column.as_ref());
         if let Some(axis) = self.axis {
-            let table = machine.while_starting(|| file.open(0, Wanted::Table(column), None))?;
-            return self.scan_table(machine, table, axis).await;
+            return self.scan_table(machine, &file, axis).await;
+        } else if let Some((column, by)) = column.zip(self.by.as_ref()) {
+            let read = machine.while_starting(|| file.open_keyed(column, by))?;
+            return self.scan_groups(machine, read).await;
         }
         let mut values = file.stream(Wanted::Vector(column)).map_err(|error| match error
             .is::<SeveralColumns>(
@@ -66,7 +72,7 @@ impl Scan {
 
     async fn scan_column(&self, machine: &Machine, values: &mut Reader) -> Result<()> {
         let (results, len) = (self.op.results_for(values.element), values.known_len());
-        let request = self.request(machine, results)?;
+        let request = self.request(machine, "scan", results)?;
         let mut writer = self.output.begin(ResultInfo {
             is_counted: len.is_some(),
             may_have_gaps: self.input.missing.is_some(),
@@ -93,40 +99,36 @@ impl Scan {
         writer.finish()
     }
 
-    /// Scans along an axis. A column-major table is sent as its transpose, with the other axis.
-    async fn scan_table(&self, machine: &Machine, mut table: Reader, axis: u8) -> Result<()> {
-        let (size, shape, name) = (table.size().clone(), table.shape(), table.name.clone());
-        let (results, is_flat) = (self.op.results_for(table.element), size.row_shape.is_empty());
-        ensure!(axis == 0 || !is_flat, "{name} has one dimension, so it has no axis 1");
-        let (stored, axis) = match size.layout {
-            Layout::RowMajor => ([shape[0], shape[1]], axis),
-            Layout::ColumnMajor => ([shape[1], shape[0]], 1 - axis),
-        };
-        let ValuesWithGaps { values, gaps } = self.neutral_at_gaps(table.batch(usize::MAX)?);
-        let request = self.request(machine, results)?.parameter("axis", u32::from(axis));
-        let request = request.input("values", Tensor::new(stored, values)?);
-        let answer = machine.client_for(results).await?.call(request).await;
-        let batch = ValuesWithGaps {
-            values: answer.map_err(name_file(&name))?.take("scan")?.into_values(),
-            gaps,
-        };
+    async fn scan_table(&self, machine: &Machine, file: &Inputs<'_>, axis: u8) -> Result<()> {
+        let (table, values) = Table::read(machine, file, self.column.as_ref(), axis)?;
+        let request =
+            self.request(machine, "scan", self.op.results_for(values.values.data_type()))?;
+        let ValuesWithGaps { values, gaps } = self.neutral_at_gaps(values);
+        let values = table.call(machine, request, values, "scan").await?;
+        table.write(&self.output, "scan", ValuesWithGaps { values, gaps })
+    }
 
-        let mut info = ResultInfo::new("scan", results, &shape[..if is_flat { 1 } else { 2 }]);
-        info.may_have_gaps = !batch.gaps.is_empty();
-        if !size.names.is_empty() {
-            info.names = size.names;
-        }
+    /// A row without a key has no result, and changes no other.
+    async fn scan_groups(&self, machine: &Machine, read: KeyedValues) -> Result<()> {
+        let KeyedValues { name, keys, mut values } = read;
+        values.add_gaps(&keys.values.gaps);
+        let ValuesWithGaps { values, gaps } = self.neutral_at_gaps(values);
+        let (results, len) = (self.op.results_for(values.data_type()), values.len());
+        let request = self.request(machine, "scan_by_key", results)?;
+        let request = request.input("keys", keys.values.values).input("values", values);
+        let answer = machine.client_for(results).await?.call(request).await;
+        let values = answer.map_err(name_file(&name))?.take("scan")?.into_values();
+        let info = ResultInfo {
+            may_have_gaps: !gaps.is_empty(),
+            ..ResultInfo::new("scan", results, &[len])
+        };
         let mut writer = self.output.begin(info)?;
-        writer.write(if size.layout == Layout::RowMajor {
-            batch
-        } else {
-            batch.by_rows(&shape)
-        })?;
+        writer.write(ValuesWithGaps { values, gaps })?;
         writer.finish()
     }
 
-    fn request(&self, machine: &Machine, results: DataType) -> Result<Request> {
-        let request = machine.request("scan").parameter("inclusive", self.inclusive);
+    fn request(&self, machine: &Machine, job: &str, results: DataType) -> Result<Request> {
+        let request = machine.request(job).parameter("inclusive", self.inclusive);
         let request = request.parameter("op", self.op.name());
         let Some(init) = &self.init else { return Ok(request) };
         let init = with_type!(results, S => parse_number::<S>(init).map(Parameter::from));

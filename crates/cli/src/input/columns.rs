@@ -12,7 +12,9 @@ use arrow_schema::{DataType as Stored, Schema};
 use cl_actors_kernels::Layout;
 use cl_actors_service::{DataType, Exact, Scalar, Values, parse_rounding, with_type};
 
+use super::keys::KeySink;
 use super::stream::{Piece, Size};
+use super::text_columns::{is_text, numbered};
 use super::wanted::{Column, GapPolicy, ReadSpec, Wanted};
 use crate::gaps::ValuesWithGaps;
 
@@ -26,6 +28,8 @@ pub struct Columns {
     may_round: bool,
     gaps: GapPolicy,
     last_may_lack: bool,
+    /// Where the one column's texts go, if it is one of keys that holds text.
+    texts: Option<KeySink>,
 }
 
 impl Columns {
@@ -41,8 +45,11 @@ impl Columns {
         let picked =
             spec.wanted.pick(&Vec::from_iter(offered), 2, names.len(), names.len() - data.len())?;
         let indices = picked.map_or(data, |index| vec![index]);
+        let has_texts =
+            matches!(spec.wanted, Wanted::Keys(_)) && is_text(schema.field(indices[0]).data_type());
+        let texts = spec.keys.filter(|_| has_texts).map(|keys| keys.sink.clone());
         let type_of = |&index: &usize| {
-            let stored = schema.field(index).data_type();
+            let stored = if has_texts { &Stored::UInt32 } else { schema.field(index).data_type() };
             element_of(stored).with_context(|| match stored {
                 Stored::Utf8 | Stored::LargeUtf8 | Stored::Utf8View | Stored::Dictionary(..) => {
                     format!("the column {:?} holds text, and the job needs numbers", names[index])
@@ -69,6 +76,7 @@ impl Columns {
             may_round: spec.element.is_some(),
             gaps: spec.gaps,
             last_may_lack: matches!(spec.wanted, Wanted::Diagonals),
+            texts,
         })
     }
 
@@ -79,7 +87,10 @@ impl Columns {
             let mut table = vec![T::default(); if width > 1 { rows.num_rows() * width } else { 0 }];
             for (index, column) in rows.columns().iter().enumerate() {
                 let name = || format!("the column {:?}", self.size.names[index]);
-                let mut own = ValuesWithGaps::from(values_of(column, self.element).with_context(name)?);
+                let mut own = ValuesWithGaps::from(match &self.texts {
+                    Some(sink) => numbered(column, sink.lock().dictionary.get_or_insert_default()).into(),
+                    None => values_of(column, self.element).with_context(name)?,
+                });
                 if let Some(valid) = column.logical_nulls().filter(|valid| valid.null_count() > 0) {
                     own.gaps = (!valid.inner()).set_indices().collect();
                 }

@@ -3,6 +3,7 @@
 mod arrow;
 mod columns;
 mod format;
+mod keys;
 mod npy;
 mod npz;
 mod options;
@@ -11,6 +12,7 @@ mod raw;
 mod reader;
 mod stream;
 mod text;
+mod text_columns;
 mod wanted;
 
 use std::path::Path;
@@ -19,12 +21,14 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_actors_service::DataType;
 
 use format::{Format, InputFile};
+use keys::{KeySink, NO_KEY};
+pub use keys::{KeyedValues, Keys};
 pub use options::Options;
 use options::SharedOption;
 pub use reader::{Reader, Restart};
 use text::{Choices, Treatment};
 pub use wanted::{Column, SeveralColumns, Wanted};
-use wanted::{GapPolicy, ReadSpec};
+use wanted::{GapPolicy, KeySpec, ReadSpec};
 
 /// A job's files, which are opened but not yet read.
 pub struct Inputs<'a> {
@@ -85,7 +89,7 @@ impl Inputs<'_> {
     /// Reads a job's only file as a stream. Its length may be known only at its end, and reading
     /// may fail with [`Restart`].
     pub fn stream(&self, wanted: Wanted) -> Result<Reader> {
-        let reader = self.reader(0, self.choices(0)?.0, wanted, None)?;
+        let reader = self.reader(0, self.choices(0)?.0, self.spec(0, wanted, None))?;
         if reader.is_final() {
             self.files[0].1.raw.forget();
         }
@@ -96,7 +100,7 @@ impl Inputs<'_> {
     /// as the type `like`, if that is given.
     pub fn open(&self, index: usize, wanted: Wanted, like: Option<DataType>) -> Result<Reader> {
         let (choices, mut shared) = self.choices(index)?;
-        let read = |choices| self.reader(index, choices, wanted, like)?.settled();
+        let read = |choices| self.reader(index, choices, self.spec(index, wanted, like))?.settled();
         let is_text = |(.., format): &&(String, InputFile, Format)| *format == Format::Text;
         if !is_text(&&self.files[index]) || self.files.iter().filter(is_text).count() == 1 {
             shared.clear();
@@ -133,6 +137,57 @@ impl Inputs<'_> {
         Ok([first, second])
     }
 
+    /// Reads the whole of a job's only file.
+    pub fn open_keyed(&self, column: &Column, by: &Column) -> Result<KeyedValues> {
+        let (choices, sink, (name, _, format)) =
+            (self.choices(0)?.0, KeySink::default(), &self.files[0]);
+        let keyed = KeySpec { column: by, sink: &sink };
+        let spec =
+            ReadSpec { keys: Some(keyed), ..self.spec(0, Wanted::Vector(Some(column)), None) };
+        let read = |spec| {
+            let mut reader = self.reader(0, choices, spec)?.settled()?;
+            anyhow::Ok((reader.batch(usize::MAX)?, reader.size().names.first().cloned()))
+        };
+        let (values, _) = read(spec)?;
+        let keys = if *format == Format::Text {
+            text::typed_keys(std::mem::take(&mut sink.lock()))
+        } else {
+            let (mut values, own_name) =
+                read(ReadSpec { wanted: Wanted::Keys(by), element: None, ..spec })?;
+            let name = own_name.unwrap_or_else(|| by.0.clone());
+            match sink.lock().dictionary.take() {
+                None => Keys { name, values, texts: None },
+                Some(dictionary) => {
+                    values.fill_gaps(NO_KEY);
+                    let texts = dictionary.into_texts().into_iter().map(Some).collect();
+                    Keys::of_texts(name, &values.values.into_vec()?, texts)
+                }
+            }
+        };
+        let (rows, key_rows) = (values.len(), keys.values.len());
+        ensure!(rows == key_rows, "{name}: there are {key_rows} keys, but {rows} values");
+        // A total that is left out has neither a key nor a value.
+        let lacks_only_key = |row: &&usize| values.gaps.binary_search(row).is_err();
+        let lacking = Vec::from_iter(keys.values.gaps.iter().filter(lacks_only_key));
+        if let Some(row) = lacking.first() {
+            let problem = || {
+                format!(
+                    "{name}: the key of row {} of its values is missing; {}",
+                    *row + 1,
+                    self.gaps.advice()
+                )
+            };
+            (self.gaps == GapPolicy::Skipped).then_some(()).with_context(problem)?;
+            if *format == Format::Text {
+                crate::report::note(format_args!(
+                    "{name}: {} of its {rows} rows have a value and no key",
+                    lacking.len()
+                ));
+            }
+        }
+        Ok(KeyedValues { name: name.clone(), keys, values })
+    }
+
     /// A file's choices, and the options that all files share. It fails if an option would leave
     /// out a part of a file that is no text, and can be meant for no other file.
     fn choices(&self, index: usize) -> Result<(Choices, Vec<SharedOption>)> {
@@ -154,20 +209,20 @@ impl Inputs<'_> {
         Ok((choices, shared))
     }
 
-    fn reader(
-        &self,
-        index: usize,
-        choices: Choices,
-        wanted: Wanted,
-        like: Option<DataType>,
-    ) -> Result<Reader> {
-        let (name, file, format) = &self.files[index];
+    fn spec<'a>(&self, index: usize, wanted: Wanted<'a>, like: Option<DataType>) -> ReadSpec<'a> {
         let (element, keeps_places) = (self.options.element, self.has_places && index == 0);
-        let spec = ReadSpec { wanted, element, like, gaps: self.gaps, keeps_places };
+        ReadSpec { wanted, element, like, gaps: self.gaps, keeps_places, keys: None }
+    }
+
+    fn reader(&self, index: usize, choices: Choices, spec: ReadSpec) -> Result<Reader> {
+        let (name, file, format) = &self.files[index];
+        let wanted = spec.wanted;
         let stream = match format {
             Format::Text => text::open(file, choices, &spec),
             Format::Npy => {
-                file.raw.forget();
+                if spec.keys.is_none() {
+                    file.raw.forget();
+                }
                 npy::open(file.reader(), file.raw.len().filter(|_| !file.is_gzipped), wanted)
             }
             Format::Zip => npz::open(&file.raw, wanted),

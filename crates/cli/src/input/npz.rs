@@ -52,7 +52,9 @@ fn choose(names: &[String], wanted: Wanted) -> Result<(usize, Option<Wanted<'sta
         Wanted::Array(rank, named) => (named, Wanted::Array(rank, None)),
         Wanted::Vectors(named) => (named, Wanted::Vectors(None)),
         Wanted::Diagonals => (None, Wanted::Diagonals),
-        Wanted::Vector(_) | Wanted::VectorOr(_) => (wanted.column(), Wanted::Vector(None)),
+        Wanted::Vector(_) | Wanted::VectorOr(_) | Wanted::Keys(_) => {
+            (wanted.column(), Wanted::Vector(None))
+        }
     };
     // A number selects a column, as in a `.npy` file, and never an array.
     let index = named.and_then(|named| named.index(names, 0).ok());

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use anyhow::{Result, anyhow, bail};
 use cl_actors_service::DataType;
 
+use super::keys::KeySink;
+
 /// What is wanted of one file, whatever its format.
 #[derive(Clone, Copy)]
 pub struct ReadSpec<'a> {
@@ -16,6 +18,14 @@ pub struct ReadSpec<'a> {
     pub gaps: GapPolicy,
     /// Whether a total that is left out becomes a gap, so that later rows keep their places.
     pub keeps_places: bool,
+    pub keys: Option<KeySpec<'a>>,
+}
+
+/// The column that groups the values, and where its text goes.
+#[derive(Clone, Copy)]
+pub struct KeySpec<'a> {
+    pub column: &'a Column,
+    pub sink: &'a KeySink,
 }
 
 /// What happens at a missing value.
@@ -122,6 +132,8 @@ pub enum Wanted<'a> {
     VectorOr(&'a Column),
     /// As `Vector`, but without a name every column of a table.
     Vectors(Option<&'a Column>),
+    /// The named column, which may hold text. That is read as its numbers in a dictionary.
+    Keys(&'a Column),
     /// Every cell of a table. The name is that of an array in an `.npz` file.
     Table(Option<&'a Column>),
     /// Every value of an array with this many dimensions, and the array's name in an `.npz` file.
@@ -135,7 +147,7 @@ impl<'a> Wanted<'a> {
     pub fn column(self) -> Option<&'a Column> {
         match self {
             Self::Vector(column) | Self::Vectors(column) => column,
-            Self::VectorOr(column) => Some(column),
+            Self::VectorOr(column) | Self::Keys(column) => Some(column),
             Self::Table(_) | Self::Array(..) | Self::Diagonals => None,
         }
     }
@@ -161,7 +173,7 @@ impl<'a> Wanted<'a> {
                     .pick(names, rows, width, labels)
                     .or_else(|_| placed.map(Some)),
             },
-            Self::Vector(Some(column)) | Self::Vectors(Some(column)) => {
+            Self::Vector(Some(column)) | Self::Vectors(Some(column)) | Self::Keys(column) => {
                 column.index(names, width).map(Some)
             }
             Self::Vector(None) if width <= labels + 1 || (rows <= 1 && names.is_empty()) => {

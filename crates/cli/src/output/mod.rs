@@ -1,6 +1,7 @@
 //! Writes a job's result, on a thread of its own and in the format that its file's name asks for.
 
 mod encoder;
+mod keyed;
 mod npy;
 mod parquet;
 mod text;
@@ -15,6 +16,7 @@ use cl_actors_service::Tensor;
 use clap::Args;
 
 use crate::gaps::ValuesWithGaps;
+use crate::input::Keys;
 use crate::staged::{Staged, unless_closed};
 pub use encoder::ResultInfo;
 
@@ -39,6 +41,23 @@ impl Output {
         self.path.as_deref().unwrap_or(Path::new("-"))
     }
 
+    fn extension(&self) -> String {
+        self.path().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    }
+
+    /// What stands between the cells of a destination that is neither NumPy's nor Parquet.
+    fn separator(&self) -> Result<u8> {
+        match self.extension().as_str() {
+            "csv" => Ok(b','),
+            "tsv" => Ok(b'\t'),
+            "npz" | "xlsx" | "xls" | "json" | "arrow" | "feather" | "gz" | "zip" => bail!(
+                "cannot write {}: the formats are .npy, .parquet, .csv, .tsv and plain text",
+                self.path().display()
+            ),
+            _ => Ok(b' '),
+        }
+    }
+
     /// Writes a whole column or table. A Parquet file gives its columns this name.
     pub fn write(&self, name: &str, tensor: Tensor) -> Result<()> {
         let mut writer =
@@ -47,25 +66,41 @@ impl Output {
         writer.finish()
     }
 
+    /// The separator of a text, or `None` for Parquet. It fails for a format that cannot hold keys.
+    pub fn keyed_format(&self) -> Result<Option<u8>> {
+        match self.extension().as_str() {
+            "parquet" => Ok(None),
+            "npy" => bail!(
+                "cannot write {}: keys and their results need .parquet, .csv, .tsv or plain text",
+                self.path().display()
+            ),
+            _ => self.separator().map(Some),
+        }
+    }
+
+    /// A Parquet file gives the results' column this name.
+    pub fn write_keyed(&self, keys: Keys, name: &str, results: ValuesWithGaps) -> Result<()> {
+        let (format, out) = (self.keyed_format()?, Staged::open(self.path(), false)?);
+        let written = match format {
+            Some(separator) => keyed::as_text(out, keys, results, separator),
+            None => keyed::as_parquet(out, keys, name, results),
+        };
+        written.context(Staged::failure(self.path()))?.finish()
+    }
+
     /// Begins a result that comes piece by piece.
     pub fn begin(&self, info: ResultInfo) -> Result<Writer> {
         let (path, hold) = (self.path(), self.is_one_of_several || !info.is_final);
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let text =
-            |separator| Staged::open(path, hold).map(|out| text::begin(out, &info, separator));
-        let mut encoder = match extension.to_str() {
-            Some("npy") => {
+        let mut encoder = match self.extension().as_str() {
+            "npy" => {
                 let may_change = !info.is_counted || info.may_have_gaps;
                 npy::begin(Staged::open(path, hold || may_change)?, info)
             }
-            Some("parquet") => parquet::begin(Staged::open(path, hold)?, &info)?,
-            Some("csv") => text(b',')?,
-            Some("tsv") => text(b'\t')?,
-            Some("npz" | "xlsx" | "xls" | "json" | "arrow" | "feather" | "gz" | "zip") => bail!(
-                "cannot write {}: the formats are .npy, .parquet, .csv, .tsv and plain text",
-                path.display()
-            ),
-            _ => text(b' ')?,
+            "parquet" => parquet::begin(Staged::open(path, hold)?, &info)?,
+            _ => {
+                let separator = self.separator()?;
+                text::begin(Staged::open(path, hold)?, &info, separator)
+            }
         };
         let (sender, receiver) = sync_channel::<Option<ValuesWithGaps>>(2);
         let failure = Staged::failure(path);

@@ -35,12 +35,20 @@ pub fn begin(out: Staged, info: &ResultInfo) -> Result<Box<dyn Encoder>> {
         .clone();
     let fields = (0..width).map(|column| Field::new(name(column), stored.clone(), true));
     let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+    Ok(Box::new(Parquet { writer: writer(out, schema.clone())?, schema, element: info.element }))
+}
+
+pub(super) fn writer(out: Staged, schema: Arc<Schema>) -> Result<ArrowWriter<Staged>> {
     // Results seldom repeat, so a dictionary would be built and then given up.
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false);
-    let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
-    Ok(Box::new(Parquet { writer, schema, element: info.element }))
+    Ok(ArrowWriter::try_new(out, schema, Some(properties.build()))?)
+}
+
+pub(super) fn column(batch: ValuesWithGaps) -> Result<ArrayRef> {
+    let element = batch.values.data_type();
+    Ok(columns(batch, element, 1)?.remove(0))
 }
 
 impl Encoder for Parquet {

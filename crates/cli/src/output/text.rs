@@ -82,7 +82,7 @@ fn text_of<T: Digits>(
     text
 }
 
-trait Digits: Copy + Sync {
+pub(super) trait Digits: Copy + Sync {
     fn push_to(self, text: &mut Vec<u8>);
 }
 

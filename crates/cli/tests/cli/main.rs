@@ -2,6 +2,7 @@
 
 mod eval;
 mod formats;
+mod groups;
 mod jobs;
 mod large;
 mod missing;

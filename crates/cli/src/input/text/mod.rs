@@ -7,6 +7,7 @@
 mod cells;
 mod fast;
 mod guess;
+mod keys;
 mod labels;
 mod pass;
 mod questions;
@@ -18,12 +19,13 @@ mod words;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use cl_actors_service::DataType;
 
 use super::format::InputFile;
 use super::stream::ValueStream;
-use super::wanted::{ReadSpec, Wanted};
+use super::wanted::{KeySpec, ReadSpec, Wanted};
+pub use keys::typed as typed_keys;
 use pass::Pass;
 use settings::ParseSettings;
 use syntax::blocks::{LONGEST, NOT_TEXT, TextBlocks, line_ends};
@@ -51,7 +53,13 @@ pub fn open(file: &InputFile, choices: Choices, spec: &ReadSpec) -> Result<Value
 
     let table = Table::of([head, skipped], is_whole, &choices, spec.wanted)?;
     let element = spec.element.or(spec.like);
+    let located = |keys: KeySpec| {
+        let column = keys.column.index(&table.names, table.width).context("--by")?;
+        keys.sink.lock().name = table.names.get(column).map_or("key", String::as_str).to_owned();
+        anyhow::Ok((column, keys.sink.clone()))
+    };
     let settings = ParseSettings {
+        keys: spec.keys.map(located).transpose()?,
         decimal: choices.decimal.unwrap_or(table.usual_mark),
         table: Arc::new(table),
         choices,

@@ -83,6 +83,11 @@ impl Pass {
 
     fn new(file: &InputFile, settings: ParseSettings) -> Result<Self> {
         let (mut blocks, _) = TextBlocks::new(file.reader(), &settings.choices)?;
+        if let Some((_, sink)) = &settings.keys {
+            let found = &mut *sink.lock();
+            (found.dictionary, found.rows) = Default::default();
+            found.has_decimal_comma = settings.decimal.mark() == b',';
+        }
         blocks.minds_quotes = settings.table.has_long_rows;
         let is_short = !file.is_gzipped && file.raw.len().is_some_and(|len| len < 1 << 19);
         let (threads, own) = (if is_short { 1 } else { cores() }, settings.clone());
@@ -179,6 +184,9 @@ impl Pass {
         if piece.batch.len() == 0 {
             self.blanks += found.blanks;
             return Ok(Step::Piece(piece));
+        }
+        if let Some((_, sink)) = &self.settings.keys {
+            found.keys.add_to(&mut sink.lock(), self.blanks, piece.batch.len());
         }
         (self.has_values, self.after_blanks) = (true, Some((piece, found.blanks)));
         self.step()

@@ -6,11 +6,13 @@ use cl_actors_service::DataType;
 
 use super::guess::marks::Marks;
 use super::guess::totals::{Candidate, Sum};
+use super::keys::BlockKeys;
 use super::syntax::blocks::TextBlock;
 use super::syntax::choices::Choices;
 use super::syntax::number::Decimal;
 use super::table::Table;
 use crate::gaps::ValuesWithGaps;
+use crate::input::keys::KeySink;
 use crate::input::wanted::GapPolicy;
 
 /// The settings of one pass over a file.
@@ -32,6 +34,8 @@ pub struct ParseSettings {
     pub keeps_subtotals: bool,
     /// Whether a total that is left out becomes a gap.
     pub keeps_places: bool,
+    /// The column of the keys, and where they go.
+    pub keys: Option<(usize, KeySink)>,
 }
 
 /// The result of parsing a block. Its line numbers count from 0 at the block's start.
@@ -53,6 +57,7 @@ pub struct Findings {
     pub fault: Option<Fault>,
     pub marks: Marks,
     pub labels: LabelFindings,
+    pub keys: BlockKeys,
     /// The number of cells in the empty rows at the block's end. They are gaps only if values
     /// follow.
     pub blanks: usize,

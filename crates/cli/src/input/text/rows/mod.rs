@@ -1,5 +1,6 @@
 //! Parses one block: it converts the wanted cells of each row, and finds the first bad line.
 
+mod keys;
 mod totals;
 
 use std::ops::Range;
@@ -82,8 +83,12 @@ impl<'a, T: FastParse> Parser<'a, T> {
         while let Some((line, next)) = lines.next() {
             match next {
                 Line::Row(row) => {
+                    let len = self.values.len();
                     if !self.plain_row(line, &row) && !self.any_row(line, &row) {
                         break;
+                    }
+                    if let Some((column, _)) = self.settings.keys {
+                        self.take_key(&row, column, len);
                     }
                 }
                 Line::Empty => self.empty_line(line),
