@@ -60,6 +60,7 @@ enum Job {
     Sort,
     Formulas,
     Service,
+    Groups,
     Sweep,
     Files,
 }
@@ -88,6 +89,7 @@ async fn main() -> Result<()> {
                 Job::Select => select::run(&bench).await?,
                 Job::Sort => sort::run(&bench).await?,
                 Job::Formulas => formulas::run(&bench).await?,
+                Job::Groups => sweep::run_groups(&bench, &sweep).await?,
                 Job::Sweep => sweep::run(&bench, &sweep).await?,
                 Job::Service => service::run(&bench).await?,
                 Job::Files => files::run(&bench)?,

@@ -13,6 +13,8 @@ $(OUT)/$(1).o: cuda_main.cu ../cuda.hpp $(HEADERS)
 	$(NVCC) $(2) -c $$< -o $$@
 $(OUT)/$(1): $(TYPES:%=$(OUT)/$(1)-%.o) $(OUT)/$(1).o
 	$(NVCC) $$^ -lcublas -o $$@
+$(OUT)/$(1:sweep-%=groups-%): cuda_groups.cu ../cuda.hpp $(HEADERS)
+	$(NVCC) $(2) $$< -o $$@
 endef
 
 $(eval $(call cuda_rules,sweep-cuda,))

@@ -68,6 +68,23 @@ const FROM_THE_HOST: [Share; 7] = [
     ("eigen", &["all"], 3),
 ];
 
+/// These are drawn last, with their data on the device.
+const GROUPS: Share = (
+    "groups",
+    &[
+        "sum_by",
+        "sum_by_sparse",
+        "segment_sum",
+        "segment_sort",
+        "scan_rows",
+        "scan_columns",
+        "top",
+        "median",
+        "histogram",
+    ],
+    54,
+);
+
 /// The types that CuPy and PyTorch both have for every job.
 const HOST_TYPES: [DataType; 4] = [DataType::I32, DataType::I64, DataType::F32, DataType::F64];
 
@@ -80,7 +97,9 @@ const LARGEST_ORDER: f64 = 2e3;
 pub fn draw(seed: u64, longest: f64) -> Vec<Case> {
     let (random, mut cases) = (&mut StdRng::seed_from_u64(seed), Vec::new());
     let modes = [(Mode::Device, &ON_THE_DEVICE[..]), (Mode::Host, &FROM_THE_HOST)];
-    for (mode, shares) in modes.into_iter().chain([(Mode::Callers, &FROM_THE_HOST[..])]) {
+    for (mode, shares) in
+        modes.into_iter().chain([(Mode::Callers, &FROM_THE_HOST[..]), (Mode::Device, &[GROUPS])])
+    {
         for &(job, options, count) in shares {
             for index in 0..count {
                 // Each case has a stretch of the lengths to itself, so that no sweep lacks a size.

@@ -34,20 +34,20 @@ pub fn is_right(case: &Case, inputs: &[Column], results: &[Column]) -> bool {
     }
 }
 
-fn all(len: usize, holds: impl Fn(usize) -> bool + Sync + Send) -> bool {
+pub fn all(len: usize, holds: impl Fn(usize) -> bool + Sync + Send) -> bool {
     (0..len).into_par_iter().with_min_len(1 << 14).all(holds)
 }
 
 /// A running sum: exact for integers, and for floats with the sum of the magnitudes.
 #[derive(Default)]
-struct Sum {
+pub struct Sum {
     integer: i128,
     float: f64,
     magnitudes: f64,
 }
 
 impl Sum {
-    fn add(&mut self, values: &Column, index: usize) {
+    pub fn add(&mut self, values: &Column, index: usize) {
         if values.data_type.is_float() {
             self.float += values.number(index);
             self.magnitudes += values.number(index).abs();
@@ -56,7 +56,7 @@ impl Sum {
         }
     }
 
-    fn is_at(&self, results: &Column, index: usize) -> bool {
+    pub fn is_at(&self, results: &Column, index: usize) -> bool {
         let rounding = match results.data_type {
             DataType::F32 => f64::from(f32::EPSILON) * self.float.abs(),
             DataType::F64 => 0.0,

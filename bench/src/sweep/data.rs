@@ -17,7 +17,7 @@ pub struct Column {
 }
 
 impl Column {
-    fn of_bits(data_type: DataType, bits: &[u64]) -> Self {
+    pub fn of_bits(data_type: DataType, bits: &[u64]) -> Self {
         let size = data_type.bytes();
         let mut bytes = vec![0; bits.len() * size];
         let elements = bytes.par_chunks_exact_mut(size).zip(bits).with_min_len(RUN_LEN);
@@ -99,7 +99,7 @@ pub fn inputs(case: &Case) -> Vec<Column> {
     }
 }
 
-fn drawn(len: usize, seed: u64, draw: impl Fn(&mut SmallRng) -> u64 + Sync) -> Vec<u64> {
+pub fn drawn(len: usize, seed: u64, draw: impl Fn(&mut SmallRng) -> u64 + Sync) -> Vec<u64> {
     let mut all = vec![0; len];
     all.par_chunks_mut(RUN_LEN).enumerate().for_each(|(index, run)| {
         let mut random = SmallRng::seed_from_u64(seed.wrapping_add((index as u64) << 8));
@@ -108,13 +108,13 @@ fn drawn(len: usize, seed: u64, draw: impl Fn(&mut SmallRng) -> u64 + Sync) -> V
     all
 }
 
-fn sorted(column: Column) -> Column {
+pub fn sorted(column: Column) -> Column {
     let mut bits: Vec<u64> = (0..column.len()).into_par_iter().map(|i| column.bits(i)).collect();
     bits.par_sort_unstable_by_key(|&bits| key_of(column.data_type, bits));
     Column::of_bits(column.data_type, &bits)
 }
 
-fn values(case: &Case, len: usize, distribution: Distribution, seed: u64) -> Column {
+pub fn values(case: &Case, len: usize, distribution: Distribution, seed: u64) -> Column {
     let data_type = case.data_type;
     let mut width = if data_type == DataType::Bool { 1 } else { 8 * data_type.bytes() as u32 };
     if matches!(case.option, "exclusive" | "inclusive" | "segments" | "sum" | "wide") {

@@ -45,15 +45,15 @@ pub async fn spawn(case: &Case, device: &Device, first: AnyArray) -> Result<Read
     }
 }
 
-fn next<M: Memory>(arrays: &mut Vec<AnyArray>) -> M {
+pub fn next<M: Memory>(arrays: &mut Vec<AnyArray>) -> M {
     arrays.remove(0).into_typed().expect("each array is sent in the form that its job takes")
 }
 
-fn one(result: impl Memory) -> Vec<AnyArray> {
+pub fn one(result: impl Memory) -> Vec<AnyArray> {
     vec![AnyArray::new(result)]
 }
 
-fn two((first, second): (impl Memory, impl Memory)) -> Vec<AnyArray> {
+pub fn two((first, second): (impl Memory, impl Memory)) -> Vec<AnyArray> {
     vec![AnyArray::new(first), AnyArray::new(second)]
 }
 
@@ -71,6 +71,8 @@ macro_rules! ready {
         Ready { send: Box::new(send), kind: ArrayKind::of::<$form>() }
     }};
 }
+
+pub(super) use ready;
 
 fn predicate(data_type: DataType) -> Expression {
     // SAFETY: the expressions only read their variable.

@@ -3,6 +3,7 @@
 mod case;
 mod check;
 mod data;
+mod groups;
 mod jobs;
 mod peers;
 mod summary;
@@ -11,14 +12,18 @@ mod timing;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use cl_actors_kernels::{Op, Reduce};
 use futures::{StreamExt, TryStreamExt, stream};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
 use case::Case;
+use data::Column;
 use peers::SweepPeers;
 use summary::Row;
 use timing::Prepared;
 
-use crate::harness::Bench;
+use crate::harness::{Bench, back_to_back};
 
 const ROUNDS: usize = 5;
 
@@ -42,16 +47,54 @@ pub struct SweepOptions {
     build_share: Option<usize>,
 }
 
+impl SweepOptions {
+    fn keeps(&self, case: &Case) -> bool {
+        let name = format!("{} {case}", case.job);
+        self.only.split_whitespace().all(|word| name.contains(word))
+    }
+}
+
+fn longest(bench: &Bench) -> f64 {
+    if bench.on_gpu() { 1e8 } else { 1e7 }
+}
+
+fn inputs(case: &Case) -> Vec<Column> {
+    if case.job == "groups" { groups::data::inputs(case) } else { data::inputs(case) }
+}
+
+/// `scripts/bench groups`: fixed cases, beside every peer. Sums of segments are also set beside a plain
+/// sum of as many bytes as their values and offsets have.
+pub async fn run_groups(bench: &Bench, options: &SweepOptions) -> Result<()> {
+    let mut peers = SweepPeers::for_groups(bench)?;
+    let read = Reduce::<f32>::new(Op::Sum).spawn(&bench.device).await?;
+    for case in groups::standard(longest(bench) as usize) {
+        if !options.keeps(&case) || !peers.can_take(&case) {
+            continue;
+        }
+        let inputs = inputs(&case);
+        let row = time(bench, &mut peers, case, &inputs).await?;
+        if let Some(row) = row.filter(|_| case.option == "segment_sum") {
+            let bytes: usize = inputs.iter().map(|input| input.bytes.len()).sum();
+            let zeros = bench.device.zeros::<f32>(bytes / 4).await?.share();
+            let (seconds, _) =
+                back_to_back(bench.calls_for(bytes), || read.send(zeros.clone())).await?;
+            bench.row(case.job, &case.to_string(), row.seconds, "a read", seconds)?;
+        }
+    }
+    Ok(())
+}
+
 pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
     let (seed, start) =
         (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), Instant::now());
-    let longest = if bench.on_gpu() { 1e8 } else { 1e7 };
+    let (longest, random) = (longest(bench), &mut StdRng::seed_from_u64(seed));
     let mut cases =
         if options.fixed { case::fixed(seed, longest) } else { case::draw(seed, longest) };
-    cases.retain(|case| {
-        let name = format!("{} {case}", case.job);
-        options.only.split_whitespace().all(|word| name.contains(word))
-    });
+    cases
+        .iter_mut()
+        .filter(|case| case.job == "groups")
+        .for_each(|case| *case = groups::suited(*case, random));
+    cases.retain(|case| options.keeps(case));
     if let Some(share) = options.build_share {
         let own = cases.into_iter().skip(share).step_by(rayon::current_num_threads());
         return build_kernels(bench, own.collect()).await;
@@ -66,7 +109,7 @@ pub async fn run(bench: &Bench, options: &SweepOptions) -> Result<()> {
 
     let (mut rows, mut failures) = (Vec::new(), 0);
     for case in cases {
-        match time(bench, &mut peers, case).await {
+        match time(bench, &mut peers, case, &inputs(&case)).await {
             Ok(row) => rows.extend(row),
             Err(error) => {
                 eprintln!("{} {case} failed: {error}", case.job);
@@ -100,21 +143,24 @@ async fn build_kernels(bench: &Bench, cases: Vec<Case>) -> Result<()> {
     let device = bench.device.clone();
     let build = move |case: Case| {
         let (case, device) = (case.shrunk(), device.clone());
-        tokio::spawn(
-            async move { Prepared::new(&device, case, &data::inputs(&case)).await.map(drop) },
-        )
+        tokio::spawn(async move { Prepared::new(&device, case, &inputs(&case)).await.map(drop) })
     };
     let builds = stream::iter(cases).map(build).buffer_unordered(rayon::current_num_threads());
     builds.map(|built| built?).try_collect().await
 }
 
-async fn time(bench: &Bench, peers: &mut SweepPeers, case: Case) -> Result<Option<Row>> {
-    let inputs = data::inputs(&case);
-    let prepared = Prepared::new(&bench.device, case, &inputs).await?;
-    ensure!(check::is_right(&case, &inputs, &prepared.results().await?), "the result is wrong");
+async fn time(
+    bench: &Bench,
+    peers: &mut SweepPeers,
+    case: Case,
+    inputs: &[Column],
+) -> Result<Option<Row>> {
+    let prepared = Prepared::new(&bench.device, case, inputs).await?;
+    let is_right = if case.job == "groups" { groups::check::is_right } else { check::is_right };
+    ensure!(is_right(&case, inputs, &prepared.results().await?), "the result is wrong");
     let calls = (ROUND_SECONDS / prepared.seconds(1, 2).await?).clamp(1.0, MOST_CALLS) as usize;
     let seconds = prepared.seconds(ROUNDS, calls).await?;
-    let Some((peer, peer_seconds)) = peers.fastest(&case, &inputs, ROUNDS, calls)? else {
+    let Some((peer, peer_seconds)) = peers.fastest(&case, inputs, ROUNDS, calls)? else {
         return Ok(None);
     };
     bench.row(case.job, &case.to_string(), seconds, &peer, peer_seconds)?;

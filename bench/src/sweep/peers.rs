@@ -14,9 +14,15 @@ use crate::harness::Bench;
 struct Process {
     child: Child,
     answers: BufReader<ChildStdout>,
-    /// Whether it takes the cases that have their data on the device, or the others.
-    is_on_device: bool,
+    takes: Takes,
 }
+
+/// Which cases a peer is asked about.
+type Takes = fn(&Case) -> bool;
+
+const ON_DEVICE: Takes = |case| case.mode == Mode::Device && case.job != "groups";
+const GROUPS: Takes = |case| case.job == "groups";
+const FOR_PANDAS: Takes = |case| case.option.starts_with("sum_by");
 
 pub struct SweepPeers {
     processes: Vec<Process>,
@@ -27,22 +33,38 @@ pub struct SweepPeers {
 impl SweepPeers {
     /// Starts those that have been built.
     pub fn start(bench: &Bench) -> Result<Self> {
-        let programs: &[&str] = match bench.has_cuda() {
-            true => &["sweep-cuda", "sweep-newest-cuda", "sweep-python"],
-            false => &["sweep-opencl"],
-        };
+        let with_cuda: [(&str, Takes); 6] = [
+            ("sweep-cuda", ON_DEVICE),
+            ("sweep-newest-cuda", ON_DEVICE),
+            ("sweep-python", |case| case.mode != Mode::Device),
+            ("groups-cuda", GROUPS),
+            ("groups-newest-cuda", GROUPS),
+            // CUB has every other grouped job.
+            ("groups-python", |case| case.option == "scan_columns"),
+        ];
+        let without = [("sweep-opencl", ON_DEVICE), ("groups-python", FOR_PANDAS)];
+        Self::of_programs(bench, if bench.has_cuda() { &with_cuda } else { &without })
+    }
+
+    /// The same for `scripts/bench groups`.
+    pub fn for_groups(bench: &Bench) -> Result<Self> {
+        let with_cuda =
+            ["groups-cuda", "groups-newest-cuda", "groups-python"].map(|program| (program, GROUPS));
+        Self::of_programs(
+            bench,
+            if bench.has_cuda() { &with_cuda } else { &[("groups-python", FOR_PANDAS)] },
+        )
+    }
+
+    fn of_programs(bench: &Bench, programs: &[(&str, Takes)]) -> Result<Self> {
         let (folder, mut processes) = (tempfile::tempdir_in("/dev/shm")?, Vec::new());
-        for program in programs {
+        for &(program, takes) in programs {
             let mut command = bench.peer_program(program);
             command.arg(bench.device.name()).arg(folder.path());
             match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
                 Ok(mut child) => {
                     let answers = BufReader::new(child.stdout.take().context("it has a pipe")?);
-                    processes.push(Process {
-                        child,
-                        answers,
-                        is_on_device: *program != "sweep-python",
-                    });
+                    processes.push(Process { child, answers, takes });
                 }
                 Err(error) => eprintln!("the peer {program} is left out: {error}"),
             }
@@ -51,7 +73,7 @@ impl SweepPeers {
     }
 
     pub fn can_take(&self, case: &Case) -> bool {
-        self.processes.iter().any(|process| process.is_on_device == (case.mode == Mode::Device))
+        self.processes.iter().any(|process| (process.takes)(case))
     }
 
     /// The fastest peer for a case, and its seconds a call. `None` if no peer has such a function.
@@ -67,8 +89,8 @@ impl SweepPeers {
         }
         let Case { job, option, data_type, len, other, .. } = case;
         let mut times = Vec::new();
-        for Process { child, answers, is_on_device } in &mut self.processes {
-            if *is_on_device != (case.mode == Mode::Device) {
+        for Process { child, answers, takes } in &mut self.processes {
+            if !takes(case) {
                 continue;
             }
             let questions = child.stdin.as_mut().context("it has a pipe")?;

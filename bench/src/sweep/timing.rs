@@ -10,6 +10,7 @@ use futures::future::try_join_all;
 use super::case::{Case, Mode};
 use super::check::result_types;
 use super::data::Column;
+use super::groups;
 use super::jobs::{Ready, has_resident, spawn};
 use crate::harness::median;
 
@@ -34,7 +35,10 @@ impl Prepared {
         }
         let first = on_device.drain(..resident).next();
         let first = first.map_or_else(|| AnyArray::new(Vec::<u8>::new()), AnyArray::new);
-        let ready = spawn(&case, device, first).await?;
+        let ready = match case.job {
+            "groups" => groups::jobs::spawn(&case, device).await?,
+            _ => spawn(&case, device, first).await?,
+        };
         Ok(Arc::new(Self {
             device: device.clone(),
             case,
@@ -58,7 +62,9 @@ impl Prepared {
     pub async fn results(&self) -> Result<Vec<Column>> {
         let mut columns = Vec::new();
         let results = (self.ready.send)(self.arrays()?).await?;
-        for (result, data_type) in results.into_iter().zip(result_types(&self.case)) {
+        let types =
+            if self.case.job == "groups" { groups::check::result_types } else { result_types };
+        for (result, data_type) in results.into_iter().zip(types(&self.case)) {
             let bytes = match result.on_host() {
                 Some(bytes) => bytes.to_vec(),
                 None => Self::as_bytes(result)?.read().await?,
