@@ -13,6 +13,7 @@ macro_rules! refused {
         fails(unsafe { declaration.spawn() }, ErrorKind::Invalid, &[$($word),*])
     }};
 }
+pub(crate) use refused;
 
 #[test]
 fn a_build_error_holds_the_log_with_the_users_line_numbers() {
@@ -153,12 +154,6 @@ fn a_wrong_address_space_names_the_argument() {
         "squared",
         "output_over"
     );
-}
-
-#[test]
-fn images_are_refused_clearly() {
-    let program = wait(device().build("kernel void f(read_only image2d_t picture) {}"));
-    refused!(program.kernel::<Vec<f32>>("f").input(), "picture", "images");
 }
 
 #[test]

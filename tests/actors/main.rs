@@ -6,10 +6,14 @@ mod declarations;
 mod devices;
 mod direct;
 mod host_buffers;
+mod images;
 mod long_launches;
 mod memory;
 mod queues;
+mod ranges;
 mod recycling;
+mod slices;
+mod state;
 mod tracing;
 mod views;
 

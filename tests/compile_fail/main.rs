@@ -15,6 +15,7 @@ fn misuse_is_refused_with_a_readable_message() {
         "no method named `fill` found for struct `SharedMemRef",
         "expected `MemRef<u32>`, found `SharedMemRef<u32>`",
         "the message's parts `(f32,)` are not used",
+        "the kernel has no range",
         "method `erased` is private",
         "`u8: Holds<u8>`",
         "method `into_data` is private",

@@ -37,6 +37,10 @@ fn shared_memory_gets_an_owner<M: Memory>(shared: M) {
     let _ = shared.into_data();
 }
 
+fn a_kernel_has_no_range(program: Program) {
+    let _ = unsafe { program.kernel::<Vec<u32>>("twice").in_out::<Vec<u32>>().spawn() };
+}
+
 struct Forged;
 
 impl Arrays for Forged {

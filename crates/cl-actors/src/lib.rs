@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `Vec<T>` | [`MemRef<T>`]: device memory that its owner may write |
 //! | `Arc<[T]>` | [`SharedMemRef<T>`]: device memory that all may read |
+//! | `Arc<Mutex<Vec<T>>>` | [`State<T>`]: device memory that kernel actors change in turns |
 //! | `async fn(In) -> Result<Out>` | [`Pipeline<In, Out>`]: a kernel actor, a host function or a composition |
 //!
 //! ```
@@ -38,14 +39,16 @@ mod trace;
 pub use bytemuck;
 pub use config::{Config, Use};
 pub use device::{Device, Stats};
-pub use driver::{DeviceInfo, DeviceKind};
+pub use driver::{Addressing, DeviceInfo, DeviceKind, Sampler};
 pub use error::{Error, ErrorKind, Result};
 pub use half::f16;
-pub use kernel::{Declaration, Dynamic, DynamicDeclaration, Message, NdRange, Program};
-pub use memory::{
-    AnyArray, ArrayKind, Conveyor, Element, MemRef, Memory, PinnedVec, SharedMemRef, Status,
-    Writable,
+pub use kernel::{
+    Declaration, Dynamic, DynamicDeclaration, Message, NdRange, NoRange, Program, WithRange,
 };
-pub use pipeline::{Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
+pub use memory::{
+    AnyArray, ArrayKind, Conveyor, Element, Image, Image2d, Image3d, Input, MemRef, Memory,
+    Normalized, PinnedVec, Pixel, SharedMemRef, State, Status, Writable,
+};
+pub use pipeline::{Borrowing, Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;
 pub use trace::{Activity, Span, Trace};

@@ -3,36 +3,51 @@
 use std::marker::PhantomData;
 
 use cl_actors::{
-    AnyArray, ArrayKind, Element, MemRef, Memory, PinnedVec, Pipeline, Reply, SharedMemRef,
+    AnyArray, ArrayKind, Device, Element, Input, MemRef, Memory, PinnedVec, Pipeline, SharedMemRef,
 };
 
 use crate::route::{JobCall, Route, next, stage};
+use crate::slices::uploaded;
 
 /// A ready select, sort, map or scan by your own operator. `In` and `Out` are its ends as host
 /// vectors. Clones share the actors.
 #[derive(Debug)]
 pub struct Job<In, Out> {
+    device: Device,
     route: Route<()>,
     ends: PhantomData<fn(In) -> Out>,
 }
 
 impl<In, Out> Clone for Job<In, Out> {
     fn clone(&self) -> Self {
-        Self::new(self.route.clone())
+        Self::new(&self.device, self.route.clone())
     }
 }
 
 impl<In, Out> Job<In, Out> {
-    pub(crate) fn new(route: Route<()>) -> Self {
-        Self { route, ends: PhantomData }
+    pub(crate) fn new(device: &Device, route: Route<()>) -> Self {
+        Self { device: device.clone(), route, ends: PhantomData }
     }
 }
 
 impl<In: Arrays, Out: Arrays> Job<In, Out> {
     /// Runs the job; see [`Pipeline::send`]. It answers in kind: host vectors with the same sort of
-    /// vector, and device memory with a [`MemRef`]. Of a pair, the first array decides.
-    pub fn send<From: Arrays<OnHost = In>>(&self, input: From) -> Reply<Out::Answering<From>> {
-        self.route.send(call::<From, Out::Answering<From>>(input)).map_answer(answer)
+    /// vector, slices with a `Vec`, and device memory with a [`MemRef`]. Of a pair, the first array decides.
+    pub fn send<From: Input<Owned: Arrays<OnHost = In>>>(
+        &self,
+        input: From,
+    ) -> From::Reply<Out::Answering<From::Owned>> {
+        input.send_by(
+            |arrays| {
+                self.route.send(call::<_, Out::Answering<From::Owned>>(arrays)).map_answer(answer)
+            },
+            |slices| {
+                let (route, answers) = (self.route.clone(), Out::Answering::<From::Owned>::kinds());
+                uploaded(&self.device, slices, move |arrays| {
+                    route.send(JobCall { arrays, answers, argument: () }).map_answer(answer)
+                })
+            },
+        )
     }
 
     /// The job as a stage. Each array may be on the host or on the device.
@@ -53,12 +68,12 @@ fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
 
 /// An end of a [`Job`]: a `Vec`, `PinnedVec`, `MemRef` or `SharedMemRef`, or a pair of them.
 #[expect(private_bounds)]
-pub trait Arrays: List {
+pub trait Arrays: List + Input<Owned = Self> {
     /// The same as host vectors.
     type OnHost;
     /// The array of `U` that a job returns for this input form: the same kind of host vector, or a
     /// `MemRef`.
-    type Alike<U: Element>: Arrays<OnHost = Vec<U>>;
+    type Alike<U: Element>: Arrays<OnHost = Vec<U>> + Memory;
     /// These element types, as the arrays that a job returns for an input `A`.
     type Answering<A: Arrays>: Arrays;
 }
@@ -101,8 +116,10 @@ macro_rules! arrays {
 
 arrays!(Vec PinnedVec MemRef SharedMemRef);
 
-impl<A: Arrays<OnHost = Vec<T>>, B: Arrays<OnHost = Vec<U>>, T: Element, U: Element> Arrays
-    for (A, B)
+impl<A, B, T: Element, U: Element> Arrays for (A, B)
+where
+    A: Arrays<OnHost = Vec<T>> + Memory,
+    B: Arrays<OnHost = Vec<U>> + Memory,
 {
     type OnHost = (Vec<T>, Vec<U>);
     type Alike<V: Element> = A::Alike<V>;

@@ -28,6 +28,7 @@ mod scan;
 mod search;
 mod select;
 mod shape;
+mod slices;
 mod sort;
 mod tuning;
 

@@ -49,7 +49,7 @@ impl<A> JobCall<A> {
 }
 
 /// What a job's actors need of one of its arrays.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Needs {
     /// The host must know the length, and so waits for one that a kernel finds.
     pub length: bool,

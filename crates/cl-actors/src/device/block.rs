@@ -2,12 +2,13 @@
 
 use std::any::{Any, TypeId};
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::pool::{GRAIN, Offer, Spare, Uses, capacity_for};
 use super::{Attempt, Device, HOST_BUFFER_BYTES, Point, Stop, count, poison};
-use crate::driver::{Buffer, Event, Loan, Pinned, lacks_memory};
+use crate::driver::{Buffer, Event, ImageLayout, Loan, Pinned, lacks_memory};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -15,6 +16,8 @@ enum Backing {
     Pooled(Buffer),
     /// A host vector's memory, and the vector's type.
     Loaned(Buffer, Loan, TypeId),
+    /// A borrowed slice's memory, and a block that waits for the results which are made from it.
+    Borrowed(Buffer, Mutex<Option<Arc<Block>>>),
     /// Mapped memory from the pool of host buffers.
     Host(Pinned),
 }
@@ -44,7 +47,9 @@ impl Block {
 
     pub fn buffer(&self) -> &Buffer {
         match &*self.backing {
-            Backing::Pooled(buffer) | Backing::Loaned(buffer, ..) => buffer,
+            Backing::Pooled(buffer)
+            | Backing::Loaned(buffer, ..)
+            | Backing::Borrowed(buffer, _) => buffer,
             Backing::Host(memory) => memory.buffer(),
         }
     }
@@ -79,11 +84,22 @@ impl Block {
     /// block must not be used again.
     pub fn give_back(&self, vector_type: TypeId) -> Result<Option<Box<dyn Any + Send>>> {
         match &*self.backing {
-            Backing::Loaned(buffer, loan, lent) if *lent == vector_type && self.is_idle() => {
-                loan.end(buffer, &self.device.core().download_queue, self.capacity)
+            Backing::Loaned(_, loan, lent) if *lent == vector_type && self.is_idle() => {
+                self.update_host().map(|()| loan.end())
             }
             _ => Ok(None),
         }
+    }
+
+    /// For a block over host memory, whose writer has finished: makes the host see its content. Blocks.
+    pub fn update_host(&self) -> Result<()> {
+        self.buffer().update_host(&self.device.core().download_queue, self.capacity)
+    }
+
+    /// The block that waits for results of this size, if this one is a borrowed slice. It is given once.
+    pub fn take_successor(&self, bytes: usize) -> Option<Arc<Block>> {
+        let Backing::Borrowed(_, successor) = &*self.backing else { return None };
+        successor.lock().take_if(|block| block.capacity == bytes)
     }
 
     /// The block's first bytes. Blocks until its writer has ended, and needs no other thread for that.
@@ -123,7 +139,7 @@ impl Drop for Block {
         match unsafe { ManuallyDrop::take(&mut self.backing) } {
             Backing::Pooled(buffer) => core.pool.lock().give_back(Spare { buffer, capacity, uses }),
             Backing::Host(memory) => core.host_pool.give_back(memory, uses),
-            Backing::Loaned(..) => {}
+            Backing::Loaned(..) | Backing::Borrowed(..) => {}
         }
     }
 }
@@ -145,13 +161,30 @@ impl Device {
         owner_type: TypeId,
     ) -> Result<Block> {
         // SAFETY: see above.
-        let (buffer, loan) = unsafe { Buffer::over(&self.core().context, memory, owner)? };
+        let (buffer, loan) = unsafe { Buffer::over(&self.core().context, memory, true, owner)? };
         Ok(Block::of(
             self,
             Backing::Loaned(buffer, loan, owner_type),
             memory.len(),
             Uses::default(),
         ))
+    }
+
+    /// The same over a borrowed slice; see [`Block::take_successor`].
+    ///
+    /// # Safety
+    /// `memory` stays valid, and is written by nothing else, until the block is idle and dropped.
+    pub(crate) unsafe fn block_in(
+        &self,
+        memory: *mut [u8],
+        is_written: bool,
+        owner: Box<dyn Any + Send>,
+        successor: Option<Arc<Block>>,
+    ) -> Result<Block> {
+        // SAFETY: see above.
+        let (buffer, _) = unsafe { Buffer::over(&self.core().context, memory, is_written, owner)? };
+        let backing = Backing::Borrowed(buffer, Mutex::new(successor));
+        Ok(Block::of(self, backing, memory.len(), Uses::default()))
     }
 
     /// A host buffer, if there is one for so many bytes, with these as `fill` leaves them.
@@ -197,11 +230,18 @@ impl Device {
         Ok(bytes as usize)
     }
 
-    /// A spare block for `bytes` that no lane but `lane` still works on. This calls no driver.
-    pub(crate) fn spare_block(&self, bytes: usize, lane: Option<usize>) -> Option<Block> {
+    /// A spare block for an array or an `image` of `bytes` that no lane but `lane` still works on. This
+    /// calls no driver.
+    pub(crate) fn spare_block(
+        &self,
+        bytes: usize,
+        image: Option<&ImageLayout>,
+        lane: Option<usize>,
+    ) -> Option<Block> {
         let core = self.core();
         let harmless = |point: Point| Some(point.lane) == lane || core.finished.has_reached(point);
-        let spare = core.pool.lock().take(capacity_for(bytes), harmless)?;
+        let spare =
+            core.pool.lock().take(capacity_for(bytes), |spare| spare.is(image), harmless)?;
         Some(Block::new(self, spare))
     }
 
@@ -213,14 +253,21 @@ impl Device {
     pub(crate) fn allocate(
         &self,
         bytes: usize,
+        image: Option<&ImageLayout>,
         mut touch: impl FnMut(&Buffer) -> Result<Option<Point>>,
     ) -> Attempt<Block> {
         let (core, capacity) = (self.core(), capacity_for(bytes));
         for driver_refused in [false, true] {
             let (is_finished, mut released) =
                 (|point| core.finished.has_reached(point), Vec::new());
-            let offer =
-                core.pool.lock().make_room(capacity, driver_refused, is_finished, &mut released);
+            let suits = |spare: &Buffer| spare.is(image);
+            let offer = core.pool.lock().make_room(
+                capacity,
+                suits,
+                driver_refused,
+                is_finished,
+                &mut released,
+            );
             drop(released);
             match offer {
                 Offer::New => count(&core.counters.allocations),
@@ -228,7 +275,11 @@ impl Device {
                 Offer::Wait(point) => return Err(Stop::Until(point)),
                 Offer::Full => break,
             }
-            let made = Buffer::new(&core.context, capacity).and_then(|buffer| {
+            let made = match image {
+                Some(&layout) => Buffer::new_image(&core.context, layout),
+                None => Buffer::new(&core.context, capacity),
+            };
+            let made = made.and_then(|buffer| {
                 let uses = Uses { writer: touch(&buffer)?, ..Uses::default() };
                 Ok(Block::new(self, Spare { buffer, capacity, uses }))
             });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::slab::Slab;
 use super::{Attempt, Block, LaneGuard, POISON, STATUS_BYTES, Slot, Staging, count};
-use crate::driver::{Buffer, EventSlot, Queue};
+use crate::driver::{Buffer, EventSlot, ImageLayout, Queue};
 use crate::error::Result;
 use crate::trace::Activity;
 
@@ -15,21 +15,27 @@ impl LaneGuard<'_> {
     /// Allocates an uninitialised block. Unless the pool is at its limit, no other lane is still
     /// using the block.
     pub fn allocate(&mut self, bytes: usize) -> Attempt<Block> {
-        let device = self.device;
-        let block = match device.spare_block(bytes, Some(self.lane)) {
-            Some(block) => block,
-            None => {
-                device.may_block()?;
-                device.allocate(bytes, |buffer| {
-                    let touch = |queue: &Queue, slot: EventSlot| queue.touch(buffer, slot);
-                    self.submit(Activity::Fill, &[], &[], touch).map(Some)
-                })?
-            }
-        };
-        if device.core().poisons {
+        let block = self.block(bytes, None)?;
+        if self.device.core().poisons {
             self.fill(&block, &POISON, block.capacity)?;
         }
         Ok(block)
+    }
+
+    /// The same for an image whose pixels take so many bytes.
+    pub fn allocate_image(&mut self, bytes: usize, layout: ImageLayout) -> Attempt<Block> {
+        self.block(bytes, Some(&layout))
+    }
+
+    fn block(&mut self, bytes: usize, image: Option<&ImageLayout>) -> Attempt<Block> {
+        let device = self.device;
+        device.spare_block(bytes, image, Some(self.lane)).map(Ok).unwrap_or_else(|| {
+            device.may_block()?;
+            device.allocate(bytes, image, |buffer| {
+                let touch = |queue: &Queue, slot: EventSlot| queue.touch(buffer, slot);
+                self.submit(Activity::Fill, &[], &[], touch).map(Some)
+            })
+        })
     }
 
     /// A status that is zero for this lane's next launch.
@@ -47,7 +53,7 @@ impl LaneGuard<'_> {
             let slab = slabs.take_unused().map(Ok).unwrap_or_else(|| -> Attempt<_> {
                 self.device.may_block()?;
                 count(&self.device.core().counters.allocations);
-                Ok(Slab::new(&self.device.core().context)?)
+                Ok(Slab::new(&self.device.core().context, self.device.info().alignment)?)
             })?;
             self.submit(Activity::Fill, &[], &[], |queue, slot| {
                 queue.fill(&slab.whole, &[0; 16], slab.bytes, slot)

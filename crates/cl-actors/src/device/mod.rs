@@ -45,7 +45,7 @@ pub(crate) use stats::count;
 use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::{Error, Result};
-use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Setting, SystemState, fresh_id};
+use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Resources, Setting, SystemState, fresh_id};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
 #[derive(Clone)]
@@ -132,6 +132,7 @@ impl Device {
                 device_limits: Some(limits),
                 poll,
                 batches: Some(counters.batches.clone()),
+                resources: Resources::default(),
             },
             callers: Arc::default(),
             counters: counters.into(),

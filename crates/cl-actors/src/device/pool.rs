@@ -96,8 +96,14 @@ impl<B> Pool<B> {
     }
 
     /// A spare buffer whose earlier commands are all `harmless`: finished, or in the caller's own lane.
-    pub fn take(&mut self, capacity: usize, harmless: impl Fn(Point) -> bool) -> Option<Spare<B>> {
-        let key = *self.fitting(capacity).find(|(_, spare)| spare.uses.all().all(&harmless))?.0;
+    pub fn take(
+        &mut self,
+        capacity: usize,
+        suits: impl Fn(&B) -> bool,
+        harmless: impl Fn(Point) -> bool,
+    ) -> Option<Spare<B>> {
+        let key =
+            *self.fitting(capacity, suits).find(|(_, spare)| spare.uses.all().all(&harmless))?.0;
         self.lend(key)
     }
 
@@ -107,6 +113,7 @@ impl<B> Pool<B> {
     pub fn make_room(
         &mut self,
         capacity: usize,
+        suits: impl Fn(&B) -> bool,
         driver_refused: bool,
         is_finished: impl Fn(Point) -> bool,
         released: &mut Vec<Spare<B>>,
@@ -139,13 +146,18 @@ impl<B> Pool<B> {
             self.count_in_use(capacity);
             return Offer::New;
         };
-        let oldest = self.fitting(capacity).map(|(key, _)| *key).max_by_key(|key| key.1);
+        let oldest = self.fitting(capacity, suits).map(|(key, _)| *key).max_by_key(|key| key.1);
         oldest.and_then(|key| self.lend(key)).map_or(Offer::Wait(point), Offer::Busy)
     }
 
-    /// The spare buffers that are at most a quarter too large.
-    fn fitting(&self, capacity: usize) -> impl Iterator<Item = (&PoolKey, &Spare<B>)> {
-        self.spare.range((capacity, Reverse(u64::MAX))..=(capacity + capacity / 4, Reverse(0)))
+    /// The spare buffers that suit and are at most a quarter too large.
+    fn fitting(
+        &self,
+        capacity: usize,
+        suits: impl Fn(&B) -> bool,
+    ) -> impl Iterator<Item = (&PoolKey, &Spare<B>)> {
+        let sizes = (capacity, Reverse(u64::MAX))..=(capacity + capacity / 4, Reverse(0));
+        self.spare.range(sizes).filter(move |(_, spare)| suits(&spare.buffer))
     }
 
     fn lend(&mut self, key: PoolKey) -> Option<Spare<B>> {
@@ -164,13 +176,17 @@ mod tests {
 
     const MIB: usize = 1 << 20;
 
+    fn any(_: &u64) -> bool {
+        true
+    }
+
     fn point(count: u64) -> Point {
         Point { lane: 0, count }
     }
 
     /// Makes a buffer and gives it back, with a last writer that ends at `count` and is not finished.
     fn use_once(pool: &mut Pool<u64>, capacity: usize, count: u64) -> Offer<u64> {
-        let offer = pool.make_room(capacity, false, |_| false, &mut Vec::new());
+        let offer = pool.make_room(capacity, any, false, |_| false, &mut Vec::new());
         if let Offer::New = offer {
             let uses = Uses { writer: Some(point(count)), ..Uses::default() };
             pool.give_back(Spare { buffer: count, capacity, uses });
@@ -182,9 +198,13 @@ mod tests {
     fn a_spare_buffer_is_taken_only_if_it_fits_and_its_commands_are_harmless() {
         let mut pool = Pool::new(u64::MAX);
         use_once(&mut pool, 10 * MIB, 1);
-        assert!(pool.take(10 * MIB, |_| false).is_none());
-        assert!(pool.take(11 * MIB, |_| true).is_none() && pool.take(7 * MIB, |_| true).is_none());
-        assert_eq!(pool.take(8 * MIB, |_| true).unwrap().capacity, 10 * MIB);
+        assert!(pool.take(10 * MIB, any, |_| false).is_none());
+        assert!(
+            pool.take(11 * MIB, any, |_| true).is_none()
+                && pool.take(7 * MIB, any, |_| true).is_none()
+        );
+        assert!(pool.take(10 * MIB, |_| false, |_| true).is_none());
+        assert_eq!(pool.take(8 * MIB, any, |_| true).unwrap().capacity, 10 * MIB);
         assert_eq!((pool.in_use, pool.reserved), (10 << 20, 10 << 20));
     }
 
@@ -206,10 +226,13 @@ mod tests {
     fn only_finished_buffers_are_released_and_the_oldest_go_first() {
         let (mut pool, mut released) = (Pool::new(12 << 20), Vec::new());
         (1..=3).for_each(|count| drop(use_once(&mut pool, 4 * MIB, count)));
-        let offer = pool.make_room(MIB, false, |point| point.count > 1, &mut released);
+        let offer = pool.make_room(MIB, any, false, |point| point.count > 1, &mut released);
         assert!(matches!((offer, &released[..]), (Offer::New, [Spare { buffer: 2, .. }])));
-        assert!(matches!(pool.make_room(12 * MIB, false, |_| true, &mut released), Offer::Full));
-        assert!(matches!(pool.make_room(MIB, true, |_| true, &mut released), Offer::New));
+        assert!(matches!(
+            pool.make_room(12 * MIB, any, false, |_| true, &mut released),
+            Offer::Full
+        ));
+        assert!(matches!(pool.make_room(MIB, any, true, |_| true, &mut released), Offer::New));
         assert_eq!((released.len(), pool.reserved), (3, 2 << 20));
     }
 }

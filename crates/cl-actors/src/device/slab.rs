@@ -17,8 +17,8 @@ pub(crate) struct Slab {
 }
 
 impl Slab {
-    pub fn new(context: &Context) -> Result<Arc<Self>> {
-        let stride = STATUS_BYTES.next_multiple_of(context.alignment);
+    pub fn new(context: &Context, alignment: usize) -> Result<Arc<Self>> {
+        let stride = STATUS_BYTES.next_multiple_of(alignment);
         let bytes = SLOTS_PER_SLAB * stride;
         let whole = Buffer::new(context, bytes)?;
         let slots = (0..SLOTS_PER_SLAB).map(|index| whole.part(index * stride, STATUS_BYTES));

@@ -8,14 +8,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use opencl3::command_queue::{CL_BLOCKING, enqueue_map_buffer, enqueue_unmap_mem_object};
 use opencl3::memory as m;
 
-use super::{Backlog, Context, Event, Queue, RawHandle, failed, serial};
+use super::{Backlog, Context, Event, ImageLayout, Queue, RawHandle, failed, serial};
 use crate::error::Result;
 
+/// A memory object: a buffer, or an image.
 #[derive(Debug)]
 pub(crate) struct Buffer {
     pub(super) handle: RawHandle,
     /// Never 0, and never used again, as the handle's address may be.
     pub(super) id: u64,
+    pub image: Option<Box<ImageLayout>>,
     backlog: Arc<Backlog>,
 }
 
@@ -31,6 +33,7 @@ impl Buffer {
         Self {
             handle: RawHandle { raw, release: m::release_mem_object },
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            image: None,
             backlog: backlog.clone(),
         }
     }
@@ -48,7 +51,7 @@ impl Buffer {
         Ok(Self::adopt(raw, &context.backlog))
     }
 
-    /// A sub-buffer. `origin` is a multiple of [`Context::alignment`].
+    /// A sub-buffer. `origin` is a multiple of the device's alignment.
     pub fn part(&self, origin: usize, size: usize) -> Result<Self> {
         let _serial = serial();
         let region = m::cl_buffer_region { origin, size };
@@ -63,6 +66,11 @@ impl Buffer {
         }
         .map_err(failed("clCreateSubBuffer"))?;
         Ok(Self::adopt(raw, &self.backlog))
+    }
+
+    /// Whether it is such an image, or with `None` no image.
+    pub fn is(&self, image: Option<&ImageLayout>) -> bool {
+        self.image.as_deref() == image
     }
 
     pub fn raw(&self) -> *mut c_void {

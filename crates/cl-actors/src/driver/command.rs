@@ -14,6 +14,10 @@ use crate::error::Result;
 /// An OpenCL object that a command names, and does not own.
 pub(super) type Raw = *mut c_void;
 
+/// An image's first pixel, and a colour that is zero in every format.
+static ORIGIN: [usize; 3] = [0; 3];
+static ZEROS: [u32; 4] = [0; 4];
+
 /// The work-items of one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Grid {
@@ -48,6 +52,9 @@ pub(super) enum Action {
     Copy { from: (Raw, usize), to: (Raw, usize), bytes: usize },
     Write { from: *const [u8], to: Raw, offset: usize },
     Read { from: Raw, offset: usize, to: *mut [u8] },
+    ZeroImage { image: Raw, size: [usize; 3] },
+    ToImage { from: (Raw, usize), to: Raw, size: [usize; 3] },
+    FromImage { from: Raw, to: Raw, size: [usize; 3] },
     Launch { kernel: Raw, changes: Changes, grid: Grid },
 }
 
@@ -103,6 +110,22 @@ impl Command {
             }
             &Action::Read { from, offset, to } => {
                 enqueue!(clEnqueueReadBuffer(from, CL_NON_BLOCKING, offset, to.len(), to.cast()))
+            }
+            Action::ZeroImage { image, size } => {
+                let colour = ZEROS.as_ptr().cast();
+                enqueue!(clEnqueueFillImage(*image, colour, ORIGIN.as_ptr(), size.as_ptr()))
+            }
+            Action::ToImage { from, to, size } => {
+                enqueue!(clEnqueueCopyBufferToImage(
+                    from.0,
+                    *to,
+                    from.1,
+                    ORIGIN.as_ptr(),
+                    size.as_ptr()
+                ))
+            }
+            Action::FromImage { from, to, size } => {
+                enqueue!(clEnqueueCopyImageToBuffer(*from, *to, ORIGIN.as_ptr(), size.as_ptr(), 0))
             }
             Action::Launch { kernel, changes, grid } => {
                 for (index, binding) in changes {

@@ -10,7 +10,7 @@ use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
-use super::{Backlog, DeviceInfo, Program, RawHandle, failed, serial, variants};
+use super::{Backlog, DeviceInfo, Program, RawHandle, Sampler, failed, quirks, serial, variants};
 use crate::error::Result;
 
 /// How many programs stay built. Only code that generates its sources meets this.
@@ -22,28 +22,28 @@ type Build = Arc<OnceLock<Result<Arc<Program>>>>;
 pub(crate) struct Context {
     pub(super) handle: RawHandle,
     pub(super) device: Device,
-    /// Sub-buffers start at multiples of this many bytes.
-    pub alignment: usize,
+    /// What every build needs on this driver.
+    pub(super) options: &'static str,
     pub(super) keeps_variants_apart: bool,
     pub(super) has_host_buffers: OnceLock<bool>,
     pub backlog: Arc<Backlog>,
+    pub(super) samplers: Mutex<HashMap<Sampler, RawHandle>>,
     programs: Mutex<HashMap<(String, String), (Build, Instant)>>,
 }
 
 impl Context {
     pub(super) fn new(device: Device, info: &DeviceInfo) -> Result<Self> {
         let _serial = serial();
-        let bits =
-            device.mem_base_addr_align().map_err(|error| failed("clGetDeviceInfo")(error.0))?;
         let raw = create_context(&[device.id()], ptr::null(), None, ptr::null_mut())
             .map_err(failed("clCreateContext"))?;
         Ok(Self {
             handle: RawHandle { raw, release: release_context },
             device,
-            alignment: bits as usize / 8,
+            options: quirks::prepare_compiler(info),
             keeps_variants_apart: variants::must_be_kept_apart(info),
             has_host_buffers: OnceLock::new(),
             backlog: Arc::default(),
+            samplers: Mutex::default(),
             programs: Mutex::default(),
         })
     }

@@ -74,6 +74,14 @@ pub struct DeviceInfo {
     pub cache_line: u32,
     /// The largest single buffer.
     pub max_buffer: u64,
+    /// What the addresses of its buffers are multiples of.
+    pub alignment: usize,
+    /// Whether it has images and samplers.
+    pub has_images: bool,
+    /// The most pixels of a 2D image along each dimension.
+    pub max_image_2d: [usize; 2],
+    /// The same for a 3D image.
+    pub max_image_3d: [usize; 3],
     /// The largest `constant` argument.
     pub max_constant_buffer: u64,
     /// The most `constant` arguments of a kernel.
@@ -90,6 +98,8 @@ pub struct DeviceInfo {
     pub timer_resolution_ns: usize,
     /// Whether it has double precision and [`Config::use_f64`](crate::Config::use_f64) is on.
     pub has_f64: bool,
+    /// Whether its `f32` arithmetic keeps subnormal numbers. Otherwise it takes them for zeros.
+    pub has_subnormals: bool,
     /// The compute capability, major and minor, under NVIDIA's own driver.
     pub compute_capability: Option<(u32, u32)>,
     /// Its OpenCL extensions.
@@ -157,7 +167,13 @@ impl Discovery {
         });
         for id in ids.into_iter().map(cl::Device::new) {
             match describe(&id, self.devices.len(), &name) {
-                Ok(Some(info)) => self.devices.push(Found { info, id, context: Mutex::default() }),
+                Ok(Some(info)) => match info.defect() {
+                    None => self.devices.push(Found { info, id, context: Mutex::default() }),
+                    Some(defect) => {
+                        self.problems
+                            .push(format!("{} of {name} is left out: {defect}", info.name));
+                    }
+                },
                 Ok(None) => self
                     .problems
                     .push(format!("a device of {name} is unavailable or has no compiler")),
@@ -186,6 +202,18 @@ fn describe(
     } else {
         None
     };
+    let has_images = device.image_support()?;
+    let (max_image_2d, max_image_3d) = match has_images {
+        true => (
+            [device.image2d_max_width()?, device.image2d_max_height()?],
+            [
+                device.image3d_max_width()?,
+                device.image3d_max_height()?,
+                device.image3d_max_depth()?,
+            ],
+        ),
+        false => Default::default(),
+    };
     Ok(Some(DeviceInfo {
         index,
         name: device.name()?.trim().to_owned(),
@@ -208,6 +236,10 @@ fn describe(
         global_cache: device.global_mem_cache_size()?,
         cache_line: device.global_mem_cacheline_size()?,
         max_buffer: device.max_mem_alloc_size()?,
+        alignment: device.mem_base_addr_align()? as usize / 8,
+        has_images,
+        max_image_2d,
+        max_image_3d,
         max_constant_buffer: device.max_constant_buffer_size()?,
         max_constant_args: device.max_constant_args()?,
         local_memory: device.local_mem_size()?,
@@ -217,6 +249,7 @@ fn describe(
         max_work_item_sizes: device.max_work_item_sizes()?,
         timer_resolution_ns: device.profiling_timer_resolution()?,
         has_f64: has("cl_khr_fp64"),
+        has_subnormals: device.single_fp_config()? & cl::CL_FP_DENORM != 0,
         compute_capability,
         extensions,
     }))

@@ -25,6 +25,7 @@ impl Buffer {
     pub unsafe fn over(
         context: &Context,
         memory: *mut [u8],
+        is_written: bool,
         owner: Box<dyn Any + Send>,
     ) -> Result<(Self, Loan)> {
         let _serial = serial();
@@ -32,7 +33,8 @@ impl Buffer {
             // SAFETY: this is the reference given below, and the driver calls back once.
             drop(unsafe { Arc::from_raw(owner.cast::<Owner>()) });
         }
-        let flags = m::CL_MEM_READ_WRITE | m::CL_MEM_USE_HOST_PTR;
+        let access = if is_written { m::CL_MEM_READ_WRITE } else { m::CL_MEM_READ_ONLY };
+        let flags = access | m::CL_MEM_USE_HOST_PTR;
         // SAFETY: see above.
         let raw =
             unsafe { m::create_buffer(context.handle.raw, flags, memory.len(), memory.cast()) }
@@ -53,15 +55,17 @@ impl Buffer {
 }
 
 impl Loan {
-    /// The owner, with the buffer's content in its memory. No command uses the buffer any more. Blocks.
-    pub fn end(
-        &self,
-        buffer: &Buffer,
-        queue: &Queue,
-        len: usize,
-    ) -> Result<Option<Box<dyn Any + Send>>> {
-        let _serial = serial();
-        // A driver may work on a copy. Mapping brings the host's memory up to date.
+    /// The owner. No command uses the buffer any more.
+    pub fn end(&self) -> Option<Box<dyn Any + Send>> {
+        self.0.lock().take()
+    }
+}
+
+impl Buffer {
+    /// Brings the host memory that it is over up to date, since a driver may work on a copy. Its writers
+    /// have ended. Blocks.
+    pub fn update_host(&self, queue: &Queue, len: usize) -> Result<()> {
+        let (buffer, _serial) = (self, serial());
         let (queue, mut start) = (queue.handle.raw, ptr::null_mut());
         // SAFETY: the range is the whole buffer, and both commands have ended on return.
         unsafe {
@@ -83,6 +87,6 @@ impl Loan {
             )
             .wait()?;
         }
-        Ok(self.0.lock().take())
+        Ok(())
     }
 }

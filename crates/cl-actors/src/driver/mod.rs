@@ -12,9 +12,11 @@ mod context;
 mod discovery;
 mod event;
 mod host_buffer;
+mod image;
 mod loan;
 mod program;
 mod queue;
+mod quirks;
 mod serial;
 mod variants;
 
@@ -28,8 +30,10 @@ pub(crate) use context::Context;
 pub use discovery::{DeviceInfo, DeviceKind};
 pub(crate) use discovery::{Found, discover};
 pub(crate) use event::Event;
+pub use image::{Addressing, Sampler};
+pub(crate) use image::{Channel, ImageKind, ImageLayout, PixelFormat};
 pub(crate) use loan::Loan;
-pub(crate) use program::{Kernel, KernelParameter, Program, Space};
+pub(crate) use program::{Access, Kernel, KernelParameter, Program, Space};
 pub(crate) use queue::{EventSlot, Queue};
 use serial::serial;
 

@@ -1,6 +1,7 @@
 //! Programs, their kernels and the kernels' parameters.
 
 use std::ffi::CString;
+use std::fmt;
 use std::ptr;
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ impl Program {
 
     fn build_with(context: &Context, source: &str, options: &str) -> Result<Self> {
         let _serial = serial();
-        let all_options = c_string(options)?;
+        let all_options = c_string(&format!("{} {options}", context.options))?;
         // To the driver, a length of 0 means that the text ends in NUL.
         let source = format!("{source}\n");
         let raw = p::create_program_with_source(context.handle.raw, &[&source])
@@ -51,8 +52,11 @@ impl Program {
                 .unwrap_or_default();
             let log = log.trim();
             return Err(match code {
-                CL_BUILD_PROGRAM_FAILURE => Error::Build { log: log.to_owned() },
-                CL_INVALID_BUILD_OPTIONS => {
+                // The second log is how rusticl refuses options.
+                CL_BUILD_PROGRAM_FAILURE if !log.contains("create Clang invocation") => {
+                    Error::Build { log: log.to_owned() }
+                }
+                CL_INVALID_BUILD_OPTIONS | CL_BUILD_PROGRAM_FAILURE => {
                     Error::Build { log: format!("the options {options:?} are not valid. {log}") }
                 }
                 _ => failed("clBuildProgram")(code),
@@ -76,6 +80,24 @@ pub(crate) enum Space {
     Private,
 }
 
+/// What a kernel may do with an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    ReadWrite,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read_only",
+            Self::Write => "write_only",
+            Self::ReadWrite => "read_write",
+        })
+    }
+}
+
 /// A parameter as the kernel's source has it.
 #[derive(Clone, Debug)]
 pub(crate) struct KernelParameter {
@@ -84,6 +106,14 @@ pub(crate) struct KernelParameter {
     pub type_name: String,
     pub space: Space,
     pub is_const: bool,
+    /// Present for an image.
+    pub access: Option<Access>,
+}
+
+impl KernelParameter {
+    pub fn is_writable(&self) -> bool {
+        self.space == Space::Global && !self.is_const
+    }
 }
 
 #[derive(Debug)]
@@ -150,6 +180,12 @@ impl Kernel {
                 is_const: u64::from(info(k::CL_KERNEL_ARG_TYPE_QUALIFIER)?)
                     & u64::from(k::CL_KERNEL_ARG_TYPE_CONST)
                     != 0,
+                access: match u32::from(info(k::CL_KERNEL_ARG_ACCESS_QUALIFIER)?) {
+                    k::CL_KERNEL_ARG_ACCESS_READ_ONLY => Some(Access::Read),
+                    k::CL_KERNEL_ARG_ACCESS_WRITE_ONLY => Some(Access::Write),
+                    k::CL_KERNEL_ARG_ACCESS_READ_WRITE => Some(Access::ReadWrite),
+                    _ => None,
+                },
             })
         };
         match (0..self.parameter_count).map(describe).collect() {

@@ -90,7 +90,10 @@ impl Queue {
 
     /// A first use of a buffer, which tells at once if the driver has no memory for it.
     pub fn touch(&self, buffer: &Buffer, slot: EventSlot) -> Result<()> {
-        let action = Action::Fill { buffer: buffer.raw(), pattern: [0; 4][..].into(), bytes: 4 };
+        let action = match buffer.image {
+            Some(_) => Action::ZeroImage { image: buffer.raw(), size: [1; 3] },
+            None => Action::Fill { buffer: buffer.raw(), pattern: [0; 4][..].into(), bytes: 4 },
+        };
         // SAFETY: as in `submit_safe`.
         unsafe { self.submit(action, false, slot) }
     }
@@ -125,6 +128,21 @@ impl Queue {
     ) -> Result<()> {
         let (from, to) = ((from.0.raw(), from.1), (to.0.raw(), to.1));
         self.submit_safe(Action::Copy { from, to, bytes }, slot)
+    }
+
+    pub fn zero_image(&self, image: &Buffer, slot: EventSlot) -> Result<()> {
+        let size = image.image.as_ref().expect("it is an image").size;
+        self.submit_safe(Action::ZeroImage { image: image.raw(), size }, slot)
+    }
+
+    /// Copies all pixels from a buffer at an offset to an image, or from an image to a buffer.
+    pub fn copy_pixels(&self, from: (&Buffer, usize), to: &Buffer, slot: EventSlot) -> Result<()> {
+        let size = to.image.as_ref().or(from.0.image.as_ref()).expect("one is an image").size;
+        let action = match to.image {
+            Some(_) => Action::ToImage { from: (from.0.raw(), from.1), to: to.raw(), size },
+            None => Action::FromImage { from: from.0.raw(), to: to.raw(), size },
+        };
+        self.submit_safe(action, slot)
     }
 
     /// # Safety

@@ -15,8 +15,7 @@ use crate::error::Result;
 
 /// Version 7 is the first that is known to be free of the fault.
 pub(super) fn must_be_kept_apart(device: &DeviceInfo) -> bool {
-    let major = device.driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    device.platform == "Portable Computing Language" && major.is_none_or(|major| major < 7)
+    device.pocl_version().is_some_and(|(major, _)| major < 7)
 }
 
 /// The launches of one program's kernels that may be under way, by the kernel's name.

@@ -12,11 +12,10 @@ use super::NdRange;
 use super::argument::{Argument, ArgumentValue, Of, Role, has_extent};
 use super::declared::Declared;
 use super::launch::{Launch, Launched, Launcher};
-use super::signature;
 use crate::device::{Device, Stop};
 use crate::error::{Error, Result, guarded};
 use crate::memory::{ArrayType, Data, Form, Length, ReadBack, measure, upload_large};
-use crate::pipeline::{Parcel, Stage, Visit, off_thread};
+use crate::pipeline::{Parcel, Resources, Setting, Stage, Visit, off_thread};
 
 /// How a declaration's message is taken apart, and its reply put together.
 #[derive(Clone, Copy)]
@@ -39,6 +38,8 @@ struct ActorHandle {
     replies: Vec<Option<ArrayType>>,
     /// The parts of a message that are arrays for the kernel, each with whether it has an extent.
     arrays: Vec<(usize, ArrayType, bool)>,
+    /// The state that the kernel uses.
+    resources: Resources,
     ends: Ends,
 }
 
@@ -96,6 +97,14 @@ impl Handler<Envelope> for KernelActor {
 }
 
 impl ActorHandle {
+    fn receive(self: &Arc<Self>, message: Parcel, visit: Visit) {
+        if self.resources.is_empty() {
+            return self.send(Task::Configure(message), visit);
+        }
+        let this = self.clone();
+        visit.in_turn(&self.resources, move |visit| this.send(Task::Configure(message), visit));
+    }
+
     /// Does the work here if the actor is direct and idle, so that no waiting message is overtaken.
     fn send(self: &Arc<Self>, work: Task, visit: Visit) {
         let is_idle = self.waiting.load(Ordering::SeqCst) == 0;
@@ -195,12 +204,17 @@ impl ActorHandle {
             }
         }
         let assemble = self.ends.assemble;
-        if stays_on_device && wanted.is_empty() {
+        // Changes to state stand only once no kernel that they came from can fail the request.
+        let mut undecided =
+            if self.resources.is_empty() { None } else { visit.request.transaction() };
+        undecided.take_if(|_| checks.is_empty()).inspect(|transaction| transaction.end_visit());
+        if stays_on_device && wanted.is_empty() && undecided.is_none() {
             drop(checks);
             return visit.answer(Ok(assemble(parts)));
         }
         let read_back = ReadBack { after: vec![end], checks, lengths: Vec::new(), wanted };
         read_back.then(&self.device, visit, move |visit, vectors| {
+            undecided.inspect(|transaction| transaction.end_visit());
             for ((index, reply), vector) in fetched.into_iter().zip(vectors) {
                 parts.insert(index, (reply.from_data)(Data::Host(vector)));
             }
@@ -273,34 +287,32 @@ pub(super) fn spawn(declared: Box<Declared>, ends: Ends) -> BoxFuture<'static, R
     Box::pin(async move {
         let name = declared.stage.clone();
         let handle = Arc::new(off_thread(move || start(*declared, ends)).await?);
-        let (setting, weigher) = (handle.device.core().setting.clone(), handle.clone());
+        let (resources, weigher) = (handle.resources.clone(), handle.clone());
+        let setting = Setting { resources, ..handle.device.core().setting.clone() };
         let weigh = move |message: &dyn Any| weigher.host_bytes(message);
-        let send = move |message, visit| handle.send(Task::Configure(message), visit);
+        let send = move |message, visit| handle.receive(message, visit);
         Ok(Stage::visited(&name, setting, send).weighed(Arc::new(weigh)))
     })
 }
 
 fn start(declared: Declared, ends: Ends) -> Result<ActorHandle> {
-    let kernel = declared.program.create_kernel(&declared.kernel)?;
-    let parameters = signature::check(&declared, &kernel)?;
-    let Declared { program, kernel: name, arguments, range, direct, length_rules, .. } = declared;
-    let range = range.ok_or_else(|| Error::Signature {
-        kernel: name,
-        problem: "no range is declared".to_owned(),
-    })?;
+    let (device, is_direct) = (declared.program.device.clone(), declared.direct);
+    let (range, mut launcher) = declared.into_launcher()?;
+    launcher.pace = (!is_direct).then(Default::default);
+    let arguments = &launcher.arguments;
     let replies = arguments.iter().map(|argument| argument.given).collect();
     let takers = arguments.iter().enumerate().filter(|(_, argument)| argument.takes_part());
     let array = |(part, (index, argument)): (usize, (usize, &Argument))| match argument.role {
         Role::Input(array) | Role::InOut(array) => {
-            Some((part, array, has_extent(&arguments, index)))
+            Some((part, array, has_extent(arguments, index)))
         }
         _ => None,
     };
     let arrays = takers.enumerate().filter_map(array).collect();
-    let mut launcher = Launcher::new(kernel, parameters, arguments, length_rules);
-    launcher.pace = (!direct).then(Default::default);
+    let resources = Resources::of(arguments.iter().filter_map(Argument::resource));
     let state = Arc::new(Mutex::new(KernelState { range, launcher }));
-    let (device, direct) = (program.device, direct.then(|| state.clone()));
+    let direct = is_direct.then(|| state.clone());
     let actor = KernelActor::start_in_arbiter(device.arbiter(), |_| KernelActor(state));
-    Ok(ActorHandle { actor, direct, waiting: AtomicUsize::new(0), device, replies, arrays, ends })
+    let waiting = AtomicUsize::new(0);
+    Ok(ActorHandle { actor, direct, waiting, device, replies, arrays, resources, ends })
 }

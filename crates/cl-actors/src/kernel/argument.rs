@@ -1,13 +1,15 @@
 //! A declared argument, and its value for one message.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use crate::device::Device;
+use crate::driver::{ImageKind, ImageLayout, Sampler};
 use crate::error::Result;
-use crate::memory::{ArrayType, Data, Element, Explain, Region};
-use crate::pipeline::Parcel;
+use crate::memory::{ArrayType, Data, Element, Explain, Region, StateCell};
+use crate::pipeline::{Parcel, Resource};
 
 /// A function of the message.
 pub(super) type Of<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
@@ -33,6 +35,15 @@ pub(super) enum Role {
     ExtentOf(usize),
     InOut(ArrayType),
     New(Of<usize>, InitialContent),
+    Image(ImageKind, fn(Parcel) -> Region),
+    NewImage(ImageKind, Of<ImageLayout>),
+    /// It becomes a constant scalar, the driver's handle, at spawn.
+    Sampler(Sampler),
+    /// Whether the kernel may write it is settled at spawn.
+    State {
+        cell: Arc<StateCell>,
+        is_written: bool,
+    },
     Persistent(Of<usize>),
     Local(Of<usize>),
     Scalar(Of<ScalarBytes>),
@@ -71,6 +82,8 @@ pub(super) enum ArgumentValue {
     Array(Data),
     /// The size of a buffer that is yet to be made.
     Size(usize),
+    /// The same for an image.
+    ImageSize(usize, ImageLayout),
     Scalar(ScalarBytes),
     Carried(Parcel),
     None,
@@ -85,12 +98,27 @@ impl Argument {
         !matches!(self.role, Role::Carry | Role::Skip)
     }
 
+    pub fn resource(&self) -> Option<Arc<dyn Resource>> {
+        if let Role::State { cell, .. } = &self.role { Some(cell.clone()) } else { None }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(
+            self.role,
+            Role::Input(_)
+                | Role::Optional(_)
+                | Role::Image(..)
+                | Role::State { is_written: false, .. }
+        )
+    }
+
     pub fn takes_part(&self) -> bool {
         matches!(
             self.role,
             Role::Input(_)
                 | Role::Optional(_)
                 | Role::InOut(_)
+                | Role::Image(..)
                 | Role::Sent(_)
                 | Role::Carry
                 | Role::Skip
@@ -103,6 +131,11 @@ impl Argument {
             Role::New(len, _) | Role::Persistent(len) => {
                 ArgumentValue::Size(device.bytes_for(len(message), self.element_size)?)
             }
+            Role::NewImage(_, layout) => {
+                let layout = layout(message);
+                ArgumentValue::ImageSize(device.image_bytes(layout)?, layout)
+            }
+            Role::State { cell, .. } => ArgumentValue::Array(Data::Device(cell.region())),
             Role::Local(len) => ArgumentValue::Size(len(message).saturating_mul(self.element_size)),
             Role::Scalar(bytes) => ArgumentValue::Scalar(bytes(message)),
             _ => ArgumentValue::None,
@@ -126,6 +159,11 @@ impl Argument {
                     .map(|()| ArgumentValue::Array(Data::Device(region)))?,
                 None => ArgumentValue::None,
             },
+            Role::Image(_, region) => {
+                let region = region(part);
+                region.must_be_on(device)?;
+                ArgumentValue::Array(Data::Device(region))
+            }
             Role::Sent(bytes) => ArgumentValue::Scalar(bytes(part)),
             Role::Carry => ArgumentValue::Carried(part),
             _ => ArgumentValue::None,

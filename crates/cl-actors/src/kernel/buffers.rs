@@ -4,6 +4,7 @@ use super::NdRange;
 use super::argument::{Argument, ArgumentValue, InitialContent, Role, has_extent};
 use crate::device::{Attempt, HOST_BUFFER_BYTES, LaneGuard};
 use crate::memory::{Data, Form, Region, upload_to_host_buffer, upload_vector};
+use crate::trace::Activity;
 
 /// A launch uses host buffers only if it could not read more than this many bytes over the bus, were
 /// each run of `ITEMS_PER_READER` work-items to read all of them.
@@ -45,6 +46,15 @@ pub(super) fn make_buffers(
                     false => upload_vector(guard, vector)?,
                 })
             }
+            // A kernel must change the state itself, and no copy of it.
+            (Role::State { .. }, _) => continue,
+            (_, &mut ArgumentValue::ImageSize(bytes, layout)) => {
+                let block = guard.allocate_image(bytes, layout)?;
+                guard.submit(Activity::Fill, &[], &[&block], |queue, slot| {
+                    queue.zero_image(block.buffer(), slot)
+                })?;
+                Some(Region::new(block, bytes))
+            }
             (role, ArgumentValue::Array(Data::Device(region))) => {
                 let is_short = if let Role::InOut(_) = role { may_write_host } else { is_short };
                 let is_copied =
@@ -63,8 +73,11 @@ pub(super) fn make_buffers(
                         && input.block.in_host().is_some() == in_host
                 };
                 let zeroed = content == InitialContent::Zeros || range.is_empty();
-                Some(match offered.filter(suits) {
-                    Some(input) if !zeroed => Region { length: None, ..input.clone() },
+                Some(match offered.filter(|_| !zeroed) {
+                    Some(input) if suits(&input) => Region { length: None, ..input.clone() },
+                    Some(input) if let Some(block) = input.block.take_successor(bytes) => {
+                        Region::of(block, bytes)
+                    }
                     _ => new_region(guard, bytes, zeroed, in_host.then_some(leads_to_host))?,
                 })
             }
@@ -77,6 +90,23 @@ pub(super) fn make_buffers(
             && values[index].region().is_some_and(|region| region.block.in_host().is_some());
     }
     Ok(writes_host)
+}
+
+/// Copies the state that a launch writes, unless nothing can undo the request's changes after it.
+pub(super) fn back_up_state(
+    guard: &mut LaneGuard,
+    arguments: &[Argument],
+    can_fail: bool,
+) -> Attempt<()> {
+    let transaction = guard.request().transaction();
+    if can_fail || !transaction.is_some_and(|transaction| transaction.is_at_last_visit()) {
+        for argument in arguments {
+            if let Role::State { cell, is_written: true } = &argument.role {
+                cell.back_up(guard)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Whether the kernel cannot take an array where it lies: in host memory, or at an offset.
@@ -93,7 +123,7 @@ fn must_be_copied(
     if region.offset == 0 || has_extent() {
         return Ok(false);
     }
-    let alignment = guard.device.core().context.alignment;
+    let alignment = guard.device.info().alignment;
     if is_in_host || region.bytes == 0 || !region.offset.is_multiple_of(alignment) {
         return Ok(true);
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::argument::{Argument, InitialContent, Of, Role, ScalarBytes};
 use super::declared::Declared;
-use super::message::{AllUsed, Append, Assemble, Message, Remaining};
+use super::message::{AllUsed, Append, Assemble, HasRange, Message, NoRange, Remaining, WithRange};
 use super::{NdRange, Program, actor};
 use crate::error::{Error, Result};
-use crate::memory::{ArrayType, Element, Erase, Memory, SharedMemRef, Status, Writable};
+use crate::memory::{ArrayType, Element, Erase, Memory, SharedMemRef, State, Status, Writable};
 use crate::pipeline::{Pipeline, pack, peek, unpack};
 
 /// A builder that declares a kernel's arguments and range, and spawns it as an actor for messages of
@@ -25,6 +25,10 @@ use crate::pipeline::{Pipeline, pack, peek, unpack};
 /// | [`input_kept`](Self::input_kept) | an array | that array, shared | the same |
 /// | [`in_out`](Self::in_out) | an array | that array | `global T*` |
 /// | [`output`](Self::output), [`whole_output`](Self::whole_output), [`output_over`](Self::output_over) | | an array | `global T*` |
+/// | [`image`](Self::image) | an image | | `read_only image2d_t` or `image3d_t` |
+/// | [`image_output`](Self::image_output) | | an image | `write_only image2d_t` or `image3d_t` |
+/// | [`sampler`](Self::sampler) | | | `sampler_t` |
+/// | [`state`](Self::state) | | | `global T*`, `global const T*` or `constant T*` |
 /// | [`scratch`](Self::scratch), [`persistent`](Self::persistent) | | | `global T*` |
 /// | [`local`](Self::local) | | | `local T*` |
 /// | [`scalar`](Self::scalar), [`scalar_with`](Self::scalar_with), [`generation`](Self::generation) | | | `T` |
@@ -35,15 +39,15 @@ use crate::pipeline::{Pipeline, pack, peek, unpack};
 ///
 /// Closures get the whole message, and run on the device's thread for each one: keep them short.
 #[must_use = "a declaration does nothing until it is spawned"]
-pub struct Declaration<M, Rest, Out> {
+pub struct Declaration<M, Rest, Out, Range = NoRange> {
     pub(super) declared: Box<Declared>,
-    types: PhantomData<fn(M, Rest, Out)>,
+    types: PhantomData<fn(M, Rest, Out, Range)>,
 }
 
-type Longer<Out, T> = <Out as Append<T>>::Longer;
+pub(super) type Longer<Out, T> = <Out as Append<T>>::Longer;
 type ElementOf<Rest> = <<Rest as Remaining>::First as Memory>::Element;
 
-impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
+impl<M: Message, Rest, Out, Range> Declaration<M, Rest, Out, Range> {
     pub(super) fn new(program: Program, kernel: &str) -> Self {
         Self { declared: Declared::new(program, kernel), types: PhantomData }
     }
@@ -52,21 +56,23 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         mut self,
         role: Role,
         given: Option<ArrayType>,
-    ) -> Declaration<M, NewRest, NewOut> {
+    ) -> Declaration<M, NewRest, NewOut, Range> {
         self.declared.add(Argument::new::<T>(role, given));
         self.retyped()
     }
 
-    pub(super) fn retyped<NewRest, NewOut>(self) -> Declaration<M, NewRest, NewOut> {
+    pub(super) fn retyped<NewRest, NewOut, NewRange>(
+        self,
+    ) -> Declaration<M, NewRest, NewOut, NewRange> {
         Declaration { declared: self.declared, types: PhantomData }
     }
 
-    fn of<T>(function: impl Fn(&M) -> T + Send + Sync + 'static) -> Of<T> {
+    pub(super) fn of<T>(function: impl Fn(&M) -> T + Send + Sync + 'static) -> Of<T> {
         Box::new(move |message| function(peek(message)))
     }
 
     /// An array that the kernel only reads.
-    pub fn input(self) -> Declaration<M, Rest::Rest, Out>
+    pub fn input(self) -> Declaration<M, Rest::Rest, Out, Range>
     where
         Rest: Remaining<First: Memory>,
     {
@@ -76,7 +82,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     /// An array that the kernel only reads, and that goes on in the reply, on the device.
     pub fn input_kept(
         self,
-    ) -> Declaration<M, Rest::Rest, Longer<Out, SharedMemRef<ElementOf<Rest>>>>
+    ) -> Declaration<M, Rest::Rest, Longer<Out, SharedMemRef<ElementOf<Rest>>>, Range>
     where
         Rest: Remaining<First: Memory>,
         Out: Append<SharedMemRef<ElementOf<Rest>>>,
@@ -86,7 +92,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// An [`input`](Self::input) that is an `Option<SharedMemRef<T>>`. `None` is a null pointer.
-    pub fn optional_input<T: Element>(self) -> Declaration<M, Rest::Rest, Out>
+    pub fn optional_input<T: Element>(self) -> Declaration<M, Rest::Rest, Out, Range>
     where
         Rest: Remaining<First = Option<SharedMemRef<T>>>,
     {
@@ -95,7 +101,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// An array that the kernel changes in place, and that the reply holds as an `R`.
-    pub fn in_out<R>(self) -> Declaration<M, Rest::Rest, Longer<Out, R>>
+    pub fn in_out<R>(self) -> Declaration<M, Rest::Rest, Longer<Out, R>, Range>
     where
         Rest: Remaining<First: Writable>,
         Out: Append<R>,
@@ -111,7 +117,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     pub fn output<R: Memory>(
         self,
         len: impl Fn(&M) -> usize + Send + Sync + 'static,
-    ) -> Declaration<M, Rest, Longer<Out, R>>
+    ) -> Declaration<M, Rest, Longer<Out, R>, Range>
     where
         Out: Append<R>,
     {
@@ -126,7 +132,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     pub fn whole_output<R: Memory>(
         self,
         len: impl Fn(&M) -> usize + Send + Sync + 'static,
-    ) -> Declaration<M, Rest, Longer<Out, R>>
+    ) -> Declaration<M, Rest, Longer<Out, R>, Range>
     where
         Out: Append<R>,
     {
@@ -144,7 +150,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
         self,
         parameter: usize,
         len: impl Fn(&M) -> usize + Send + Sync + 'static,
-    ) -> Declaration<M, Rest, Longer<Out, R>>
+    ) -> Declaration<M, Rest, Longer<Out, R>, Range>
     where
         Out: Append<R>,
     {
@@ -153,6 +159,12 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
             Role::New(Self::of(len), InitialContent::InputAt(place)),
             Some(ArrayType::of::<R>()),
         )
+    }
+
+    /// An array that lasts from message to message; see [`State`]. The kernel may write it unless its
+    /// pointer is `const`. Several actors can be given the same state.
+    pub fn state<T: Element>(self, state: &State<T>) -> Self {
+        self.with::<T, _, _>(Role::State { cell: state.cell.clone(), is_written: true }, None)
     }
 
     /// `len` zeros in global memory, for this launch alone.
@@ -164,7 +176,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     /// zeros when [`generation`](Self::generation) is 1, and else what this actor's earlier launches
     /// left. No two launches use the memory at once. It may be reset to zeros before any launch, and
     /// always is after an interrupted launch. Use it for scratch that is tagged with the generation,
-    /// and not for lasting state.
+    /// and [`state`](Self::state) for what must last.
     pub fn persistent<T: Element>(self, len: impl Fn(&M) -> usize + Send + Sync + 'static) -> Self {
         self.with::<T, _, _>(Role::Persistent(Self::of(len)), None)
     }
@@ -196,7 +208,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// A value that is the message's next part.
-    pub fn scalar_sent(self) -> Declaration<M, Rest::Rest, Out>
+    pub fn scalar_sent(self) -> Declaration<M, Rest::Rest, Out, Range>
     where
         Rest: Remaining<First: Element>,
     {
@@ -213,7 +225,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// Passes the message's next part on to the reply, untouched.
-    pub fn carry(self) -> Declaration<M, Rest::Rest, Longer<Out, Rest::First>>
+    pub fn carry(self) -> Declaration<M, Rest::Rest, Longer<Out, Rest::First>, Range>
     where
         Rest: Remaining,
         Out: Append<Rest::First>,
@@ -222,7 +234,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// Drops the message's next part, which only the closures look at.
-    pub fn skip(self) -> Declaration<M, Rest::Rest, Out>
+    pub fn skip(self) -> Declaration<M, Rest::Rest, Out, Range>
     where
         Rest: Remaining,
     {
@@ -230,7 +242,10 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     }
 
     /// The range for each message.
-    pub fn range(self, range: impl Fn(&M) -> NdRange + Send + Sync + 'static) -> Self {
+    pub fn range(
+        self,
+        range: impl Fn(&M) -> NdRange + Send + Sync + 'static,
+    ) -> Declaration<M, Rest, Out, WithRange> {
         self.try_range(move |message| Ok(range(message)))
     }
 
@@ -238,9 +253,9 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     pub fn try_range(
         mut self,
         range: impl Fn(&M) -> Result<NdRange> + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Declaration<M, Rest, Out, WithRange> {
         self.declared.range = Some(Self::of(range));
-        self
+        self.retyped()
     }
 
     /// Lets a sender that finds the actor idle and its mailbox empty run the closures and enqueue the
@@ -262,7 +277,7 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     ///
     /// # Safety
     /// For every message that can reach the actor and that its range accepts, the kernel must
-    /// - stay inside its buffers;
+    /// - stay inside its buffers, and inside its images unless a sampler keeps it there;
     /// - not write to an input;
     /// - write every element of a [`whole_output`](Self::whole_output) or
     ///   [`output_over`](Self::output_over) that safe code can then read, unless it fails the request.
@@ -271,16 +286,17 @@ impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
     /// - The arrays of a pipeline that you hand to others can hold any values. If the kernel relies on
     ///   their content, keep its pipeline private, behind the stages that make that content. Those
     ///   stages must make it even when they fail the request, since later kernels still run.
-    /// - A `whole_output` starts with any values.
+    /// - A `whole_output` starts with any values, and whoever has a [`State`] can give it any.
     /// - [`persistent`](Self::persistent) memory holds zeros, or what any earlier launches of this actor
     ///   left, with other lengths and including those that failed their requests.
     ///
     /// On a CPU device a kernel runs in this process, and can otherwise corrupt its memory.
     pub unsafe fn spawn(
         self,
-    ) -> impl Future<Output = Result<Pipeline<M, Out::Reply>>> + Send + use<M, Rest, Out>
+    ) -> impl Future<Output = Result<Pipeline<M, Out::Reply>>> + Send + use<M, Rest, Out, Range>
     where
         Rest: AllUsed,
+        Range: HasRange,
         Out: Assemble + 'static,
     {
         let ends = actor::Ends {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::message::{Append, Assemble, Split};
+use super::message::{Append, Assemble, NoRange, Split};
 use super::{Declaration, Message, Program};
 use crate::pipeline::Parcel;
 
@@ -45,7 +45,7 @@ impl Assemble for Listed {
 }
 
 /// A declaration that keeps its type from argument to argument, so that a loop can build it.
-pub type DynamicDeclaration<C> = Declaration<Dynamic<C>, (), Listed>;
+pub type DynamicDeclaration<C, Range = NoRange> = Declaration<Dynamic<C>, (), Listed, Range>;
 
 impl Program {
     /// Begins to declare a kernel whose arguments are known only at run time. Its reply is a
@@ -74,9 +74,9 @@ impl Program {
     }
 }
 
-impl<C: Send + 'static> DynamicDeclaration<C> {
+impl<C: Send + 'static, Range> DynamicDeclaration<C, Range> {
     /// Says that the message's next part is a `P`, for the next argument to take.
-    pub fn next_part<P>(self) -> Declaration<Dynamic<C>, (P,), Listed> {
+    pub fn next_part<P>(self) -> Declaration<Dynamic<C>, (P,), Listed, Range> {
         self.retyped()
     }
 }

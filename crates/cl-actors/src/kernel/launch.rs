@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::NdRange;
 use super::argument::{Argument, ArgumentValue, Role, ScalarBytes, has_extent};
-use super::buffers::make_buffers;
+use super::buffers::{back_up_state, make_buffers};
+use super::groups::Grouping;
 use super::length_rule::LengthRule;
 use super::pace::Pace;
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Slot, WantedLane};
@@ -21,6 +22,8 @@ const GENERATIONS: u32 = 1 << 30;
 pub(super) struct Launch {
     range: NdRange,
     grid: Grid,
+    /// The work-items after the grid's, which fill no whole group.
+    tail: usize,
     pub values: Vec<ArgumentValue>,
     /// Present once the launch has its buffers.
     begun: Option<Begun>,
@@ -55,7 +58,9 @@ pub(super) struct Launcher {
     pub arguments: Vec<Argument>,
     length_rules: Vec<LengthRule>,
     kernel: Kernel,
+    grouping: Grouping,
     parameters: Vec<KernelParameter>,
+    has_state: bool,
     /// Each lane has its own, so that one pipeline's launches do not wait for another's.
     persistent: BTreeMap<usize, Persistent>,
     /// A direct actor has none: its launches are short, and under load their time is spent waiting.
@@ -65,16 +70,22 @@ pub(super) struct Launcher {
 impl Launcher {
     pub fn new(
         kernel: Kernel,
+        grouping: Grouping,
         parameters: Vec<KernelParameter>,
         arguments: Vec<Argument>,
         length_rules: Vec<LengthRule>,
     ) -> Self {
+        let has_state =
+            arguments.iter().any(|argument| matches!(argument.role, Role::State { .. }));
+        let persistent = BTreeMap::new();
         Self {
             arguments,
             length_rules,
             kernel,
+            grouping,
             parameters,
-            persistent: BTreeMap::new(),
+            has_state,
+            persistent,
             pace: None,
         }
     }
@@ -87,7 +98,8 @@ impl Launcher {
         values: Vec<ArgumentValue>,
     ) -> Result<Launch> {
         let info = device.info();
-        let grid = range.grid(&self.kernel, info)?;
+        let mut grid = range.grid(&self.kernel, info)?;
+        let tail = range.group(&mut grid, &self.grouping);
         self.length_rules.iter().try_for_each(|rule| rule.check(&self.arguments, &values))?;
         let mut local_memory = self.kernel.local_memory;
         let passed =
@@ -112,7 +124,7 @@ impl Launcher {
                 "a work-group needs {local_memory} bytes of local memory, but the device has {limit}"
             )));
         }
-        Ok(Launch { range, grid, values, begun: None })
+        Ok(Launch { range, grid, tail, values, begun: None })
     }
 
     /// Enqueues the slices of a launch that are left. After a stop it can be called again.
@@ -156,7 +168,7 @@ impl Launcher {
         &mut self,
         device: &'a Device,
         at: &AtStage,
-        Launch { range, values, .. }: &mut Launch,
+        Launch { range, grid, values, .. }: &mut Launch,
     ) -> Attempt<(LaneGuard<'a>, Begun)> {
         let mut checks = Checks::default();
         values
@@ -173,7 +185,11 @@ impl Launcher {
         let statuses = (self.arguments.iter())
             .filter(|argument| matches!(argument.role, Role::Status(_)))
             .map(|_| guard.status_slot(writes_host))
-            .collect::<Attempt<_>>()?;
+            .collect::<Attempt<SmallVec<_>>>()?;
+        if self.has_state && !range.is_empty() {
+            let can_fail = range.can_pause(grid) || !(statuses.is_empty() && checks.is_empty());
+            back_up_state(&mut guard, &self.arguments, can_fail)?;
+        }
         let persistent = self.take_persistent(&mut guard, values)?;
         let begun =
             Begun { lane: guard.lane, checks, statuses, persistent, writes_host, enqueued: 0 };
@@ -187,7 +203,7 @@ impl Launcher {
         launch: &Launch,
         begun: &mut Begun,
     ) -> Attempt<()> {
-        let Launch { range, grid, values, .. } = launch;
+        let Launch { range, grid, tail, values, .. } = launch;
         let mut statuses = begun.statuses.iter();
         let (mut reads, mut writes) =
             (SmallVec::<[&Block; 4]>::new(), SmallVec::<[&Block; 4]>::new());
@@ -201,7 +217,7 @@ impl Launcher {
                     Role::New(..) | Role::Persistent(_),
                     ArgumentValue::Array(Data::Device(region)),
                 ) if region.bytes == 0 => passing.set_buffer(index, None),
-                (role, ArgumentValue::Array(Data::Device(region))) => {
+                (_, ArgumentValue::Array(Data::Device(region))) => {
                     // Any other view has an extent, or has been copied.
                     let needs_part = region.offset > 0 && !has_extent(&self.arguments, at);
                     if needs_part {
@@ -209,8 +225,8 @@ impl Launcher {
                     }
                     let part = parts.last().filter(|_| needs_part);
                     passing.set_buffer(index, part.or(Some(region.block.buffer())));
-                    let is_read = matches!(role, Role::Input(_) | Role::Optional(_));
-                    if is_read { &mut reads } else { &mut writes }.push(&region.block);
+                    if argument.is_read_only() { &mut reads } else { &mut writes }
+                        .push(&region.block);
                 }
                 (Role::Optional(_), _) => passing.set_buffer(index, None),
                 (&Role::CountOf(input), _) => {
@@ -241,7 +257,7 @@ impl Launcher {
         if writes.iter().any(|block| block.in_host().is_some()) {
             guard.expect_wait();
         }
-        while let Some((slice, work)) = range.launch(*grid, begun.enqueued) {
+        while let Some((slice, work)) = range.launch(*grid, *tail, begun.enqueued) {
             guard.launch(work, &reads, &writes, |queue, event| {
                 // SAFETY: whoever spawned the actor promised that the kernel keeps to its buffers.
                 unsafe { queue.launch(&mut self.kernel, &slice, event) }

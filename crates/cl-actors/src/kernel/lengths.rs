@@ -4,7 +4,7 @@ use super::argument::{InitialContent, Role};
 use super::length_rule::LengthRule;
 use super::{Declaration, Message};
 
-impl<M: Message, Rest, Out> Declaration<M, Rest, Out> {
+impl<M: Message, Rest, Out, Range> Declaration<M, Rest, Out, Range> {
     /// Lets the kernel take the [`input`](Self::input) before this as it is: a
     /// [view](crate::SharedMemRef::slice) with no copy, and an array whose length is still on the
     /// device with no wait. The closures should then size their work by its `max_len()`.

@@ -2,10 +2,10 @@
 
 use std::any::Any;
 
-use crate::memory::{Element, MemRef, PinnedVec, SharedMemRef};
+use crate::memory::{Element, Image, MemRef, PinnedVec, Pixel, SharedMemRef};
 use crate::pipeline::{Parcel, unpack};
 
-/// What a kernel actor takes: one array, one number, or a tuple of up to eight parts of any types.
+/// What a kernel actor takes: one array, one image, one number, or a tuple of up to eight parts of any types.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a message for a kernel actor",
     note = "a message is an array, a number or a tuple; write `({Self},)`, or use `map_input` for a type of your own"
@@ -43,6 +43,7 @@ macro_rules! single {
 
 single! {
     [T: Element] Vec<T>, [T: Element] PinnedVec<T>, [T: Element] MemRef<T>, [T: Element] SharedMemRef<T>,
+    [P: Pixel, const D: usize] Image<P, D>,
     [] u8, [] i8, [] u16, [] i16, [] u32, [] i32, [] u64, [] i64, [] usize, [] f32, [] f64
 }
 
@@ -63,6 +64,22 @@ pub trait Remaining {
 pub trait AllUsed {}
 
 impl AllUsed for () {}
+
+/// Marks a [`Declaration`](super::Declaration) that has no range yet.
+#[derive(Debug)]
+pub struct NoRange;
+
+/// Marks one that has its range.
+#[derive(Debug)]
+pub struct WithRange;
+
+#[diagnostic::on_unimplemented(
+    message = "the kernel has no range",
+    note = "call `range` or `try_range` before `spawn`"
+)]
+pub trait HasRange {}
+
+impl HasRange for WithRange {}
 
 /// The parts of a reply so far.
 #[diagnostic::on_unimplemented(message = "a reply has at most eight parts")]

@@ -6,6 +6,9 @@ mod buffers;
 mod declaration;
 mod declared;
 mod dynamic;
+mod groups;
+mod image_signature;
+mod images;
 mod launch;
 mod length_rule;
 mod lengths;
@@ -17,6 +20,6 @@ mod signature;
 
 pub use declaration::Declaration;
 pub use dynamic::{Dynamic, DynamicDeclaration};
-pub use message::Message;
+pub use message::{Message, NoRange, WithRange};
 pub use program::Program;
 pub use range::NdRange;

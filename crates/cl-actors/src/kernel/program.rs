@@ -17,7 +17,7 @@ pub struct Program {
     pub(super) device: Device,
     pub(super) built: Arc<driver::Program>,
     source: Arc<str>,
-    options: Arc<str>,
+    pub(super) options: Arc<str>,
 }
 
 impl Device {

@@ -1,5 +1,6 @@
 //! The work-items of a launch.
 
+use super::groups::{Grouping, Groups};
 use crate::device::FULL_LAUNCH;
 use crate::driver::{DeviceInfo, Grid, Kernel};
 use crate::error::{Error, Result};
@@ -37,7 +38,7 @@ impl<const N: usize> From<[usize; N]> for Sizes {
 /// ```
 /// use cl_actors::NdRange;
 ///
-/// NdRange::new(1000);                              // the driver picks the work-groups
+/// NdRange::new(1000);                              // any work-groups will do
 /// NdRange::new([640, 480]).local([16, 8]).offset([0, 8]);
 /// assert_eq!(NdRange::groups(4, 256), NdRange::new(1024).local(256));
 /// ```
@@ -171,13 +172,39 @@ impl NdRange {
         Ok(Grid { dimensions, offset, global: self.global.all, local })
     }
 
-    /// One of the launches that make up `grid`, and its work; `None` after the last.
-    pub(super) fn launch(&self, mut grid: Grid, index: usize) -> Option<(Grid, u64)> {
+    /// Picks the work-groups of a `grid` that has none. It takes the work-items that get a launch of
+    /// their own off the first dimension, and gives their number.
+    pub(super) fn group(&self, grid: &mut Grid, grouping: &Grouping) -> usize {
+        if grid.local.is_some() {
+            return 0;
+        }
+        let (width, items) = (grid.global[0], grid.global.iter().product());
+        let Groups { size, tail } = grouping.choose(width, items, self.slice, self.passes > 1);
+        (grid.local, grid.global[0]) = (size.map(|size| [size, 1, 1]), width - tail);
+        tail
+    }
+
+    fn step(&self, grid: &Grid) -> usize {
         let group = grid.local.map_or(1, |local| local[0]);
-        let step = (self.slice / group).max(1) * group;
-        let first = index.checked_div(self.passes)?.checked_mul(step)?;
-        if self.is_empty() || first >= grid.global[0] {
+        (self.slice / group).max(1) * group
+    }
+
+    /// Whether a request can stop between the launches that make up `grid`.
+    pub(super) fn can_pause(&self, grid: &Grid) -> bool {
+        self.passes > 1 || grid.global[0] > self.step(grid)
+    }
+
+    /// One of the launches that make up `grid` and its `tail`, and its work; `None` after the last.
+    pub(super) fn launch(&self, mut grid: Grid, tail: usize, index: usize) -> Option<(Grid, u64)> {
+        let step = self.step(&grid);
+        if self.is_empty() {
             return None;
+        }
+        let first = (index / self.passes).saturating_mul(step);
+        if first >= grid.global[0] {
+            let is_due = tail > 0 && index == grid.global[0].div_ceil(step);
+            grid.offset[0] += std::mem::replace(&mut grid.global[0], tail);
+            return is_due.then(|| (Grid { local: grid.local.map(|_| [1; 3]), ..grid }, 0));
         }
         grid.offset[0] += first;
         grid.offset[1] += index % self.passes;

@@ -2,6 +2,7 @@
 
 use super::argument::{Argument, InitialContent, Role, has_extent};
 use super::declared::Declared;
+use super::image_signature::{self, Verdict};
 use super::length_rule::LengthRule;
 use crate::driver::{Kernel, KernelParameter, Space};
 use crate::error::{Error, Result};
@@ -24,11 +25,12 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<KernelPa
         None => refuse(format!("argument {index} {problem}")),
     };
 
-    if let Some(index) = parameters.iter().position(|parameter| is_image(&parameter.type_name)) {
-        return Err(about(
-            index,
-            "cannot be used: images and samplers are not supported; pass the pixels as an array",
-        ));
+    let device = &declared.program.device;
+    for argument in &arguments {
+        image_signature::check_support(argument, device)?;
+        if let Role::State { cell, .. } = &argument.role {
+            cell.region().must_be_on(device)?;
+        }
     }
     if arguments.len() != kernel.parameter_count {
         let all: Vec<String> = parameters.iter().map(written).collect();
@@ -56,6 +58,19 @@ pub(super) fn check(declared: &Declared, kernel: &Kernel) -> Result<Vec<KernelPa
 
     let mut questions = Vec::new();
     for (index, (argument, parameter)) in arguments.iter().zip(&parameters).enumerate() {
+        match image_signature::compare(argument, parameter) {
+            Verdict::Unrelated => {}
+            Verdict::Fits => continue,
+            Verdict::Differs(problem) => return Err(about(index, &problem)),
+            Verdict::Unknown(ours) => {
+                let real = &parameter.type_name;
+                let conflict = format!(
+                    "void cl_actors_type_{index}({real}); void cl_actors_type_{index}({ours});"
+                );
+                questions.push((index, conflict, format!("is declared as a {ours}")));
+                continue;
+            }
+        }
         check_space(argument, parameter).map_err(|problem| about(index, &problem))?;
         let (real, ours) = (parameter.type_name.trim_end_matches(['*', ' ']), argument.type_name);
         let wrong_type = format!("is declared with the type {ours}");
@@ -111,11 +126,14 @@ fn check_lengths(Declared { arguments, length_rules, .. }: &Declared) -> Result<
 }
 
 fn check_space(argument: &Argument, parameter: &KernelParameter) -> Result<(), String> {
-    let writable = parameter.space == Space::Global && !parameter.is_const;
     let (fits, declared_as) = match argument.role {
         Role::Input(_) | Role::Optional(_) | Role::CountOf(_) => (
             matches!(parameter.space, Space::Global | Space::Constant),
             "an input, which needs a global or constant pointer",
+        ),
+        Role::State { .. } => (
+            matches!(parameter.space, Space::Global | Space::Constant),
+            "state, which needs a global or constant pointer",
         ),
         Role::Local(_) => {
             (parameter.space == Space::Local, "local memory, which needs a local pointer")
@@ -123,13 +141,19 @@ fn check_space(argument: &Argument, parameter: &KernelParameter) -> Result<(), S
         Role::Scalar(_) | Role::Sent(_) | Role::ExtentOf(_) | Role::Generation => {
             (parameter.space == Space::Private, "a scalar, which is passed by value")
         }
-        _ => (writable, "written by the kernel, which needs a global pointer that is not const"),
+        _ => (
+            parameter.is_writable(),
+            "written by the kernel, which needs a global pointer that is not const",
+        ),
     };
     if fits { Ok(()) } else { Err(format!("is declared as {declared_as}")) }
 }
 
 /// The parameter as its source has it.
 fn written(parameter: &KernelParameter) -> String {
+    if let Some(access) = parameter.access {
+        return format!("{access} {} {}", parameter.type_name, parameter.name);
+    }
     let space = match parameter.space {
         Space::Global if parameter.is_const => "global const ",
         Space::Global => "global ",
@@ -138,13 +162,6 @@ fn written(parameter: &KernelParameter) -> String {
         Space::Private => "",
     };
     format!("{space}{} {}", parameter.type_name, parameter.name)
-}
-
-fn is_image(name: &str) -> bool {
-    name == "sampler_t"
-        || ["image1d", "image2d", "image3d"]
-            .iter()
-            .any(|image| name.starts_with(image) && name.ends_with("_t"))
 }
 
 /// Normalises a type's name, so that types with the same layout compare equal.

@@ -22,6 +22,11 @@ const MOST_PIECE: usize = 16 << 20;
 /// The first and the last piece overlap with nothing, so a transfer has at least this many.
 const PIECES: usize = 4;
 
+/// The size of the pieces in which so many bytes are staged.
+pub(super) fn piece_bytes(len: usize) -> usize {
+    (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
+}
+
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.
 struct Transfer<'a> {
     device: &'a Device,
@@ -43,11 +48,7 @@ impl<'a> Transfer<'a> {
     ) -> Result<Self> {
         let len = on_host.len();
         let is_direct = len == 0 || device.reaches(on_host);
-        let piece = if is_direct {
-            MOST_PIECE
-        } else {
-            (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
-        };
+        let piece = if is_direct { MOST_PIECE } else { piece_bytes(len) };
         let slots = (!is_direct).then(|| device.staging(len.min(2 * piece))).transpose()?;
         Ok(Self { device, at, activity, len, piece, slots, under_way: VecDeque::new() })
     }
@@ -103,7 +104,7 @@ impl Drop for Transfer<'_> {
 }
 
 /// A block that no command uses any more.
-fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
+pub(super) fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
     let queue = &device.core().upload_queue;
     let finish = |command: &dyn Fn(EventSlot) -> Result<()>| {
         let mut event = None;
@@ -115,7 +116,10 @@ fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
         finish(&|slot| unsafe { queue.write(&[0; 4], buffer, 0, slot) }).map(|()| None)
     };
     let block = loop {
-        match device.spare_block(bytes, None).map_or_else(|| device.allocate(bytes, touch), Ok) {
+        match device
+            .spare_block(bytes, None, None)
+            .map_or_else(|| device.allocate(bytes, None, touch), Ok)
+        {
             Ok(block) => break block,
             Err(Stop::Until(point)) => device.block_until(point)?,
             Err(Stop::Failed(error)) => return Err(error),
@@ -152,6 +156,28 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
     transfer.finish_all_but(0)?;
     count(&device.core().counters.uploads);
     Ok(Region::new(block, from.len()))
+}
+
+/// Uploads or downloads one piece of pinned memory. No other command uses that part of the block.
+///
+/// # Safety
+/// Nothing else touches the memory meanwhile.
+pub(super) unsafe fn move_pinned(
+    at: &AtStage,
+    activity: Activity,
+    memory: *mut [u8],
+    block: &Block,
+    offset: usize,
+) -> Result<()> {
+    let mut transfer = Transfer::new(&block.device, at, activity, &[])?;
+    // SAFETY: the transfer waits for the piece.
+    transfer.start(|queue, event| unsafe {
+        match activity {
+            Activity::Upload => queue.write(memory, block.buffer(), offset, event),
+            _ => queue.read(block.buffer(), offset, memory, event),
+        }
+    })?;
+    transfer.finish_all_but(0)
 }
 
 /// The region's writer has finished. Unless this fails, it writes every byte of `to`.

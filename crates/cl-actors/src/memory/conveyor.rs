@@ -103,7 +103,7 @@ impl Conveyor<'_> {
     }
 
     fn run_stage(&self, stage: &Stage, input: Parcel) -> Result<Parcel> {
-        self.start(|next| stage.run(input, next))()
+        self.start(|next| stage.enter(input, next))()
     }
 
     /// Makes a host vector of the kind `M`, of `len` zeros, to collect results in.

@@ -51,3 +51,5 @@ elements! {
 impl Element for half::f16 {
     const NAME: &'static str = "half";
 }
+
+elements!(@vectors half::f16, "half", 2 4);

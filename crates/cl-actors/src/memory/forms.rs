@@ -87,11 +87,17 @@ pub(crate) struct ArrayType {
 
 impl ArrayType {
     pub fn of<M: Memory>() -> Self {
+        let host_bytes = |array: &dyn Any| array.downcast_ref().map_or(0, M::host_bytes);
+        Self { host_bytes, ..Self::on_device::<M>() }
+    }
+
+    /// For a type that holds no host memory.
+    pub fn on_device<M: Erase + Send + 'static>() -> Self {
         Self {
             form: M::FORM,
             into_data: |array| unpack::<M>(array).into_data(),
             from_data: |data| pack(M::from_data(data)),
-            host_bytes: |array| array.downcast_ref().map_or(0, M::host_bytes),
+            host_bytes: |_| 0,
             region: |array| array.downcast_ref().and_then(M::region),
         }
     }

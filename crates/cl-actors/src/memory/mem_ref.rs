@@ -8,7 +8,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use super::{ArrayType, Checks, Data, Element, Erase, Form, Memory, Region, Writable, operations};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::pipeline::Reply;
+use crate::pipeline::{Borrowing, Reply};
 
 /// An array on a device, like a `Vec<T>` that lives elsewhere. Its owner may write it.
 ///
@@ -67,6 +67,13 @@ macro_rules! reading {
             pub async fn read(&self) -> Result<Vec<T>> {
                 Reply::new(operations::read(self.own_region().clone(), ArrayType::of::<Vec<T>>()))
                     .await
+            }
+
+            /// Copies all of its elements into a slice of the same length. If that fails or is
+            /// cancelled, a part of the slice may have been written.
+            pub fn read_into<'a>(&'a self, target: &'a mut [T]) -> Borrowing<'a, ()> {
+                let (region, bytes) = (self.own_region().clone(), bytemuck::cast_slice_mut(target));
+                Borrowing::new(super::slices::download(region, bytes, size_of::<T>()))
             }
 
             /// Some of its elements.

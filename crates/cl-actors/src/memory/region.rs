@@ -21,7 +21,11 @@ pub(crate) struct Region {
 
 impl Region {
     pub fn new(block: Block, bytes: usize) -> Self {
-        Self { block: Arc::new(block), offset: 0, bytes, length: None, checks: Checks::default() }
+        Self::of(Arc::new(block), bytes)
+    }
+
+    pub fn of(block: Arc<Block>, bytes: usize) -> Self {
+        Self { block, offset: 0, bytes, length: None, checks: Checks::default() }
     }
 
     pub fn device(&self) -> &Device {

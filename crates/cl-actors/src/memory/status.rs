@@ -74,6 +74,10 @@ impl Checks {
         if self.decide_length { self.inherit(&new) } else { *self = new }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     /// The oldest failure that is known so far.
     pub fn outcome(&self) -> Result<()> {
         self.all.iter().try_for_each(|check| match &*check.state.lock() {

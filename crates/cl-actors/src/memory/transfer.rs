@@ -66,7 +66,7 @@ impl Device {
     }
 
     /// A [`transfer`](Self::transfer) to this device that copies nothing where the device shares the
-    /// host's memory: a large vector then becomes the device's array as it lies, and a later transfer
+    /// host's memory: a large vector that is aligned as the driver needs then becomes the device's array as it lies, and a later transfer
     /// of that array to the host gives the vector back. With [`host_buffers`](crate::Config::host_buffers), a short
     /// vector stays in host memory, and so does what short launches make from it.
     ///
@@ -176,9 +176,8 @@ pub(super) fn lend_or_convert(
 ) {
     match data {
         Data::Host(vector)
-            if device.info().shares_host_memory
-                && vector.bytes().len() > SMALL_TRANSFER
-                && vector.bytes().as_ptr().addr().is_multiple_of(16) =>
+            if vector.bytes().len() > SMALL_TRANSFER
+                && device.info().can_borrow(vector.bytes()) =>
         {
             visit.proceed(lend(device, vector).map(Data::Device), then);
         }

@@ -62,7 +62,10 @@ impl Stage {
         let judge = move |state: Parcel| Ok(pack((done(&*state), state)));
         let round = self.then(&host::blocking("repeat_until", Arc::new(judge)));
         let name = format!("repeat({})", self.name());
-        self.wrapped(&name, self.setting().clone(), move |state, next| {
+        let mut setting = self.setting().clone();
+        // No round is known to be the last.
+        setting.resources.visits = setting.resources.visits.saturating_mul(usize::MAX);
+        self.wrapped(&name, setting, move |state, next| {
             repeat(round.clone(), (1, max_rounds), state, next);
         })
     }

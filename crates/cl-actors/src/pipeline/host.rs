@@ -82,8 +82,9 @@ pub(super) fn blocking(name: &str, function: Function) -> Stage {
     Stage::visited(name, Setting::default(), move |input, visit| {
         let function = function.clone();
         spawn_blocking(move || {
-            let result =
-                visit.span.in_scope(|| guarded(|| INSIDE_STAGE.sync_scope((), || function(input))));
+            let inside =
+                || INSIDE_STAGE.sync_scope(Arc::downgrade(&visit.request), || function(input));
+            let result = visit.span.in_scope(|| guarded(inside));
             visit.answer(result);
         });
     })
@@ -93,7 +94,7 @@ fn asynchronous(name: &str, start: Arc<dyn Fn(Parcel) -> HostFunction + Send + S
     Stage::visited(name, Setting::default(), move |input, visit| {
         let start = start.clone();
         let work = INSIDE_STAGE
-            .scope((), async move { start(input).await })
+            .scope(Arc::downgrade(&visit.request), async move { start(input).await })
             .instrument(visit.span.clone());
         spawn(async move {
             let result = tokio::select! {

@@ -3,6 +3,7 @@
 mod admission;
 mod answer;
 mod batch;
+mod borrowing;
 mod combinators;
 mod compose;
 mod host;
@@ -15,6 +16,7 @@ mod request;
 mod setting;
 mod stage;
 mod threads;
+mod transaction;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -24,6 +26,7 @@ use futures::{Stream, StreamExt};
 
 pub use admission::Limits;
 pub(crate) use answer::Callers;
+pub use borrowing::Borrowing;
 pub use keeping::keeping;
 pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
@@ -33,7 +36,8 @@ pub(crate) use request::{AtStage, Next, RequestState, Visit, fresh_id};
 pub(crate) use setting::{BatchCounts, SIZE_CLASSES, Setting, SystemState};
 pub(crate) use stage::Stage;
 pub use threads::block_on;
-pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};
+pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking, yield_now};
+pub(crate) use transaction::{Queue, Resource, Resources};
 
 use crate::error::Result;
 

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -16,6 +16,7 @@ use super::admission::Permit;
 use super::keeping::{KeptValues, kept};
 use super::setting::SystemState;
 use super::threads::spawn_blocking;
+use super::transaction::Transaction;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
 
@@ -57,6 +58,9 @@ pub(crate) struct RequestState {
     recording: Option<Arc<Recording>>,
     /// Large vectors that the request has uploaded, and whose memory its answer can have, with their sizes.
     spares: Mutex<Vec<(usize, Box<dyn Any + Send>)>>,
+    /// The request whose stage sent this one.
+    pub(super) caller: Weak<Self>,
+    pub(super) transaction: Mutex<Weak<Transaction>>,
     _permit: Option<Permit>,
     _tokens: Tokens,
 }
@@ -89,6 +93,8 @@ impl RequestState {
             span,
             recording,
             spares: Mutex::default(),
+            caller: Weak::new(),
+            transaction: Mutex::default(),
             _permit: permit,
             _tokens: tokens,
         }
@@ -157,9 +163,14 @@ impl Next {
 
     /// Calls `first` when the answer comes, be it a value or an error.
     pub(super) fn inspect(self, first: impl FnOnce() + Send + 'static) -> Self {
+        self.inspect_outcome(|_| first())
+    }
+
+    /// The same with whether it is a value.
+    pub(super) fn inspect_outcome(self, first: impl FnOnce(bool) + Send + 'static) -> Self {
         let Self { request, then } = self;
         Self::new(request, |result, request| {
-            first();
+            first(result.is_ok());
             then(result, request);
         })
     }

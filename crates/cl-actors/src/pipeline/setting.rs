@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::admission::Limits;
+use super::transaction::Resources;
 use crate::trace::Recording;
 
 /// What a pipeline knows of a compute system that it uses.
@@ -39,6 +40,7 @@ pub(crate) struct Setting {
     pub poll: Duration,
     /// The batch counters of the first device in the composition.
     pub batches: Option<Arc<BatchCounts>>,
+    pub resources: Resources,
 }
 
 impl Setting {
@@ -63,6 +65,7 @@ impl Setting {
             device_limits: lower(self.device_limits, other.device_limits),
             poll: self.poll.max(other.poll),
             batches: self.batches.clone().or_else(|| other.batches.clone()),
+            resources: self.resources.with(&other.resources),
         }
     }
 

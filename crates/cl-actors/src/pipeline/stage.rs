@@ -1,8 +1,9 @@
 //! A type-erased pipeline, and the admission and start of a request.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use futures::future::OptionFuture;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -14,6 +15,7 @@ use super::reply::Pending;
 use super::request::{Next, Progress, RequestState, Tokens, Visit, fresh_id};
 use super::setting::Setting;
 use super::threads::{INSIDE_STAGE, spawn};
+use super::transaction::{Queue, is_first, ticket};
 use crate::error::{Error, Result, guarded};
 
 /// A step that hands its result to the [`Next`], now or later, and never blocks.
@@ -62,6 +64,8 @@ struct StageInner {
     weigh: Weigh,
     setting: Setting,
     admission: Admission,
+    /// Keeps the requests of a pipeline with state in their order while they wait for admission.
+    entrance: Option<Queue>,
     /// Tells this pipeline's requests from those of others.
     id: u64,
     callers: Arc<Callers>,
@@ -97,6 +101,7 @@ impl Stage {
             name,
             steps,
             weigh,
+            entrance: (!setting.resources.is_empty()).then(Queue::default),
             setting,
             admission,
             id: fresh_id(),
@@ -152,22 +157,40 @@ impl Stage {
         run_steps(&self.0.steps, 0, input, next);
     }
 
+    /// The same for a request that has not queued for this stage's state yet.
+    pub fn enter(&self, input: Parcel, next: Next) {
+        if self.0.entrance.is_none() {
+            return self.run(input, next);
+        }
+        match self.0.setting.resources.begin(next) {
+            Ok(next) => self.run(input, next),
+            Err((next, error)) => next.answer(Err(error.at(&self.0.name))),
+        }
+    }
+
     pub(super) fn send(&self, input: Parcel) -> Pending {
         let this = self.clone();
-        let nested = INSIDE_STAGE.try_with(|()| ()).is_ok();
+        let caller = INSIDE_STAGE.try_with(Weak::clone).ok();
+        let (nested, caller) = (caller.is_some(), caller.unwrap_or_default());
         Pending::new(&self.0.name, |progress| {
             async move {
                 let (tokens, bytes) = this.register(&*input, nested)?;
-                let permit = if nested { None } else { this.0.admission.try_enter(bytes) };
+                let place =
+                    this.0.entrance.as_ref().filter(|_| !nested).map(|queue| ticket([queue]));
+                let may_enter = !nested && place.as_ref().is_none_or(is_first);
+                let permit = if may_enter { this.0.admission.try_enter(bytes) } else { None };
                 if nested || permit.is_some() {
-                    return this.start(input, progress, permit, tokens).await;
+                    let answer = this.start(input, progress, permit, tokens, caller);
+                    drop(place);
+                    return answer.await;
                 }
                 // A spawned task waits for the permit, so that a reply which is not being polled
                 // cannot hold one.
                 let (sender, receiver) = oneshot::channel();
                 let enter = async move {
+                    let _first = OptionFuture::from(place).await;
                     let permit = this.0.admission.enter(bytes).await;
-                    drop(sender.send(this.start(input, progress, permit, tokens)));
+                    drop(sender.send(this.start(input, progress, permit, tokens, caller)));
                 };
                 let _waiting = AbortOnDropHandle::new(spawn(enter.in_current_span()));
                 receiver.await.map_err(|_| Error::unanswered())?.await
@@ -184,8 +207,9 @@ impl Stage {
     }
 
     pub(super) fn send_now(&self, input: Parcel, Admitted(permit, tokens): Admitted) -> Pending {
-        Pending::new(&self.0.name, |progress| self.start(input, progress, Some(permit), tokens))
-            .already_started()
+        let caller = INSIDE_STAGE.try_with(Weak::clone).unwrap_or_default();
+        let start = |progress| self.start(input, progress, Some(permit), tokens, caller);
+        Pending::new(&self.0.name, start).already_started()
     }
 
     /// Registers a request with each compute system that it uses, so that a shutdown waits for it,
@@ -205,11 +229,13 @@ impl Stage {
         progress: Arc<Progress>,
         permit: Option<Permit>,
         tokens: Tokens,
+        caller: Weak<RequestState>,
     ) -> Answer {
         let StageInner { setting, id, callers, .. } = &*self.0;
-        let request = RequestState::new(*id, progress, &setting.systems, permit, tokens);
+        let mut request = RequestState::new(*id, progress, &setting.systems, permit, tokens);
+        request.caller = caller;
         let (next, answer) = Answer::to(request, setting.poll, callers);
-        self.run(input, next);
+        self.enter(input, next);
         answer
     }
 }

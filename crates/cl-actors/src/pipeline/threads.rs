@@ -1,13 +1,15 @@
 //! The threads that the library keeps for work that may block, and for timers.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Weak};
+use std::task::Poll;
 
 use futures::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
+use super::RequestState;
 use crate::error::{Error, Result, guarded};
 
 /// A host stage may block on a nested call that needs a thread of its own, so this bound stands far
@@ -69,10 +71,16 @@ pub(crate) async fn off_thread<T: Send + 'static>(
     receiver.await.unwrap_or_else(|_| Err(Error::unanswered()))
 }
 
+/// Lets the executor run its other tasks. Tokio's `yield_now` would hang in a [`block_on`] within a task.
+pub(crate) async fn yield_now() {
+    std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await.wake();
+    futures::pending!();
+}
+
 tokio::task_local! {
-    /// Set while a user's stage runs. Calls made from that stage skip admission, since the outer
-    /// request is already admitted.
-    pub(super) static INSIDE_STAGE: ();
+    /// The request that a user's stage runs for. Calls made from that stage skip admission, since the
+    /// outer request is already admitted.
+    pub(super) static INSIDE_STAGE: Weak<RequestState>;
 }
 
 thread_local! {

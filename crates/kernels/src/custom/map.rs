@@ -47,6 +47,6 @@ impl<T: Element, U: Element> Map<T, U> {
         let head = "cl_actors_out cl_actors_expression(cl_actors_in x, long i)";
         let (input, output) = (UsersType::of::<T>(), UsersType::of::<U>());
         let source = Source::new(device).expression(&self.expression, input, Some(output), head)?;
-        Ok(Job::new(fused::map(source, [input.bytes, output.bytes], self.tuning).await?))
+        Ok(Job::new(device, fused::map(source, [input.bytes, output.bytes], self.tuning).await?))
     }
 }

@@ -54,7 +54,7 @@ impl<T: Element> Operator<T> {
 
     /// A scan whose results include their own element.
     pub async fn inclusive_scan(&self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(self.build(device, true).await?.scan().await?))
+        Ok(Job::new(device, self.build(device, true).await?.scan().await?))
     }
 
     /// A scan of the elements before each. Its first result is the [`start`](Self::start), which it needs.
@@ -62,7 +62,7 @@ impl<T: Element> Operator<T> {
         if self.start.is_none() {
             return Err(Error::invalid("an exclusive scan needs a start, as its first result"));
         }
-        Ok(Job::new(self.build(device, false).await?.scan().await?))
+        Ok(Job::new(device, self.build(device, false).await?.scan().await?))
     }
 
     /// A reduction. Without a [`start`](Self::start), an empty array is an error.

@@ -4,12 +4,13 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use cl_actors::{
-    AnyArray, Device, Element, Error, MemRef, Memory, PinnedVec, Pipeline, Reply, Result,
-    SharedMemRef,
+    AnyArray, ArrayKind, Borrowing, Device, Element, Error, Input, MemRef, Memory, PinnedVec,
+    Pipeline, Reply, Result, SharedMemRef,
 };
 
 use super::routes::{ReduceActors, ReduceRoutes};
 use crate::route::{JobCall, only, stage};
+use crate::slices::zeroed;
 
 /// An array that [`Reducer::send`] takes: any [`Memory`].
 pub trait ReduceInput: Memory {
@@ -17,16 +18,18 @@ pub trait ReduceInput: Memory {
     type Answer<S: Element>: Send + 'static;
 
     #[doc(hidden)]
-    fn reduced_by<S: Element>(self, reducer: &Reducer<Self::Element, S>) -> Reply<Self::Answer<S>>;
+    fn ends<S: Element>() -> (ArrayKind, Unpack<Self::Answer<S>>);
 }
+
+type Unpack<Answer> = fn(Vec<AnyArray>) -> Answer;
 
 macro_rules! inputs {
     ($($input:ident => $answer:ty, $array:ident, $unpack:ident;)*) => {$(
         impl<T: Element> ReduceInput for $input<T> {
             type Answer<S: Element> = $answer;
 
-            fn reduced_by<S: Element>(self, reducer: &Reducer<T, S>) -> Reply<$answer> {
-                reducer.routes.whole.send(call::<$array<S>>(self)).map_answer($unpack)
+            fn ends<S: Element>() -> (ArrayKind, Unpack<$answer>) {
+                (ArrayKind::of::<$array<S>>(), $unpack)
             }
         }
     )*};
@@ -60,10 +63,24 @@ impl<T: Element, S: Element> Reducer<T, S> {
         Self { routes: Arc::new(ReduceRoutes::new(device, actors)), types: PhantomData }
     }
 
-    /// Reduces an array; see [`Pipeline::send`]. A host vector, which may be larger than the device, is
+    /// Reduces an array; see [`Pipeline::send`]. A host vector or a slice, which may be larger than the device, is
     /// answered with the result. Device memory is answered with a [`MemRef`] of one element, with no wait.
-    pub fn send<In: ReduceInput<Element = T>>(&self, values: In) -> Reply<In::Answer<S>> {
-        values.reduced_by(self)
+    pub fn send<In>(&self, values: In) -> In::Reply<<In::Owned as ReduceInput>::Answer<S>>
+    where
+        In: Input<Owned: ReduceInput<Element = T>>,
+    {
+        let (kind, unpack) = In::Owned::ends::<S>();
+        let call = move |array| JobCall { arrays: vec![array], answers: vec![kind], argument: () };
+        let owned = |values| self.routes.whole.send(call(AnyArray::new(values))).map_answer(unpack);
+        values.send_by(owned, |slices| {
+            let routes = self.routes.clone();
+            Borrowing::new(async move {
+                let tiles = slices[0].len().div_ceil(routes.tile_bytes);
+                let mut partials = zeroed::<u8>(tiles * routes.partial_bytes)?;
+                routes.slices.clone().run(slices[0], &mut partials, ()).await?;
+                routes.total.send(call(AnyArray::new(partials))).await.map(unpack)
+            })
+        })
     }
 
     /// A stage from an array on the host or on the device to its result.

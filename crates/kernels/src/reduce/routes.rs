@@ -3,11 +3,14 @@
 //! Each tile gives a partial result, and one work-group folds those. A chunk is whole tiles, so that
 //! group sees the same partial results however the array arrives.
 
+use std::sync::Arc;
+
 use cl_actors::{Device, Error, Pipeline};
 
 use crate::batch::{Batches, ResultLayout};
 use crate::chunks::{goes_at_once, in_chunks, tiles_in_a_chunk};
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, single};
+use crate::slices::SliceChunks;
 
 /// The actor for a batch of short reductions, and what the driver of batches must know of it.
 pub(crate) struct Together {
@@ -35,6 +38,8 @@ pub(super) struct ReduceRoutes {
     pub whole: Route<()>,
     pub partials: Route<()>,
     pub total: Route<()>,
+    /// From a slice to its partial results.
+    pub slices: Arc<SliceChunks<()>>,
     pub tile_bytes: usize,
     pub chunk_bytes: usize,
     pub partial_bytes: usize,
@@ -66,6 +71,13 @@ impl ReduceRoutes {
         let chunk = Pipeline::rearrange(|partials| (vec![partials], ()))
             * tiles
             * Pipeline::rearrange(|(values, (), _)| values);
+        let slices = Arc::new(SliceChunks {
+            device: device.clone(),
+            actors: chunk.clone(),
+            value_bytes: chunk_bytes,
+            result_bytes: chunk_bytes / tile_bytes * partial_bytes,
+            needs,
+        });
         let of_chunks = in_chunks(device, "reduce", chunk_bytes, chunk, move |(), bytes| {
             vec![bytes.div_ceil(tile_bytes) * partial_bytes]
         });
@@ -80,6 +92,6 @@ impl ReduceRoutes {
             call.streamed_bytes().is_none_or(|bytes| goes_at_once(&on, bytes, chunk_bytes))
         };
         let whole = alone.when(fits, &chunked);
-        Self { whole, partials, total, tile_bytes, chunk_bytes, partial_bytes }
+        Self { whole, partials, total, slices, tile_bytes, chunk_bytes, partial_bytes }
     }
 }

@@ -1,11 +1,14 @@
 //! The ways that a call takes to a scan's actors.
 
+use std::sync::Arc;
+
 use cl_actors::{Device, Pipeline, Result};
 
 use super::program::{ScanKernels, ScanSizes, Start};
 use crate::batch::{Batches, ResultLayout};
 use crate::chunks::{goes_at_once, in_chunks, tiles_in_a_chunk};
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, single};
+use crate::slices::SliceChunks;
 
 /// The most values of a request in a batch.
 const LONGEST_IN_A_BATCH: usize = 8192;
@@ -17,6 +20,7 @@ pub(super) struct ScanRoutes {
     /// From a chunk, and a carry if it has one, to its results and the next carry. The argument is the
     /// start, and whether the chunk is the last.
     pub chunk: Route<(u64, bool)>,
+    pub slices: Arc<SliceChunks<Start>>,
     pub rows: Pipeline<(Bytes, u64, u64), Bytes>,
     pub tile_len: usize,
     pub chunk_len: usize,
@@ -37,6 +41,13 @@ impl ScanRoutes {
             in_chunks(&device, "scan", chunk_len * value_bytes, chunk.clone(), move |_, bytes| {
                 vec![results_of(bytes)]
             });
+        let slices = Arc::new(SliceChunks {
+            device: device.clone(),
+            actors: chunk.clone(),
+            value_bytes: chunk_len * value_bytes,
+            result_bytes: chunk_len * result_bytes,
+            needs: Needs::NOTHING,
+        });
         let on = device.clone();
         let fits = move |call: &JobCall<Start>| {
             let bytes = call.streamed_bytes().map(results_of);
@@ -62,6 +73,6 @@ impl ScanRoutes {
                 (arrays.remove(0), Start { bits, carry: arrays.pop() }, is_last)
             });
         let chunk = at_once(&device, &[Needs::LENGTH; 2], &chunk);
-        Ok(Self { whole, chunk, rows: kernels.rows().await?, device, tile_len, chunk_len })
+        Ok(Self { whole, chunk, slices, rows: kernels.rows().await?, device, tile_len, chunk_len })
     }
 }

@@ -4,14 +4,18 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use cl_actors::{
-    AnyArray, ArrayKind, Error, MemRef, Memory, Pipeline, Refused, Reply, Result, SharedMemRef,
-    block_on,
+    AnyArray, ArrayKind, Borrowing, Error, Input, MemRef, Memory, Pipeline, Refused, Reply, Result,
+    SharedMemRef, block_on, bytemuck,
 };
 
 use super::program::Start;
 use super::routes::ScanRoutes;
 use crate::element::{Holds, Number, Value, bits_of};
 use crate::route::{JobCall, next, only, owned, recast, stage, typed};
+use crate::slices::zeroed;
+
+/// A slice of up to this size is scanned as a vector, which can go in a batch.
+const SHORT_BYTES: usize = 128 << 10;
 
 /// A ready scan. It takes a single launch for short input; for long input, one pass with look-back
 /// on NVIDIA and three phases elsewhere. All give the same bits. Clones share the actors.
@@ -19,6 +23,7 @@ use crate::route::{JobCall, next, only, owned, recast, stage, typed};
 /// | Send | Get |
 /// |---|---|
 /// | `Vec<T>` or `PinnedVec<T>` | The same of `S`, in the same memory if it is large and `S` is `T`. A `Vec` may be larger than the device. |
+/// | `&[T]` | A new `Vec<S>`; see also [`send_into`](Self::send_into) |
 /// | `MemRef<T>` | `MemRef<S>`, in the same memory if `S` is as wide as `T` |
 /// | `SharedMemRef<T>` | `MemRef<S>`; the input is left as it is for its other holders |
 ///
@@ -43,8 +48,41 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
 
     /// Scans an array; see [`Pipeline::send`]. An overflow in a result that stays on the device
     /// shows when that, or anything made from it, is read.
-    pub fn send<In: Memory<Element = T>>(&self, values: In) -> Reply<In::Like<S>> {
-        self.routes.whole.send(call::<_, In::Like<S>>(values, self.start)).map_answer(only)
+    pub fn send<In>(&self, values: In) -> In::Reply<Scanned<In, S>>
+    where
+        In: Input<Owned: Memory<Element = T>>,
+    {
+        let owned = |values| {
+            self.routes.whole.send(call::<_, Scanned<In, S>>(values, self.start)).map_answer(only)
+        };
+        values.send_by(owned, |slices| {
+            let (chunks, start) = (self.routes.slices.clone(), start_at(self.start));
+            Borrowing::new(async move {
+                let mut results = zeroed::<S>(slices[0].len() / size_of::<T>())?;
+                chunks.run(slices[0], bytemuck::cast_slice_mut(&mut results), start).await?;
+                Ok(typed(AnyArray::new(results)))
+            })
+        })
+    }
+
+    /// Scans a slice into another of the same length. Both may be larger than the device. If the scan
+    /// fails or is cancelled, a part of `results` may have been written.
+    pub fn send_into<'a>(&self, values: &'a [T], results: &'a mut [S]) -> Borrowing<'a, ()> {
+        let this = self.clone();
+        Borrowing::new(async move {
+            let (len, room) = (values.len(), results.len());
+            if len != room {
+                return Err(Error::invalid(format!(
+                    "{len} values cannot be scanned into a slice of {room}"
+                )));
+            }
+            if size_of_val(values) <= SHORT_BYTES {
+                return this.send(values).await.map(|sums| results.copy_from_slice(&sums));
+            }
+            let (values, results) =
+                (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(results));
+            this.routes.slices.clone().run(values, results, start_at(this.start)).await
+        })
     }
 
     /// See [`Pipeline::try_send`].
@@ -59,7 +97,10 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
     }
 
     /// See [`Pipeline::send_blocking`].
-    pub fn send_blocking<In: Memory<Element = T>>(&self, values: In) -> Result<In::Like<S>> {
+    pub fn send_blocking<In>(&self, values: In) -> Result<Scanned<In, S>>
+    where
+        In: Input<Owned: Memory<Element = T>>,
+    {
         block_on(self.send(values))
     }
 
@@ -131,8 +172,15 @@ fn call<In: Memory, Out: Memory<Element: Number>>(
     values: In,
     start: Out::Element,
 ) -> JobCall<Start> {
-    JobCall::to::<Out>(vec![AnyArray::new(values)], Start { bits: bits_of(start), carry: None })
+    JobCall::to::<Out>(vec![AnyArray::new(values)], start_at(start))
 }
+
+fn start_at(start: impl Number) -> Start {
+    Start { bits: bits_of(start), carry: None }
+}
+
+/// The array of `S` that answers an input.
+type Scanned<In, S> = <<In as Input>::Owned as Memory>::Like<S>;
 
 /// One scan whose values come chunk by chunk; see [`Scanner::in_chunks`].
 ///

@@ -59,22 +59,22 @@ impl<T: Value> Select<T> {
         let head = "bool cl_actors_expression(cl_actors_in x, long i)";
         let values = UsersType::of::<T>();
         let source = Source::new(device).expression(predicate, values, None, head)?;
-        Ok(Job::new(fused::keep_if(source, values.bytes, self.tuning).await?))
+        Ok(Job::new(device, fused::keep_if(source, values.bytes, self.tuning).await?))
     }
 
     /// Keeps the values whose flag is not 0. There is a flag for each.
     pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
-        Ok(Job::new(self.with(device, Test::Flag)?.values().await?))
+        Ok(Job::new(device, self.with(device, Test::Flag)?.values().await?))
     }
 
     /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
     pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(self.with(device, Test::NewRun)?.values().await?))
+        Ok(Job::new(device, self.with(device, Test::NewRun)?.values().await?))
     }
 
     /// The same values as [`unique`](Self::unique), and the length of each one's run.
     pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
-        Ok(Job::new(self.with(device, Test::NewRun)?.runs().await?))
+        Ok(Job::new(device, self.with(device, Test::NewRun)?.runs().await?))
     }
 
     fn with(self, device: &Device, test: Test) -> Result<Selection> {

@@ -67,12 +67,12 @@ impl<T: Value> Sort<T> {
 
     /// Sorts keys alone.
     pub async fn spawn(self, device: &Device) -> Result<Sorter<T>> {
-        Ok(Job::new(self.with(device, Payload::None)?.spawn(0..1).await?))
+        Ok(Job::new(device, self.with(device, Payload::None)?.spawn(0..1).await?))
     }
 
     /// Sorts keys, each with a value of up to 64 bytes. A struct needs no declaration in OpenCL C.
     pub async fn with_values<V: Element>(self, device: &Device) -> Result<PairSorter<T, V>> {
-        Ok(Job::new(self.with(device, Payload::Values(size_of::<V>()))?.spawn(0..2).await?))
+        Ok(Job::new(device, self.with(device, Payload::Values(size_of::<V>()))?.spawn(0..2).await?))
     }
 
     /// Gives the sorted keys, and the index that each had in the input.
@@ -80,12 +80,18 @@ impl<T: Value> Sort<T> {
         self,
         device: &Device,
     ) -> Result<Job<Vec<T>, (Vec<T>, Vec<I>)>> {
-        Ok(Job::new(self.with(device, Payload::Indices(size_of::<I>()))?.spawn(0..2).await?))
+        Ok(Job::new(
+            device,
+            self.with(device, Payload::Indices(size_of::<I>()))?.spawn(0..2).await?,
+        ))
     }
 
     /// Gives those indices alone, as `numpy.argsort` does with `stable=True`.
     pub async fn argsort<I: Index>(self, device: &Device) -> Result<Job<Vec<T>, Vec<I>>> {
-        Ok(Job::new(self.with(device, Payload::Indices(size_of::<I>()))?.spawn(1..2).await?))
+        Ok(Job::new(
+            device,
+            self.with(device, Payload::Indices(size_of::<I>()))?.spawn(1..2).await?,
+        ))
     }
 
     fn with(self, device: &Device, payload: Payload) -> Result<Sorting> {

@@ -1,0 +1,169 @@
+//! One request at a time for each piece of state, and all of its changes or none.
+//!
+//! A request queues for every state of its pipeline as it starts, so requests take their turns in the
+//! order in which they were sent, however long their earlier stages take. It waits for its turn at the
+//! first stage with state, and ends it after the last.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, join_all};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+use super::request::{Next, RequestState, Visit};
+use super::threads::spawn;
+use crate::error::{Error, Result};
+
+/// Tokio's mutex serves those who wait for it in their order.
+pub(crate) type Queue = Arc<tokio::sync::Mutex<()>>;
+
+/// A place in each of several queues. It is ready once it is first in all, and leaves them when dropped.
+pub(super) type Ticket = Shared<BoxFuture<'static, Arc<Vec<OwnedMutexGuard<()>>>>>;
+
+pub(super) fn ticket<'a>(queues: impl IntoIterator<Item = &'a Queue>) -> Ticket {
+    // Two tickets stand in the same order in all queues, so they cannot wait for each other.
+    static JOINING: Mutex<()> = Mutex::new(());
+    let locks = join_all(queues.into_iter().map(|queue| queue.clone().lock_owned()));
+    let ticket = tokio::task::unconstrained(locks).map(Arc::new).boxed().shared();
+    let _joining = JOINING.lock();
+    is_first(&ticket);
+    ticket
+}
+
+pub(super) fn is_first(ticket: &Ticket) -> bool {
+    ticket.clone().now_or_never().is_some()
+}
+
+/// What requests change in turns.
+pub(crate) trait Resource: fmt::Debug + Send + Sync {
+    fn queue(&self) -> &Queue;
+
+    /// Keeps or undoes the changes of the request whose turn ends.
+    fn end_turn(&self, keep: bool);
+}
+
+/// The state that a pipeline's stages use.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Resources {
+    all: Vec<Arc<dyn Resource>>,
+    /// The most visits that one request pays to stages with state.
+    pub(super) visits: usize,
+}
+
+impl Resources {
+    /// Those of one stage.
+    pub fn of(resources: impl IntoIterator<Item = Arc<dyn Resource>>) -> Self {
+        let mut all = Vec::from_iter(resources);
+        all.sort_by_key(address);
+        all.dedup_by_key(|resource| address(resource));
+        Self { visits: all.len().min(1), all }
+    }
+
+    pub(super) fn with(&self, other: &Self) -> Self {
+        let all = Self::of(self.all.iter().chain(&other.all).cloned()).all;
+        Self { all, visits: self.visits.saturating_add(other.visits) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn holds(&self, resource: &Arc<dyn Resource>) -> bool {
+        self.all.iter().any(|own| address(own) == address(resource))
+    }
+
+    /// Queues a request for all of them. Its answer ends the transaction, if no stage has by then.
+    pub(super) fn begin(&self, next: Next) -> Result<Next, (Next, Error)> {
+        let request = next.request().clone();
+        let mut callers =
+            std::iter::successors(Some(request.clone()), |inner| inner.caller.upgrade());
+        let holds_one = |held: Arc<Transaction>| self.all.iter().any(|own| held.uses.holds(own));
+        if request.transaction().is_some()
+            || callers.any(|caller| caller.transaction().is_some_and(holds_one))
+        {
+            let problem = "a stage cannot send to state that its own request is still to use, since \
+                each would wait for the other; compose the stages instead";
+            return Err((next, Error::invalid(problem)));
+        }
+        let transaction = Arc::new(Transaction {
+            ticket: Mutex::new(Some(ticket(self.all.iter().map(|resource| resource.queue())))),
+            visits_left: self.visits.into(),
+            uses: self.clone(),
+        });
+        *request.transaction.lock() = Arc::downgrade(&transaction);
+        Ok(next.inspect_outcome(move |is_ok| transaction.end(is_ok)))
+    }
+}
+
+fn address(resource: &Arc<dyn Resource>) -> usize {
+    Arc::as_ptr(resource).addr()
+}
+
+/// A request's use of its pipeline's state.
+pub(crate) struct Transaction {
+    uses: Resources,
+    /// Absent once the transaction has ended.
+    ticket: Mutex<Option<Ticket>>,
+    visits_left: AtomicUsize,
+}
+
+impl Transaction {
+    /// Whether no other stage with state follows or runs beside the one that asks.
+    pub fn is_at_last_visit(&self) -> bool {
+        self.visits_left.load(Ordering::Acquire) == 1
+    }
+
+    /// Notes that a stage has made its changes, and that none of its kernels can fail the request.
+    pub fn end_visit(&self) {
+        if self.visits_left.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.end(true);
+        }
+    }
+
+    fn end(&self, keep: bool) {
+        let ticket = self.ticket.lock().take();
+        if ticket.as_ref().is_some_and(|ticket| ticket.peek().is_some()) {
+            self.uses.all.iter().for_each(|resource| resource.end_turn(keep));
+        }
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.end(false);
+    }
+}
+
+impl RequestState {
+    /// Its transaction, unless that has ended.
+    pub fn transaction(&self) -> Option<Arc<Transaction>> {
+        let transaction = self.transaction.lock().upgrade();
+        transaction.filter(|transaction| transaction.ticket.lock().is_some())
+    }
+}
+
+impl Visit {
+    /// Goes on once it is the request's turn at the stage's resources.
+    pub fn in_turn(self, needed: &Resources, then: impl FnOnce(Self) + Send + 'static) {
+        let covers = |held: &Arc<Transaction>| needed.all.iter().all(|own| held.uses.holds(own));
+        let transaction = self.request.transaction().filter(covers);
+        let Some(ticket) = transaction.and_then(|transaction| transaction.ticket.lock().clone())
+        else {
+            return self.answer(Err(Error::invalid("a stage with state cannot serve a batch")));
+        };
+        if is_first(&ticket) {
+            drop(ticket);
+            return then(self);
+        }
+        spawn(async move {
+            let waited = tokio::select! {
+                _ = ticket => Ok(()),
+                () = self.request.abandoned() => Err(Error::Deadline),
+            };
+            self.proceed(waited, |visit, ()| then(visit));
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! The way from a caller's borrowed slices to a job's actors and back.
+//!
+//! Only the caller's task may touch a borrowed slice, so these routes are futures, and no pipelines.
+
+use std::sync::Arc;
+
+use cl_actors::{AnyArray, Borrowing, Device, Element, Error, Reply, Result};
+use futures::channel::mpsc;
+use futures::future::try_join3;
+use futures::{SinkExt, StreamExt};
+
+use crate::chunks::ChunkActors;
+use crate::route::{Bytes, Needs};
+
+/// A vector for results, or an error if the host has no room for it.
+pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    cl_actors::bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfHostMemory { bytes })
+}
+
+/// Uploads slices whole, and sends them as device memory.
+pub(crate) fn uploaded<'a, Out: 'static>(
+    device: &Device,
+    slices: Vec<&'a [u8]>,
+    send: impl FnOnce(Vec<AnyArray>) -> Reply<Out> + Send + 'static,
+) -> Borrowing<'a, Out> {
+    let uploads = Vec::from_iter(slices.into_iter().map(|slice| device.upload_slice(slice)));
+    Borrowing::new(async {
+        let arrays = futures::future::try_join_all(uploads).await?;
+        send(arrays.into_iter().map(AnyArray::new).collect()).await
+    })
+}
+
+/// Takes a slice of any size through a job's actors for chunks, and leaves their one result in another.
+#[derive(Debug)]
+pub(crate) struct SliceChunks<A> {
+    pub device: Device,
+    pub actors: ChunkActors<A>,
+    /// The size of a whole chunk's values, and of its results.
+    pub value_bytes: usize,
+    pub result_bytes: usize,
+    pub needs: Needs,
+}
+
+impl<A: Send + 'static> SliceChunks<A> {
+    pub async fn run(self: Arc<Self>, values: &[u8], results: &mut [u8], first: A) -> Result<()> {
+        let chunks = values.chunks(self.value_bytes).zip(results.chunks_mut(self.result_bytes));
+        let chunks = Vec::from_iter(chunks);
+        match chunks.first() {
+            Some((values, _)) if !self.needs.alignment && self.device.can_work_in(values) => {
+                self.in_place(chunks, first).await
+            }
+            _ => self.overlapped(chunks, first).await,
+        }
+    }
+
+    async fn step(&self, values: Bytes, argument: A, is_last: bool) -> Result<(Bytes, A)> {
+        let (mut results, next) = self.actors.send((values, argument, is_last)).await?;
+        Ok((results.remove(0), next))
+    }
+
+    /// Each chunk's kernels run within one poll, in the slices themselves.
+    async fn in_place(&self, chunks: Vec<(&[u8], &mut [u8])>, mut argument: A) -> Result<()> {
+        let count = chunks.len();
+        for (index, (values, results)) in chunks.into_iter().enumerate() {
+            let step = |values| self.step(values, argument, index + 1 == count);
+            if self.device.can_work_in(values) {
+                // SAFETY: these actors need no more alignment than a lent vector has.
+                argument = unsafe { self.device.work_in(values, results, step) }.await?;
+            } else {
+                let made;
+                (made, argument) = step(self.device.upload_slice(values).await?.share()).await?;
+                made.read_into(results).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One chunk's upload, another's kernels and a third's download go on at once.
+    async fn overlapped(&self, chunks: Vec<(&[u8], &mut [u8])>, mut argument: A) -> Result<()> {
+        let (count, (mut to_steps, mut uploaded)) = (chunks.len(), mpsc::channel(0));
+        let (mut to_downloads, mut made) = mpsc::channel::<(Bytes, &mut [u8])>(0);
+        // A send fails only if its receiver has failed, and that ends all three.
+        let uploads = async move {
+            for (index, (values, results)) in chunks.into_iter().enumerate() {
+                let values = self.device.upload_slice(values).await?.share();
+                let _ = to_steps.feed((values, results, index + 1 == count)).await;
+            }
+            Ok(())
+        };
+        let steps = async move {
+            while let Some((values, results, is_last)) = uploaded.next().await {
+                let on_device;
+                (on_device, argument) = self.step(values, argument, is_last).await?;
+                let _ = to_downloads.feed((on_device, results)).await;
+            }
+            Ok(())
+        };
+        let downloads = async move {
+            while let Some((on_device, results)) = made.next().await {
+                on_device.read_into(results).await?;
+            }
+            Ok(())
+        };
+        try_join3(uploads, steps, downloads).await.map(drop)
+    }
+}
