@@ -44,6 +44,29 @@ need_venv() {
   echo "${*:2}" >"$1/packages"
 }
 
+# need_conda FOLDER PACKAGE...: an environment with these packages from conda-forge.
+need_conda() {
+  [ "$(cat "$1/packages" 2>/dev/null)" = "${*:2}" ] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "Please install micromamba, which fetches ${*:2} from conda-forge" >&2
+    return 1
+  fi
+  echo "Installing ${*:2} into $1" >&2
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}" >/dev/null
+  echo "${*:2}" >"$1/packages"
+}
+
+# need_debian_tree FOLDER RELEASE PACKAGE...: these packages of a Debian release and all that they need,
+# unpacked into a folder.
+need_debian_tree() {
+  [ "$(cat "$1.packages" 2>/dev/null)" = "${*:2}" ] && return
+  need_command mmdebstrap mmdebstrap debian-archive-keyring
+  echo "Unpacking ${*:3} of Debian $2 into $1" >&2
+  rm -rf "$1"
+  mmdebstrap --quiet --mode=chrootless --variant=extract --include="${*:3}" "$2" "$1"
+  echo "${*:2}" >"$1.packages"
+}
+
 # The libraries that write and read tables, which the tests and the benchmark compare with.
 need_tables() {
   need_venv target/tables 'pandas==3.*' 'polars==2.*' 'pyarrow==27.*'

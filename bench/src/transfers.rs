@@ -15,6 +15,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let (scanner, hand) =
         (Scanner::<u32>::exclusive(&bench.device).await?, ByHand::new(&bench.device)?);
     vectors(bench, &scanner).await?;
+    slices(bench, &scanner).await?;
     if !bench.device.info().shares_host_memory && bench.has_room(1 << 30, "a pinned scan") {
         pinned(bench, &scanner, &hand).await?;
     }
@@ -50,6 +51,26 @@ async fn vectors(bench: &Bench, scanner: &Scanner<u32>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// From a borrowed slice into another. The peer is the same scan of a vector that the caller gives up.
+async fn slices(bench: &Bench, scanner: &Scanner<u32>) -> Result<()> {
+    let values = u32::random(1 << 26);
+    let (mut vector, mut sums) = (values.clone(), values.clone());
+    let (mut borrowed, mut owned) = (Vec::new(), Vec::new());
+    for _ in 0..=3 * ROUNDS {
+        vector.copy_from_slice(&values);
+        let start = Instant::now();
+        vector = scanner.send(vector).await?;
+        owned.push(start.elapsed().as_secs_f64());
+        sums.fill(0);
+        let start = Instant::now();
+        scanner.send_into(&values, &mut sums).await?;
+        borrowed.push(start.elapsed().as_secs_f64());
+    }
+    ensure!(u32::is_scan(&values, &sums) && sums == vector, "the scan of a slice is wrong");
+    let [borrowed, owned] = [borrowed, owned].map(|mut seconds| median(seconds.split_off(1)));
+    bench.row("scan", "u32 2^26 slice to slice", borrowed, "vector", owned)
 }
 
 /// The peer is the link itself: the same bytes one way, in the faster direction.

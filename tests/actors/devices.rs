@@ -2,16 +2,13 @@
 
 use std::future::ready;
 
-use cl_actors::{Config, DeviceKind, ErrorKind};
-use cl_actors_tests::{device, fails, in_own_process, system_with, wait};
-
-fn build_library(source: &str, library: &str, flags: &[&str]) {
-    let file = format!("{library}.c");
-    std::fs::write(&file, source).unwrap();
-    let mut compiler = std::process::Command::new("cc");
-    compiler.args(["-shared", "-fPIC", &file, "-o", library]).args(flags);
-    assert!(compiler.status().unwrap().success());
-}
+use cl_actors::{
+    Addressing, ComputeSystem, Config, DeviceKind, ErrorKind, Image2d, NdRange, Sampler,
+};
+use cl_actors_tests::{
+    behind_shim, build_library, device, fails, in_own_process, is_left_out, pretending,
+    system_with, wait,
+};
 
 #[test]
 fn the_best_device_is_a_gpu_if_there_is_one() {
@@ -51,6 +48,9 @@ fn a_device_describes_itself() {
 
 #[test]
 fn a_broken_platform_does_not_hide_the_others() {
+    if is_left_out("Debian's PoCL") {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
     build_library(include_str!("broken_driver.c"), &path("broken.so"), &[]);
@@ -65,12 +65,37 @@ fn a_broken_platform_does_not_hide_the_others() {
 }
 
 #[test]
+fn a_device_below_opencl_1_2_is_a_listed_problem() {
+    pretending("old", || {
+        let words = ["is left out", "OpenCL 1.1", "1.2 is needed"];
+        fails(ready(ComputeSystem::start()), ErrorKind::Device, &words);
+    });
+}
+
+#[test]
+fn a_device_that_reports_no_memory_is_a_listed_problem() {
+    pretending("memoryless", || {
+        fails(ready(ComputeSystem::start()), ErrorKind::Device, &["is left out", "no memory"]);
+    });
+}
+
+#[test]
+fn a_device_without_images_says_so_at_spawn() {
+    pretending("imageless", || {
+        let device = device();
+        let program = wait(device.build("kernel void f(read_only image2d_t i, sampler_t s) {}"));
+        let declared = program.kernel::<Image2d<f32>>("f").image();
+        let declared = declared.sampler(Sampler::nearest(Addressing::Clamp));
+        // SAFETY: the range is empty.
+        let spawned = unsafe { declared.range(|_| NdRange::new(0)).spawn() };
+        fails(spawned, ErrorKind::Device, &[device.name(), "no images"]);
+        fails(device.image::<f32, 2>(vec![0.0], [1, 1]), ErrorKind::Device, &["no images"]);
+    });
+}
+
+#[test]
 fn results_are_used_only_after_a_synchronisation_point() {
-    let folder = tempfile::tempdir().unwrap();
-    let library = folder.path().join("late.so").to_str().unwrap().to_owned();
-    let flags = ["-Wl,--no-as-needed", "-l:libOpenCL.so.1"];
-    build_library(include_str!("late_reads.c"), &library, &flags);
-    in_own_process(&[("OPENCL_DYLIB_PATH", &library)], || {
+    behind_shim(include_str!("late_reads.c"), || {
         let twice = crate::twice::<Vec<i32>, Vec<i32>>(&device());
         for len in [3, 100_000] {
             assert!(wait(twice.send(crate::counting(len))) == crate::evens(len));
@@ -80,14 +105,7 @@ fn results_are_used_only_after_a_synchronisation_point() {
 
 #[test]
 fn a_deferred_launch_that_the_driver_refuses_is_an_error_and_no_result() {
-    let folder = tempfile::tempdir().unwrap();
-    let library = folder.path().join("lost.so").to_str().unwrap().to_owned();
-    build_library(
-        include_str!("lost_launch.c"),
-        &library,
-        &["-Wl,--no-as-needed", "-l:libOpenCL.so.1"],
-    );
-    in_own_process(&[("OPENCL_DYLIB_PATH", &library)], || {
+    behind_shim(include_str!("lost_launch.c"), || {
         let twice = crate::twice::<Vec<i32>, Vec<i32>>(&device());
         for _ in 0..2 {
             assert_eq!(wait(twice.send(crate::counting(7))), crate::evens(7));

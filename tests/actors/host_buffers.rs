@@ -2,7 +2,7 @@
 
 use cl_actors::{Activity, Device, Error, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef, Use};
 use cl_actors_kernels::{Op, Reduce, Scan, Select, Sort};
-use cl_actors_tests::{device_with, fails, system_with, wait};
+use cl_actors_tests::{device_with, fails, is_left_out, system_with, wait};
 use futures::future::try_join_all;
 
 use crate::{counting, evens, spawn, twice};
@@ -13,6 +13,9 @@ fn device() -> Device {
 
 #[test]
 fn a_short_request_is_its_launches_and_no_other_command() {
+    if is_left_out("host buffers") {
+        return;
+    }
     let system =
         system_with(|config| (config.host_buffers, config.poison_memory) = (Use::Always, false));
     let device = system.default_device().unwrap();

@@ -1,4 +1,4 @@
-//! Ranges that leave their work-groups open.
+//! Ranges that leave their work-groups open, and how PoCL compiles work-groups.
 
 use cl_actors::NdRange;
 use cl_actors_tests::{device, on_pocl, wait};
@@ -32,6 +32,24 @@ fn a_kernel_that_asks_for_its_range_sees_all_of_it() {
     let sizes = wait(device().build(source)).kernel::<usize>("f").skip();
     let sizes = spawn!(sizes.output::<Vec<u64>>(|&len| len).range(|&len| NdRange::new(len)));
     assert!(wait(sizes.send(100_003)) == vec![100_003; 100_003]);
+}
+
+/// PoCL 7.0 to 7.2 would load the neighbour's value after the second barrier.
+#[test]
+fn a_value_from_local_memory_survives_a_barrier() {
+    let source = "kernel void turn(global int* x, local int* shared) {
+          const size_t own = get_local_id(0);
+          shared[own] = x[own];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          const int next = shared[(own + 1) % 64];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          shared[own] = -1;
+          barrier(CLK_LOCAL_MEM_FENCE);
+          x[own] = next + shared[63 - own];
+        }";
+    let turn = wait(device().build(source)).kernel::<Vec<i32>>("turn").in_out::<Vec<i32>>();
+    let turn = spawn!(turn.local::<i32>(|_| 64).range(|_| NdRange::groups(1, 64)));
+    assert!(wait(turn.send(crate::counting(64))).into_iter().eq((0..63).chain([-1])));
 }
 
 #[test]

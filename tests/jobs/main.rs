@@ -8,9 +8,11 @@ mod matvec;
 mod narrow;
 mod on_device;
 mod one_launch;
+mod other_cards;
 mod reduce;
 mod search;
 mod select;
+mod slices;
 mod sort;
 
 use cl_actors::Device;

@@ -1,6 +1,7 @@
 //! Drivers read their settings once a process, so a test that needs others runs in a process of its own.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -10,9 +11,28 @@ const CHILD: &str = "CL_ACTORS_TEST_CHILD";
 pub(crate) static DRIVER_LIST: LazyLock<Option<OsString>> =
     LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
 
+pub(crate) fn is_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
+/// Whether `scripts/test-drivers` runs the tests on a driver that lacks what the calling one `needs`. The
+/// test is then written to the file that the script lists.
+pub fn is_left_out(needs: &str) -> bool {
+    let lacking = std::env::var("CL_ACTORS_TEST_LACKS").unwrap_or_default();
+    if !lacking.split(',').any(|lacks| lacks == needs) {
+        return false;
+    }
+    let list =
+        std::env::var_os("CL_ACTORS_TEST_LEFT_OUT").expect("what is left out must be listed");
+    let line = format!("{} needs {needs}\n", std::thread::current().name().unwrap());
+    let mut list = std::fs::File::options().append(true).open(list).unwrap();
+    list.write_all(line.as_bytes()).unwrap();
+    true
+}
+
 /// Runs the calling test again, alone, with these variables set. There it runs `test`.
 pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) {
-    if std::env::var_os(CHILD).is_some() {
+    if is_child() {
         return test();
     }
     let name = std::thread::current().name().unwrap().to_owned();
@@ -39,11 +59,16 @@ pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) {
 
 /// The same, with PoCL as the device.
 pub fn on_pocl(variables: &[(&str, &str)], test: impl FnOnce()) {
-    in_own_process(&[variables, &[("CL_ACTORS_DEVICE", "portable computing")]].concat(), test);
+    if !is_left_out("PoCL") {
+        in_own_process(&[variables, &[("CL_ACTORS_DEVICE", "portable computing")]].concat(), test);
+    }
 }
 
 /// Runs `test` with Oclgrind as the only device, and gives what that reported. `None` in the child.
 pub fn oclgrind_reports(build_options: &str, test: impl FnOnce()) -> Option<String> {
+    if is_left_out("Oclgrind") {
+        return None;
+    }
     let library =
         std::env::var("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
     let folder = tempfile::tempdir().unwrap();
@@ -62,7 +87,7 @@ pub fn oclgrind_reports(build_options: &str, test: impl FnOnce()) -> Option<Stri
         assert_eq!(crate::device().name(), "Oclgrind Simulator");
         test();
     });
-    std::env::var_os(CHILD).is_none().then(|| std::fs::read_to_string(log).unwrap())
+    (!is_child()).then(|| std::fs::read_to_string(log).unwrap())
 }
 
 /// Runs `test` on Oclgrind, which must find no race, stray access or divergent barrier.

@@ -4,6 +4,7 @@
 mod docs;
 mod isolation;
 mod numbers;
+mod shims;
 mod tunings;
 
 use std::time::{Duration, Instant};
@@ -11,9 +12,10 @@ use std::time::{Duration, Instant};
 use cl_actors::{ComputeSystem, Config, Device, Error, ErrorKind, Use};
 
 pub use isolation::{
-    in_own_process, oclgrind_reports, on_oclgrind, on_oclgrind_across_groups, on_pocl,
+    in_own_process, is_left_out, oclgrind_reports, on_oclgrind, on_oclgrind_across_groups, on_pocl,
 };
 pub use numbers::{Sample, arrangements, assert_same, numpy_order, seeded};
+pub use shims::{behind_shim, build_library, pretending, pretending_on_pocl};
 pub use tunings::{small_tunings, tunings};
 
 /// A new system, so that its counts and pools belong to one test. It poisons the memory that it reuses,

@@ -49,6 +49,18 @@ pub enum Error {
         /// The argument and what is wrong with it.
         problem: String,
     },
+    /// A kernel requires larger work-groups than the device can give it, as when it needs many registers.
+    #[error(
+        "kernel {kernel} requires work-groups of {required}, but the device runs it in at most {limit}"
+    )]
+    GroupTooLarge {
+        /// The kernel's name.
+        kernel: String,
+        /// The work-items of its `reqd_work_group_size`.
+        required: usize,
+        /// The kernel's own limit.
+        limit: usize,
+    },
     /// The input, range or configuration cannot be used as it is.
     #[error("{0}")]
     Invalid(String),
@@ -172,6 +184,7 @@ impl Error {
             | Self::NoDevice { .. }
             | Self::DeviceNotFound { .. }
             | Self::Unsupported(_)
+            | Self::GroupTooLarge { .. }
             | Self::Hung { .. }
             | Self::Driver { .. } => ErrorKind::Device,
             Self::Build { .. }

@@ -19,6 +19,7 @@ mod chunks;
 mod custom;
 mod eigen;
 mod element;
+mod fitting;
 pub mod fused;
 mod job;
 mod matvec;

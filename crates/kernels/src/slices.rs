@@ -2,15 +2,19 @@
 //!
 //! Only the caller's task may touch a borrowed slice, so these routes are futures, and no pipelines.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use cl_actors::{AnyArray, Borrowing, Device, Element, Error, Reply, Result};
+use cl_actors::{AnyArray, Borrowing, Device, Element, Error, Input, Memory, Reply, Result};
 use futures::channel::mpsc;
 use futures::future::try_join3;
 use futures::{SinkExt, StreamExt};
 
 use crate::chunks::ChunkActors;
-use crate::route::{Bytes, Needs};
+use crate::route::{Bytes, JobCall, Needs, Route};
+
+/// The array of `U` that a job answers an input with.
+pub(crate) type Like<In, U> = <<In as Input>::Owned as Memory>::Like<U>;
 
 /// A vector for results, or an error if the host has no room for it.
 pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
@@ -29,6 +33,27 @@ pub(crate) fn uploaded<'a, Out: 'static>(
         let arrays = futures::future::try_join_all(uploads).await?;
         send(arrays.into_iter().map(AnyArray::new).collect()).await
     })
+}
+
+/// Sends one array or slice through a route, in the call that `call` makes of it.
+pub(crate) fn send_one<In: Input<Owned: Memory>, A: Send + 'static, Out: Send + 'static>(
+    device: &Device,
+    route: &Route<A>,
+    input: In,
+    call: impl FnOnce(AnyArray) -> JobCall<A> + Send + 'static,
+    answer: fn(Vec<AnyArray>) -> Out,
+) -> In::Reply<Out> {
+    let call = Cell::new(Some(call));
+    let take_call = || call.take().expect("an input goes one way");
+    input.send_by(
+        |array| route.send(take_call()(AnyArray::new(array))).map_answer(answer),
+        |slices| {
+            let (route, call) = (route.clone(), take_call());
+            uploaded(device, slices, move |mut arrays| {
+                route.send(call(arrays.remove(0))).map_answer(answer)
+            })
+        },
+    )
 }
 
 /// Takes a slice of any size through a job's actors for chunks, and leaves their one result in another.

@@ -7,14 +7,17 @@
 
 use crate::driver::DeviceInfo;
 
-/// The local sizes for a driver that compiles each. It gets 1 where none of them suits.
+/// The local sizes for a driver that compiles each.
 const COMPILED_SIZES: [usize; 2] = [256, 16];
+
+/// Further ones for a long range that none of those suits. Any other range gets 1.
+const DIVISORS: [usize; 7] = [40, 25, 8, 5, 4, 3, 2];
 
 /// Other drivers do well with a multiple of this.
 const GOOD_DIVISOR: usize = 32;
 
-/// For those drivers, a range of fewer work-items is not worth a second launch.
-const LEAST_ITEMS_TO_SPLIT: usize = 1 << 14;
+/// A range of fewer work-items takes less time than a second launch does on those drivers.
+const LONG_RANGE: usize = 1 << 14;
 
 /// The second launch takes at most one in this many work-items.
 const LARGEST_TAIL: usize = 8;
@@ -75,7 +78,7 @@ impl Grouping {
             |size: usize| self.is_oblivious && !has_passes && width >= LARGEST_TAIL * size;
         if !self.compiles_each_size {
             let size = COMPILED_SIZES[0];
-            let gains = items >= LEAST_ITEMS_TO_SPLIT && !width.is_multiple_of(GOOD_DIVISOR);
+            let gains = items >= LONG_RANGE && !width.is_multiple_of(GOOD_DIVISOR);
             return Groups {
                 size: None,
                 tail: if gains && may_split(size) { width % size } else { 0 },
@@ -86,7 +89,9 @@ impl Grouping {
                 && items / size >= self.compute_units
                 && (width.is_multiple_of(size) || may_split(size))
         };
-        let size = COMPILED_SIZES.into_iter().find(suits).unwrap_or(1);
+        let divides = |size: &usize| items >= LONG_RANGE && width.is_multiple_of(*size);
+        let mut sizes = COMPILED_SIZES.into_iter().chain(DIVISORS.into_iter().filter(divides));
+        let size = sizes.find(suits).unwrap_or(1);
         Groups { size: Some(size), tail: width % size }
     }
 }
@@ -111,6 +116,7 @@ mod tests {
         assert_eq!(chosen(true, true, 1_000_003), (Some(256), 67));
         assert_eq!(chosen(true, false, 1_000_003), (Some(1), 0));
         assert_eq!(chosen(true, false, 1_000_000), (Some(16), 0));
+        assert_eq!(chosen(true, false, 1_000_040), (Some(40), 0));
         assert_eq!(chosen(true, true, 256), (Some(16), 0));
         assert_eq!(chosen(true, true, 7), (Some(1), 0));
     }

@@ -98,6 +98,25 @@ impl Program {
         Ok(self.create_kernel(kernel)?.max_group_size)
     }
 
+    /// An [`Error::GroupTooLarge`] if a kernel's `reqd_work_group_size` is above its own limit, so that it
+    /// must be built again for smaller groups.
+    pub fn check_work_groups(&self) -> Result<()> {
+        // NVIDIA's compiler fits a kernel to its required size, and its driver reports a lower limit.
+        if self.device.info().compute_capability.is_some() {
+            return Ok(());
+        }
+        self.kernel_names().iter().try_for_each(|name| {
+            let kernel = self.create_kernel(name)?;
+            let required = kernel.required_group.map_or(1, |sizes| sizes.iter().product());
+            match kernel.max_group_size {
+                limit if limit < required => {
+                    Err(Error::GroupTooLarge { kernel: name.clone(), required, limit })
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
     pub(super) fn create_kernel(&self, name: &str) -> Result<driver::Kernel> {
         if !self.kernel_names().iter().any(|known| known == name) {
             let problem = format!(

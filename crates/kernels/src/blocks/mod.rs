@@ -1,6 +1,7 @@
 //! The OpenCL C building blocks that the jobs share, and the macros that each one needs.
 
 mod expression;
+mod floats;
 mod names;
 mod operator;
 mod source;

@@ -9,9 +9,10 @@
 //   load_partial(memory, index), store_partial(memory, index, acc)
 //
 // The host defines ACC, ACC_BYTES and IDENTITY; OP_SUM and OP_MIN, and max is neither; FLOATING and
-// SIGNED, which tell what the results are; and SOFT_F64, if ACC holds a double's bits
-// (soft_f64.cl). Integer sums accumulate unsigned, where wrapping is defined. With ANY_EQUAL, a
-// minimum or maximum of floats may be either zero, and any NaN.
+// SIGNED, which tell what the results are; SOFT_F64, if ACC holds a double's bits
+// (soft_f64.cl); and SOFT_CONVERSIONS, if only floats go to and from doubles that way. Integer sums
+// accumulate unsigned, where wrapping is defined. With ANY_EQUAL, a minimum or maximum of floats
+// may be either zero, and any NaN.
 
 #define HAS_IDENTITY 1
 #define EXACT (!FLOATING)
@@ -22,6 +23,9 @@
 #if SOFT_F64
 #define to_acc(x) soft_from_float(x)
 #define to_result(x) soft_to_float(x)
+#elif SOFT_CONVERSIONS
+#define to_acc(x) (sizeof(x) == 4 ? as_double(soft_from_float(x)) : (double)(x))
+#define to_result(x) (RESULT_BYTES == 4 ? soft_to_float(as_ulong(x)) : (RESULT)(x))
 #elif FLOATING
 #define to_acc(x) ((ACC)(x))
 #define to_result(x) ((RESULT)(x))
@@ -53,8 +57,13 @@
 // For integers COMBINE and WRAPS also take vectors.
 #if SOFT_F64
 #define COMBINE(a, b) soft_add(a, b)
+#elif ROUNDED_SUM
+#define COMBINE(a, b) ORDERED_SUM(ACC, a, b)
 #elif OP_SUM
 #define COMBINE(a, b) ((a) + (b))
+#elif FLOATING && FLUSHES && ACC_BYTES == 4
+#define COMBINE(a, b) \
+  (isnan(a) || (OP_MIN ? COMPARE_FLOATS(int, a, <=, b) : COMPARE_FLOATS(int, a, >=, b)) ? (a) : (b))
 #elif FLOATING && OP_MIN
 #define COMBINE(a, b) (isnan(a) || (a) <= (b) ? (a) : (b))
 #elif FLOATING
@@ -72,7 +81,7 @@
 #define WRAPS(before, x, after) (((before) & (x)) | (((before) | (x)) & ~(after)))
 #endif
 
-#if ANY_EQUAL && FLOATING && !OP_SUM && ACC_BYTES == 4 && PTX >= 80
+#if ANY_EQUAL && FLOATING && !OP_SUM && ACC_BYTES == 4 && PTX >= 80 && !FLUSHES
 #define COMMUTES 1
 ACC combine(ACC a, ACC b) { return limit_of_floats(OP_MIN, a, b); }
 #else

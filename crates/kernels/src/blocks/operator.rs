@@ -64,9 +64,12 @@ impl Source {
             .flag("OP_SUM", op == Op::Sum)
             .flag("OP_MIN", op == Op::Min)
             .flag("FLOATING", is_float)
-            .flag("SIGNED", result.class() == Class::Signed)
-            .flag("SOFT_F64", soft);
-        Ok(with_file!(if soft { source.soft_f64() } else { source }, "operator.cl"))
+            .flag("SIGNED", result.class() == Class::Signed);
+        let source = match op {
+            Op::Sum if is_float => source.float_sums(),
+            _ => source.flag("SOFT_F64", false).flag("SOFT_CONVERSIONS", false),
+        };
+        Ok(with_file!(source, "operator.cl"))
     }
 
     /// The operator of a job that scans counts, whatever its values are.

@@ -1,4 +1,7 @@
 // Macros that every program here starts with.
+//
+// The host defines FLUSHES, if the device takes subnormal floats for zeros, and REORDERS_SUMS, if
+// its compiler changes the order of a loop's float additions, as Intel's for CPUs does.
 
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
@@ -17,6 +20,31 @@
   ((name##_count ? min(*name##_count * name##_extent.z, name##_extent.y) : name##_extent.y) / \
    sizeof(type))
 
+// A sum of two floats or doubles that keeps its place among the others.
+#if REORDERS_SUMS
+#define ORDERED_SUM(type, a, b) fma((type)1, (type)(a), (type)(b))
+#else
+#define ORDERED_SUM(type, a, b) ((a) + (b))
+#endif
+
+// Compares floats, or vectors of them, whose bits have the type `ints`. Subnormals keep their
+// order.
+#if FLUSHES
+#define SIGNED_SIZE(ints, x) (AS(ints, x) < 0 ? -(AS(ints, x) & INT_MAX) : AS(ints, x))
+#define COMPARE_FLOATS(ints, a, op, b) \
+  (isunordered(a, b) ? (a)op(b) : SIGNED_SIZE(ints, a) op SIGNED_SIZE(ints, b))
+#else
+#define COMPARE_FLOATS(ints, a, op, b) ((a)op(b))
+#endif
+
+// PoCL 7.0 to 7.2 may work a value out again after a barrier, from local memory that has changed
+// since. It cannot do that through an `asm`.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define COMPUTE_NOW(word) __asm__ volatile("" : "+r"(word))
+#else
+#define COMPUTE_NOW(word)
+#endif
+
 float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
 
 // How many of `len` elements lie in a tile, once TILE_LEN is defined.
@@ -26,10 +54,22 @@ float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
 // The last tile that holds any of `len` elements, or else the first.
 #define last_tile(len) (sub_sat(len, 1ul) / TILE_LEN)
 
-// Stores a vector of eight without first reading the memory that it replaces. `to` is aligned to
-// it. NVIDIA's compiler knows the built-in, but can then reject its own intermediate code.
+// Stores a vector of eight without first reading the memory that it replaces. `to` may lie in a
+// caller's slice, so it is aligned to at most 16 bytes. NVIDIA's compiler knows the built-in, but
+// can then reject its own intermediate code.
 #if defined(__clang__) && !defined(__NV_CL_C_VERSION) && !defined(cl_nv_pragma_unroll)
-#define stream8(type, vector, to) __builtin_nontemporal_store(vector, (global PASTE(type, 8)*)(to))
+#define stream8(type, vector, to)                                               \
+  if (sizeof(type) == 1) {                                                      \
+    __builtin_nontemporal_store(vector, (global PASTE(type, 8)*)(to));          \
+  } else {                                                                      \
+    const union {                                                               \
+      PASTE(type, 8) all;                                                       \
+      uint4 parts[4];                                                           \
+    } cut = {vector};                                                           \
+    UNROLL for (uint part = 0; part < sizeof(type) / 2; part++) {               \
+      __builtin_nontemporal_store(cut.parts[part], (global uint4*)(to) + part); \
+    }                                                                           \
+  }
 #else
 #define stream8(type, vector, to) vstore8(vector, 0, (global type*)(to))
 #endif

@@ -1,5 +1,6 @@
 // Sums of floats in double precision, for devices without doubles. A ulong holds the bits, and
-// each function rounds to nearest even as the hardware would.
+// each function rounds to nearest even as the hardware would. The conversions also serve devices
+// whose own would flush subnormals, or take longer than these few integer instructions.
 //
 // Every such sum is a multiple of 2^-149 and far below 2^1023, so no double here is subnormal and
 // no addition overflows.
@@ -8,6 +9,9 @@
 #define SOFT_INFINITY 0x7ff0000000000000ul
 #define SOFT_NAN 0x7ff8000000000000ul
 #define SOFT_ONE (1ul << 52)
+
+// What a double's exponent field has more than a float's.
+#define SOFT_BIAS (1023 - 127)
 
 // The 53 significant bits of a double that is not zero.
 ulong soft_significand(ulong x) { return (x & (SOFT_ONE - 1)) | SOFT_ONE; }
@@ -18,20 +22,26 @@ ulong soft_round(ulong x, uint shift) {
 }
 
 ulong soft_from_float(float x) {
-  const ulong sign = (ulong)(as_uint(x) >> 31) << 63;
   const uint size = as_uint(x) & 0x7fffffffu;
+  if (size - 0x800000u < 0x7f000000u) {
+    return upsample((as_uint(x) ^ size) | ((size >> 3) + (SOFT_BIAS << 20)), size << 29);
+  }
+  const ulong sign = (ulong)(as_uint(x) >> 31) << 63;
   if (size == 0) return sign;
   if (size >= 0x7f800000u) return sign | SOFT_INFINITY | (ulong)size << 29;
   const uint subnormal = max(clz(size), 8u) - 8;
-  return sign | (((ulong)size << (29 + subnormal)) + ((ulong)(1023 - 127 - subnormal) << 52));
+  return sign | (((ulong)size << (29 + subnormal)) + ((ulong)(SOFT_BIAS - subnormal) << 52));
 }
 
 float soft_to_float(ulong x) {
   const uint sign = (uint)(x >> 63) << 31;
   const ulong size = x & ~SOFT_SIGN;
+  if ((uint)(size >> 52) - (SOFT_BIAS + 1) < 254) {
+    return as_float(sign | (uint)soft_round(size - ((ulong)SOFT_BIAS << 52), 29));
+  }
   if (size == 0) return as_float(sign);
   if (size > SOFT_INFINITY) return NAN;
-  const int exponent = (int)(size >> 52) - (1023 - 127);
+  const int exponent = (int)(size >> 52) - SOFT_BIAS;
   // The leading bit and a carry out of the rounding both add to the exponent field.
   const ulong rounded = ((ulong)max(exponent - 1, 0) << 23) +
                         soft_round(soft_significand(size), 29 + max(1 - exponent, 0));

@@ -16,7 +16,7 @@ pub(crate) const PREFETCH_BYTES: usize = 4 << 20;
 pub(crate) const OPTIONS: &str = "-w";
 
 /// A program's text, put together from macros and files.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Source {
     device: Device,
     /// A user's code, which comes first.
@@ -35,7 +35,7 @@ pub(crate) use with_file;
 impl Source {
     pub fn new(device: &Device) -> Self {
         let source = Self { device: device.clone(), users: String::new(), text: String::new() };
-        with_file!(source, "prelude.cl")
+        with_file!(source.float_flags(), "prelude.cl")
     }
 
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
@@ -94,11 +94,6 @@ impl Source {
     /// The type that kernels write.
     pub fn results(self, name: &str, bytes: usize) -> Self {
         self.define("RESULT", name).define("RESULT_BYTES", bytes)
-    }
-
-    /// `soft_f64.cl`.
-    pub fn soft_f64(self) -> Self {
-        with_file!(self, "soft_f64.cl")
     }
 
     /// `order.cl`, for values of this type.
@@ -181,7 +176,8 @@ impl Source {
 
     /// The same with further options for the compiler.
     pub async fn build_with(self, options: &str) -> Result<Program> {
-        self.device.build_with(&self.text(), &format!("{OPTIONS} {options}")).await
+        let program = self.device.build_with(&self.text(), &format!("{OPTIONS} {options}")).await?;
+        program.check_work_groups().map(|()| program)
     }
 }
 

@@ -4,6 +4,7 @@ use cl_actors::bytemuck::bytes_of;
 use cl_actors::{Device, Element, Error, MemRef, Pipeline, Result};
 
 use crate::blocks::{Expression, Source, UsersType, users_partial_bytes};
+use crate::fitting::tuned;
 use crate::job::Job;
 use crate::reduce::{ReduceActors, Reducer};
 use crate::route::{Bytes, Needs, Route, at_once, recast, single};
@@ -101,7 +102,11 @@ impl Built {
         let head = "cl_actors_out cl_actors_expression(cl_actors_in a, cl_actors_in b)";
         let source = Source::new(device).expression(expression, element, Some(element), head)?;
         let outputs = ScanOptions { inclusive, checked: None };
-        let kernels = ScanSource::of_users(source, bytes, tuning)?.build(outputs).await?;
+        let build = |tuning| {
+            let source = ScanSource::of_users(source.clone(), bytes, tuning);
+            async move { source?.build(outputs).await }
+        };
+        let kernels = tuned(device, tuning, build).await?;
         let Some(start) = start else { return Ok(Self { kernels, start: None }) };
         // The position of the "has a value" flag depends on padding, so every word after the value is
         // set.

@@ -7,6 +7,7 @@ use super::plan::BisectionPlanner;
 use super::tridiagonal::{EigenOptions, Subset};
 use crate::blocks::{Source, with_file};
 use crate::element::{Float, require};
+use crate::fitting::within_limits;
 use crate::route::Bytes;
 use crate::shape::Shape;
 
@@ -45,8 +46,11 @@ macro_rules! in_passes {
 }
 
 pub(super) async fn spawn<T: Float>(device: &Device, shape: Shape) -> Result<EigenActors<T>> {
-    let planner = BisectionPlanner::new::<T>(shape, device.info());
-    let program = build::<T>(device, shape, planner).await?;
+    let build = |info| async move {
+        let planner = BisectionPlanner::new::<T>(shape, &info);
+        Ok((build::<T>(device, shape, planner).await?, planner))
+    };
+    let (program, planner) = within_limits(device, build).await?;
 
     let plan = move |(diagonal, ..): &CheckedMatrix<T>| planner.count(diagonal.len());
     let count = program.kernel::<CheckedMatrix<T>>("count_through");

@@ -5,11 +5,11 @@
 #define ZERO ((NUMBERS)0)
 
 INLINE NUMBERS minimum(NUMBERS a, NUMBERS b) {
-  return CHOOSE(TYPE, TRUTH(a != a) | TRUTH(a <= b), a, b);
+  return CHOOSE(TYPE, TRUTH(a != a) | PASTE(COMPARE_, TYPE)(a, <=, b), a, b);
 }
 
 INLINE NUMBERS maximum(NUMBERS a, NUMBERS b) {
-  return CHOOSE(TYPE, TRUTH(a != a) | TRUTH(a >= b), a, b);
+  return CHOOSE(TYPE, TRUTH(a != a) | PASTE(COMPARE_, TYPE)(a, >=, b), a, b);
 }
 
 // PoCL 3.1's `fmod` of vectors is wrong, so this takes the lanes one by one.

@@ -52,12 +52,16 @@ pub(super) fn statements(
     [result, fails]: [&str; 2],
 ) -> String {
     let (a, b) = (&operands[0], &operands[operands.len() - 1]);
+    let compare = |op: &str| match from {
+        DataType::F32 => format!("COMPARE_float({a}, {op}, {b})"),
+        _ => format!("TRUTH({a} {op} {b})"),
+    };
     let mark = |mark: &str| format!("{a} {mark} {b}");
     let value = match function {
-        Less => format!("TRUTH({})", mark("<")),
-        LessEqual => format!("TRUTH({})", mark("<=")),
-        Equal => format!("TRUTH({})", mark("==")),
-        NotEqual => format!("TRUTH({})", mark("!=")),
+        Less => compare("<"),
+        LessEqual => compare("<="),
+        Equal => compare("=="),
+        NotEqual => compare("!="),
         And => mark("&"),
         Or => mark("|"),
         Xor => mark("^"),

@@ -49,6 +49,10 @@
 
 #endif
 
+#define COMPARE_float(a, op, b) \
+  TRUTH(COMPARE_FLOATS(SIMD_OF(int), (SIMD_OF(float))(a), op, (SIMD_OF(float))(b)))
+#define COMPARE_double(a, op, b) TRUTH((a)op(b))
+
 #define NEVER ((MASK)0)
 #define ALWAYS ((MASK)-1)
 #define CONVERT(type, x) PASTE(convert_, SIMD_OF(type))(x)

@@ -11,6 +11,7 @@ use super::layout::Layout;
 use super::pass::{Fault, Pass};
 use super::program::program;
 use crate::blocks::{OPTIONS, Source};
+use crate::fitting::tuned;
 use crate::tuning::Tuning;
 
 /// Without this, OpenCL lets quotients and square roots of `f32` be off by a few last places.
@@ -19,7 +20,9 @@ const ROUNDING: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 /// A pass's program for one device, before it is built.
 #[derive(Clone, Debug)]
 pub struct PassSource {
-    device: Device,
+    /// What the program begins with, and the caller's tuning, for a build with smaller work-groups.
+    head: Source,
+    chosen: Option<Tuning>,
     text: Arc<str>,
     kernel: Arc<Kernel>,
 }
@@ -41,10 +44,9 @@ impl PassSource {
     }
 
     pub(super) fn of_hooks(source: Source, hooks: Hooks, tuning: Option<Tuning>) -> Result<Self> {
-        let device = source.device().clone();
-        let layout = Layout::new(&hooks, tuning, device.info())?;
-        let text = program(source, &hooks, &layout)?.text().into();
-        Ok(Self { device, text, kernel: Arc::new(Kernel { hooks, layout }) })
+        let layout = Layout::new(&hooks, tuning, source.device().info())?;
+        let text = program(source.clone(), &hooks, &layout)?.text().into();
+        Ok(Self { head: source, chosen: tuning, text, kernel: Arc::new(Kernel { hooks, layout }) })
     }
 
     /// The OpenCL C. Passes of the same text and tuning can share a [`PassProgram`].
@@ -54,8 +56,19 @@ impl PassSource {
 
     /// Builds it. Division and square roots are rounded as IEEE 754 says, if the device can do that.
     pub async fn build(&self) -> Result<PassProgram> {
-        let build =
-            |options: String| async move { self.device.build_with(&self.text, &options).await };
+        let build = |tuning| async move {
+            if tuning == self.kernel.layout.tiling.tuning {
+                return self.build_as_it_is().await;
+            }
+            let hooks = self.kernel.hooks.clone();
+            Self::of_hooks(self.head.clone(), hooks, Some(tuning))?.build_as_it_is().await
+        };
+        tuned(self.head.device(), self.chosen, build).await
+    }
+
+    async fn build_as_it_is(&self) -> Result<PassProgram> {
+        let device = self.head.device();
+        let build = |options: String| async move { device.build_with(&self.text, &options).await };
         let program = match self.kernel.hooks.arithmetic {
             None => build(OPTIONS.to_owned()).await?,
             Some(_) => match build(format!("{OPTIONS} {ROUNDING}")).await {
@@ -65,6 +78,7 @@ impl PassSource {
                 built => built?,
             },
         };
+        program.check_work_groups()?;
         Ok(PassProgram { program, kernel: self.kernel.clone() })
     }
 }

@@ -10,6 +10,7 @@ use super::plan::{
 };
 use crate::blocks::{Source, with_file};
 use crate::element::{Float, require};
+use crate::fitting::within_limits;
 use crate::shape::Shape;
 
 /// What goes with a matrix's values, x, and y if there is one.
@@ -43,8 +44,11 @@ pub(super) async fn spawn<T: Float>(
     device: &Device,
     shape: Shape,
 ) -> Result<Pipeline<Product<T>, MemRef<T>>> {
-    let planner = ProductPlanner::new::<T>(shape, device.info());
-    let program = build::<T>(device, &planner).await?;
+    let build = |info| async move {
+        let planner = ProductPlanner::new::<T>(shape, &info);
+        Ok((build::<T>(device, &planner).await?, planner))
+    };
+    let (program, planner) = within_limits(device, build).await?;
     let either = async |kind: &str| -> Result<Launch<T>> {
         let (dot, blend) = (format!("dot_{kind}"), format!("blend_{kind}"));
         let blend = actor(&program, &blend).await?;

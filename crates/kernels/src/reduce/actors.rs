@@ -6,6 +6,7 @@ use super::program::{Wanted, fold, tile_len};
 use super::routes::{ReduceActors, Together};
 use crate::blocks::{Op, Source, with_file};
 use crate::element::DataType;
+use crate::fitting::tuned;
 use crate::route::{Bytes, Needs};
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
@@ -31,8 +32,12 @@ impl Reduction {
     }
 
     pub async fn spawn(self, device: &Device) -> Result<ReduceActors> {
-        let (source, tiling) = self.source(device)?;
-        let (program, Self { op, result, .. }) = (source.build().await?, self);
+        let build = |tuning| async move {
+            let (source, tiling) = self.source(device, tuning)?;
+            Ok((source.build().await?, tiling))
+        };
+        let ((program, tiling), Self { op, result, .. }) =
+            (tuned(device, self.tuning, build).await?, self);
         let failure = move || match op {
             Op::Sum => Error::Overflow(format!("the sum does not fit {result}")),
             Op::Min => Error::invalid("an empty array has no minimum"),
@@ -101,9 +106,8 @@ impl Reduction {
         })
     }
 
-    fn source(self, device: &Device) -> Result<(Source, Tiling)> {
+    fn source(self, device: &Device, tuning: Tuning) -> Result<(Source, Tiling)> {
         let Self { op, value, result, is_index, .. } = self;
-        let tuning = Tuning::or_best(self.tuning, device.info())?;
         // A GPU keeps no tile in local memory here. Its work-items load 16 bytes a step.
         let width = if tuning.shape == Shape::Cpu { 8 } else { 16 / value.bytes() };
         let tile_len = tile_len(tuning, value.wide().bytes(), width);

@@ -23,7 +23,7 @@ ACC combine(ACC a, ACC b) {
   return as_ulong2((long2)(min((long)a.x, (long)b.x), max((long)a.y, (long)b.y)));
 }
 
-#if PTX >= 80 && VALUE_BYTES == 4
+#if PTX >= 80 && VALUE_BYTES == 4 && !FLUSHES
 
 typedef float Run;
 

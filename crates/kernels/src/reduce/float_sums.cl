@@ -5,10 +5,14 @@
 #if SOFT_F64
 #define SUM ulong
 #define add(a, b) soft_add(a, b)
-#define to_result(bits) soft_to_float(bits)
 #else
 #define SUM double
-#define add(a, b) as_ulong(as_double(a) + as_double(b))
+#define add(a, b) as_ulong(ORDERED_SUM(double, as_double(a), as_double(b)))
+#endif
+
+#if SOFT_F64 || (SOFT_CONVERSIONS && RESULT_BYTES == 4)
+#define to_result(bits) soft_to_float(bits)
+#else
 #define to_result(bits) ((RESULT)as_double(bits))
 #endif
 
@@ -37,6 +41,10 @@ INLINE_ON_PTX void take(Run* run, WIDE(VALUE) x, uint step) {
   for (uint k = 0; k < WIDTH; k++) {
     run->sums.lane[k] = add(run->sums.lane[k], soft_from_float(in.lane[k]));
   }
+#elif SOFT_CONVERSIONS && VALUE_BYTES == 4
+  const LANES(float) in = {x};
+  UNROLL for (uint k = 0; k < WIDTH; k++) run->sums.lane[k] +=
+      as_double(soft_from_float(in.lane[k]));
 #else
   run->sums.all += CONVERT(double, x);
 #endif

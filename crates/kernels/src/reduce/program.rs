@@ -33,7 +33,7 @@ pub(crate) fn fold(
     wanted: Wanted,
 ) -> Result<Source> {
     require(result.in_kernels(), source.device())?;
-    let (has_f64, is_float) = (source.device().info().has_f64, value.is_float());
+    let is_float = value.is_float();
     let source = source
         .values(value)?
         .order(value.wide())?
@@ -43,8 +43,7 @@ pub(crate) fn fold(
     let source = with_file!(source, "partial.cl");
     let source = match op {
         Op::Sum if !is_float => with_file!(source, "integer_sums.cl"),
-        Op::Sum if has_f64 => with_file!(source, "float_sums.cl"),
-        Op::Sum => with_file!(source.soft_f64().flag("SOFT_F64", true), "float_sums.cl"),
+        Op::Sum => with_file!(source.float_sums(), "float_sums.cl"),
         _ if is_float && wanted == Wanted::Any => with_file!(source, "float_limits.cl"),
         _ => with_file!(source, "extremes.cl"),
     };

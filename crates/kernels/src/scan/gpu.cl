@@ -65,8 +65,9 @@ INLINE_ON_PTX bool scan_row(uint inputs, local BITS* rows, ACC base, GroupScan s
 // Scans an open tile from `base` and stores it. Tells whether this work-item's row overflowed.
 INLINE_ON_PTX bool finish_tile(global RESULT* results, uint inputs, uint outputs, local BITS* rows,
                                ACC base, GroupScan scan, bool inclusive) {
-  const bool overflow = has_own_code(inputs) ? scan_row(TILE_LEN, rows, base, scan, inclusive)
-                                             : scan_row(inputs, rows, base, scan, inclusive);
+  uint overflow = has_own_code(inputs) ? scan_row(TILE_LEN, rows, base, scan, inclusive)
+                                       : scan_row(inputs, rows, base, scan, inclusive);
+  COMPUTE_NOW(overflow);
   store_tile(results, rows, outputs);
   return overflow;
 }

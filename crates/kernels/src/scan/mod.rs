@@ -25,6 +25,7 @@ pub use three_phase::{Phases, Tiles};
 
 use crate::blocks::Op;
 use crate::element::{DataType, Holds, Value, bits_of};
+use crate::fitting::tuned;
 use crate::route::Bytes;
 use crate::tuning::Tuning;
 
@@ -130,7 +131,15 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     /// # Ok(()) }
     /// ```
     pub async fn segmented(self, device: &Device) -> Result<SegmentedScanner<T, S>> {
-        SegmentedScanner::spawn(self.source(device)?, self.outputs(), self.start_value()).await
+        let spawn = |tuning| async move {
+            SegmentedScanner::spawn(
+                self.source(device, tuning)?,
+                self.outputs(),
+                self.start_value(),
+            )
+            .await
+        };
+        tuned(device, self.tuning, spawn).await
     }
 
     /// The kernels themselves, so that the benchmark can call them by hand. Not a stable interface.
@@ -140,11 +149,13 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     }
 
     async fn build(&self, device: &Device) -> Result<ScanKernels> {
-        self.source(device)?.build(self.outputs()).await
+        let build =
+            |tuning| async move { self.source(device, tuning)?.build(self.outputs()).await };
+        tuned(device, self.tuning, build).await
     }
 
-    fn source(&self, device: &Device) -> Result<ScanSource> {
-        ScanSource::of_numbers(device, self.op, [T::TYPE, S::TYPE], self.tuning)
+    fn source(&self, device: &Device, tuning: Tuning) -> Result<ScanSource> {
+        ScanSource::of_numbers(device, self.op, [T::TYPE, S::TYPE], tuning)
     }
 
     fn outputs(&self) -> ScanOptions {
@@ -177,7 +188,7 @@ pub(crate) async fn of_counts(
     count: DataType,
     tuning: Tuning,
 ) -> Result<Pipeline<Bytes, Bytes>> {
-    let source = ScanSource::of_numbers(device, Op::Sum, [count; 2], Some(tuning))?;
+    let source = ScanSource::of_numbers(device, Op::Sum, [count; 2], tuning)?;
     let scan =
         source.build(ScanOptions { inclusive: false, checked: None }).await?.fastest().await?;
     Ok(scan * Pipeline::rearrange(|counts| (counts, Start::default())))

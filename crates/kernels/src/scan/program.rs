@@ -82,9 +82,8 @@ impl ScanSource {
         device: &Device,
         op: Op,
         [value, result]: [DataType; 2],
-        tuning: Option<Tuning>,
+        tuning: Tuning,
     ) -> Result<Self> {
-        let tuning = Tuning::or_best(tuning, device.info())?;
         let vectors = tuning.row_vectors(value.bytes(), result.bytes());
         let tile_len = tuning.group_size * vectors * 16 / result.bytes();
         let source = numbers(Source::new(device), op, [value, result], vectors)?;
@@ -97,9 +96,8 @@ impl ScanSource {
     }
 
     /// A scan by the user's expression that `source` holds, of elements of so many `bytes`.
-    pub fn of_users(source: Source, bytes: usize, tuning: Option<Tuning>) -> Result<Self> {
+    pub fn of_users(source: Source, bytes: usize, mut tuning: Tuning) -> Result<Self> {
         let info = source.device().info();
-        let mut tuning = Tuning::or_best(tuning, info)?;
         let (partial_bytes, is_packed) = (users_partial_bytes(bytes), [4, 8, 16].contains(&bytes));
         // Other elements go through local memory one by one. An odd number puts rows in different banks.
         let (vectors, vector_bytes) = match tuning.shape {

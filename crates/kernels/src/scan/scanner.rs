@@ -12,7 +12,7 @@ use super::program::Start;
 use super::routes::ScanRoutes;
 use crate::element::{Holds, Number, Value, bits_of};
 use crate::route::{JobCall, next, only, owned, recast, stage, typed};
-use crate::slices::zeroed;
+use crate::slices::{Like, zeroed};
 
 /// A slice of up to this size is scanned as a vector, which can go in a batch.
 const SHORT_BYTES: usize = 128 << 10;
@@ -48,12 +48,12 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
 
     /// Scans an array; see [`Pipeline::send`]. An overflow in a result that stays on the device
     /// shows when that, or anything made from it, is read.
-    pub fn send<In>(&self, values: In) -> In::Reply<Scanned<In, S>>
+    pub fn send<In>(&self, values: In) -> In::Reply<Like<In, S>>
     where
         In: Input<Owned: Memory<Element = T>>,
     {
         let owned = |values| {
-            self.routes.whole.send(call::<_, Scanned<In, S>>(values, self.start)).map_answer(only)
+            self.routes.whole.send(call::<_, Like<In, S>>(values, self.start)).map_answer(only)
         };
         values.send_by(owned, |slices| {
             let (chunks, start) = (self.routes.slices.clone(), start_at(self.start));
@@ -97,7 +97,7 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
     }
 
     /// See [`Pipeline::send_blocking`].
-    pub fn send_blocking<In>(&self, values: In) -> Result<Scanned<In, S>>
+    pub fn send_blocking<In>(&self, values: In) -> Result<Like<In, S>>
     where
         In: Input<Owned: Memory<Element = T>>,
     {
@@ -178,9 +178,6 @@ fn call<In: Memory, Out: Memory<Element: Number>>(
 fn start_at(start: impl Number) -> Start {
     Start { bits: bits_of(start), carry: None }
 }
-
-/// The array of `S` that answers an input.
-type Scanned<In, S> = <<In as Input>::Owned as Memory>::Like<S>;
 
 /// One scan whose values come chunk by chunk; see [`Scanner::in_chunks`].
 ///

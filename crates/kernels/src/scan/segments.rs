@@ -2,17 +2,19 @@
 
 use std::marker::PhantomData;
 
-use cl_actors::{AnyArray, Memory, Pipeline, Reply, Result};
+use cl_actors::{AnyArray, ArrayKind, Device, Input, Memory, Pipeline, Result};
 
 use super::program::{ScanOptions, ScanSource};
 use super::segment_actors::actors;
 use crate::element::{Holds, Number, Value, bits_of};
 use crate::route::{JobCall, Needs, Route, at_once, only, stage};
+use crate::slices::{Like, send_one};
 
 /// Scans each segment of an array by itself; see [`Scan::segmented`](crate::Scan::segmented). Clones
 /// share the actors.
 #[derive(Clone, Debug)]
 pub struct SegmentedScanner<T: Value, S: Number = <T as Value>::Wide> {
+    device: Device,
     route: Route<u64>,
     start: S,
     values: PhantomData<T>,
@@ -22,7 +24,7 @@ impl<T: Value, S: Holds<T>> SegmentedScanner<T, S> {
     pub(super) async fn spawn(source: ScanSource, outputs: ScanOptions, start: S) -> Result<Self> {
         let device = source.source.device().clone();
         let route = at_once(&device, &[Needs::LENGTH; 2], &actors(source, outputs).await?);
-        Ok(Self { route, start, values: PhantomData })
+        Ok(Self { device, route, start, values: PhantomData })
     }
 
     /// The same scanner with another start for each segment. It shares the actors.
@@ -32,12 +34,15 @@ impl<T: Value, S: Holds<T>> SegmentedScanner<T, S> {
 
     /// Segment `i` is `values[offsets[i]..offsets[i + 1]]`. The offsets start with 0, never fall,
     /// and end with the number of values. The answer is where the values were: on the host or the device.
-    pub fn send<In: Memory<Element = T>>(
+    pub fn send<In: Input<Owned: Memory<Element = T>>>(
         &self,
         values: In,
         offsets: impl Memory<Element = u64>,
-    ) -> Reply<In::Like<S>> {
-        self.route.send(call::<In::Like<S>>((values, offsets), self.start)).map_answer(only)
+    ) -> In::Reply<Like<In, S>> {
+        let (offsets, argument) = (AnyArray::new(offsets), bits_of(self.start));
+        let answers = vec![ArrayKind::of::<Like<In, S>>()];
+        let call = move |values| JobCall { arrays: vec![values, offsets], answers, argument };
+        send_one(&self.device, &self.route, values, call, only)
     }
 
     /// The same as a stage. Each array may be on the host or on the device.

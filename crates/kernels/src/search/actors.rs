@@ -5,6 +5,7 @@ use cl_actors::{Device, Error, MemRef, NdRange, Pipeline, Program, Result};
 use super::tree::{CHECK_LEN, Tree};
 use crate::blocks::{Source, with_file};
 use crate::element::DataType;
+use crate::fitting::within_limits;
 use crate::route::Bytes;
 use crate::shape::Shape;
 
@@ -56,8 +57,11 @@ fn unsorted(place: u64) -> Error {
 impl SearchActors {
     pub async fn spawn(device: &Device, element: DataType, shape: Shape) -> Result<Self> {
         let key_bytes = element.bytes();
-        let tree = Tree::new(key_bytes, shape, device.info());
-        let program = build(device, element, tree).await?;
+        let build = |info| async move {
+            let tree = Tree::new(key_bytes, shape, &info);
+            Ok((build(device, element, tree).await?, tree))
+        };
+        let (program, tree) = within_limits(device, build).await?;
         let len = move |array: &Bytes| array.max_len() / key_bytes;
 
         // This actor waits for the array's true length, so later actors see it as the array's

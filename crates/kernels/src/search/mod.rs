@@ -7,7 +7,7 @@ mod tree;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use cl_actors::{AnyArray, ArrayKind, Device, Memory, Pipeline, Reply, Result, SharedMemRef};
+use cl_actors::{AnyArray, ArrayKind, Device, Input, Memory, Pipeline, Result, SharedMemRef};
 
 use actors::{BOTH, FOUND, Indexed, LOWER, UPPER, Wants};
 use routes::SearchRoutes;
@@ -15,6 +15,7 @@ use routes::SearchRoutes;
 use crate::element::Value;
 use crate::route::{JobCall, Route, next, only, recast, stage};
 use crate::shape::Shape;
+use crate::slices::{Like, send_one};
 
 /// Where each key belongs, as `numpy.searchsorted` gives with `side="left"` and `side="right"`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,13 +64,15 @@ impl<T: Value> Search<T> {
 
     /// Searches an array once. An array that is not sorted is an error. The bounds are where the keys
     /// were: on the host or on the device.
-    pub fn send<Keys: Memory<Element = T>>(
+    pub fn send<Keys: Input<Owned: Memory<Element = T>>>(
         &self,
         sorted: impl Memory<Element = T>,
         keys: Keys,
-    ) -> Reply<Bounds<Keys::Like<u64>>> {
-        let arrays = vec![AnyArray::new(sorted), AnyArray::new(keys)];
-        self.routes.once.send(for_bounds::<Keys::Like<u64>>(arrays)).map_answer(bounds)
+    ) -> Keys::Reply<Bounds<Like<Keys, u64>>> {
+        let (sorted, call): (_, fn(_) -> _) =
+            (AnyArray::new(sorted), for_bounds::<Like<Keys, u64>>);
+        let call = move |keys| call(vec![sorted, keys]);
+        send_one(&self.routes.device, &self.routes.once, keys, call, bounds)
     }
 
     /// A stage from an array and keys to their bounds. Each may be on the host or on the device.
@@ -131,10 +134,12 @@ impl<T: Value> Sorted<T> {
 
     /// The bounds of any number of keys, where those were: on the host or on the device. Short requests
     /// from the host that have to wait go together.
-    pub fn send<Keys: Memory<Element = T>>(&self, keys: Keys) -> Reply<Bounds<Keys::Like<u64>>> {
-        self.bounds
-            .send(for_bounds::<Keys::Like<u64>>(vec![AnyArray::new(keys)]))
-            .map_answer(bounds)
+    pub fn send<Keys>(&self, keys: Keys) -> Keys::Reply<Bounds<Like<Keys, u64>>>
+    where
+        Keys: Input<Owned: Memory<Element = T>>,
+    {
+        let call: fn(_) -> _ = |keys| for_bounds::<Like<Keys, u64>>(vec![keys]);
+        send_one(&self.routes.device, &self.bounds, keys, call, bounds)
     }
 
     /// A stage from keys to both of their bounds.

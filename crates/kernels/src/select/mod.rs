@@ -11,8 +11,10 @@ use program::{Selection, Test};
 
 use crate::blocks::{Expression, Source, UsersType};
 use crate::element::Value;
+use crate::fitting::tuned;
 use crate::fused;
 use crate::job::Job;
+use crate::route::Route;
 use crate::tuning::Tuning;
 
 /// Makes jobs that keep some of an array's values, in their order.
@@ -64,25 +66,27 @@ impl<T: Value> Select<T> {
 
     /// Keeps the values whose flag is not 0. There is a flag for each.
     pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
-        Ok(Job::new(device, self.with(device, Test::Flag)?.values().await?))
+        self.job(device, Test::Flag, Selection::values).await
     }
 
     /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
     pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(device, self.with(device, Test::NewRun)?.values().await?))
+        self.job(device, Test::NewRun, Selection::values).await
     }
 
     /// The same values as [`unique`](Self::unique), and the length of each one's run.
     pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
-        Ok(Job::new(device, self.with(device, Test::NewRun)?.runs().await?))
+        self.job(device, Test::NewRun, Selection::runs).await
     }
 
-    fn with(self, device: &Device, test: Test) -> Result<Selection> {
-        Ok(Selection {
-            device: device.clone(),
-            test,
-            element: T::TYPE,
-            tuning: Tuning::or_best(self.tuning, device.info())?,
-        })
+    async fn job<In, Out, F: Future<Output = Result<Route<()>>>>(
+        self,
+        device: &Device,
+        test: Test,
+        spawn: fn(Selection) -> F,
+    ) -> Result<Job<In, Out>> {
+        let spawn =
+            |tuning| spawn(Selection { device: device.clone(), test, element: T::TYPE, tuning });
+        Ok(Job::new(device, tuned(device, self.tuning, spawn).await?))
     }
 }

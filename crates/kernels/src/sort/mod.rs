@@ -6,12 +6,14 @@ mod routes;
 mod sizes;
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use cl_actors::{Device, Element, Result};
 
 use program::{Payload, Sorting};
 
 use crate::element::{Number, Value};
+use crate::fitting::tuned;
 use crate::job::Job;
 use crate::tuning::Tuning;
 
@@ -67,12 +69,12 @@ impl<T: Value> Sort<T> {
 
     /// Sorts keys alone.
     pub async fn spawn(self, device: &Device) -> Result<Sorter<T>> {
-        Ok(Job::new(device, self.with(device, Payload::None)?.spawn(0..1).await?))
+        self.job(device, Payload::None, 0..1).await
     }
 
     /// Sorts keys, each with a value of up to 64 bytes. A struct needs no declaration in OpenCL C.
     pub async fn with_values<V: Element>(self, device: &Device) -> Result<PairSorter<T, V>> {
-        Ok(Job::new(device, self.with(device, Payload::Values(size_of::<V>()))?.spawn(0..2).await?))
+        self.job(device, Payload::Values(size_of::<V>()), 0..2).await
     }
 
     /// Gives the sorted keys, and the index that each had in the input.
@@ -80,27 +82,25 @@ impl<T: Value> Sort<T> {
         self,
         device: &Device,
     ) -> Result<Job<Vec<T>, (Vec<T>, Vec<I>)>> {
-        Ok(Job::new(
-            device,
-            self.with(device, Payload::Indices(size_of::<I>()))?.spawn(0..2).await?,
-        ))
+        self.job(device, Payload::Indices(size_of::<I>()), 0..2).await
     }
 
     /// Gives those indices alone, as `numpy.argsort` does with `stable=True`.
     pub async fn argsort<I: Index>(self, device: &Device) -> Result<Job<Vec<T>, Vec<I>>> {
-        Ok(Job::new(
-            device,
-            self.with(device, Payload::Indices(size_of::<I>()))?.spawn(1..2).await?,
-        ))
+        self.job(device, Payload::Indices(size_of::<I>()), 1..2).await
     }
 
-    fn with(self, device: &Device, payload: Payload) -> Result<Sorting> {
-        Ok(Sorting {
-            device: device.clone(),
-            key: T::TYPE,
-            descending: self.descending,
-            payload,
-            tuning: Tuning::or_best(self.tuning, device.info())?,
-        })
+    async fn job<In, Out>(
+        self,
+        device: &Device,
+        payload: Payload,
+        results: Range<usize>,
+    ) -> Result<Job<In, Out>> {
+        let (key, descending) = (T::TYPE, self.descending);
+        let spawn = |tuning| {
+            Sorting { device: device.clone(), key, descending, payload, tuning }
+                .spawn(results.clone())
+        };
+        Ok(Job::new(device, tuned(device, self.tuning, spawn).await?))
     }
 }
