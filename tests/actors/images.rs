@@ -60,7 +60,8 @@ fn kernels_see_normalized_pixels_as_floats() {
     let blur = blur::<Normalized<[u8; 4]>, Normalized<[u8; 4]>>(&device);
     let (got, expected) = (wait(wait(blur.send(image)).read()), blurred_on_host(&floats, [64, 9]));
     let mut pairs = got.as_flattened().iter().zip(expected.as_flattened());
-    assert!(pairs.all(|(&got, expected)| (f32::from(got) - expected).abs() <= 1.0));
+    // A sampler may interpolate in 8 bits, and the result is rounded again.
+    assert!(pairs.all(|(&got, expected)| (f32::from(got) - expected).abs() <= 2.0));
 }
 
 #[test]

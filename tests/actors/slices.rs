@@ -44,6 +44,7 @@ fn nothing_touches_a_slice_once_its_future_is_dropped_or_forgotten() {
     let (device, len) = (device(), 6_000_000);
     let (array, mut context) =
         (wait(device.upload(counting(len))), Context::from_waker(Waker::noop()));
+    wait(array.read_into(&mut vec![0; len as usize]));
     let mut midway = 0;
     for polls in 1..10 {
         let mut results = vec![-1; len as usize];

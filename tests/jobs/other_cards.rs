@@ -41,7 +41,7 @@ fn sums_have_the_hosts_bits(device: &Device, values: &[f32]) {
 }
 
 #[test]
-fn subnormals_keep_their_order_and_their_sums_on_a_device_that_flushes_them() {
+fn subnormals_keep_their_order_on_a_device_that_flushes_them() {
     pretending("flushing", || {
         let device = device();
         let source = "kernel void f(global float* x) { x[0] += x[1]; }";
@@ -63,9 +63,18 @@ fn subnormals_keep_their_order_and_their_sums_on_a_device_that_flushes_them() {
         assert_eq!(wait(least.send(&falling)), -2e-40);
         let sorted = wait(wait(Sort::<f32>::ascending().spawn(&device)).send(&values));
         assert!(sorted.is_sorted());
+    });
+}
 
-        sums_have_the_hosts_bits(&device, &values);
-        sums_have_the_hosts_bits(&device_with(|config| config.use_f64 = false), &values[..999]);
+#[test]
+fn subnormals_keep_their_sums_on_a_device_that_flushes_them() {
+    pretending("flushing", || sums_have_the_hosts_bits(&device(), &tiny(20_000)));
+}
+
+#[test]
+fn subnormals_keep_their_sums_on_such_a_device_without_doubles() {
+    pretending("flushing", || {
+        sums_have_the_hosts_bits(&device_with(|config| config.use_f64 = false), &tiny(999));
     });
 }
 

@@ -1,4 +1,4 @@
-//! Large transfers. They block, so they run on host threads, through queues of their own.
+//! Large transfers. They go through queues of their own, from host threads unless a slice is borrowed.
 //!
 //! A card reaches pinned memory at the link's rate, and other memory several times slower. So a
 //! transfer goes in pieces through two pinned slots: one is on the link while the other is copied.
@@ -11,7 +11,7 @@ use super::{Region, Room, parallel_copy};
 use crate::device::{Block, Device, POISON, Staging, Stop, count};
 use crate::driver::{Buffer, Event, EventSlot, Queue};
 use crate::error::Result;
-use crate::pipeline::AtStage;
+use crate::pipeline::{AtStage, yield_now};
 use crate::trace::Activity;
 
 /// The bounds on the size of a piece. Other transfers can run between pieces, and a cancelled transfer
@@ -22,13 +22,8 @@ const MOST_PIECE: usize = 16 << 20;
 /// The first and the last piece overlap with nothing, so a transfer has at least this many.
 const PIECES: usize = 4;
 
-/// The size of the pieces in which so many bytes are staged.
-pub(super) fn piece_bytes(len: usize) -> usize {
-    (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
-}
-
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.
-struct Transfer<'a> {
+pub(super) struct Transfer<'a> {
     device: &'a Device,
     at: &'a AtStage,
     activity: Activity,
@@ -40,7 +35,7 @@ struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    fn new(
+    pub fn new(
         device: &'a Device,
         at: &'a AtStage,
         activity: Activity,
@@ -48,12 +43,16 @@ impl<'a> Transfer<'a> {
     ) -> Result<Self> {
         let len = on_host.len();
         let is_direct = len == 0 || device.reaches(on_host);
-        let piece = if is_direct { MOST_PIECE } else { piece_bytes(len) };
+        let piece = if is_direct {
+            MOST_PIECE
+        } else {
+            (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
+        };
         let slots = (!is_direct).then(|| device.staging(len.min(2 * piece))).transpose()?;
         Ok(Self { device, at, activity, len, piece, slots, under_way: VecDeque::new() })
     }
 
-    fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+    pub fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let Self { len, piece, .. } = *self;
         (0..len).step_by(piece).map(move |start| start..len.min(start + piece))
     }
@@ -77,6 +76,68 @@ impl<'a> Transfer<'a> {
         queue.flush()
     }
 
+    /// Starts to upload a piece of `from`. At most one other piece is under way.
+    ///
+    /// # Safety
+    /// Unless the transfer is staged, `from` stays valid and unchanged until the piece has ended.
+    pub unsafe fn send(&mut self, from: &[u8], piece: Range<usize>, to: &Block) -> Result<()> {
+        let mut source = &from[piece.clone()];
+        if let Some(slot) = self.slot(&piece) {
+            // SAFETY: the piece that had this slot has ended.
+            source = unsafe {
+                parallel_copy::copy(source, &mut *(slot as *mut Room));
+                &*slot
+            };
+        }
+        // SAFETY: see above; and the transfer keeps its slots until its pieces have ended.
+        self.start(|queue, event| unsafe { queue.write(source, to.buffer(), piece.start, event) })
+    }
+
+    /// Starts to download a piece. The piece two before it has [landed](Self::land).
+    ///
+    /// # Safety
+    /// Unless the transfer is staged, that piece of `to` stays valid and untouched until it has ended.
+    pub unsafe fn fetch(
+        &mut self,
+        from: &Region,
+        piece: Range<usize>,
+        to: *mut [u8],
+    ) -> Result<()> {
+        let target = self.slot(&piece).unwrap_or(part(to, &piece));
+        // SAFETY: as in `send`.
+        self.start(|queue, event| unsafe {
+            queue.read(from.block.buffer(), from.offset + piece.start, target, event)
+        })
+    }
+
+    /// Copies a staged piece to its place.
+    ///
+    /// # Safety
+    /// The piece has ended, and `to` may be written.
+    pub unsafe fn land(&self, piece: Option<Range<usize>>, to: *mut [u8]) {
+        if let Some(piece) = piece
+            && let Some(slot) = self.slot(&piece)
+        {
+            // SAFETY: see above.
+            unsafe { parallel_copy::copy(&*slot, &mut *(part(to, &piece) as *mut Room)) };
+        }
+    }
+
+    /// Lets the executor run other work, until at most `left` pieces are under way. Unless the transfer is
+    /// staged, its pieces use the caller's memory, so this first blocks until all have ended.
+    pub async fn yield_until(&mut self, left: usize) -> Result<()> {
+        if self.slots.is_none() {
+            self.finish_all_but(0)?;
+        }
+        yield_now().await;
+        while let Some((event, _)) = self.under_way.iter().rev().nth(left)
+            && !event.has_ended()?
+        {
+            yield_now().await;
+        }
+        self.finish_all_but(left)
+    }
+
     /// Waits until at most `left` pieces are under way.
     fn finish_all_but(&mut self, left: usize) -> Result<()> {
         while self.under_way.len() > left
@@ -95,6 +156,11 @@ impl<'a> Transfer<'a> {
         }
         Ok(())
     }
+}
+
+fn part(memory: *mut [u8], piece: &Range<usize>) -> *mut [u8] {
+    assert!(piece.end <= memory.len());
+    std::ptr::slice_from_raw_parts_mut(memory.cast::<u8>().wrapping_add(piece.start), piece.len())
 }
 
 impl Drop for Transfer<'_> {
@@ -140,66 +206,26 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
     let mut transfer = Transfer::new(device, at, Activity::Upload, from)?;
     for piece in transfer.pieces() {
         transfer.finish_all_but(1)?;
-        let mut source = &from[piece.clone()];
-        if let Some(slot) = transfer.slot(&piece) {
-            // SAFETY: the piece that had this slot has ended.
-            source = unsafe {
-                parallel_copy::copy(source, &mut *(slot as *mut Room));
-                &*slot
-            };
-        }
-        // SAFETY: the source is not touched until the piece has ended, which the transfer waits for.
-        transfer.start(|queue, event| unsafe {
-            queue.write(source, block.buffer(), piece.start, event)
-        })?;
+        // SAFETY: `from` outlives the transfer, which waits for its pieces when it is dropped.
+        unsafe { transfer.send(from, piece, &block)? };
     }
     transfer.finish_all_but(0)?;
     count(&device.core().counters.uploads);
     Ok(Region::new(block, from.len()))
 }
 
-/// Uploads or downloads one piece of pinned memory. No other command uses that part of the block.
-///
-/// # Safety
-/// Nothing else touches the memory meanwhile.
-pub(super) unsafe fn move_pinned(
-    at: &AtStage,
-    activity: Activity,
-    memory: *mut [u8],
-    block: &Block,
-    offset: usize,
-) -> Result<()> {
-    let mut transfer = Transfer::new(&block.device, at, activity, &[])?;
-    // SAFETY: the transfer waits for the piece.
-    transfer.start(|queue, event| unsafe {
-        match activity {
-            Activity::Upload => queue.write(memory, block.buffer(), offset, event),
-            _ => queue.read(block.buffer(), offset, memory, event),
-        }
-    })?;
-    transfer.finish_all_but(0)
-}
-
 /// The region's writer has finished. Unless this fails, it writes every byte of `to`.
 pub(super) fn download(at: &AtStage, from: &Region, to: &mut Room) -> Result<()> {
-    let mut transfer =
-        Transfer::new(from.device(), at, Activity::Download, &raw const *to as *const [u8])?;
-    let mut behind: Option<(*mut [u8], &mut Room)> = None;
-    let land = |behind: Option<(*mut [u8], &mut Room)>| {
-        // SAFETY: it is called once the slot's piece has ended.
-        behind.into_iter().for_each(|(slot, to)| parallel_copy::copy(unsafe { &*slot }, to));
-    };
-    for (piece, to) in transfer.pieces().zip(to.chunks_mut(transfer.piece)) {
-        let slot = transfer.slot(&piece);
-        let target = slot.unwrap_or(&raw mut *to as *mut [u8]);
-        // SAFETY: the target is not touched until the piece has ended, which the transfer waits for.
-        transfer.start(|queue, event| unsafe {
-            queue.read(from.block.buffer(), from.offset + piece.start, target, event)
-        })?;
-        transfer.finish_all_but(1)?;
-        land(std::mem::replace(&mut behind, slot.map(|slot| (slot, to))));
+    let to = &raw mut *to as *mut [u8];
+    let (mut transfer, mut behind) =
+        (Transfer::new(from.device(), at, Activity::Download, to)?, None);
+    // SAFETY: `to` outlives the transfer, and a piece lands only once it has ended.
+    unsafe {
+        for piece in transfer.pieces() {
+            transfer.fetch(from, piece.clone(), to)?;
+            transfer.finish_all_but(1)?;
+            transfer.land(behind.replace(piece), to);
+        }
+        transfer.finish_all_but(0).map(|()| transfer.land(behind, to))
     }
-    transfer.finish_all_but(0)?;
-    land(behind);
-    Ok(())
 }

@@ -1,23 +1,14 @@
 //! Transfers from and to slices that the caller only lends.
 //!
-//! A leaked future ends its borrow without a word, so no other thread may be left with the slice. The
-//! polling thread itself copies each piece between the slice and pinned memory. Host threads, which
-//! own that memory meanwhile, move it over the link.
+//! A leaked future ends its borrow without a word, so neither another thread nor the device may be left
+//! with the slice. The polling thread itself copies each piece, and only pinned memory of the
+//! transfer's own is in use between polls.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-use std::sync::Arc;
-
-use futures::future::{OptionFuture, join};
-
-use super::parallel_copy::{as_room, copy};
-use super::{
-    ArrayType, Data, Element, Erase, MemRef, Region, Room, SMALL_TRANSFER, bulk, operations,
-};
-use crate::device::{Block, Device, Staging, count};
-use crate::driver::Event;
+use super::bulk::{Transfer, idle_block};
+use super::{ArrayType, Data, Element, Erase, MemRef, Region, SMALL_TRANSFER, operations};
+use crate::device::{Device, count};
 use crate::error::{Error, Result};
-use crate::pipeline::{AtStage, Borrowing, Reply, pack, spawn_blocking, yield_now};
+use crate::pipeline::{AtStage, Borrowing, Reply, off_thread, pack};
 use crate::trace::Activity;
 
 impl Device {
@@ -35,80 +26,39 @@ impl Device {
         let uploaded = upload(self.clone(), bytemuck::cast_slice(values));
         Borrowing::new(async { Ok(MemRef::from_data(Data::Device(uploaded.await?))) })
     }
-
-    /// A request of its own that blocks a host thread.
-    fn in_background<T: Send + 'static>(
-        &self,
-        name: &str,
-        work: impl FnOnce(&Device, &AtStage) -> Result<T> + Send + 'static,
-    ) -> Reply<T> {
-        Reply::new(self.operation(name, |device, visit| {
-            let device = device.clone();
-            spawn_blocking(move || {
-                let result = work(&device, &visit).map(pack);
-                visit.answer(result);
-            });
-        }))
-    }
 }
 
-fn pieces(len: usize) -> impl Iterator<Item = Range<usize>> {
-    let piece = bulk::piece_bytes(len);
-    (0..len).step_by(piece).map(move |start| start..len.min(start + piece))
-}
-
-/// Pinned memory for the pieces of so many bytes: one slot for the link, and one for the copy.
-fn slots(device: &Device, len: usize) -> Result<VecDeque<Staging>> {
-    pieces(len).take(2).map(|piece| device.staging(piece.len())).collect()
-}
-
-/// Moves a piece between a slot and its place in a block, and gives the slot back.
-fn over_link(
-    activity: Activity,
-    slot: Staging,
-    block: &Arc<Block>,
-    place: Range<usize>,
-) -> Reply<Staging> {
-    let (name, kept) =
-        (if activity == Activity::Upload { "upload" } else { "read" }, block.clone());
-    block.device.in_background(name, move |_, at| {
-        // SAFETY: this closure owns the slot.
-        unsafe { bulk::move_pinned(at, activity, slot.part(0..place.len()), &kept, place.start)? };
-        Ok(slot)
-    })
+/// A request for work that the caller's own task does. It is wanted for as long as the reply is kept.
+async fn own_request(device: &Device, name: &str) -> Result<(AtStage, Reply<AtStage>)> {
+    let mut reply = Reply::new(device.operation(name, |_, visit| {
+        let at = AtStage::clone(&visit);
+        visit.answer(Ok(pack(at)));
+    }));
+    Ok(((&mut reply).await?, reply))
 }
 
 async fn upload(device: Device, from: &[u8]) -> Result<Region> {
-    let (len, is_direct) = (device.bytes_for(from.len(), 1)?, device.reaches(from));
+    let len = device.bytes_for(from.len(), 1)?;
     if len <= SMALL_TRANSFER {
         return Ok(device.upload(from.to_vec()).await?.into_data().into_region());
     }
-    let prepare = move |device: &Device, _: &AtStage| {
-        Ok((bulk::idle_block(device, len)?, slots(device, if is_direct { 0 } else { len })?))
+    let (at, _wanted) = own_request(&device, "upload").await?;
+    let block = match device.spare_block(len, None, None).filter(|_| !device.core().poisons) {
+        Some(block) => block,
+        None => {
+            let device = device.clone();
+            off_thread(move || idle_block(&device, len)).await?
+        }
     };
-    let (block, mut slots) = device.in_background("upload", prepare).await?;
-    let (region, mut under_way) = (Region::new(block, len), None);
-    for piece in pieces(len) {
-        let bytes = &from[piece.clone()];
-        let Some(slot) = slots.pop_front() else {
-            let (queue, mut event) = (&device.core().upload_queue, None);
-            // SAFETY: the write has ended before this poll does.
-            unsafe { queue.write(bytes, region.block.buffer(), piece.start, Some(&mut event))? };
-            event.iter().try_for_each(Event::wait)?;
-            yield_now().await;
-            continue;
-        };
-        let fill = async {
-            // SAFETY: no transfer uses this slot.
-            copy(bytes, unsafe { &mut *(slot.part(0..bytes.len()) as *mut Room) });
-            yield_now().await;
-        };
-        slots.extend(join(OptionFuture::from(under_way), fill).await.0.transpose()?);
-        under_way = Some(over_link(Activity::Upload, slot, &region.block, piece));
+    let mut transfer = Transfer::new(&device, &at, Activity::Upload, from)?;
+    for piece in transfer.pieces() {
+        // SAFETY: no piece that uses the slice is under way when this yields.
+        unsafe { transfer.send(from, piece, &block)? };
+        transfer.yield_until(1).await?;
     }
-    OptionFuture::from(under_way).await.transpose()?;
+    transfer.yield_until(0).await?;
     count(&device.core().counters.uploads);
-    Ok(region)
+    Ok(Region::new(block, len))
 }
 
 /// Reads a region into a slice of its size, whose elements have so many bytes.
@@ -131,39 +81,15 @@ pub(super) async fn download(mut region: Region, to: &mut [u8], element: usize) 
     region.settle();
     fits(region.bytes)?;
     count(&device.core().counters.downloads);
-    if device.reaches(to) {
-        for piece in pieces(len) {
-            let (queue, mut event) = (&device.core().download_queue, None);
-            let (buffer, start) = (region.block.buffer(), region.offset + piece.start);
-            // SAFETY: the read has ended before this poll does.
-            unsafe { queue.read(buffer, start, &mut to[piece], Some(&mut event))? };
-            event.iter().try_for_each(Event::wait)?;
-            yield_now().await;
+    let (at, _wanted) = own_request(&device, "read").await?;
+    let (mut transfer, mut behind) = (Transfer::new(&device, &at, Activity::Download, to)?, None);
+    // SAFETY: no piece that uses the slice is under way when this yields, and each lands once it has ended.
+    unsafe {
+        for piece in transfer.pieces() {
+            transfer.fetch(&region, piece.clone(), to)?;
+            transfer.yield_until(1).await?;
+            transfer.land(behind.replace(piece), to);
         }
-        return Ok(());
+        transfer.yield_until(0).await.map(|()| transfer.land(behind, to))
     }
-    let mut slots = device.in_background("read", move |device, _| slots(device, len)).await?;
-    let mut landed: Option<(Staging, Range<usize>)> = None;
-    for piece in pieces(len).map(Some).chain([None]) {
-        let fetch = piece.clone().map(|piece| {
-            let place = region.offset + piece.start..region.offset + piece.end;
-            over_link(
-                Activity::Download,
-                slots.pop_front().expect("a piece has a slot"),
-                &region.block,
-                place,
-            )
-        });
-        let empty = async {
-            let (slot, piece) = landed?;
-            // SAFETY: the slot's transfer has ended, and has initialised these bytes.
-            unsafe { copy(&*slot.part(0..piece.len()), as_room(&mut to[piece])) };
-            yield_now().await;
-            Some(slot)
-        };
-        let (fetched, emptied) = join(OptionFuture::from(fetch), empty).await;
-        slots.extend(emptied);
-        landed = fetched.transpose()?.zip(piece);
-    }
-    Ok(())
 }

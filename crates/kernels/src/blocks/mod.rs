@@ -1,9 +1,9 @@
 //! The OpenCL C building blocks that the jobs share, and the macros that each one needs.
 
 mod expression;
-mod floats;
 mod names;
 mod operator;
+mod quirks;
 mod source;
 
 pub use expression::Expression;

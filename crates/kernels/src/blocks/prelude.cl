@@ -38,8 +38,8 @@
 #endif
 
 // PoCL 7.0 to 7.2 may work a value out again after a barrier, from local memory that has changed
-// since. It cannot do that through an `asm`.
-#ifdef POCL_DEVICE_ADDRESS_BITS
+// since. It cannot do that through an `asm`. The host defines RELOADS for it.
+#if RELOADS
 #define COMPUTE_NOW(word) __asm__ volatile("" : "+r"(word))
 #else
 #define COMPUTE_NOW(word)

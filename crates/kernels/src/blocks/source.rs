@@ -35,7 +35,7 @@ pub(crate) use with_file;
 impl Source {
     pub fn new(device: &Device) -> Self {
         let source = Self { device: device.clone(), users: String::new(), text: String::new() };
-        with_file!(source.float_flags(), "prelude.cl")
+        with_file!(source.quirks(), "prelude.cl")
     }
 
     pub fn define(mut self, name: &str, value: impl Display) -> Self {

@@ -1,4 +1,4 @@
-//! What a device's floats lack, which the blocks make up for.
+//! What a device or its compiler lacks, which the blocks make up for.
 
 use cl_actors::{DeviceInfo, DeviceKind};
 
@@ -21,10 +21,12 @@ fn has_slow_f64(device: &DeviceInfo) -> bool {
 
 impl Source {
     /// The flags that `prelude.cl` describes.
-    pub(super) fn float_flags(self) -> Self {
+    pub(super) fn quirks(self) -> Self {
         let device = self.device().clone();
         let info = device.info();
-        self.flag("FLUSHES", !info.has_subnormals).flag(
+        let is_pocl_7 =
+            info.platform.starts_with("Portable") && info.driver_version.starts_with("7.");
+        self.flag("RELOADS", is_pocl_7).flag("FLUSHES", !info.has_subnormals).flag(
             "REORDERS_SUMS",
             info.kind == DeviceKind::Cpu && info.platform.starts_with("Intel"),
         )
