@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use cl_actors::{Device, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef};
-use cl_actors_tests::{device, eventually, fails, in_own_process, on_pocl, system_with, wait};
+use cl_actors_tests::{
+    device, eventually, fails, in_own_process, is_left_out, on_pocl, system_with, wait,
+};
 
 use crate::{program, slow, spawn, twice};
 
@@ -21,6 +23,9 @@ fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
 
 #[test]
 fn short_requests_are_answered_between_the_launches_of_a_long_job() {
+    if is_left_out("fair queues") {
+        return;
+    }
     // Other tests' launches would be in the way too.
     in_own_process(&[], || [false, true].into_iter().for_each(short_requests_pass_a_long_job));
 }

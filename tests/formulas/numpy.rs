@@ -5,7 +5,7 @@ use std::process::Command;
 use cl_actors_arrays::{
     ActorCache, Array, CallContext, DataType, Parameters, Tensor, TextFormula, Values,
 };
-use cl_actors_tests::device;
+use cl_actors_tests::{device, is_left_out};
 use serde_json::Value;
 
 use crate::{eval, numbers_of};
@@ -65,6 +65,9 @@ fn first_difference(found: Tensor, expected: Tensor, last_places: f64) -> Option
 
 #[test]
 fn formulas_have_the_types_and_the_values_that_numpy_gives() {
+    if is_left_out("NumPy") {
+        return;
+    }
     // scripts/test installs NumPy there, for pandas.
     let python = std::env::var("NUMPY_PYTHON")
         .unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tables/bin/python").into());

@@ -2,7 +2,7 @@
 
 use cl_actors_arrays::{ActorCache, Parameters, Tensor};
 use cl_actors_kernels::{Op, Reduce, Scan};
-use cl_actors_tests::{device, device_with, seeded, small_tunings, wait};
+use cl_actors_tests::{device, device_with, pretending, seeded, small_tunings, wait};
 use rand::RngExt;
 
 use crate::eval;
@@ -17,6 +17,17 @@ fn gives(actors: &ActorCache, text: &str, arrays: &[(&str, Tensor)], expected: &
 fn fails(actors: &ActorCache, text: &str, arrays: &[(&str, Tensor)], kind: &str, words: &str) {
     let error = eval(actors, text, arrays, &Parameters::default()).unwrap_err();
     assert!(error.kind() == kind && error.to_string().contains(words), "{text}: {error:?}");
+}
+
+#[test]
+fn subnormals_keep_their_order_and_their_sums_on_a_device_that_flushes_them() {
+    pretending("flushing", || {
+        let [one, two, three] = [1, 2, 3].map(f32::from_bits);
+        let arrays = [("x", vec![three, one, -two].into()), ("y", vec![two; 3].into())];
+        let expected = [vec![three], vec![two, one, -two], vec![three, f32::from_bits(4), two]];
+        let text = "x[x > y], minimum(x, y), cumsum(x)";
+        gives(&ActorCache::new(&device()), text, &arrays, &expected.map(Tensor::from));
+    });
 }
 
 #[test]

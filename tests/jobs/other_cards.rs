@@ -98,7 +98,7 @@ fn a_card_with_slow_doubles_gives_the_same_bits() {
 }
 
 #[test]
-fn a_kernel_whose_own_limit_is_below_the_devices_is_built_again_smaller() {
+fn a_kernel_whose_own_limit_is_below_the_devices_is_built_again_smaller_on_pocl() {
     pretending_on_pocl("registers", || {
         let (device, len) = (device(), 20_000);
         let wide = Tuning::best(device.info());

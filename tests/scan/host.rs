@@ -70,7 +70,8 @@ fn a_large_vector_is_reused_for_its_answer() {
         let sums = wait(scanner.send(values));
         assert!(sums.as_ptr() == address && sums.into_iter().eq(0..len as u32));
     }
-    if device.info().shares_host_memory {
+    // Other drivers need more alignment than a vector has.
+    if device.info().platform.contains("Portable") {
         assert_eq!((device.stats().uploads, device.stats().downloads), (0, 0));
     }
 }

@@ -5,13 +5,16 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use cl_actors::{AnyArray, Borrowing, Device, Element, Error, Input, Memory, Reply, Result};
-use futures::channel::mpsc;
-use futures::future::try_join3;
-use futures::{SinkExt, StreamExt};
+use cl_actors::{
+    AnyArray, Borrowing, Conveyor, Device, Element, Error, Input, MemRef, Memory, Reply, Result,
+    block_on,
+};
 
 use crate::chunks::ChunkActors;
-use crate::route::{Bytes, JobCall, Needs, Route};
+use crate::route::{Bytes, JobCall, Needs, Route, owned};
+
+/// A poll's first upload and last download overlap with nothing, and so many chunks make up for that.
+const CHUNKS_A_POLL: usize = 8;
 
 /// The array of `U` that a job answers an input with.
 pub(crate) type Like<In, U> = <<In as Input>::Owned as Memory>::Like<U>;
@@ -101,32 +104,20 @@ impl<A: Send + 'static> SliceChunks<A> {
         Ok(())
     }
 
-    /// One chunk's upload, another's kernels and a third's download go on at once.
-    async fn overlapped(&self, chunks: Vec<(&[u8], &mut [u8])>, mut argument: A) -> Result<()> {
-        let (count, (mut to_steps, mut uploaded)) = (chunks.len(), mpsc::channel(0));
-        let (mut to_downloads, mut made) = mpsc::channel::<(Bytes, &mut [u8])>(0);
-        // A send fails only if its receiver has failed, and that ends all three.
-        let uploads = async move {
-            for (index, (values, results)) in chunks.into_iter().enumerate() {
-                let values = self.device.upload_slice(values).await?.share();
-                let _ = to_steps.feed((values, results, index + 1 == count)).await;
-            }
-            Ok(())
-        };
-        let steps = async move {
-            while let Some((values, results, is_last)) = uploaded.next().await {
-                let on_device;
-                (on_device, argument) = self.step(values, argument, is_last).await?;
-                let _ = to_downloads.feed((on_device, results)).await;
-            }
-            Ok(())
-        };
-        let downloads = async move {
-            while let Some((on_device, results)) = made.next().await {
-                on_device.read_into(results).await?;
-            }
-            Ok(())
-        };
-        try_join3(uploads, steps, downloads).await.map(drop)
+    /// Several chunks' uploads, kernels and downloads overlap within one poll.
+    async fn overlapped<'a>(&self, mut chunks: Vec<(&[u8], &'a mut [u8])>, first: A) -> Result<()> {
+        let (mut left, mut argument) = (chunks.len(), Some(first));
+        for run in chunks.chunks_mut(CHUNKS_A_POLL) {
+            let step = |values: MemRef<u8>, (_, results): &mut (&[u8], &'a mut [u8])| {
+                left -= 1;
+                let before = argument.take().expect("no chunk follows one that failed");
+                let (made, after) = block_on(self.step(values.share(), before, left == 0))?;
+                argument = Some(after);
+                Ok([(owned(made), std::mem::take(results))])
+            };
+            let work = |conveyor: &Conveyor| conveyor.each(run.iter_mut(), |chunk| chunk.0, step);
+            self.device.convey("slices", work).await?;
+        }
+        Ok(())
     }
 }

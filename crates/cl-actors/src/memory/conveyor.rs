@@ -5,12 +5,15 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
+use super::slices::own_request;
 use super::{
     ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk, parallel_copy,
 };
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
+use crate::pipeline::{
+    AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack, yield_now,
+};
 
 /// The chunk size. It is large enough that the gaps between chunks cost little. It is small enough
 /// that the first upload and the last download, which overlap with nothing, are short.
@@ -58,6 +61,19 @@ impl Device {
     {
         let work = move |input, conveyor: &Conveyor| work(unpack(input), conveyor).map(pack);
         Pipeline::new(self.conveyor_stage(name, Arc::new(work)))
+    }
+
+    /// The same tools for work on borrowed slices, which no other task may touch. All of `work` happens
+    /// within one poll, so give it a part of a long slice at a time.
+    pub async fn convey<R>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Conveyor) -> Result<R>,
+    ) -> Result<R> {
+        let (at, _wanted) = own_request(self, name).await?;
+        let result = work(&Conveyor { device: self, at: &at });
+        yield_now().await;
+        result
     }
 
     fn conveyor_stage(&self, name: &str, work: ConveyorFunction) -> Stage {

@@ -29,7 +29,7 @@ impl Device {
 }
 
 /// A request for work that the caller's own task does. It is wanted for as long as the reply is kept.
-async fn own_request(device: &Device, name: &str) -> Result<(AtStage, Reply<AtStage>)> {
+pub(super) async fn own_request(device: &Device, name: &str) -> Result<(AtStage, Reply<AtStage>)> {
     let mut reply = Reply::new(device.operation(name, |_, visit| {
         let at = AtStage::clone(&visit);
         visit.answer(Ok(pack(at)));

@@ -191,7 +191,7 @@ GROUP_KERNEL void bisect(MATRIX_PARAMETERS, global REAL* eigenvalues, uint first
   State state;
   Matrix matrix = {diagonal, off_diagonal, order};
   open_matrix(&matrix, start == 0, &state, saved, status, rows);
-  search(&state, matrix, wanted, start, end, rows, sides);
+  search(&state, matrix, wanted, start, matrix.facts.is_invalid ? 0 : end, rows, sides);
   if (end < last) *own_state(saved) = state;
   for (uint k = 0; k < WIDTH; k++) {
     if (end < last || !writes(wanted, k)) continue;
