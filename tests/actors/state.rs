@@ -171,7 +171,18 @@ fn a_stage_that_would_wait_for_its_own_request_gets_an_error() {
     let (add, seen) = (add(&state, NdRange::new(LEN)), state.clone());
     let look = Pipeline::from_fn("look", move |_: u32| Ok(cl_actors::block_on(seen.read())?[0]));
     fails((&add * &look * &add).send(1), ErrorKind::Invalid, &["its own request"]);
+    let other = self::add(&zeros(state.device()), NdRange::new(LEN));
+    fails((other * &look).send(1), ErrorKind::Invalid, &["its own request"]);
     assert_eq!(wait((look * add).send(4)), 4);
+}
+
+#[test]
+fn a_pipeline_with_state_is_never_batched() {
+    let state = zeros(&device());
+    let never = Pipeline::from_fn("together", |_: Vec<u32>| Err(Error::invalid("a batch")));
+    let batched = add(&state, NdRange::new(LEN)).batched("add", &never);
+    wait(batched.stream(stream::iter([1; 50]), 50).try_collect::<Vec<_>>());
+    assert_eq!(whole(&state), 50);
 }
 
 #[test]

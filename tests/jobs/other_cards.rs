@@ -6,7 +6,7 @@ use cl_actors_kernels::{
     Shape, Sort, Tridiagonal, Tuning,
 };
 use cl_actors_tests::{
-    device, device_with, fails, pretending, pretending_on_pocl, seeded, tunings, wait,
+    device, device_with, fails, is_left_out, pretending, pretending_on_pocl, seeded, tunings, wait,
 };
 use rand::RngExt;
 
@@ -49,8 +49,7 @@ fn subnormals_keep_their_order_on_a_device_that_flushes_them() {
         // SAFETY: the one message has two elements.
         let add = wait(unsafe { add.range(|_| NdRange::new(1)).spawn() });
         let flushes = wait(add.send(vec![1e-40, 1e-40]))[0] == 0.0;
-        // OpenCL lets a driver ignore the option, and of those that are tested only Intel's does.
-        assert!(flushes || device.info().platform.starts_with("Intel"));
+        assert!(flushes || is_left_out("flushing"), "the driver ignores -cl-denorms-are-zero");
 
         let (falling, values) = (vec![3e-40, 1e-40, -2e-40], tiny(20_000));
         let lows = wait(Scan::<f32>::inclusive().op(Op::Min).spawn(&device));

@@ -102,7 +102,7 @@ impl ActorHandle {
             return self.send(Task::Configure(message), visit);
         }
         let this = self.clone();
-        visit.in_turn(&self.resources, move |visit| this.send(Task::Configure(message), visit));
+        visit.in_turn(move |visit| this.send(Task::Configure(message), visit));
     }
 
     /// Does the work here if the actor is direct and idle, so that no waiting message is overtaken.

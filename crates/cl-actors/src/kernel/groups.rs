@@ -22,26 +22,53 @@ const LONG_RANGE: usize = 1 << 14;
 /// The second launch takes at most one in this many work-items.
 const LARGEST_TAIL: usize = 8;
 
-/// What a kernel could learn its work-group or its launch's size from, or hide such a use in.
-const REVEALING: [&str; 11] = [
+/// How the names begin that tell a kernel its work-group or its launch's size, or could hide such a use.
+const REVEALING: [&str; 12] = [
     "get_global_size",
     "get_global_offset",
     "get_global_linear_id",
-    "get_num_groups",
-    "local_id",
-    "local_size",
-    "local_linear_id",
-    "group_",
-    "##",
-    "include",
-    "asm",
+    "get_num_",
+    "get_group_id",
+    "get_local_",
+    "get_enqueued_",
+    "get_sub_group",
+    "get_max_sub_group",
+    "work_group_",
+    "sub_group_",
+    "__",
 ];
+
+/// The names with two underscores that tell nothing.
+const QUALIFIERS: [&str; 8] =
+    ["kernel", "global", "local", "constant", "private", "read_only", "write_only", "attribute__"];
 
 /// Whether a program's kernels know their place only by `get_global_id`, so that they cannot tell one
 /// launch from two.
 pub(super) fn is_oblivious(source: &str, options: &str) -> bool {
-    let spliced = source.replace("\\\r\n", "").replace("\\\n", "");
-    REVEALING.iter().all(|word| !spliced.contains(word) && !options.contains(word))
+    let code = without_comments(&source.replace("\\\r\n", "").replace("\\\n", ""));
+    let code = format!("{code} {}", options.replace("-D", " "));
+    let reveals = |word: &str| {
+        let is_qualifier = word.strip_prefix("__").is_some_and(|rest| QUALIFIERS.contains(&rest));
+        matches!(word, "asm" | "include" | "include_next")
+            || (!is_qualifier && REVEALING.iter().any(|start| word.starts_with(start)))
+    };
+    let mut words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    !words.any(reveals) && ["##", "%:", "??"].iter().all(|pasting| !code.contains(pasting))
+}
+
+/// Drops the comments before the first quote, after which what looks like one may be text.
+fn without_comments(mut source: &str) -> String {
+    let mut code = String::new();
+    while let Some(at) = source.find(['/', '"', '\'']).filter(|&at| source[at..].starts_with('/')) {
+        let (before, after) = (&source[..at], &source[at + 1..]);
+        source = match after.split_at_checked(1) {
+            Some(("/", rest)) => rest.split_once(['\n', '\r']).map_or("", |(_, rest)| rest),
+            Some(("*", rest)) => rest.split_once("*/").map_or("", |(_, rest)| rest),
+            _ => after,
+        };
+        code.extend([before, " "]);
+    }
+    code + source
 }
 
 /// How the first dimension of a range is launched.
@@ -132,7 +159,14 @@ mod tests {
     #[test]
     fn a_program_is_oblivious_only_if_it_cannot_learn_its_launch() {
         assert!(is_oblivious("kernel void f(global int* x) { x[get_global_id(0)] = 1; }", "-w"));
-        for source in ["get_global_size(0)", "get_group_\\\nid(0)", "#include \"a.h\"", "a##b"] {
+        assert!(is_oblivious(
+            "// ## includes get_local_id\n__global plasma / /* it's */ group_count",
+            ""
+        ));
+        assert!(!is_oblivious("printf(\"//\"); get_local_id(0)", ""));
+        for source in
+            ["__asm__", "get_global_size(0)", "get_group_\\\nid(0)", "#include \"a.h\"", "a##b"]
+        {
             assert!(!is_oblivious(source, ""), "{source}");
         }
         assert!(!is_oblivious("N", "-D N=get_num_groups(0)"));

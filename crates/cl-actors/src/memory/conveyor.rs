@@ -109,7 +109,8 @@ impl Conveyor<'_> {
         bulk::upload(self.device, self.at, chunk)
     }
 
-    /// Sends a message through a pipeline, past its admission, and waits for the answer.
+    /// Sends a message through a pipeline, past its admission, and waits for the answer. At
+    /// [state](crate::State), each such message takes a turn of its own.
     pub fn run<In: Send + 'static, Out: Send + 'static>(
         &self,
         pipeline: &Pipeline<In, Out>,

@@ -17,7 +17,8 @@ use crate::pipeline::{
 /// An array on a device that lasts from message to message. Give it to kernel actors with
 /// [`Declaration::state`](crate::Declaration::state). Clones are handles to the same array.
 ///
-/// Requests use it one at a time, in the order in which they were sent. A request makes all of its
+/// Requests use it one at a time, in the order in which they were admitted, which for one pipeline is
+/// the order in which they were started. A request makes all of its
 /// changes or none: if it is rejected, cancelled or late before its last launch with state, or if one
 /// of those kernels fails it through a status, the next request finds the state as it was.
 ///
@@ -163,10 +164,10 @@ impl StateCell {
     ) -> Stage {
         let resources = Resources::of([self.clone() as Arc<dyn Resource>]);
         let (cell, poll) = (self.clone(), self.device.core().setting.poll);
-        let setting = Setting { resources: resources.clone(), poll, ..Setting::default() };
+        let setting = Setting { resources, poll, ..Setting::default() };
         Stage::visited(name, setting, move |input, visit| {
             let cell = cell.clone();
-            visit.in_turn(&resources, move |visit| work(&cell, input, visit));
+            visit.in_turn(move |visit| work(&cell, input, visit));
         })
     }
 

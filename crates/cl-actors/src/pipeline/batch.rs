@@ -53,8 +53,12 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     /// Serves a request with this pipeline, at once, if no other is under way. Those that arrive
     /// meanwhile go to `together` as one batch, which answers each in their order.
     ///
-    /// A batch is a request of its own, so cancelling one of its members touches no other.
+    /// A batch is a request of its own, so cancelling one of its members touches no other. If either
+    /// pipeline has [state](crate::State), which requests use one at a time, there are no batches.
     pub fn batched(&self, name: &str, together: &Pipeline<Vec<In>, Vec<Result<Out>>>) -> Self {
+        if !self.stage.setting().with(together.stage.setting()).resources.is_empty() {
+            return self.clone();
+        }
         let gather: Gather = |inputs| pack(inputs.into_iter().map(unpack).collect::<Vec<In>>());
         let scatter: Scatter = |answers| {
             unpack::<Vec<Result<Out>>>(answers).into_iter().map(|answer| answer.map(pack)).collect()

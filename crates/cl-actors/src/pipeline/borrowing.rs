@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 ///
 /// The slices are used only while it is being polled, so dropping or leaking it is safe at any time.
 /// A poll therefore lasts as long as the work on a part of a long slice, up to some tens of
-/// milliseconds. A deadline is noticed between polls.
+/// milliseconds, and longer behind other requests on a busy device. A deadline is noticed between polls.
 #[must_use = "nothing is sent until this is awaited"]
 pub struct Borrowing<'a, Out>(BoxFuture<'a, Result<Out>>);
 

@@ -24,7 +24,9 @@ impl Stage {
 
     pub(super) fn when(&self, condition: Condition, other: &Self) -> Self {
         let name = format!("({} | {})", self.name(), other.name());
-        let setting = self.setting().with(other.setting());
+        let mut setting = self.setting().with(other.setting());
+        setting.resources.visits =
+            self.setting().resources.visits.max(other.setting().resources.visits);
         let (this, other, stage) = (self.clone(), other.clone(), Arc::from("when"));
         self.wrapped(&name, setting, move |input, next| match guarded(|| Ok(condition(&*input))) {
             Ok(true) => this.run(input, next),

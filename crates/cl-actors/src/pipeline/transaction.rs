@@ -71,21 +71,15 @@ impl Resources {
         self.all.is_empty()
     }
 
-    fn holds(&self, resource: &Arc<dyn Resource>) -> bool {
-        self.all.iter().any(|own| address(own) == address(resource))
-    }
-
     /// Queues a request for all of them. Its answer ends the transaction, if no stage has by then.
     pub(super) fn begin(&self, next: Next) -> Result<Next, (Next, Error)> {
         let request = next.request().clone();
         let mut callers =
             std::iter::successors(Some(request.clone()), |inner| inner.caller.upgrade());
-        let holds_one = |held: Arc<Transaction>| self.all.iter().any(|own| held.uses.holds(own));
-        if request.transaction().is_some()
-            || callers.any(|caller| caller.transaction().is_some_and(holds_one))
-        {
-            let problem = "a stage cannot send to state that its own request is still to use, since \
-                each would wait for the other; compose the stages instead";
+        // Even other state could be held by a request that waits for this one's.
+        if callers.any(|caller| caller.transaction().is_some()) {
+            let problem = "a stage cannot call state while its own request has yet to finish with any, \
+                since requests could wait for each other; compose the stages instead";
             return Err((next, Error::invalid(problem)));
         }
         let transaction = Arc::new(Transaction {
@@ -146,14 +140,11 @@ impl RequestState {
 }
 
 impl Visit {
-    /// Goes on once it is the request's turn at the stage's resources.
-    pub fn in_turn(self, needed: &Resources, then: impl FnOnce(Self) + Send + 'static) {
-        let covers = |held: &Arc<Transaction>| needed.all.iter().all(|own| held.uses.holds(own));
-        let transaction = self.request.transaction().filter(covers);
-        let Some(ticket) = transaction.and_then(|transaction| transaction.ticket.lock().clone())
-        else {
-            return self.answer(Err(Error::invalid("a stage with state cannot serve a batch")));
-        };
+    /// Goes on once it is the request's turn at its pipeline's state.
+    pub fn in_turn(self, then: impl FnOnce(Self) + Send + 'static) {
+        let ticket = self.request.transaction().and_then(|open| open.ticket.lock().clone());
+        let ticket =
+            ticket.expect("a request queues for state as it enters a pipeline that has any");
         if is_first(&ticket) {
             drop(ticket);
             return then(self);
