@@ -10,9 +10,6 @@ use crate::driver::DeviceInfo;
 /// The local sizes for a driver that compiles each.
 const COMPILED_SIZES: [usize; 2] = [256, 16];
 
-/// Further ones for a long range that none of those suits. Any other range gets 1.
-const DIVISORS: [usize; 7] = [40, 25, 8, 5, 4, 3, 2];
-
 /// Other drivers do well with a multiple of this.
 const GOOD_DIVISOR: usize = 32;
 
@@ -116,10 +113,9 @@ impl Grouping {
                 && items / size >= self.compute_units
                 && (width.is_multiple_of(size) || may_split(size))
         };
-        let divides = |size: &usize| items >= LONG_RANGE && width.is_multiple_of(*size);
-        let mut sizes = COMPILED_SIZES.into_iter().chain(DIVISORS.into_iter().filter(divides));
-        let size = sizes.find(suits).unwrap_or(1);
-        Groups { size: Some(size), tail: width % size }
+        // Groups of one would cost a long range more, call after call, than the driver's compiling does.
+        let size = COMPILED_SIZES.into_iter().find(suits).or((items < LONG_RANGE).then_some(1));
+        Groups { size, tail: size.map_or(0, |size| width % size) }
     }
 }
 
@@ -141,9 +137,9 @@ mod tests {
     #[test]
     fn pocl_gets_few_sizes_and_a_group_for_each_core() {
         assert_eq!(chosen(true, true, 1_000_003), (Some(256), 67));
-        assert_eq!(chosen(true, false, 1_000_003), (Some(1), 0));
+        assert_eq!(chosen(true, false, 1_000_003), (None, 0));
         assert_eq!(chosen(true, false, 1_000_000), (Some(16), 0));
-        assert_eq!(chosen(true, false, 1_000_040), (Some(40), 0));
+        assert_eq!(chosen(true, false, 1001), (Some(1), 0));
         assert_eq!(chosen(true, true, 256), (Some(16), 0));
         assert_eq!(chosen(true, true, 7), (Some(1), 0));
     }
