@@ -46,6 +46,7 @@ pub struct Declaration<M, Rest, Out, Range = NoRange> {
 
 pub(super) type Longer<Out, T> = <Out as Append<T>>::Longer;
 type ElementOf<Rest> = <<Rest as Remaining>::First as Memory>::Element;
+type Kept<Rest> = SharedMemRef<ElementOf<Rest>>;
 
 impl<M: Message, Rest, Out, Range> Declaration<M, Rest, Out, Range> {
     pub(super) fn new(program: Program, kernel: &str) -> Self {
@@ -80,14 +81,12 @@ impl<M: Message, Rest, Out, Range> Declaration<M, Rest, Out, Range> {
     }
 
     /// An array that the kernel only reads, and that goes on in the reply, on the device.
-    pub fn input_kept(
-        self,
-    ) -> Declaration<M, Rest::Rest, Longer<Out, SharedMemRef<ElementOf<Rest>>>, Range>
+    pub fn input_kept(self) -> Declaration<M, Rest::Rest, Longer<Out, Kept<Rest>>, Range>
     where
         Rest: Remaining<First: Memory>,
-        Out: Append<SharedMemRef<ElementOf<Rest>>>,
+        Out: Append<Kept<Rest>>,
     {
-        let given = ArrayType::of::<SharedMemRef<ElementOf<Rest>>>();
+        let given = ArrayType::of::<Kept<Rest>>();
         self.with::<ElementOf<Rest>, _, _>(Role::Input(ArrayType::of::<Rest::First>()), Some(given))
     }
 
