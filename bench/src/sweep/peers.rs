@@ -42,7 +42,11 @@ impl SweepPeers {
             // CUB has every other grouped job.
             ("groups-python", |case| case.option == "scan_columns"),
         ];
-        let without = [("sweep-opencl", ON_DEVICE), ("groups-python", FOR_PANDAS)];
+        let without: [(&str, Takes); 3] = [
+            ("sweep-opencl", ON_DEVICE),
+            ("sweep-python", |case| case.mode == Mode::Host),
+            ("groups-python", FOR_PANDAS),
+        ];
         Self::of_programs(bench, if bench.has_cuda() { &with_cuda } else { &without })
     }
 

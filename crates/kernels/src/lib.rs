@@ -19,6 +19,7 @@ mod chunks;
 mod custom;
 mod eigen;
 mod element;
+mod fitting;
 pub mod fused;
 pub mod groups;
 mod job;
@@ -30,6 +31,7 @@ mod scan;
 mod search;
 mod select;
 mod shape;
+mod slices;
 mod sort;
 mod tuning;
 

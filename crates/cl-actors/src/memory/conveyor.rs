@@ -5,12 +5,15 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
+use super::slices::own_request;
 use super::{
     ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk, parallel_copy,
 };
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
+use crate::pipeline::{
+    AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack, yield_now,
+};
 
 /// The chunk size. It is large enough that the gaps between chunks cost little. It is small enough
 /// that the first upload and the last download, which overlap with nothing, are short.
@@ -60,6 +63,19 @@ impl Device {
         Pipeline::new(self.conveyor_stage(name, Arc::new(work)))
     }
 
+    /// The same tools for work on borrowed slices, which no other task may touch. All of `work` happens
+    /// within one poll, so give it a part of a long slice at a time.
+    pub async fn convey<R>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Conveyor) -> Result<R>,
+    ) -> Result<R> {
+        let (at, _wanted) = own_request(self, name).await?;
+        let result = work(&Conveyor { device: self, at: &at });
+        yield_now().await;
+        result
+    }
+
     fn conveyor_stage(&self, name: &str, work: ConveyorFunction) -> Stage {
         let device = self.clone();
         Stage::visited(name, self.core().setting.clone(), move |input, visit| {
@@ -93,7 +109,8 @@ impl Conveyor<'_> {
         bulk::upload(self.device, self.at, chunk)
     }
 
-    /// Sends a message through a pipeline, past its admission, and waits for the answer.
+    /// Sends a message through a pipeline, past its admission, and waits for the answer. At
+    /// [state](crate::State), each such message takes a turn of its own.
     pub fn run<In: Send + 'static, Out: Send + 'static>(
         &self,
         pipeline: &Pipeline<In, Out>,
@@ -103,7 +120,7 @@ impl Conveyor<'_> {
     }
 
     fn run_stage(&self, stage: &Stage, input: Parcel) -> Result<Parcel> {
-        self.start(|next| stage.run(input, next))()
+        self.start(|next| stage.enter(input, next))()
     }
 
     /// Makes a host vector of the kind `M`, of `len` zeros, to collect results in.

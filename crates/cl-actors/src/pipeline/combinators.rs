@@ -24,7 +24,9 @@ impl Stage {
 
     pub(super) fn when(&self, condition: Condition, other: &Self) -> Self {
         let name = format!("({} | {})", self.name(), other.name());
-        let setting = self.setting().with(other.setting());
+        let mut setting = self.setting().with(other.setting());
+        setting.resources.visits =
+            self.setting().resources.visits.max(other.setting().resources.visits);
         let (this, other, stage) = (self.clone(), other.clone(), Arc::from("when"));
         self.wrapped(&name, setting, move |input, next| match guarded(|| Ok(condition(&*input))) {
             Ok(true) => this.run(input, next),
@@ -62,7 +64,10 @@ impl Stage {
         let judge = move |state: Parcel| Ok(pack((done(&*state), state)));
         let round = self.then(&host::blocking("repeat_until", Arc::new(judge)));
         let name = format!("repeat({})", self.name());
-        self.wrapped(&name, self.setting().clone(), move |state, next| {
+        let mut setting = self.setting().clone();
+        // No round is known to be the last.
+        setting.resources.visits = setting.resources.visits.saturating_mul(usize::MAX);
+        self.wrapped(&name, setting, move |state, next| {
             repeat(round.clone(), (1, max_rounds), state, next);
         })
     }

@@ -3,6 +3,7 @@
 mod expression;
 mod names;
 mod operator;
+mod quirks;
 mod source;
 
 pub use expression::Expression;

@@ -4,6 +4,7 @@ use cl_actors::bytemuck::bytes_of;
 use cl_actors::{Device, Element, Error, MemRef, Pipeline, Result};
 
 use crate::blocks::{Expression, Source, UsersType, users_partial_bytes};
+use crate::fitting::tuned;
 use crate::job::Job;
 use crate::reduce::{ReduceActors, Reducer};
 use crate::route::{Bytes, Needs, Route, at_once, recast, single};
@@ -54,7 +55,7 @@ impl<T: Element> Operator<T> {
 
     /// A scan whose results include their own element.
     pub async fn inclusive_scan(&self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(self.build(device, true).await?.scan().await?))
+        Ok(Job::new(device, self.build(device, true).await?.scan().await?))
     }
 
     /// A scan of the elements before each. Its first result is the [`start`](Self::start), which it needs.
@@ -62,7 +63,7 @@ impl<T: Element> Operator<T> {
         if self.start.is_none() {
             return Err(Error::invalid("an exclusive scan needs a start, as its first result"));
         }
-        Ok(Job::new(self.build(device, false).await?.scan().await?))
+        Ok(Job::new(device, self.build(device, false).await?.scan().await?))
     }
 
     /// A reduction. Without a [`start`](Self::start), an empty array is an error.
@@ -101,7 +102,11 @@ impl Built {
         let head = "cl_actors_out cl_actors_expression(cl_actors_in a, cl_actors_in b)";
         let source = Source::new(device).expression(expression, element, Some(element), head)?;
         let outputs = ScanOptions { inclusive, checked: None };
-        let kernels = ScanSource::of_users(source, bytes, tuning)?.build(outputs).await?;
+        let build = |tuning| {
+            let source = ScanSource::of_users(source.clone(), bytes, tuning);
+            async move { source?.build(outputs).await }
+        };
+        let kernels = tuned(device, tuning, build).await?;
         let Some(start) = start else { return Ok(Self { kernels, start: None }) };
         // The position of the "has a value" flag depends on padding, so every word after the value is
         // set.

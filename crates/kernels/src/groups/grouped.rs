@@ -5,6 +5,7 @@ use cl_actors::{AnyArray, Device, Error, Pipeline, Result};
 use super::call::{Arguments, Axis, GroupedCall, Statistic, measured};
 use super::{axis, by_key, histogram, quantiles, segments, top};
 use crate::element::DataType;
+use crate::fitting::tuned;
 use crate::fused::{Feed, JobCall};
 use crate::route::{Bytes, Needs, at_once};
 use crate::scan::AnyScan;
@@ -121,7 +122,10 @@ impl Grouped {
         types: &[DataType],
         tuning: Option<Tuning>,
     ) -> Result<Pipeline<JobCall<Arguments>, Vec<AnyArray>>> {
-        let actors = Box::pin(self.spawn(&Feed::plain(device, types, tuning)?)).await?;
+        let spawn = |tuning| async move {
+            Box::pin(self.spawn(&Feed::plain(device, types, Some(tuning))?)).await
+        };
+        let actors = tuned(device, tuning, spawn).await?;
         let (types, takes_offsets) = (types.to_vec(), self.takes_offsets());
         let call = Pipeline::inline("groups", move |(mut arrays, arguments): (Vec<Bytes>, _)| {
             let offsets = arrays.pop_if(|_| takes_offsets);

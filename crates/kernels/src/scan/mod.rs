@@ -28,6 +28,7 @@ pub use untyped::AnyScan;
 
 use crate::blocks::Op;
 use crate::element::{DataType, Holds, Value, bits_of};
+use crate::fitting::tuned;
 use crate::route::Bytes;
 use crate::tuning::Tuning;
 
@@ -133,7 +134,15 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     /// # Ok(()) }
     /// ```
     pub async fn segmented(self, device: &Device) -> Result<SegmentedScanner<T, S>> {
-        SegmentedScanner::spawn(self.source(device)?, self.outputs(), self.start_value()).await
+        let spawn = |tuning| async move {
+            SegmentedScanner::spawn(
+                self.source(device, tuning)?,
+                self.outputs(),
+                self.start_value(),
+            )
+            .await
+        };
+        tuned(device, self.tuning, spawn).await
     }
 
     /// The kernels themselves, so that the benchmark can call them by hand. Not a stable interface.
@@ -149,11 +158,13 @@ impl<T: Value, S: Holds<T>> Scan<T, S> {
     }
 
     async fn build(&self, device: &Device) -> Result<ScanKernels> {
-        self.source(device)?.build(self.outputs()).await
+        let build =
+            |tuning| async move { self.source(device, tuning)?.build(self.outputs()).await };
+        tuned(device, self.tuning, build).await
     }
 
-    fn source(&self, device: &Device) -> Result<ScanSource> {
-        ScanSource::of_numbers(device, self.op, [T::TYPE, S::TYPE], self.tuning)
+    fn source(&self, device: &Device, tuning: Tuning) -> Result<ScanSource> {
+        ScanSource::of_numbers(device, self.op, [T::TYPE, S::TYPE], tuning)
     }
 
     fn outputs(&self) -> ScanOptions {

@@ -32,7 +32,7 @@ impl AnyScan {
         device: &Device,
         tuning: Tuning,
     ) -> Result<Pipeline<Bytes, Bytes>> {
-        let source = ScanSource::of_numbers(device, self.op, [self.result; 2], Some(tuning))?;
+        let source = ScanSource::of_numbers(device, self.op, [self.result; 2], tuning)?;
         let scan = source.build(self.options()).await?.fastest().await?;
         Ok(scan * Pipeline::rearrange(|values| (values, Start::default())))
     }

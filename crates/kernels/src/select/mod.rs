@@ -11,6 +11,7 @@ use program::{Selection, Test};
 
 use crate::blocks::{Expression, Source, UsersType};
 use crate::element::{DataType, Value};
+use crate::fitting::tuned;
 use crate::fused;
 use crate::job::Job;
 use crate::route::Route;
@@ -60,31 +61,33 @@ impl<T: Value> Select<T> {
         let head = "bool cl_actors_expression(cl_actors_in x, long i)";
         let values = UsersType::of::<T>();
         let source = Source::new(device).expression(predicate, values, None, head)?;
-        Ok(Job::new(fused::keep_if(source, values.bytes, self.tuning).await?))
+        Ok(Job::new(device, fused::keep_if(source, values.bytes, self.tuning).await?))
     }
 
     /// Keeps the values whose flag is not 0. There is a flag for each.
     pub async fn flagged(self, device: &Device) -> Result<Job<(Vec<T>, Vec<u8>), Vec<T>>> {
-        Ok(Job::new(self.with(device, Test::Flag)?.values().await?))
+        self.job(device, Test::Flag, Selection::values).await
     }
 
     /// Keeps the first of each run of equal values. NaNs equal each other, and -0 equals +0.
     pub async fn unique(self, device: &Device) -> Result<Job<Vec<T>, Vec<T>>> {
-        Ok(Job::new(self.with(device, Test::NewRun)?.values().await?))
+        self.job(device, Test::NewRun, Selection::values).await
     }
 
     /// The same values as [`unique`](Self::unique), and the length of each one's run.
     pub async fn run_lengths(self, device: &Device) -> Result<Job<Vec<T>, (Vec<T>, Vec<u64>)>> {
-        Ok(Job::new(self.with(device, Test::NewRun)?.runs().await?))
+        self.job(device, Test::NewRun, Selection::runs).await
     }
 
-    fn with(self, device: &Device, test: Test) -> Result<Selection> {
-        Ok(Selection {
-            device: device.clone(),
-            test,
-            element: T::TYPE,
-            tuning: Tuning::or_best(self.tuning, device.info())?,
-        })
+    async fn job<In, Out, F: Future<Output = Result<Route<()>>>>(
+        self,
+        device: &Device,
+        test: Test,
+        spawn: fn(Selection) -> F,
+    ) -> Result<Job<In, Out>> {
+        let spawn =
+            |tuning| spawn(Selection { device: device.clone(), test, element: T::TYPE, tuning });
+        Ok(Job::new(device, tuned(device, self.tuning, spawn).await?))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::sort::{Payload, SegmentedKeys, Sorting};
 /// From values of the feed's last type and offsets, with the bits of the start, to the scan.
 pub(super) async fn scanner(feed: &Feed, scan: AnyScan) -> Result<OnDevice<u64>> {
     let types = [feed.types()[feed.types().len() - 1], scan.result];
-    let source = ScanSource::of_numbers(&feed.device, scan.op, types, Some(feed.tuning))?;
+    let source = ScanSource::of_numbers(&feed.device, scan.op, types, feed.tuning)?;
     Ok(nested(&segments_route(source, scan.options()).await?, 1))
 }
 

@@ -99,7 +99,10 @@ impl<K: Value, V: Totalled> ByKey<K, V> {
             tuning: self.tuning.or(tuning),
             ..self.of(&[], device)
         };
-        Ok(Job::new(spawning.route(move |()| Arguments { start, ..Arguments::default() }).await?))
+        Ok(Job::new(
+            device,
+            spawning.route(move |()| Arguments { start, ..Arguments::default() }).await?,
+        ))
     }
 
     fn of<'a>(self, statistics: &[Statistic], device: &'a Device) -> Spawning<'a> {

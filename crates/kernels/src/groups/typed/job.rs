@@ -102,7 +102,7 @@ impl Spawning<'_> {
     }
 
     pub async fn job<In, Out>(self) -> Result<Job<In, Out>> {
-        Ok(Job::new(self.route(|()| Arguments::default()).await?))
+        Ok(Job::new(self.device, self.route(|()| Arguments::default()).await?))
     }
 
     pub async fn job_with<In, Out, A: Send + 'static>(

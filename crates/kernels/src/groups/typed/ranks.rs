@@ -95,7 +95,7 @@ impl<T: Totalled> Quantiles<T> {
     /// A job from values to their median, as an array of one element.
     pub async fn median(self, device: &Device) -> Result<Job<Vec<T>, Vec<T::Mean>>> {
         let half = |()| Arguments { fractions: vec![0.5], ..Arguments::default() };
-        Ok(Job::new(self.of(device).route(half).await?))
+        Ok(Job::new(device, self.of(device).route(half).await?))
     }
 
     fn of(self, device: &Device) -> Spawning<'_> {
