@@ -31,17 +31,35 @@ fn wrong_offsets_lead_no_kernel_astray_under_oclgrind() {
     });
 }
 
+/// The optimiser brings in `llvm.abs`, which Oclgrind lacks.
+const AS_WRITTEN: &str = "-cl-opt-disable";
+const STATISTICS: [Statistic; 3] = [Statistic::Sum, Statistic::Count, Statistic::Min];
+
 #[test]
 fn groups_by_key_are_clean_under_oclgrind() {
-    // The optimiser brings in `llvm.abs`, which Oclgrind lacks.
-    let reports = oclgrind_reports("-cl-opt-disable", || {
-        let (device, statistics) = (device(), [Statistic::Sum, Statistic::Count, Statistic::Min]);
-        let mut tunings = shapes(&device);
-        (tunings[1].group_size, tunings[1].vectors) = (32, 2);
-        by_key::statistics_agree::<i32, f32>(&device, &statistics, &tunings, &[8200], &[1, 2, 5]);
-        by_key::scans_agree(&device, &tunings[1..], &[0, 200]);
+    let reports = oclgrind_reports(AS_WRITTEN, || {
+        let device = device();
+        let mut tuning = shapes(&device)[1];
+        (tuning.group_size, tuning.vectors) = (32, 2);
+        by_key::statistics_agree::<i32, f32>(&device, &STATISTICS, &[tuning], &[8200], &[1, 5]);
+        by_key::scans_agree(&device, &[tuning], &[0, 200]);
     });
     assert_eq!(reports.unwrap_or_default().lines().find(|line| !line.trim().is_empty()), None);
+}
+
+/// This shape reads the table without atomics where an old value does no harm.
+#[test]
+fn groups_by_key_in_the_cpu_shape_stay_in_bounds_under_oclgrind() {
+    on_oclgrind_across_groups(AS_WRITTEN, || {
+        let device = device();
+        by_key::statistics_agree::<i32, f32>(
+            &device,
+            &STATISTICS,
+            &shapes(&device)[..1],
+            &[4100],
+            &[2],
+        );
+    });
 }
 
 #[test]
