@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 # A copy, the same kernels called by hand or by a plain job, a server or a command that does no work,
 # and a span of time are limits, not rivals.
 NOT_RIVALS = {"copy", "vector", "by-hand", "empty axum", "axum echo", "start alone"}
-NOT_RIVALS |= {"a second", "the plain job"}
+NOT_RIVALS |= {"a second", "a read", "the plain job"}
 
 
 @dataclass
