@@ -9,8 +9,14 @@ pub fn end_cleanly() {
     [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].into_iter().for_each(block_if_ignored);
     let _ = ctrlc::set_handler(|| {
         crate::staged::remove_unfinished();
-        std::process::exit(130);
+        exit_interrupted();
     });
+}
+
+/// Ends the process without its exit handlers. A driver's would destroy what its threads still use.
+pub fn exit_interrupted() -> ! {
+    // SAFETY: it takes no pointer, and does not return.
+    unsafe { libc::_exit(130) }
 }
 
 /// Blocks a signal that is ignored. Leaving it ignored is not enough, since ctrlc sets a handler

@@ -102,6 +102,17 @@ segments = {"values": x, "offsets": np.array([0, 10, 10, len(x)])}
 sums = np.concatenate([np.cumsum(x[:10]), np.cumsum(x[10:])])
 check("segmented_scan", segments, {"scan": sums}, inclusive=True)
 check("top", {"values": x}, {"top": x[ranking[:5]], "indices": ranking[:5].astype("u8")}, k=5)
+parts = np.split(x, segments["offsets"][1:-1])
+check("segmented_reduce", segments, {"totals": np.array([part.sum() for part in parts])})
+check("segmented_sort", segments, {"sorted": np.concatenate([np.sort(part) for part in parts])})
+check("offsets", {"lengths": np.array([2, 0, 3])}, {"offsets": np.array([0, 2, 2, 5], "u8")})
+keyed = {"keys": np.array([7, 2, 7]), "values": np.array([1.5, 2.0, 4.0])}
+check("reduce_by_key", keyed, {"keys": np.array([2, 7]), "sum": np.array([2.0, 5.5])})
+check("scan_by_key", keyed, {"scan": np.array([1.5, 2.0, 5.5])}, inclusive=True)
+check("quantile", {"values": x}, {"quantiles": np.median(x, keepdims=True)})
+bins = np.histogram(x, 10, (0, 100))[0].astype("u8")
+check("histogram", {"values": x}, {"counts": bins}, low=0, high=100)
+check("eval", {"x": x}, {"result": x[x > 50] * 2}, formula="x[x > limit] * 2", limit=50)
 
 for kind in ["f4", "i8"]:
     a = random.integers(-9, 9, (30, 20)).astype(kind)

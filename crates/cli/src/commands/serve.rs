@@ -136,7 +136,7 @@ fn first_signal() -> Result<oneshot::Receiver<()>> {
     let is_under_nohup = ignore_hangup() == libc::SIG_IGN;
     ctrlc::set_handler(move || match sender.take() {
         Some(sender) => drop(sender.send(())),
-        None => std::process::exit(130),
+        None => crate::signals::exit_interrupted(),
     })?;
     #[cfg(unix)]
     if is_under_nohup {

@@ -46,6 +46,8 @@ open("u.csv", "w").write("shop,amount\nb,1\n,2\n")
 fails("reduce u.csv --column amount --by shop", "row 2", "--missing skip")
 open("w.csv", "w").write('k,v\nNa,1\nnone,2\n"a ",4\na,8\n a,16\n')
 assert printed("reduce w.csv --column v --by k") == 'Na 1 a 24 "a " 4 none 2'.split()
+open("x.csv", "w").write('k,v\n12,1\n12",2\n"12""",4\n')
+assert printed("reduce x.csv --column v --by k")[1::2] == ["1", "6"]
 open("v.csv", "w").write("size;amount\n1,5;1,5\n10;2\n1,50;4\n9;1\nTotal;8,5\n")
 assert printed("reduce v.csv --column amount --by size --totals skip", stderr=subprocess.DEVNULL) == "1.5 5.5 9.0 1.0 10.0 2.0".split()
 "#,

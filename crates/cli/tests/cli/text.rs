@@ -88,6 +88,8 @@ fn an_ambiguous_comma_is_an_error_until_an_option_settles_it() {
         scan(content, "").fails(&["line 1", "--decimal"]);
     }
     scan("1,5\n2,5\n", "").fails(&["--decimal comma"]);
+    scan("a,b\n1,2\n3\n", "").fails(&["--decimal comma", "--separator comma"]);
+    scan("a,b\n1,2\n3\n", "--decimal comma").prints("1.2 4.2");
     scan("999\n1,234\n", "").fails(&["line 2"]);
     scan("1.5\n\"2,5\"\n", "").fails(&["line 2", "decimal mark"]);
     scan("1,234\n", "--separator comma").prints("1 235");

@@ -32,7 +32,7 @@ async fn a_remote_pipeline_composes_with_local_ones() {
     fails(
         client.pipeline::<Tensor, Tensor>(Request::new("fft")).await,
         "not_found",
-        "scan, search",
+        "scan, scan_by_key",
     );
     fails(
         client.pipeline::<(Tensor, Tensor), Tensor>(Request::new("sort")).await,

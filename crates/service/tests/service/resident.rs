@@ -23,7 +23,8 @@ async fn an_upload_is_used_by_its_handle_until_it_is_deleted() {
     );
     fails(client.call(times(vec![1.0; 2])).await, "invalid", "2x3");
     let columns = Tensor::new([3, 2], vec![1f32, 0., 1., 10., 1., 100.]).unwrap();
-    let mut several = client.call(times(Vec::new()).input("vector", columns)).await.unwrap();
+    let request = Request::new("matvec").parameter("matrix", handle.as_str());
+    let mut several = client.call(request.input("vector", columns)).await.unwrap();
     assert_eq!(
         several.take("product").unwrap(),
         Tensor::new([2, 2], vec![6f32, 320., 15., 650.]).unwrap()

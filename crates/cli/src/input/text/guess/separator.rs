@@ -35,6 +35,15 @@ pub fn of(text: &[u8], may_be_comma: bool, last_may_be_short: bool) -> Result<Se
         held != [Comma] || !lines.iter().all(is_in_numbers),
         "its commas could be the marks of numbers that spaces separate; pass --separator space or --separator comma"
     );
+    // Under a header such as `a,b`, a few rows with commas may be the only whole ones.
+    let is_header =
+        |line: &&[u8]| holds(Comma, line) && !has_digit(line) && !line.trim_ascii().contains(&b' ');
+    ensure!(
+        !(held.is_empty()
+            && lines.iter().any(is_header)
+            && rows.iter().any(|row| holds(Comma, row))),
+        "its header has commas, but most rows have none; pass --decimal comma if they mark decimals, or --separator comma"
+    );
     let [first, second, ..] = held[..] else { return Ok(held.pop().unwrap_or(Space)) };
 
     let is_mark = |byte: &u8| held.iter().any(|own| own.mark() == *byte);

@@ -15,19 +15,19 @@ impl<T> Parser<'_, T> {
             let is_in_block = row.bytes.as_ptr() == self.block.bytes.as_ptr();
             let (has_quotes, (start, end)) =
                 (self.table.dialect.has_quotes, row.spans.get(column).copied().unwrap_or_default());
-            // Spaces belong to a key only inside quotes.
+            // Spaces belong to a key only inside quotes. The csv parser has taken those away.
             let whole = &row.bytes[start as usize..end as usize];
-            let is_quoted = || {
+            let had_quotes = || {
+                let doubled = Vec::from_iter(whole.split(|&byte| byte == b'"')).join(&b"\"\""[..]);
                 let written = &self.block.bytes[row.extent.clone()];
-                memchr::memmem::find(written, &[b"\"", whole, b"\""].concat()).is_some()
+                memchr::memmem::find(written, &[b"\"", &doubled[..], b"\""].concat()).is_some()
             };
-            let trimmed = row.cell(column);
-            let cell = if trimmed.len() < whole.len() && has_quotes && is_quoted() {
-                whole
-            } else {
-                trimmed
+            let (cell, is_doubled) = match whole.trim_ascii() {
+                _ if !is_in_block && has_quotes && had_quotes() => (whole, false),
+                [b'"', inner @ .., b'"'] if has_quotes => (inner, true),
+                plain => (plain, false),
             };
-            self.found.keys.set(index, cell, is_in_block && has_quotes);
+            self.found.keys.set(index, cell, is_doubled);
         }
     }
 }
