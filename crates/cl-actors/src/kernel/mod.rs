@@ -14,6 +14,7 @@ mod length_rule;
 mod lengths;
 mod message;
 mod pace;
+mod prepare;
 mod program;
 mod range;
 mod signature;

@@ -17,6 +17,7 @@ mod setting;
 mod stage;
 mod threads;
 mod transaction;
+mod turns;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -13,10 +13,6 @@ use futures::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use super::request::{Next, RequestState, Visit};
-use super::threads::spawn;
-use crate::error::{Error, Result};
-
 /// Tokio's mutex serves those who wait for it in their order.
 pub(crate) type Queue = Arc<tokio::sync::Mutex<()>>;
 
@@ -70,26 +66,6 @@ impl Resources {
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }
-
-    /// Queues a request for all of them. Its answer ends the transaction, if no stage has by then.
-    pub(super) fn begin(&self, next: Next) -> Result<Next, (Next, Error)> {
-        let request = next.request().clone();
-        let mut callers =
-            std::iter::successors(Some(request.clone()), |inner| inner.caller.upgrade());
-        // Even other state could be held by a request that waits for this one's.
-        if callers.any(|caller| caller.transaction().is_some()) {
-            let problem = "a stage cannot call state while its own request has yet to finish with any, \
-                since requests could wait for each other; compose the stages instead";
-            return Err((next, Error::invalid(problem)));
-        }
-        let transaction = Arc::new(Transaction {
-            ticket: Mutex::new(Some(ticket(self.all.iter().map(|resource| resource.queue())))),
-            visits_left: self.visits.into(),
-            uses: self.clone(),
-        });
-        *request.transaction.lock() = Arc::downgrade(&transaction);
-        Ok(next.inspect_outcome(move |is_ok| transaction.end(is_ok)))
-    }
 }
 
 fn address(resource: &Arc<dyn Resource>) -> usize {
@@ -100,11 +76,20 @@ fn address(resource: &Arc<dyn Resource>) -> usize {
 pub(crate) struct Transaction {
     uses: Resources,
     /// Absent once the transaction has ended.
-    ticket: Mutex<Option<Ticket>>,
+    pub(super) ticket: Mutex<Option<Ticket>>,
     visits_left: AtomicUsize,
 }
 
 impl Transaction {
+    /// Joins the queues of all that state.
+    pub(super) fn queued_for(uses: &Resources) -> Self {
+        Self {
+            ticket: Mutex::new(Some(ticket(uses.all.iter().map(|resource| resource.queue())))),
+            visits_left: uses.visits.into(),
+            uses: uses.clone(),
+        }
+    }
+
     /// Whether no other stage with state follows or runs beside the one that asks.
     pub fn is_at_last_visit(&self) -> bool {
         self.visits_left.load(Ordering::Acquire) == 1
@@ -117,7 +102,7 @@ impl Transaction {
         }
     }
 
-    fn end(&self, keep: bool) {
+    pub(super) fn end(&self, keep: bool) {
         let ticket = self.ticket.lock().take();
         if ticket.as_ref().is_some_and(|ticket| ticket.peek().is_some()) {
             self.uses.all.iter().for_each(|resource| resource.end_turn(keep));
@@ -128,33 +113,5 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         self.end(false);
-    }
-}
-
-impl RequestState {
-    /// Its transaction, unless that has ended.
-    pub fn transaction(&self) -> Option<Arc<Transaction>> {
-        let transaction = self.transaction.lock().upgrade();
-        transaction.filter(|transaction| transaction.ticket.lock().is_some())
-    }
-}
-
-impl Visit {
-    /// Goes on once it is the request's turn at its pipeline's state.
-    pub fn in_turn(self, then: impl FnOnce(Self) + Send + 'static) {
-        let ticket = self.request.transaction().and_then(|open| open.ticket.lock().clone());
-        let ticket =
-            ticket.expect("a request queues for state as it enters a pipeline that has any");
-        if is_first(&ticket) {
-            drop(ticket);
-            return then(self);
-        }
-        spawn(async move {
-            let waited = tokio::select! {
-                _ = ticket => Ok(()),
-                () = self.request.abandoned() => Err(Error::Deadline),
-            };
-            self.proceed(waited, |visit, ()| then(visit));
-        });
     }
 }
