@@ -39,7 +39,9 @@ impl<In: Arrays, Out: Arrays> Job<In, Out> {
     ) -> From::Reply<Out::Answering<From::Owned>> {
         input.send_by(
             |arrays| {
-                self.route.send(call::<_, Out::Answering<From::Owned>>(arrays)).map_answer(answer)
+                self.route
+                    .send(call::<_, Out::Answering<From::Owned>, _>(arrays, ()))
+                    .map_answer(answer)
             },
             |slices| {
                 let (route, answers) = (self.route.clone(), Out::Answering::<From::Owned>::kinds());
@@ -54,15 +56,15 @@ impl<In: Arrays, Out: Arrays> Job<In, Out> {
     pub fn pipeline<From: Arrays<OnHost = In>, To: Arrays<OnHost = Out>>(
         &self,
     ) -> Pipeline<From, To> {
-        stage(&self.route, From::host_bytes, call::<From, To>, answer)
+        stage(&self.route, From::host_bytes, |input| call::<From, To, _>(input, ()), answer)
     }
 }
 
-fn call<From: Arrays, To: Arrays>(input: From) -> JobCall<()> {
-    JobCall { arrays: input.erased(), answers: To::kinds(), argument: () }
+pub(crate) fn call<From: Arrays, To: Arrays, A>(input: From, argument: A) -> JobCall<A> {
+    JobCall { arrays: input.erased(), answers: To::kinds(), argument }
 }
 
-fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
+pub(crate) fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
     To::take(&mut results)
 }
 

@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
-use cl_actors::{AnyArray, Device, Pipeline, Reply, Result, f16};
+use cl_actors::{Device, Pipeline, Reply, Result, f16};
 
 use crate::element::{Bool, DataType, Float, Holds, Value};
 use crate::groups::call::Arguments;
 use crate::groups::grouped::Grouped;
-use crate::job::{Arrays, Job};
+use crate::job::{Arrays, Job, answer, call};
 use crate::route::{JobCall, Route, stage};
 use crate::tuning::Tuning;
 
@@ -70,14 +70,6 @@ impl<In: Arrays, Out: Arrays, A: Clone + Send + Sync + 'static> JobWith<In, Out,
             answer,
         )
     }
-}
-
-fn call<From: Arrays, To: Arrays, A>(input: From, argument: A) -> JobCall<A> {
-    JobCall { arrays: input.erased(), answers: To::kinds(), argument }
-}
-
-fn answer<To: Arrays>(mut results: Vec<AnyArray>) -> To {
-    To::take(&mut results)
 }
 
 /// A grouped job that is about to be spawned.
