@@ -47,7 +47,7 @@ pub use kernel::{
 };
 pub use memory::{
     AnyArray, ArrayKind, Conveyor, Element, Image, Image2d, Image3d, Input, MemRef, Memory,
-    Normalized, PinnedVec, Pixel, SharedMemRef, State, Status, Writable,
+    Normalized, Piece, PinnedVec, Pixel, SharedMemRef, State, Status, Upload, Writable,
 };
 pub use pipeline::{Borrowing, Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;

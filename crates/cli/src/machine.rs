@@ -47,8 +47,48 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// The settings of a configuration file, with what the options and the environment lay over them.
+fn read_settings(config: Option<&Path>, device: Option<&str>) -> Result<Settings> {
+    let mut settings = config.map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
+    // SAFETY: the user who names a configuration vouches for its kernels, as the manual says.
+    unsafe { settings.trust_kernels() };
+    let named = device.filter(|device| !device.is_empty()).map(str::to_owned);
+    if let Some(device) = named.or_else(|| variable("CL_ACTORS_DEVICE")) {
+        settings.compute.device = device;
+    }
+    settings.token = variable("CL_ACTORS_TOKEN")
+        .map(|text| Token::new(&text))
+        .transpose()
+        .context("CL_ACTORS_TOKEN")?;
+    Ok(settings)
+}
+
+/// Reads the configuration's data files, and keeps them on the worker's device.
+pub async fn load_data(worker: &Worker, settings: &Settings) -> Result<()> {
+    for (name, data) in &settings.data {
+        let load = async {
+            let mut options = input::Options::default();
+            options.element = data.data_type;
+            let (path, column) =
+                (settings.path(&data.file), data.column.as_deref().map(str::parse).transpose()?);
+            let file = options.whole_files([&*path])?;
+            let tensor = match data.kind {
+                ResidentKind::Matrix => {
+                    file.open(0, Wanted::Table(column.as_ref()), None)?.into_table()?
+                }
+                _ => file.open(0, Wanted::Vector(column.as_ref()), None)?.into_vector()?,
+            };
+            anyhow::Ok(worker.keep(name, data.kind, tensor).await?)
+        };
+        load.await.with_context(|| format!("[data.{name}]"))?;
+    }
+    Ok(())
+}
+
 pub struct Machine {
     pub settings: Settings,
+    config: Option<PathBuf>,
+    device: Option<String>,
     pub remote: Option<String>,
     pub timeout: Option<Duration>,
     /// The system starts at its first use, so that a remote job needs no driver.
@@ -69,21 +109,11 @@ impl Options {
             self.remote.is_none() || !is_local,
             "--device and --trace are about this machine, and do not go with --remote"
         );
-        let mut settings =
-            self.config.map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
-        // SAFETY: the user who names a configuration vouches for its kernels, as the manual says.
-        unsafe { settings.trust_kernels() };
-        if let Some(device) =
-            self.device.filter(|device| !device.is_empty()).or_else(|| variable("CL_ACTORS_DEVICE"))
-        {
-            settings.compute.device = device;
-        }
-        settings.token = variable("CL_ACTORS_TOKEN")
-            .map(|text| Token::new(&text))
-            .transpose()
-            .context("CL_ACTORS_TOKEN")?;
+        let (config, device) = (self.config, self.device);
         let machine = Machine {
-            settings,
+            settings: read_settings(config.as_deref(), device.as_deref())?,
+            config,
+            device,
             remote: self.remote,
             timeout: self.timeout,
             system: OnceLock::new(),
@@ -134,6 +164,11 @@ impl Machine {
         Ok(self.system.get_or_init(|| system))
     }
 
+    /// The settings as the configuration file has them now.
+    pub fn current_settings(&self) -> Result<Settings> {
+        read_settings(self.config.as_deref(), self.device.as_deref())
+    }
+
     /// Reads files while the driver starts, which can take half a second.
     pub fn while_starting<T: Send>(&self, read: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         std::thread::scope(|scope| {
@@ -176,27 +211,7 @@ impl Machine {
             return Ok(Client::connect(url, settings).await?);
         }
         let worker = Worker::new(&self.system()?.default_device()?, settings)?;
-        for (name, data) in &settings.data {
-            let load = async {
-                let mut options = input::Options::default();
-                options.element = data.data_type;
-                let (path, column) = (
-                    settings.path(&data.file),
-                    data.column.as_deref().map(str::parse).transpose()?,
-                );
-                let file = options.whole_files([&*path])?;
-                let tensor = match data.kind {
-                    ResidentKind::Matrix => {
-                        file.open(0, Wanted::Table(column.as_ref()), None)?.into_table()?
-                    }
-                    ResidentKind::Sorted => {
-                        file.open(0, Wanted::Vector(column.as_ref()), None)?.into_vector()?
-                    }
-                };
-                anyhow::Ok(worker.keep(name, data.kind, tensor).await?)
-            };
-            load.await.with_context(|| format!("[data.{name}]"))?;
-        }
+        load_data(&worker, settings).await?;
         Ok(worker.into())
     }
 

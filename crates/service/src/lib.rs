@@ -1,4 +1,4 @@
-//! The pipelines of [`cl_actors`] as a service: over HTTP, behind NATS, or in your own process.
+//! The pipelines of [`cl_actors`] as a service: over HTTP and gRPC, behind NATS, or in your own process.
 //!
 //! | Type | What it is |
 //! |---|---|
@@ -59,7 +59,7 @@ pub use cl_actors_arrays::{
 pub use client::{Client, Tensors};
 pub use error::{Error, Result};
 pub use model::{Metadata, Origin, Request, ResidentKind, Response, TensorMetadata};
-pub use server::Server;
+pub use server::{Reloader, Server};
 pub use settings::{
     ClientSettings, DataFile, Limits, NatsSettings, ServiceSettings, Settings, Token,
 };

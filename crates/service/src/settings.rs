@@ -69,6 +69,7 @@ tables! {
         token_file: Option<PathBuf>,
         tls_certificate: Option<PathBuf>,
         tls_key: Option<PathBuf>,
+        shared_memory: bool,
         warm: Vec<DataType>,
         warm_options: bool,
         #[serde(deserialize_with = "seconds")] timeout_s: Duration,

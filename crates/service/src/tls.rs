@@ -35,10 +35,12 @@ pub(crate) fn for_server(settings: &Settings) -> Result<Option<TlsAcceptor>> {
     };
     let key = PrivateKeyDer::from_pem_file(&key)
         .map_err(|error| invalid!("{}: {error}", key.display()))?;
-    let config = ServerConfig::builder_with_provider(provider())
+    let mut config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
         .map_err(|error| invalid!("service.tls_certificate and service.tls_key: {error}"))?;
+    // A client that offers both gets the first, which is faster. gRPC's clients offer only the second.
+    config.alpn_protocols = vec![b"http/1.1".to_vec(), b"h2".to_vec(), b"http/1.0".to_vec()];
     Ok(Some(Arc::new(config).into()))
 }
 

@@ -4,14 +4,15 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use cl_actors::SharedMemRef;
+use cl_actors::{Device, SharedMemRef};
 use futures::future::BoxFuture;
 
 use super::outline::{Outline, Preparation};
 use super::storage::{Storage, cast};
 use crate::context::CallContext;
-use crate::element::{ArrayElement, DataType, Tensor, Values};
+use crate::element::{ArrayElement, DataType, Tensor, Values, count_of};
 use crate::error::Result;
+use crate::message::ensure;
 use crate::offload::offload;
 use crate::small_kernels::{Bytes, SmallKernel};
 
@@ -37,6 +38,21 @@ impl From<Tensor> for Array {
 impl Array {
     pub(crate) fn new(data_type: DataType, shape: Vec<usize>, storage: impl Into<Storage>) -> Self {
         Self { shape, data_type, storage: storage.into(), prepared: None, lease: None }
+    }
+
+    /// An array whose values lie on a device, in row-major order. It is an error unless they fill the shape.
+    pub fn from_bytes(
+        data_type: DataType,
+        shape: Vec<usize>,
+        bytes: SharedMemRef<u8>,
+    ) -> Result<Self> {
+        let (needed, given) = (count_of(&shape)? * data_type.bytes(), bytes.len());
+        ensure!(needed == given, "the shape {shape:?} needs {needed} bytes, but {given} are given");
+        ensure!(
+            bytes.raw_offset().is_multiple_of(data_type.bytes()),
+            "the bytes are not aligned for {data_type}"
+        );
+        Ok(Self::on_device(data_type, shape, bytes))
     }
 
     pub(crate) fn on_host(shape: Vec<usize>, values: impl Into<Values>) -> Self {
@@ -102,7 +118,7 @@ impl Array {
     }
 
     /// The array's memory, if it is on the device.
-    pub(crate) fn bytes(&self) -> Option<&Bytes> {
+    pub fn bytes(&self) -> Option<&SharedMemRef<u8>> {
         if let Storage::Device(bytes) = &self.storage { Some(bytes) } else { None }
     }
 
@@ -133,6 +149,20 @@ impl Array {
             }
             let shape = self.shape.clone();
             Ok(Self::on_device(to, shape, self.into_bytes(context, name, to).await?))
+        })
+    }
+
+    /// The array on the device and computed, in memory of about its own size, as suits data that stays.
+    pub fn compacted(self, device: &Device) -> BoxFuture<'_, Result<Self>> {
+        /// A short result may lie in one of the few buffers that short requests depend on.
+        const ALWAYS_COPIED: usize = 64 << 10;
+        Box::pin(async move {
+            let mut bytes = self.storage.upload(device).await?;
+            bytes.ready().await?;
+            if bytes.len() <= ALWAYS_COPIED || bytes.held_bytes() > bytes.len() + bytes.len() / 8 {
+                bytes = bytes.copy().await?.share();
+            }
+            Ok(Self::on_device(self.data_type, self.shape, bytes))
         })
     }
 

@@ -158,7 +158,7 @@ async fn products(
     // Refuse to widen a resident matrix of floats for each request, since that would cost as much
     // as sending it.
     ensure!(
-        !matrix.is_resident() || copy == Some(DataType::F64) || matrix.data_type.wide() == product,
+        copy.is_none_or(|copy| copy == DataType::F64) || matrix.data_type.wide() == product,
         "the resident matrix is {}, so the vector must be of a type that f32 holds, not {}",
         matrix.data_type,
         vector.data_type

@@ -89,7 +89,7 @@ impl Device {
     }
 
     /// Pinned memory of any content, if the pool has some to spare. This calls no driver.
-    pub(super) fn spare_staging(&self, bytes: usize) -> Option<Staging> {
+    pub(crate) fn spare_staging(&self, bytes: usize) -> Option<Staging> {
         let mut spare = self.core().staging.spare.lock();
         let index = spare.iter().rposition(|pinned| pinned.len() == capacity_for(bytes))?;
         let memory = spare.swap_remove(index);

@@ -246,6 +246,12 @@ impl<T: Element> SharedMemRef<T> {
         Ok(Self::new(Region { offset, bytes, length: None, ..self.region.clone() }))
     }
 
+    /// The bytes of device memory that it keeps alive. A view's, or a select's result's, can be far more
+    /// than its own.
+    pub fn held_bytes(&self) -> usize {
+        self.region.block.capacity
+    }
+
     /// See [`MemRef::cast`].
     pub fn cast<U: Element>(mut self) -> Result<SharedMemRef<U>, Self> {
         if self.region.fit_to::<U>() { Ok(SharedMemRef::new(self.region)) } else { Err(self) }

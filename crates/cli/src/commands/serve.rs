@@ -1,6 +1,7 @@
 //! `cl-actors serve`
 
 mod allocators;
+mod signals;
 
 use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -8,12 +9,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cl_actors::block_on;
-use cl_actors_service::{Client, Server, Worker};
+use cl_actors_service::{Client, Reloader, Server, Settings, Worker};
 use clap::{Args, ValueEnum};
-use tokio::sync::oneshot;
 use tracing_subscriber::EnvFilter;
 
-use crate::machine::Machine;
+use crate::machine::{Machine, load_data};
 use crate::output::to_stdout;
 
 /// After its device fails, how long the process gets to end in order.
@@ -73,11 +73,7 @@ impl Serve {
             self.nats.is_none() || machine.remote.is_none(),
             "--nats makes a worker and --remote a front; a process is one or the other"
         );
-        let mut settings = machine.settings.clone();
-        // Several workers often share a machine.
-        let any_port = self.nats.as_ref().map(|_| ([127, 0, 0, 1], 0).into());
-        settings.service.listen = self.listen.or(settings.service.listen).or(any_port);
-        settings.service.timeout_s = machine.timeout.unwrap_or(settings.service.timeout_s);
+        let mut settings = self.with_options(machine, machine.settings.clone());
         Server::check(&settings)?;
         if self.check {
             settings.service.warm.clear();
@@ -85,7 +81,7 @@ impl Serve {
         }
 
         settings.limits.connections = room_for(settings.limits.connections)?;
-        let stop = first_signal()?;
+        let (stop, hangups) = signals::listen()?;
         let backend = machine.full_client(&settings).await?;
         let is_on_host = |worker: &Worker| worker.device().info().shares_host_memory;
         allocators::fit(settings.limits.in_flight_mib, backend.worker().is_some_and(is_on_host));
@@ -96,7 +92,39 @@ impl Serve {
         if let Some(url) = &self.nats {
             server = server.join(url).await?;
         }
-        Ok(server.run(async { drop(stop.await) }).await?)
+        let reloading = self.reload_at(hangups, machine, server.reloader());
+        tokio::select! {
+            outcome = server.run(async { drop(stop.await) }) => Ok(outcome?),
+            never = reloading => never,
+        }
+    }
+
+    fn with_options(&self, machine: &Machine, mut settings: Settings) -> Settings {
+        // Several workers often share a machine.
+        let any_port = self.nats.as_ref().map(|_| ([127, 0, 0, 1], 0).into());
+        settings.service.listen = self.listen.or(settings.service.listen).or(any_port);
+        settings.service.timeout_s = machine.timeout.unwrap_or(settings.service.timeout_s);
+        settings
+    }
+
+    async fn reload_at(
+        &self,
+        mut hangups: signals::Hangups,
+        machine: &Machine,
+        mut reloader: Reloader,
+    ) -> ! {
+        loop {
+            hangups.next().await;
+            let reload = async {
+                let mut settings = self.with_options(machine, machine.current_settings()?);
+                settings.limits.connections = room_for(settings.limits.connections)?;
+                reloader.reload(&settings, async |worker| load_data(worker, &settings).await).await
+            };
+            if let Err(error) = reload.await {
+                let error = format!("{error:#}");
+                tracing::error!(target: "cl_actors_service", error, "the reload failed, and nothing has changed");
+            }
+        }
     }
 }
 
@@ -123,26 +151,6 @@ fn room_for(wanted: u32) -> Result<u32> {
         );
     }
     Ok(room)
-}
-
-/// SIGTERM, SIGHUP or Ctrl-C. A second one ends the process at once.
-fn first_signal() -> Result<oneshot::Receiver<()>> {
-    let (sender, receiver) = oneshot::channel();
-    let mut sender = Some(sender);
-    // SAFETY: ignoring a signal runs no code. Asking this way is harmless, since a handler follows.
-    #[cfg(unix)]
-    let ignore_hangup = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
-    #[cfg(unix)]
-    let is_under_nohup = ignore_hangup() == libc::SIG_IGN;
-    ctrlc::set_handler(move || match sender.take() {
-        Some(sender) => drop(sender.send(())),
-        None => crate::signals::exit_interrupted(),
-    })?;
-    #[cfg(unix)]
-    if is_under_nohup {
-        ignore_hangup();
-    }
-    Ok(receiver)
 }
 
 /// A driver that is stuck can hold up every thread that would end the process.

@@ -26,6 +26,13 @@ pub(crate) struct DeviceMemory {
     pub uploads: Arc<Quota>,
 }
 
+impl DeviceMemory {
+    /// What all requests together may claim.
+    pub(super) fn room(&self) -> u64 {
+        self.claimed.limit.saturating_sub(self.uploads.used())
+    }
+}
+
 /// A server's limits on all of its requests together, and how much of each is in use.
 #[derive(Debug)]
 pub(crate) struct Capacity {
@@ -34,6 +41,9 @@ pub(crate) struct Capacity {
     pub bytes: Quota,
     /// The part of `bytes` that holds incomplete bodies.
     pub(super) arriving: ArrivingBodies,
+    /// The bodies that go to the device as they arrive. Each has its device memory from the start, so
+    /// slow senders could hold all of this. A body that does not fit is gathered on the host.
+    pub(super) streaming: Quota,
     /// Lets one request at a time exceed the limit on `bytes`.
     pub(super) overdraft: Arc<Semaphore>,
     pub(super) device: Option<DeviceMemory>,
@@ -42,7 +52,9 @@ pub(crate) struct Capacity {
 
 impl Capacity {
     pub fn new(limits: &Limits, device: Option<DeviceMemory>) -> Arc<Self> {
+        let on_device = device.as_ref().map_or(0, |memory| memory.claimed.limit / 16);
         Arc::new(Self {
+            streaming: Quota::new(on_device.min(mib(limits.in_flight_mib) / 4)),
             requests: Quota::new(limits.in_flight_requests.into()),
             bytes: Quota::new(mib(limits.in_flight_mib)),
             arriving: ArrivingBodies::new(mib(limits.in_flight_mib)),

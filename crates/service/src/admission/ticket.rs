@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cl_actors_arrays::Footprint;
+use cl_actors::{Device, Piece};
+use cl_actors_arrays::{DataType, Footprint};
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -11,6 +12,7 @@ use super::answer_limit::AnswerLimit;
 use super::arriving::ArrivingBody;
 use super::limits::Capacity;
 use crate::error::{Error, Result};
+use crate::model::STREAMED_BYTES;
 
 /// How often a request that waits for room looks again.
 const RETRY: Duration = Duration::from_millis(10);
@@ -32,6 +34,8 @@ struct Held {
     bytes: u64,
     /// `None` once the body is complete.
     arriving: Option<ArrivingBody>,
+    /// Its part of the quota for streaming, once it has asked for one. It is 0 if there was no room.
+    streaming: Option<u64>,
     device_bytes: u64,
     overdraft: Option<OwnedSemaphorePermit>,
     answer_limits: Vec<AnswerLimit>,
@@ -66,6 +70,12 @@ impl Ticket {
         self.reserve(bytes)
     }
 
+    /// Claims the inputs that a request has in shared memory, which count as its body would.
+    pub fn receive_shared(&self, bytes: u64) -> Result<()> {
+        self.0.iter().try_for_each(|claim| claim.capacity.check_size(bytes))?;
+        self.reserve(bytes)
+    }
+
     /// Notes that the body is complete, and counts the request among those under way.
     pub fn finish_arriving(&self) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
@@ -77,6 +87,13 @@ impl Ticket {
         }
         held.requests = 1;
         Ok(())
+    }
+
+    /// Takes a compressed message out of the count of requests, in which its content then stands.
+    pub fn stop_counting(&self) {
+        if let Some(claim) = &self.0 {
+            claim.capacity.requests.give_back(std::mem::take(&mut claim.held.lock().requests));
+        }
     }
 
     /// Marks the sender as stalled until its next piece. Ends if another request needs its memory.
@@ -106,20 +123,41 @@ impl Ticket {
         Ok(())
     }
 
+    /// The device, if an input of `count` values should go there as it arrives. `rest` is the size of
+    /// this input and all that follow it, for which the first such call claims device memory.
+    pub fn streams_to(&self, data_type: DataType, count: usize, rest: u64) -> Option<Device> {
+        let claim = self.0.as_ref().filter(|_| count * data_type.bytes() >= STREAMED_BYTES)?;
+        let (memory, streaming) = (claim.capacity.device.as_ref()?, &claim.capacity.streaming);
+        // A job takes a host array in chunks if its widest results would not fit the device.
+        if memory.device.is_too_small_for(count * size_of::<u64>()) {
+            return None;
+        }
+        let mut held = claim.held.lock();
+        if held.streaming.is_none() {
+            let share = rest.saturating_add(2 * Piece::CAPACITY as u64);
+            held.streaming = Some(if streaming.take(share) { share } else { 0 });
+            if held.streaming > Some(0) && memory.claimed.take_within(rest, memory.room()) {
+                held.device_bytes += rest;
+            }
+        }
+        (held.device_bytes > 0).then(|| memory.device.clone())
+    }
+
     /// Claims all that the request's work and answer will take, or refuses at once.
     pub fn reserve_work(&self, footprint: Footprint) -> Result<()> {
         let Some(claim) = &self.0 else { return Ok(()) };
         self.reserve(claim.host_part(footprint))?;
         let Some(memory) = &claim.capacity.device else { return Ok(()) };
         // An estimate may be too high, so a request that seems too large for the device runs alone.
-        let room = memory.claimed.limit.saturating_sub(memory.uploads.used());
-        let bytes = footprint.device.min(room);
+        let (room, mut held) = (memory.room(), claim.held.lock());
+        claim.capacity.streaming.give_back(held.streaming.take().unwrap_or(0));
+        let bytes = footprint.device.min(room.saturating_sub(held.device_bytes));
         if !memory.claimed.take_within(bytes, room) {
             return Err(Error::Busy(format!(
                 "the device is full: {bytes} more bytes would pass the {room} that it has for requests; try again"
             )));
         }
-        claim.held.lock().device_bytes += bytes;
+        held.device_bytes += bytes;
         Ok(())
     }
 
@@ -173,7 +211,11 @@ impl Ticket {
             let surplus = held.bytes.saturating_sub(bytes);
             held.bytes -= surplus;
             claim.capacity.bytes.give_back(surplus);
-            claim.release_device(std::mem::take(&mut held.device_bytes));
+            // A large answer stays on the device until it has been sent.
+            let on_device = if bytes >= STREAMED_BYTES as u64 { bytes } else { 0 };
+            let freed = held.device_bytes.saturating_sub(on_device);
+            held.device_bytes -= freed;
+            claim.release_device(freed);
             bytes - held.bytes
         };
         self.extend(missing).await
@@ -210,6 +252,7 @@ impl Drop for Claim {
         if let Some(body) = held.arriving {
             self.capacity.arriving.release(body);
         }
+        self.capacity.streaming.give_back(held.streaming.unwrap_or(0));
         self.release_device(held.device_bytes);
         self.capacity.requests.give_back(held.requests);
     }

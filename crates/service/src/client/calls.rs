@@ -11,7 +11,7 @@ use super::http;
 use super::nats;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, invalid};
-use crate::model::{DESCRIBE, Metadata, Request, ResidentKind, Response};
+use crate::model::{Answer, DESCRIBE, Metadata, Request, ResidentKind, Response};
 use crate::settings::{LONGEST, Settings};
 use crate::worker::Worker;
 
@@ -72,7 +72,11 @@ impl Client {
 
     /// Runs a request. Dropping the future gives it up.
     pub async fn call(&self, request: Request) -> Result<Response> {
-        self.run(request, &Ticket::default()).await
+        let timeout = self.timeout_of(&request);
+        within(timeout, async {
+            self.send(request, &Ticket::default()).await?.into_response().await
+        })
+        .await
     }
 
     /// Every pipeline that is served.
@@ -118,26 +122,34 @@ impl Client {
             .ok_or_else(|| Error::Internal("the answer holds no handle".to_owned()))
     }
 
-    /// Frees what [`upload`](Self::upload) kept.
+    /// Frees what [`upload`](Self::upload) or [`Request::keep`] left on the device.
     pub async fn delete(&self, handle: &str) -> Result<()> {
         self.call(Request::new("delete").parameter("handle", handle)).await.map(drop)
     }
 
-    pub(crate) async fn run(&self, request: Request, ticket: &Ticket) -> Result<Response> {
-        let timeout = request.timeout.unwrap_or(self.timeout).min(LONGEST);
-        let answer = async {
-            match &*self.transport {
-                Transport::Local(worker) => ticket.cover(worker.run(request, ticket)).await,
-                Transport::Http(transport) => transport.run(request, ticket).await,
-                #[cfg(feature = "nats")]
-                Transport::Nats(transport) => transport.run(request, ticket).await,
-            }
-        };
-        let late = |_| {
-            Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"))
-        };
-        tokio::time::timeout(timeout, answer).await.map_err(late)?
+    /// As [`call`](Self::call) for a server, which sends large outputs on from the device.
+    pub(crate) async fn run(&self, request: Request, ticket: &Ticket) -> Result<Answer> {
+        within(self.timeout_of(&request), self.send(request, ticket)).await
     }
+
+    fn timeout_of(&self, request: &Request) -> Duration {
+        request.timeout.unwrap_or(self.timeout).min(LONGEST)
+    }
+
+    async fn send(&self, request: Request, ticket: &Ticket) -> Result<Answer> {
+        match &*self.transport {
+            Transport::Local(worker) => ticket.cover(worker.run(request, ticket)).await,
+            Transport::Http(transport) => transport.run(request, ticket).await,
+            #[cfg(feature = "nats")]
+            Transport::Nats(transport) => transport.run(request, ticket).await,
+        }
+    }
+}
+
+async fn within<T>(timeout: Duration, answer: impl Future<Output = Result<T>>) -> Result<T> {
+    let late =
+        |_| Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"));
+    tokio::time::timeout(timeout, answer).await.map_err(late)?
 }
 
 impl fmt::Debug for Client {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::retries::Retries;
 use crate::admission::{ANSWER_LIMITS, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
-use crate::model::{Request, Response};
+use crate::model::{Answer, Request};
 use crate::settings::Settings;
 use crate::tls;
 use crate::wire::{BodyReader, MinimumRate, OutgoingBody, frame};
@@ -27,7 +27,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_ERROR: u64 = 1 << 20;
 
 pub(super) struct HttpTransport {
-    client: Client<HttpsConnector<HttpConnector>, OutgoingBody>,
+    client: Client<HttpsConnector<HttpConnector>, axum::body::Body>,
     uri: Uri,
     authorization: Option<HeaderValue>,
     attempts: u32,
@@ -82,7 +82,7 @@ impl HttpTransport {
         &'a self,
         request: Request,
         ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Response>> {
+    ) -> BoxFuture<'a, Result<Answer>> {
         Box::pin(async move {
             let limits = ticket.answer_limits_header(request.json_outputs.bytes_per_value());
             let limits = limits.and_then(|text| HeaderValue::try_from(text).ok());
@@ -101,8 +101,8 @@ impl HttpTransport {
         body: OutgoingBody,
         answer_limits: Option<HeaderValue>,
         ticket: &Ticket,
-    ) -> Result<Response> {
-        let mut request = hyper::Request::new(body);
+    ) -> Result<Answer> {
+        let mut request = hyper::Request::new(body.into_body());
         (*request.method_mut(), *request.uri_mut()) = (hyper::Method::POST, self.uri.clone());
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(frame::CONTENT_TYPE));
         request

@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::retries::Retries;
 use crate::admission::{ANSWER_LIMITS, Ticket};
 use crate::error::{Error, Result, ensure};
-use crate::model::{DESCRIBE, Request, Response, worker_of};
+use crate::model::{Answer, DESCRIBE, Request, worker_of};
 use crate::nats::connect::{Connection, connect};
 use crate::nats::discovery::LiveWorkers;
 use crate::nats::protocol::{KEY, KIND, WORKER, header, holders_of, subject, unavailable};
@@ -99,7 +99,7 @@ impl NatsTransport {
         &'a self,
         request: Request,
         ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Response>> {
+    ) -> BoxFuture<'a, Result<Answer>> {
         Box::pin(async move {
             let (owner, key) = (owner_of(&request)?, Key::random());
             let holders = holders_of(request.wanted_pipeline(), request.version.as_deref());
@@ -117,7 +117,7 @@ impl NatsTransport {
         &self,
         call: &Attempts<'_>,
         payload: &mut Option<NatsPayload>,
-    ) -> Result<Response> {
+    ) -> Result<Answer> {
         let (mut retries, mut tried) = (Retries::new(self.attempts), Vec::new());
         // The last try's error, if its worker lacked the pipeline or the version.
         let mut not_found = None;
@@ -223,7 +223,7 @@ impl NatsTransport {
         call @ Attempts { frame, key, ticket, .. }: &Attempts<'_>,
         payload: &mut Option<NatsPayload>,
         target: Option<&str>,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Answer, Failure> {
         let subject = subject(&self.group, target);
         let exchange = |payload| {
             let is_own = |refused: &str| refused == subject;

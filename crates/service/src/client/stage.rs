@@ -110,7 +110,7 @@ impl Client {
         let stage = Pipeline::from_async(&metadata.name, move |input: In| {
             let (client, mut request, mut tensors) = (client.clone(), template.clone(), Vec::new());
             input.put(&mut tensors);
-            request.inputs.extend(open.iter().cloned().zip(tensors));
+            request.inputs.extend(open.iter().cloned().zip(tensors.into_iter().map(Into::into)));
             async move {
                 let mut outputs =
                     client.call(request).await?.outputs.into_iter().map(|(_, tensor)| tensor);

@@ -5,17 +5,26 @@ use serde::Deserialize;
 /// What resident data is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ResidentKind {
     /// A matrix. One of integers is kept as `f64` too, and one of `f16` as `f32`.
     Matrix,
     /// An ascending array, which is checked and gets an index.
     Sorted,
+    /// Any array, as it is.
+    Values,
 }
 
 impl ResidentKind {
+    pub(crate) const ALL: [Self; 3] = [Self::Matrix, Self::Sorted, Self::Values];
+
     /// The input of `upload` that takes such data.
     pub(crate) fn name(self) -> &'static str {
-        if self == Self::Matrix { "matrix" } else { "sorted" }
+        match self {
+            Self::Matrix => "matrix",
+            Self::Sorted => "sorted",
+            Self::Values => "values",
+        }
     }
 }
 

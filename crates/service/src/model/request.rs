@@ -6,6 +6,8 @@ use std::time::Duration;
 use cl_actors_arrays::{Parameter, Parameters, Tensor};
 use serde::{Deserialize, Serialize};
 
+use super::handle::worker_of;
+use super::payload::Payload;
 use crate::error::{Result, invalid, listed};
 
 /// A request for this name gets every pipeline's metadata, as JSON in a parameter of the same name.
@@ -17,6 +19,9 @@ pub(crate) const FORMULA: &str = "formula";
 
 /// The flag that asks `eval` for its actors in place of its results, and the parameter that then has them.
 pub(crate) const EXPLAIN: &str = "explain";
+
+/// The flag that leaves a request's outputs on the device.
+pub(crate) const KEEP: &str = "keep";
 
 /// A call of a pipeline.
 ///
@@ -31,7 +36,7 @@ pub struct Request {
     pub(crate) pipeline: String,
     pub(crate) version: Option<String>,
     pub(crate) parameters: Parameters,
-    pub(crate) inputs: Vec<(String, Tensor)>,
+    pub(crate) inputs: Vec<(String, Payload)>,
     /// The outputs that are asked for. An empty list asks for all.
     pub(crate) outputs: Vec<String>,
     pub(crate) timeout: Option<Duration>,
@@ -72,7 +77,7 @@ impl Request {
 
     /// Adds an input.
     pub fn input(mut self, name: impl Into<String>, tensor: impl Into<Tensor>) -> Self {
-        self.inputs.push((name.into(), tensor.into()));
+        self.inputs.push((name.into(), tensor.into().into()));
         self
     }
 
@@ -86,6 +91,11 @@ impl Request {
     pub fn output(mut self, name: impl Into<String>) -> Self {
         self.outputs.push(name.into());
         self
+    }
+
+    /// Leaves the outputs on the device. The response then has [their handles](Response::kept) in their place.
+    pub fn keep(self) -> Self {
+        self.parameter(KEEP, true)
     }
 
     /// Fails the request unless the pipeline has this version.
@@ -133,17 +143,17 @@ pub struct Response {
 impl Response {
     /// The handle, if this answers an `upload`.
     pub fn handle(&self) -> Option<&str> {
-        self.parameters.text("handle", "text", Some).ok().flatten()
+        self.kept("handle")
+    }
+
+    /// The handle of the output of this name, if the request asked to [`keep`](Request::keep) its outputs.
+    pub fn kept(&self, output: &str) -> Option<&str> {
+        self.parameters.0.get(output).and_then(as_handle)
     }
 
     /// A line for each of the formula's actors, if this answers an `eval` with `explain` set.
     pub fn explanation(&self) -> Option<&str> {
         self.parameters.text(EXPLAIN, "text", Some).ok().flatten()
-    }
-
-    /// The memory that its outputs hold.
-    pub(crate) fn bytes(&self) -> u64 {
-        self.outputs.iter().map(|(_, tensor)| tensor.values().bytes().len() as u64).sum()
     }
 
     /// Removes the output of this name from the response, and returns it.
@@ -153,5 +163,36 @@ impl Response {
             invalid!("the answer has no output {name:?}; it has: {}", listed(names()))
         })?;
         Ok(self.outputs.remove(place).1)
+    }
+}
+
+fn as_handle(parameter: &Parameter) -> Option<&str> {
+    if let Parameter::Text(text) = parameter { worker_of(text).map(|_| &**text) } else { None }
+}
+
+/// A [`Response`] whose large outputs may still lie on the device.
+pub(crate) struct Answer {
+    pub outputs: Vec<(String, Payload)>,
+    pub origin: Arc<Origin>,
+    pub parameters: Parameters,
+}
+
+impl Answer {
+    /// The memory that its outputs hold.
+    pub fn bytes(&self) -> u64 {
+        self.outputs.iter().map(|(_, payload)| payload.bytes() as u64).sum()
+    }
+
+    /// The handles of the data that its request has left on the device.
+    pub fn handles(&self) -> Vec<String> {
+        self.parameters.0.values().filter_map(as_handle).map(str::to_owned).collect()
+    }
+
+    pub async fn into_response(self) -> Result<Response> {
+        let mut outputs = Vec::with_capacity(self.outputs.len());
+        for (name, payload) in self.outputs {
+            outputs.push((name, payload.into_array()?.into_tensor().await?));
+        }
+        Ok(Response { outputs, origin: self.origin, parameters: self.parameters })
     }
 }

@@ -44,15 +44,11 @@ impl Key {
     }
 
     /// The records of a frame, made one at a time.
-    pub fn seal(
-        &self,
-        object: &str,
-        mut frame: OutgoingBody,
-    ) -> impl Iterator<Item = Bytes> + use<> {
-        let cipher = self.cipher(object);
+    pub fn seal(&self, object: &str, frame: &OutgoingBody) -> impl Iterator<Item = Bytes> + use<> {
+        let (cipher, mut parts) = (self.cipher(object), frame.on_host());
         (0..frame.len().div_ceil(RECORD - TAG)).map(move |number| {
             let mut record = Vec::with_capacity(RECORD);
-            for part in &mut frame.0 {
+            for part in &mut parts {
                 let len = part.len().min(RECORD - TAG - record.len());
                 record.extend_from_slice(&part[..len]);
                 part.advance(len);

@@ -200,8 +200,8 @@ impl Store {
         let (name, chunk_len) =
             (format!("{:032x}", rand::random::<u128>()), CHUNK.min(self.largest_message()));
         let pieces: Box<dyn Iterator<Item = Bytes> + Send> = match key {
-            Some(key) => Box::new(key.seal(&name, frame.clone())),
-            None => Box::new(frame.0.clone().into_iter()),
+            Some(key) => Box::new(key.seal(&name, frame)),
+            None => Box::new(frame.on_host().into_iter()),
         };
         let chunks = pieces.flat_map(move |mut piece| {
             std::iter::from_fn(move || {

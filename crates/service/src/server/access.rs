@@ -4,12 +4,18 @@
 use std::net::{IpAddr, SocketAddr};
 
 use hyper::header::{AUTHORIZATION, HOST, HeaderMap, ORIGIN};
-use hyper::http::uri::Authority;
+use hyper::http::uri::{Authority, Uri};
+use tokio_rustls::TlsAcceptor;
 
+use super::grpc;
 use crate::error::{Error, Result, ensure};
 use crate::settings::{Settings, Token};
+use crate::tls;
 
-pub(super) struct Access(Option<Token>);
+pub(super) struct Access {
+    token: Option<Token>,
+    pub tls: Option<TlsAcceptor>,
+}
 
 impl Access {
     pub fn new(settings: &Settings, address: SocketAddr) -> Result<Self> {
@@ -18,10 +24,10 @@ impl Access {
             token.is_some() || address.ip().is_loopback(),
             "{address} can be reached from other machines, so it needs a token: set CL_ACTORS_TOKEN or service.token_file"
         );
-        Ok(Self(token))
+        Ok(Self { token, tls: tls::for_server(settings)? })
     }
 
-    pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<()> {
+    pub fn check(&self, uri: &Uri, headers: &HeaderMap) -> Result<()> {
         // Browsers add one of these headers to a page's requests, and scripts cannot remove them.
         if headers.contains_key(ORIGIN)
             || headers.get("sec-fetch-site").is_some_and(|site| site != "none")
@@ -29,15 +35,17 @@ impl Access {
             return Err(Error::Forbidden("requests from web pages are refused".to_owned()));
         }
         let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        match &self.0 {
+        // HTTP/2 has the host in the URI.
+        let host = || text(HOST).or(uri.authority().map(Authority::as_str));
+        match &self.token {
             // Guard against DNS rebinding: a page can resolve its own host name to loopback, and is
             // then same-origin.
-            None if !text(HOST).is_some_and(is_loopback) => Err(Error::Forbidden(
+            None if !host().is_some_and(is_loopback) => Err(Error::Forbidden(
                 "without a token, the Host header must be localhost or a loopback address"
                     .to_owned(),
             )),
             // Health probes need no token, since their answers reveal nothing.
-            Some(token) if !matches!(path, "/v2/health/live" | "/v2/health/ready") => {
+            Some(token) if !is_probe(uri.path()) => {
                 let given = text(AUTHORIZATION).and_then(|value| value.split_once(' '));
                 match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
                     Some((_, given)) if token.matches(given.trim()) => Ok(()),
@@ -48,6 +56,11 @@ impl Access {
             _ => Ok(()),
         }
     }
+}
+
+fn is_probe(path: &str) -> bool {
+    matches!(path, "/v2/health/live" | "/v2/health/ready")
+        || matches!(path.strip_prefix(grpc::PATH), Some("ServerLive" | "ServerReady"))
 }
 
 fn is_loopback(host: &str) -> bool {

@@ -3,33 +3,36 @@
 use std::convert::Infallible;
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Router;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::access::Access;
 use super::dispatcher::Dispatcher;
-use super::endpoints::{self, Refusal, Uploaded};
-use super::socket::Socket;
+use super::endpoints::{self, Handles, Refusal};
+use super::shared_memory::LocalCaller;
+use super::socket::{Socket, Traffic};
 use super::threads::Threads;
+use super::{grpc, http2};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
 use crate::wire::BodyReader;
 
 /// How long a connection may take to send its next request's head.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long to wait when the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -38,26 +41,20 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(500);
 
 pub(super) struct Acceptor {
-    dispatcher: Arc<Dispatcher>,
-    access: Access,
-    tls: Option<TlsAcceptor>,
+    pub dispatcher: Arc<Dispatcher>,
+    /// A reload replaces this.
+    pub access: Arc<RwLock<Access>>,
     endpoints: TowerToHyperService<Router>,
     connections: Arc<Semaphore>,
     threads: Threads,
 }
 
 impl Acceptor {
-    pub fn new(
-        dispatcher: Arc<Dispatcher>,
-        access: Access,
-        tls: Option<TlsAcceptor>,
-        limits: &Limits,
-    ) -> Result<Self> {
+    pub fn new(dispatcher: Arc<Dispatcher>, access: Access, limits: &Limits) -> Result<Self> {
         let endpoints = TowerToHyperService::new(endpoints::all(dispatcher.clone()));
         Ok(Self {
             dispatcher,
-            access,
-            tls,
+            access: Arc::new(access.into()),
             endpoints,
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
             threads: Threads::start().map_err(|error| {
@@ -101,7 +98,7 @@ impl Acceptor {
             "the service has too many connections (limits.connections); try again".to_owned(),
         );
         self.dispatcher.note_failure("", &error);
-        if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
+        if let (None, Ok(mut stream)) = (&self.access.read().tls, stream.into_std()) {
             let body = endpoints::error_json(&error);
             let head = "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\ncontent-type: application/json";
             let _ = stream.write(
@@ -110,16 +107,30 @@ impl Acceptor {
         }
     }
 
-    async fn open(&self, mut socket: TcpStream) {
+    async fn open(self: &Arc<Self>, mut socket: TcpStream) {
         let _ = socket.set_nodelay(true);
-        let (dispatcher, mut is_broken) = (&self.dispatcher, false);
-        let stream = Socket::new(&mut socket, &mut is_broken, dispatcher.rate);
-        let last_upload = match &self.tls {
-            None => self.serve(stream).await,
+        let (dispatcher, traffic) = (&self.dispatcher, Traffic::default());
+        let (tls, caller) = (self.access.read().tls.clone(), self.local_caller(&socket));
+        let last_handles = match &tls {
+            None => {
+                let first = tokio::time::timeout(IDLE_TIMEOUT, begins_as_http2(&socket));
+                let Some(Ok(is_http2)) = dispatcher.closing.run_until_cancelled(first).await else {
+                    return;
+                };
+                let stream = Socket::new(&mut socket, &traffic, dispatcher.rate);
+                if is_http2 {
+                    return Box::pin(http2::serve(self, stream, &traffic, caller)).await;
+                }
+                self.serve(stream, caller).await
+            }
             Some(tls) => {
+                let stream = Socket::new(&mut socket, &traffic, dispatcher.rate);
                 let handshake = tokio::time::timeout(dispatcher.rate.most, tls.accept(stream));
                 match dispatcher.closing.run_until_cancelled(handshake).await {
-                    Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
+                    Some(Ok(Ok(stream))) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
+                        return Box::pin(http2::serve(self, stream, &traffic, caller)).await;
+                    }
+                    Some(Ok(Ok(stream))) => Box::pin(self.serve(stream, caller)).await,
                     Some(Ok(Err(error))) => {
                         return tracing::debug!(%error, "a TLS handshake failed");
                     }
@@ -129,11 +140,18 @@ impl Acceptor {
         };
         // Under TLS, a reset after the close does not show an unread answer, since many clients
         // never read TLS's close_notify.
-        if let Some(Uploaded(handle)) = last_upload
-            && (is_broken || (self.tls.is_none() && self.is_reset(socket).await))
+        if let Some(Handles(handles)) = last_handles
+            && (traffic.is_broken.load(Relaxed) || (tls.is_none() && self.is_reset(socket).await))
         {
-            dispatcher.abandon(&handle).await;
+            dispatcher.abandon(handles).await;
         }
+    }
+
+    /// Marks a caller on this machine, if there is shared memory for it.
+    fn local_caller(&self, socket: &TcpStream) -> Option<LocalCaller> {
+        let (own, peer) = (socket.local_addr().ok()?.ip(), socket.peer_addr().ok()?.ip());
+        let is_local = peer == own || peer.to_canonical().is_loopback();
+        (is_local && self.dispatcher.shared_memory.is_on()).then_some(LocalCaller)
     }
 
     /// Whether the caller resets the connection, as its system does if it leaves an answer unread.
@@ -151,23 +169,43 @@ impl Acceptor {
         self.dispatcher.closing.run_until_cancelled(reset).await == Some(Ok(true))
     }
 
-    /// Gives the handle in the connection's last answer, if that answered an upload.
-    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Option<Uploaded> {
+    /// Checks who calls, and routes the request.
+    pub async fn answer(
+        &self,
+        mut request: hyper::Request<Incoming>,
+        caller: Option<LocalCaller>,
+        cut_off: &CancellationToken,
+    ) -> Response {
+        let (dispatcher, is_grpc) = (&self.dispatcher, grpc::is_grpc(request.headers()));
+        let refuse =
+            |error| if is_grpc { grpc::refusal(&error) } else { Refusal(error).into_response() };
+        let allowed = self.access.read().check(request.uri(), request.headers());
+        if let Err(error) = allowed {
+            dispatcher.note_failure("", &error);
+            BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
+            return refuse(error);
+        }
+        if let Some(caller) = caller {
+            request.extensions_mut().insert(caller);
+        }
+        let routed = async { Ok(self.endpoints.call(request).await.into_response()) };
+        dispatcher.unless_cut_off(cut_off, routed).await.unwrap_or_else(refuse)
+    }
+
+    /// Serves HTTP/1. Gives the handles in the connection's last answer.
+    async fn serve(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        caller: Option<LocalCaller>,
+    ) -> Option<Handles> {
         let (dispatcher, cut_off) = (&self.dispatcher, &self.dispatcher.cut_off_signal());
-        let last_upload = &Mutex::new(None);
-        let answer = |request: hyper::Request<Incoming>| async move {
+        let last_handles = &Mutex::new(None);
+        let answer = |request| async move {
             // A caller that sends another request has read the answer before.
-            last_upload.lock().take();
-            if let Err(error) = self.access.check(request.uri().path(), request.headers()) {
-                dispatcher.note_failure("", &error);
-                BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
-                return Ok::<_, Infallible>(Refusal(error).into_response());
-            }
-            let routed = async { Ok(self.endpoints.call(request).await.into_response()) };
-            let mut response =
-                dispatcher.unless_cut_off(cut_off, routed).await.map_err(Refusal).into_response();
-            *last_upload.lock() = response.extensions_mut().remove::<Uploaded>();
-            Ok(response)
+            last_handles.lock().take();
+            let mut response = self.answer(request, caller, cut_off).await;
+            *last_handles.lock() = response.extensions_mut().remove::<Handles>();
+            Ok::<_, Infallible>(response)
         };
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -185,6 +223,16 @@ impl Acceptor {
         if let Err(error) = ended {
             tracing::debug!(%error, "a connection broke");
         }
-        last_upload.lock().take()
+        last_handles.lock().take()
     }
+}
+
+/// Whether a connection without TLS begins with HTTP/2's preface. No method that the endpoints have
+/// begins with the same two letters.
+async fn begins_as_http2(socket: &TcpStream) -> bool {
+    let mut first = [0; 2];
+    while matches!(socket.peek(&mut first).await, Ok(1)) {
+        tokio::time::sleep(ACCEPT_PAUSE).await;
+    }
+    first == *b"PR"
 }

@@ -1,4 +1,4 @@
-//! What HTTP and NATS share: admission, the deadline, metrics, logs and shutdown.
+//! What HTTP, gRPC and NATS share: admission, the deadline, metrics, logs and shutdown.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -8,10 +8,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
+use super::shared_memory::{LocalCaller, Located, SharedMemory};
 use crate::admission::{AnswerLimit, Capacity, Ticket};
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::model::{Request, Response};
+use crate::model::{Answer, Content, Place, Request};
 use crate::settings::Settings;
 use crate::wire::{BodyReader, MinimumRate, OutgoingBody, frame};
 use crate::worker::Worker;
@@ -30,6 +31,7 @@ pub(crate) struct Dispatcher {
     /// For a member of a NATS group: whether it has joined, and is connected at present.
     pub is_in_group: OnceLock<Box<dyn Fn() -> bool + Send + Sync>>,
     pub(super) metrics: Metrics,
+    pub(super) shared_memory: SharedMemory,
     /// The deadline of a request that names none.
     pub timeout: Duration,
     is_open: AtomicBool,
@@ -42,6 +44,7 @@ impl Dispatcher {
         let capacity = Capacity::new(&settings.limits, backend.worker().map(Worker::device_memory));
         Self {
             metrics: Metrics::new(backend.worker(), &capacity),
+            shared_memory: SharedMemory::new(settings.service.shared_memory),
             backend,
             capacity,
             rate: MinimumRate::new(&settings.limits),
@@ -104,46 +107,94 @@ impl Dispatcher {
         reader.admit(&self.capacity).await
     }
 
-    /// Reads and runs a request's frame. Gives the answer's frame, and the handle in it if it answers an upload.
+    /// Reads and runs a request's frame. Gives the answer's frame, and the handles in it.
     pub async fn answer_frame(
         &self,
         reader: &mut BodyReader,
         answer_limits: Vec<AnswerLimit>,
-    ) -> Result<(OutgoingBody, Option<String>)> {
+    ) -> Result<(OutgoingBody, Vec<String>)> {
         let read = async {
             let ticket = self.admit(reader).await?;
             Ok((frame::read_request(reader).await?, ticket))
         };
         let (request, ticket) = read.await.inspect_err(|error| self.note_failure("", error))?;
         ticket.limit_answer(answer_limits);
-        let response = self.run(request, &ticket).await?;
-        ticket.settle(response.bytes()).await;
-        let handle = response.handle().map(str::to_owned);
-        Ok((frame::write_response(response, &ticket)?, handle))
+        let answer = self.run(request, &ticket).await?;
+        ticket.settle(answer.bytes()).await;
+        let handles = answer.handles();
+        Ok((frame::write_response(answer, &ticket)?, handles))
     }
 
-    /// Frees the quota of an upload whose handle seems not to have reached its caller.
-    pub async fn abandon(&self, handle: &str) {
-        let request =
-            Request::new("delete").parameter("handle", handle).parameter("unless_used", true);
-        if let Err(error) = self.backend.call(request).await {
-            tracing::debug!(%error, "an abandoned upload is left to expire");
+    /// Frees the quota of data whose handles seem not to have reached their caller.
+    pub async fn abandon(&self, handles: Vec<String>) {
+        for handle in handles {
+            let request =
+                Request::new("delete").parameter("handle", handle).parameter("unless_used", true);
+            if let Err(error) = self.backend.call(request).await {
+                tracing::debug!(%error, "an abandoned upload is left to expire");
+            }
         }
     }
 
-    pub async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Response> {
-        request.timeout.get_or_insert(self.timeout);
-        let (pipeline, start) = (request.pipeline.clone(), Instant::now());
-        let answer = self.backend.run(request, ticket).await;
-        let response = answer.inspect_err(|error| self.note_failure(&pipeline, error))?;
-        let seconds = start.elapsed().as_secs_f64();
-        self.metrics.count_answer(&pipeline, seconds);
-        tracing::debug!(pipeline, seconds, worker = response.origin.worker, "answered");
-        Ok(response)
+    /// Runs a request of the Open Inference Protocol, whose inputs may lie in shared memory. Outputs
+    /// that have `places` go there.
+    pub async fn infer(
+        &self,
+        mut request: Request,
+        places: Vec<(String, Place)>,
+        caller: Option<LocalCaller>,
+        ticket: &Ticket,
+    ) -> Result<Answer> {
+        let is_shared =
+            request.inputs.iter().any(|(_, own)| matches!(own.content, Content::Shared(_)));
+        if !is_shared && places.is_empty() {
+            return self.run(request, ticket).await;
+        }
+        let pipeline = request.pipeline.clone();
+        let work = async {
+            let regions = self.shared_memory.open(caller)?;
+            let locate = |(name, place)| Ok((name, regions.locate(place)?));
+            let places: Vec<_> = places.into_iter().map(locate).collect::<Result<_>>()?;
+            regions.read_inputs(&mut request.inputs, ticket).await?;
+            request.timeout.get_or_insert(self.timeout);
+            let mut answer = self.backend.run(request, ticket).await?;
+            Located::write_outputs(&mut answer.outputs, &places).await.map(|()| answer)
+        };
+        self.counted(&pipeline, Box::pin(work)).await
     }
 
+    async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Answer> {
+        request.timeout.get_or_insert(self.timeout);
+        let pipeline = request.pipeline.clone();
+        self.counted(&pipeline, self.backend.run(request, ticket)).await
+    }
+
+    /// Notes the outcome of a request's work in the metrics and the log.
+    async fn counted(
+        &self,
+        pipeline: &str,
+        work: impl Future<Output = Result<Answer>>,
+    ) -> Result<Answer> {
+        let start = Instant::now();
+        let (outcome, time) = (work.await, start.elapsed());
+        let answer = outcome.inspect_err(|error| self.note_failure_after(time, pipeline, error))?;
+        self.metrics.count_answer(pipeline, time);
+        tracing::debug!(
+            pipeline,
+            seconds = time.as_secs_f64(),
+            worker = answer.origin.worker,
+            "answered"
+        );
+        Ok(answer)
+    }
+
+    /// Notes a request that has failed before its work.
     pub fn note_failure(&self, pipeline: &str, error: &Error) {
-        let (pipeline, kind) = (self.metrics.count_failure(pipeline, error), error.kind());
+        self.note_failure_after(Duration::ZERO, pipeline, error);
+    }
+
+    fn note_failure_after(&self, time: Duration, pipeline: &str, error: &Error) {
+        let (pipeline, kind) = (self.metrics.count_failure(pipeline, error, time), error.kind());
         match error {
             // A log line for each refusal would add to an overload.
             Error::Busy(_) => tracing::debug!(pipeline, kind, %error, "refused"),

@@ -1,31 +1,34 @@
 //! The HTTP endpoints.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request as HttpRequest, State};
-use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{
+    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE,
+};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::dispatcher::Dispatcher;
+use super::repository::config_of;
+use super::shared_memory::LocalCaller;
+use super::{grpc, region_endpoints};
 use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, ensure, invalid, quoted, status_of};
 use crate::model::{Metadata, Request};
-use crate::wire::{BodyReader, OutgoingBody, frame, oip_request, oip_response};
+use crate::wire::oip::Inference;
+use crate::wire::oip_response::ResponseFormat;
+use crate::wire::{BodyReader, Compression, OutgoingBody, frame, oip_request, oip_response};
 
 const JSON_LENGTH: HeaderName = HeaderName::from_static("inference-header-content-length");
 
-/// A front is ready if the service behind it answers within this time.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
-
-type Shared = State<Arc<Dispatcher>>;
+pub(super) type Shared = State<Arc<Dispatcher>>;
 
 /// A model's name, and perhaps its version.
 #[derive(Deserialize)]
@@ -41,21 +44,31 @@ fn model_in(path: Named) -> Result<Model> {
 }
 
 pub(super) fn all(dispatcher: Arc<Dispatcher>) -> Router {
+    let index = async |State(dispatcher): Shared| as_json(dispatcher.index().await);
     let mut router = Router::new()
-        .route("/v2", get(about))
+        .route("/v2", get(async |State(dispatcher): Shared| Json(dispatcher.about())))
         .route("/v2/health/live", get(async || Json(json!({"live": true}))))
         .route("/v2/health/ready", get(ready))
         .route("/v2/repository/index", post(index))
+        .route("/v2/models/stats", get(all_statistics))
         .route("/metrics", get(metrics))
-        .route(frame::PATH, post(native));
+        .route(frame::PATH, post(native))
+        .route(&format!("{}{{method}}", grpc::PATH), post(grpc::call))
+        .merge(region_endpoints::all());
+    let metadata =
+        async |State(dispatcher): Shared, path| as_json(describe(&dispatcher, path).await);
+    let config = async |State(dispatcher): Shared, path| {
+        as_json(describe(&dispatcher, path).await.map(config_of))
+    };
+    let statistics = async |State(dispatcher): Shared, path| {
+        let model = describe(&dispatcher, path).await?;
+        as_json(dispatcher.statistics(Some(model)).await)
+    };
     for model in ["/v2/models/{name}", "/v2/models/{name}/versions/{version}"] {
         router = router
-            .route(
-                model,
-                get(async |State(dispatcher): Shared, path| {
-                    describe(&dispatcher, path).await.map(Json).map_err(Refusal)
-                }),
-            )
+            .route(model, get(metadata))
+            .route(&format!("{model}/config"), get(config))
+            .route(&format!("{model}/stats"), get(statistics))
             .route(&format!("{model}/ready"), get(model_ready))
             .route(&format!("{model}/infer"), post(infer));
     }
@@ -100,20 +113,20 @@ impl IntoResponse for Refusal {
     }
 }
 
-async fn about() -> Json<Value> {
-    Json(
-        json!({"name": "cl-actors", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data"]}),
-    )
+pub(super) fn as_json<T>(outcome: Result<T>) -> Result<Json<T>, Refusal> {
+    outcome.map(Json).map_err(Refusal)
+}
+
+/// The protocol has one path for all statistics and for the metadata of a model called `stats`.
+async fn all_statistics(State(dispatcher): Shared) -> Result<Response, Refusal> {
+    Ok(match dispatcher.backend.pipelines().await?.into_iter().find(|own| own.name == "stats") {
+        Some(model) => Json(model).into_response(),
+        None => Json(dispatcher.statistics(None).await?).into_response(),
+    })
 }
 
 async fn ready(State(dispatcher): Shared) -> impl IntoResponse {
-    let answers = async || {
-        matches!(
-            tokio::time::timeout(PROBE_TIMEOUT, dispatcher.backend.pipelines()).await,
-            Ok(Ok(_))
-        )
-    };
-    let is_ready = dispatcher.is_ready() && answers().await;
+    let is_ready = dispatcher.probe().await;
     let status = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({"live": true, "ready": is_ready})))
 }
@@ -129,13 +142,6 @@ async fn model_ready(State(dispatcher): Shared, path: Named) -> Result<impl Into
     Ok((status, Json(json!({"name": metadata.name, "ready": is_ready}))))
 }
 
-async fn index(State(dispatcher): Shared) -> Result<Json<Value>, Refusal> {
-    let state = if dispatcher.is_ready() { "READY" } else { "UNAVAILABLE" };
-    let entry =
-        |model: Metadata| json!({"name": model.name, "version": model.versions[0], "state": state});
-    Ok(Json(dispatcher.backend.pipelines().await?.into_iter().map(entry).collect()))
-}
-
 async fn metrics(State(dispatcher): Shared) -> impl IntoResponse {
     (
         [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
@@ -143,33 +149,39 @@ async fn metrics(State(dispatcher): Shared) -> impl IntoResponse {
     )
 }
 
-/// The handle that the answer to an upload carries, as an extension of the HTTP response.
+/// The handles that an answer carries, as an extension of the HTTP response.
 #[derive(Clone)]
-pub(super) struct Uploaded(pub String);
+pub(super) struct Handles(pub Vec<String>);
 
-fn respond(content_type: &'static str, parts: OutgoingBody, handle: Option<String>) -> Response {
-    let mut response = Response::new(Body::new(parts));
-    if let Some(handle) = handle {
-        response.extensions_mut().insert(Uploaded(handle));
+pub(super) fn respond(content_type: &'static str, body: Body, handles: Vec<String>) -> Response {
+    let mut response = Response::new(body);
+    if !handles.is_empty() {
+        response.extensions_mut().insert(Handles(handles));
     }
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
+}
+
+/// A reader of a request's body, which it decompresses if it can. If it cannot, the body is to be discarded.
+fn reader_of(dispatcher: &Dispatcher, request: HttpRequest) -> (BodyReader, Result<()>) {
+    let compression = Compression::of_header(request.headers().get(CONTENT_ENCODING));
+    let reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
+    (reader.decompressed(compression.clone().unwrap_or_default()), compression.map(drop))
 }
 
 async fn native(State(dispatcher): Shared, request: HttpRequest) -> Result<Response, Refusal> {
     let limits =
         request.headers().get(ANSWER_LIMITS).map(|value| value.to_str().unwrap_or_default());
     let limits = AnswerLimit::from_header(limits);
-    let mut reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
-    let answer = async { dispatcher.answer_frame(&mut reader, limits?).await }.await;
+    let (mut reader, is_readable) = reader_of(&dispatcher, request);
+    let answer =
+        async { dispatcher.answer_frame(&mut reader, is_readable.and(limits)?).await }.await;
     reader.discard();
-    let (body, handle) = answer?;
-    Ok(respond(frame::CONTENT_TYPE, body, handle))
+    let (body, handles) = answer?;
+    Ok(respond(frame::CONTENT_TYPE, body.into_body(), handles))
 }
 
 fn json_length(headers: &HeaderMap) -> Result<Option<u64>> {
-    let is_plain = headers.get(CONTENT_ENCODING).is_none_or(|encoding| encoding == "identity");
-    ensure!(is_plain, "a compressed request is not supported; send it without Content-Encoding");
     let parse = |value: &HeaderValue| value.to_str().ok().and_then(|text| text.parse().ok());
     let length = headers.get(JSON_LENGTH).map(parse);
     length
@@ -207,27 +219,46 @@ async fn infer(
     request: HttpRequest,
 ) -> Result<Response, Refusal> {
     let Model { name, version } = model_in(path)?;
-    let json_length = json_length(request.headers());
-    let mut reader = BodyReader::of_request(request.into_body(), dispatcher.rate);
+    let (json_length, caller) =
+        (json_length(request.headers()), request.extensions().get::<LocalCaller>().copied());
+    // Many HTTP libraries list all that they can read, unasked, and numbers compress slowly and little.
+    // So only a caller that names a single compression gets it.
+    let compression =
+        Compression::of_header(request.headers().get(ACCEPT_ENCODING)).unwrap_or_default();
+    let (mut reader, is_readable) = reader_of(&dispatcher, request);
     let read = async {
-        let (json_length, ticket) = (json_length?, dispatcher.admit(&mut reader).await?);
-        Ok((oip_request::read(&mut reader, json_length, &ticket).await?, ticket))
+        let (json_length, ticket) =
+            (is_readable.and(json_length)?, dispatcher.admit(&mut reader).await?);
+        let mut inference = oip_request::read(&mut reader, json_length, &ticket).await?;
+        address(&mut inference.request, &name, version).map(|()| (inference, ticket))
     };
     let read = read.await;
     reader.discard();
-    let ((mut request, format), ticket) =
+    let (Inference { request, id, places }, ticket) =
         read.inspect_err(|error| dispatcher.note_failure(&name, error))?;
-    address(&mut request, &name, version)
-        .inspect_err(|error| dispatcher.note_failure(&name, error))?;
 
-    let response = dispatcher.run(request, &ticket).await?;
-    let handle = response.handle().map(str::to_owned);
-    Ok(match oip_response::write(name, response, format, ticket).await? {
-        (parts, None) => respond("application/json", parts, handle),
-        (parts, Some(json_length)) => {
-            let mut response = respond("application/octet-stream", parts, handle);
-            response.headers_mut().insert(JSON_LENGTH, json_length.into());
-            response
-        }
-    })
+    let format = ResponseFormat { id, json_outputs: request.json_outputs.clone() };
+    let answer = dispatcher.infer(request, places, caller, &ticket).await?;
+    let handles = answer.handles();
+    let (parts, json_length) = oip_response::write(name, answer, format, ticket).await?;
+    let content_type =
+        if json_length.is_some() { "application/octet-stream" } else { "application/json" };
+    let mut response = match compression {
+        Some(compression) => compressed(content_type, parts, compression, handles),
+        None => respond(content_type, parts.into_body(), handles),
+    };
+    response.headers_mut().extend(json_length.map(|len| (JSON_LENGTH, len.into())));
+    Ok(response)
+}
+
+fn compressed(
+    content_type: &'static str,
+    parts: OutgoingBody,
+    compression: Compression,
+    handles: Vec<String>,
+) -> Response {
+    let mut response =
+        respond(content_type, Body::from_stream(compression.encode(parts.into_stream())), handles);
+    response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static(compression.name()));
+    response
 }

@@ -1,8 +1,11 @@
-//! Prometheus metrics. No label holds a caller's text: a name counts once it is known to be a pipeline's.
+//! Prometheus metrics, and Triton's statistics. No label holds a caller's text: a name counts once it is known to be a pipeline's.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, SystemTime};
 
 use cl_actors::Stats;
 use cl_actors_arrays::check_name;
@@ -20,6 +23,7 @@ use prometheus_client::registry::Registry;
 
 use crate::admission::Capacity;
 use crate::error::Error;
+use crate::wire::proto::{InferStatistics, ModelStatistics, Total};
 use crate::worker::Worker;
 
 type Labels<const N: usize> = [(&'static str, String); N];
@@ -28,8 +32,19 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Family<Labels<2>, Counter>,
     seconds: Family<Labels<1>, Histogram>,
-    /// For each known pipeline, its series in `requests` and in `seconds` that count answers.
-    answers: RwLock<HashMap<String, (Counter, Histogram)>>,
+    pipelines: RwLock<HashMap<String, PipelineMetrics>>,
+}
+
+/// What is counted for a known pipeline.
+struct PipelineMetrics {
+    /// Its series in `requests` and in `seconds` that count answers.
+    answered: Counter,
+    seconds: Histogram,
+    answered_ns: AtomicU64,
+    /// When it last answered, in milliseconds since 1970.
+    last_ms: AtomicU64,
+    failed: AtomicU64,
+    failed_ns: AtomicU64,
 }
 
 impl Metrics {
@@ -48,36 +63,79 @@ impl Metrics {
             worker: worker.cloned(),
             capacity: capacity.clone(),
         }));
-        let metrics = Self { registry, requests, seconds, answers: RwLock::default() };
-        worker
-            .iter()
-            .flat_map(|worker| worker.metadata())
-            .for_each(|known| metrics.learn(&known.name));
+        let metrics = Self { registry, requests, seconds, pipelines: RwLock::default() };
+        worker.into_iter().for_each(|worker| metrics.learn_all(worker));
         metrics
+    }
+
+    pub fn learn_all(&self, worker: &Worker) {
+        worker.metadata().iter().for_each(|known| self.learn(&known.name));
     }
 
     fn learn(&self, pipeline: &str) {
         let label = || ("pipeline", pipeline.to_owned());
-        let answered = self.requests.get_or_create_owned(&[label(), ("outcome", "ok".to_owned())]);
-        self.answers
-            .write()
-            .insert(pipeline.to_owned(), (answered, self.seconds.get_or_create_owned(&[label()])));
+        self.pipelines.write().entry(pipeline.to_owned()).or_insert_with(|| PipelineMetrics {
+            answered: self.requests.get_or_create_owned(&[label(), ("outcome", "ok".to_owned())]),
+            seconds: self.seconds.get_or_create_owned(&[label()]),
+            answered_ns: 0.into(),
+            last_ms: 0.into(),
+            failed: 0.into(),
+            failed_ns: 0.into(),
+        });
     }
 
-    pub fn count_answer(&self, pipeline: &str, seconds: f64) {
-        if let Some((answered, histogram)) = self.answers.read().get(pipeline) {
-            answered.inc();
-            return histogram.observe(seconds);
+    pub fn count_answer(&self, pipeline: &str, time: Duration) {
+        if let Some(own) = self.pipelines.read().get(pipeline) {
+            own.answered.inc();
+            own.answered_ns.fetch_add(time.as_nanos() as u64, Relaxed);
+            own.last_ms.store(
+                SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
+                Relaxed,
+            );
+            return own.seconds.observe(time.as_secs_f64());
         }
         if check_name(pipeline).is_ok() {
             self.learn(pipeline);
-            self.count_answer(pipeline, seconds);
+            self.count_answer(pipeline, time);
+        }
+    }
+
+    /// The service does not time a request's phases, so all of its time counts as `compute_infer`.
+    pub fn statistics(&self, name: String) -> ModelStatistics {
+        let (mut success, mut fail, mut last_inference) = Default::default();
+        if let Some(own) = self.pipelines.read().get(&name) {
+            success = Total { count: own.answered.get(), ns: own.answered_ns.load(Relaxed) };
+            fail = Total { count: own.failed.load(Relaxed), ns: own.failed_ns.load(Relaxed) };
+            last_inference = own.last_ms.load(Relaxed);
+        }
+        let untimed = Total { ns: 0, ..success };
+        ModelStatistics {
+            name,
+            // The counts go on across a pipeline's versions, and perf_analyzer needs an integer here.
+            version: "1".to_owned(),
+            last_inference,
+            inference_count: success.count,
+            execution_count: success.count,
+            inference_stats: InferStatistics {
+                success,
+                fail,
+                queue: untimed,
+                compute_input: untimed,
+                compute_infer: success,
+                compute_output: untimed,
+                ..InferStatistics::default()
+            },
+            batch_stats: Vec::new(),
         }
     }
 
     /// Gives the name that it was counted under, which is empty for an unknown one.
-    pub fn count_failure<'a>(&self, pipeline: &'a str, error: &Error) -> &'a str {
-        let pipeline = if self.answers.read().contains_key(pipeline) { pipeline } else { "" };
+    pub fn count_failure<'a>(&self, pipeline: &'a str, error: &Error, time: Duration) -> &'a str {
+        let pipeline = self.pipelines.read().get(pipeline).map_or("", |own| {
+            own.failed.fetch_add(1, Relaxed);
+            own.failed_ns.fetch_add(time.as_nanos() as u64, Relaxed);
+            pipeline
+        });
         self.requests
             .get_or_create(&[
                 ("pipeline", pipeline.to_owned()),

@@ -4,10 +4,19 @@ mod access;
 mod connection;
 mod dispatcher;
 mod endpoints;
+mod grpc;
+mod grpc_infer;
+mod http2;
 mod metrics;
 #[cfg(feature = "nats")]
 mod nats;
+mod region_endpoints;
+mod reload;
+mod repository;
+mod shared_memory;
 mod socket;
+#[cfg(feature = "nats")]
+mod subscriptions;
 mod threads;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -18,16 +27,16 @@ use tokio::net::{TcpListener, TcpSocket};
 use access::Access;
 use connection::Acceptor;
 use dispatcher::Dispatcher;
+pub use reload::Reloader;
 
 use crate::client::Client;
 use crate::error::{Error, Result, invalid};
 use crate::settings::Settings;
-use crate::tls;
 
 const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8000);
 
-/// Takes requests over HTTP, and from a NATS group if it has joined one, and hands them to a
+/// Takes requests over HTTP and gRPC, and from a NATS group if it has joined one, and hands them to a
 /// [`Client`]. The client leads to a worker in this process, or to another service, in which case
 /// this server is called a front.
 pub struct Server {
@@ -52,14 +61,14 @@ impl Server {
         {
             crate::settings::read(&settings.path(file))?;
         }
-        tls::for_server(settings).map(drop)
+        Ok(())
     }
 
     /// Listens at `service.listen`. An address other than loopback is an error without a token.
     pub async fn bind(backend: Client, settings: &Settings) -> Result<Self> {
         let wanted = settings.service.listen.unwrap_or(DEFAULT_ADDRESS);
-        let (access, tls) = (Access::new(settings, wanted)?, tls::for_server(settings)?);
-        if tls.is_none() && !wanted.ip().is_loopback() {
+        let access = Access::new(settings, wanted)?;
+        if access.tls.is_none() && !wanted.ip().is_loopback() {
             tracing::warn!("without TLS, the token and all data cross the network in the clear");
         }
         let listen = || {
@@ -75,7 +84,7 @@ impl Server {
         Ok(Self {
             listener,
             address,
-            acceptor: Acceptor::new(dispatcher.clone(), access, tls, &settings.limits)?,
+            acceptor: Acceptor::new(dispatcher.clone(), access, &settings.limits)?,
             dispatcher,
             settings: settings.clone(),
             #[cfg(feature = "nats")]
@@ -89,6 +98,16 @@ impl Server {
         self.group =
             Some(nats::QueueMember::connect(url, self.dispatcher.clone(), &self.settings).await?);
         Ok(self)
+    }
+
+    /// A handle that gives the server new settings while it runs.
+    pub fn reloader(&self) -> Reloader {
+        Reloader {
+            dispatcher: self.dispatcher.clone(),
+            access: self.acceptor.access.clone(),
+            address: self.address,
+            first: self.settings.clone(),
+        }
     }
 
     /// Where it listens, with the port that it got.

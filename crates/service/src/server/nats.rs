@@ -1,29 +1,28 @@
 //! A worker in the queue group, as a NATS service.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::service::endpoint::Endpoint;
-use async_nats::service::{Request as Delivery, Service, ServiceExt, error};
+use async_nats::service::{Request as Delivery, ServiceExt, error};
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt, TryFutureExt, stream};
+use futures::{FutureExt, StreamExt, TryFutureExt};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::dispatcher::Dispatcher;
+use super::subscriptions::Subscriptions;
 use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, invalid, status_of};
-use crate::model::Metadata;
 use crate::nats::connect::{Connection, connect};
 use crate::nats::heartbeat::Heartbeat;
-use crate::nats::protocol::{
-    KEY, KIND, WORKER, WORKER_KEY, header, holders_of, subject, with_header,
-};
+use crate::nats::protocol::{KEY, KIND, WORKER, WORKER_KEY, header, with_header};
 use crate::nats::seal::Key;
 use crate::nats::store::{Direction, NatsPayload, Store};
 use crate::settings::Settings;
+use crate::worker::Worker;
 
 /// How long to wait for a NATS server that may be gone, on the way out.
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -43,10 +42,7 @@ struct Inner {
     store: Store,
     dispatcher: Arc<Dispatcher>,
     group: String,
-    id: String,
-    device: String,
-    /// The last word of each subject that reaches all workers with one of this worker's pipelines.
-    pipeline_subjects: Vec<String>,
+    worker: Worker,
     has_joined: Arc<AtomicBool>,
     /// The bytes that the object store can hold, or 0 if there has never been one.
     store_capacity: AtomicU64,
@@ -59,17 +55,11 @@ impl QueueMember {
         settings: &'a Settings,
     ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
-            let worker = dispatcher.backend.worker().ok_or_else(|| {
+            let worker = dispatcher.backend.worker().cloned().ok_or_else(|| {
                 invalid!("only a server with a worker of its own can join a group")
             })?;
-            let (id, device) = (worker.id().to_owned(), worker.device().name().to_owned());
-            let pipeline_subjects = worker.metadata().into_iter().flat_map(
-                |Metadata { name, versions: [version], .. }| {
-                    [holders_of(&name, None), holders_of(&name, Some(&version))]
-                },
-            );
-            let pipeline_subjects = pipeline_subjects.flatten().collect();
-            let connection = connect(url, &format!("cl-actors worker {id}"), settings).await?;
+            let name = format!("cl-actors worker {}", worker.id());
+            let connection = connect(url, &name, settings).await?;
             let (store, group) =
                 (Store::new(&connection, &settings.nats), settings.nats.group.clone());
             let has_joined = Arc::new(AtomicBool::new(false));
@@ -82,9 +72,7 @@ impl QueueMember {
                 store,
                 dispatcher,
                 group,
-                id,
-                device,
-                pipeline_subjects,
+                worker,
                 has_joined,
                 store_capacity: 0.into(),
             };
@@ -95,8 +83,7 @@ impl QueueMember {
     /// Takes requests from now on, until the server closes.
     pub fn join(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let Inner { connection, group, id, device, dispatcher, pipeline_subjects, .. } =
-                &*self.0;
+            let Inner { connection, group, worker, dispatcher, .. } = &*self.0;
             let client = &connection.client;
             let _first = connection.connected.notified().now_or_never();
             let has_store = self.make_store().await;
@@ -107,35 +94,27 @@ impl QueueMember {
                     .queue_group(group)
                     .metadata(
                         [
-                            (WORKER_KEY.to_owned(), id.clone()),
-                            ("device".to_owned(), device.clone()),
+                            (WORKER_KEY.to_owned(), worker.id().to_owned()),
+                            ("device".to_owned(), worker.device().name().to_owned()),
                         ]
                         .into(),
                     )
                     .start(group, &env!("CARGO_PKG_VERSION").to_owned())
                     .await?;
-                let any = service.endpoint_builder().name("run").add(subject(group, None)).await?;
-                let own =
-                    service.endpoint_builder().name("worker").add(subject(group, Some(id))).await?;
-                let mut endpoints = vec![any, own];
-                for (number, holders) in pipeline_subjects.iter().enumerate() {
-                    let endpoint = service.endpoint_builder().name(format!("pipeline-{number}"));
-                    endpoints.push(endpoint.add(subject(group, Some(holders))).await?);
-                }
+                let ping = format!("$SRV.PING.{group}.{}", service.info().await.id);
+                let subscriptions = Subscriptions::new(service, group, worker).await?;
                 // A round trip proves that the server has registered the subscriptions; a flush
                 // does not.
-                client
-                    .request(format!("$SRV.PING.{group}.{}", service.info().await.id), Bytes::new())
-                    .await?;
-                Ok::<_, async_nats::Error>((service, endpoints))
+                client.request(ping, Bytes::new()).await?;
+                Ok::<_, async_nats::Error>(subscriptions)
             };
             let joining = joining.map_err(|error| Error::Unreachable(error.to_string()));
             let is_needed =
                 |subject: &str| subject.starts_with(group) || subject.starts_with("$SRV.");
-            let (service, endpoints) = (connection.refusals.or_run(is_needed, joining).await)
+            let subscriptions = (connection.refusals.or_run(is_needed, joining).await)
                 .map_err(|error| error.within(format_args!("cannot join the group {group}")))?;
             self.0.has_joined.store(true, Ordering::Release);
-            dispatcher.tasks.spawn(self.clone().listen(service, endpoints));
+            dispatcher.tasks.spawn(self.clone().listen(subscriptions));
 
             tokio::spawn(
                 dispatcher
@@ -181,29 +160,39 @@ impl QueueMember {
         let _ = timeout(LEAVE_TIMEOUT, self.0.connection.client.flush()).await;
     }
 
-    async fn listen(self, service: Service, endpoints: Vec<Endpoint>) {
-        let (dispatcher, mut requests) = (&self.0.dispatcher, stream::select_all(endpoints));
-        while let Some(Some(request)) =
-            dispatcher.closing.run_until_cancelled(requests.next()).await
-        {
-            dispatcher.tasks.spawn(self.clone().serve(request));
+    async fn listen(self, mut subscriptions: Subscriptions) {
+        let Inner { dispatcher, worker, .. } = &*self.0;
+        let (mut reloads, mut closed) = (worker.reloads(), pin!(dispatcher.closing.cancelled()));
+        reloads.mark_changed();
+        loop {
+            tokio::select! {
+                request = subscriptions.requests.next() => match request {
+                    Some(request) => drop(dispatcher.tasks.spawn(self.clone().serve(request))),
+                    None => break,
+                },
+                _ = reloads.changed() => {
+                    if let Err(error) = subscriptions.follow(worker).await {
+                        tracing::warn!(%error, "cannot subscribe for a new pipeline");
+                    }
+                }
+                () = &mut closed => break,
+            }
         }
-        let _ = service.stop().await;
         // Requests that have already arrived are refused, so that their callers try another worker
         // at once.
-        let _ =
-            timeout(LEAVE_TIMEOUT, requests.for_each(|request| self.clone().serve(request))).await;
+        let late = subscriptions.stop().await.for_each(|request| self.clone().serve(request));
+        let _ = timeout(LEAVE_TIMEOUT, late).await;
     }
 
     async fn serve(self, request: Delivery) {
-        let Inner { connection, dispatcher, id, .. } = &*self.0;
+        let Inner { connection, dispatcher, worker, .. } = &*self.0;
         // Ignore a request whose reply subject begins with `$`. Otherwise a caller could make the
         // worker publish to NATS's API with the worker's permissions.
         let Some(reply) = request.message.reply.as_ref().filter(|reply| !reply.starts_with('$'))
         else {
             return;
         };
-        let signed = || with_header(WORKER, id);
+        let signed = || with_header(WORKER, worker.id());
         let (mut heartbeat, cut_off) =
             (Heartbeat::new(&connection.client, reply, signed()), dispatcher.cut_off_signal());
         let answer = tokio::select! {
@@ -213,8 +202,8 @@ impl QueueMember {
                 Err(Error::Unavailable("the caller seemed to have left".to_owned()))
             }
         };
-        let handle = answer.as_ref().ok().and_then(|(_, handle)| handle.clone());
-        if handle.is_some() {
+        let handles = answer.as_ref().map(|(_, handles)| handles.clone()).unwrap_or_default();
+        if !handles.is_empty() {
             heartbeat.send().await;
         }
         let (headers, answer) = match answer.map(|(payload, _)| payload.into_message()) {
@@ -235,15 +224,13 @@ impl QueueMember {
         if let Err(error) = request.respond_with_headers(answer, headers).await {
             tracing::warn!(%error, "cannot answer over NATS");
         }
-        if let Some(handle) = handle
-            && heartbeat.finds_nobody().await
-        {
-            dispatcher.abandon(&handle).await;
+        if !handles.is_empty() && heartbeat.finds_nobody().await {
+            dispatcher.abandon(handles).await;
         }
     }
 
-    /// The answer, and the handle in it if it answers an upload.
-    async fn answer(&self, request: &Delivery) -> Result<(NatsPayload, Option<String>)> {
+    /// The answer, and the handles in it.
+    async fn answer(&self, request: &Delivery) -> Result<(NatsPayload, Vec<String>)> {
         let Inner { store, dispatcher, store_capacity, .. } = &*self.0;
         let key = header(&request.message, KEY).map(Key::from_header).transpose()?;
         let payload = NatsPayload::of(&request.message)?;
@@ -254,7 +241,8 @@ impl QueueMember {
             limits.push(store.answer_limit(store_capacity.load(Ordering::Relaxed), stored));
             dispatcher.answer_frame(&mut reader, limits).await
         };
-        let (frame, handle) = store.reading(&payload, work).await?;
+        let (frame, handles) = store.reading(&payload, work).await?;
+        let frame = frame.fetched().await?;
         // The work is done, so a full store is waited for, for as long as a request may take.
         let start = Instant::now();
         loop {
@@ -262,7 +250,7 @@ impl QueueMember {
                 Err(Error::Busy(_)) if start.elapsed() < dispatcher.timeout => {
                     sleep(STORE_RETRY).await
                 }
-                outcome => return outcome.map(|payload| (payload, handle)),
+                outcome => return outcome.map(|payload| (payload, handles)),
             }
         }
     }

@@ -2,6 +2,8 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
@@ -11,17 +13,24 @@ use tokio::time::{Sleep, sleep};
 
 use crate::wire::MinimumRate;
 
+/// What has happened on a socket, for the code above the protocol's layers.
+#[derive(Default)]
+pub(super) struct Traffic {
+    /// Set when a read or a write fails, which those layers do not always report.
+    pub is_broken: AtomicBool,
+    pub bytes_written: AtomicUsize,
+}
+
 pub(super) struct Socket<'a> {
     stream: &'a mut TcpStream,
-    /// Set when a read or a write fails, which the layers above do not always report.
-    is_broken: &'a mut bool,
+    traffic: &'a Traffic,
     rate: MinimumRate,
     waiting: Option<(Instant, Pin<Box<Sleep>>)>,
 }
 
 impl<'a> Socket<'a> {
-    pub fn new(stream: &'a mut TcpStream, is_broken: &'a mut bool, rate: MinimumRate) -> Self {
-        Self { stream, is_broken, rate, waiting: None }
+    pub fn new(stream: &'a mut TcpStream, traffic: &'a Traffic, rate: MinimumRate) -> Self {
+        Self { stream, traffic, rate, waiting: None }
     }
 }
 
@@ -32,7 +41,7 @@ impl AsyncRead for Socket<'_> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let read = ready!(Pin::new(&mut self.stream).poll_read(context, buffer));
-        Poll::Ready(read.inspect_err(|_| *self.is_broken = true))
+        Poll::Ready(read.inspect_err(|_| self.traffic.is_broken.store(true, Relaxed)))
     }
 }
 
@@ -50,7 +59,7 @@ impl AsyncWrite for Socket<'_> {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, is_broken, rate, waiting } = &mut *self;
+        let Self { stream, traffic, rate, waiting } = &mut *self;
         let Poll::Ready(written) = Pin::new(stream).poll_write_vectored(context, slices) else {
             let (_, timer) =
                 waiting.get_or_insert_with(|| (Instant::now(), Box::pin(sleep(rate.left))));
@@ -60,7 +69,8 @@ impl AsyncWrite for Socket<'_> {
                 "the caller reads too slowly",
             )));
         };
-        let written = written.inspect_err(|_| **is_broken = true)?;
+        let written = written.inspect_err(|_| traffic.is_broken.store(true, Relaxed))?;
+        traffic.bytes_written.fetch_add(written, Relaxed);
         rate.note(waiting.take().map_or(Duration::ZERO, |(since, _)| since.elapsed()), written);
         Poll::Ready(Ok(written))
     }

@@ -4,15 +4,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use cl_actors_arrays::{DataType, Tensor, Values, count_of};
+use cl_actors::{Device, Piece};
+use cl_actors_arrays::{DataType, Values, count_of};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::Body;
 
+use super::compression::Compression;
 use super::minimum_rate::MinimumRate;
 use crate::admission::{Capacity, STALL, Ticket};
 use crate::error::{Error, Result, ensure, invalid, with_causes};
+use crate::model::{Content, Payload};
 
 pub struct BodyReader {
     chunks: Option<BoxStream<'static, Result<Bytes>>>,
@@ -42,7 +45,6 @@ impl BodyReader {
         }
     }
 
-    #[cfg(feature = "nats")]
     pub fn of_bytes(bytes: Bytes, rate: MinimumRate) -> Self {
         let len = Some(bytes.len() as u64);
         Self::new(futures::stream::iter([Ok(bytes)]).boxed(), len, rate)
@@ -66,6 +68,42 @@ impl BodyReader {
         Self::new(body.into_data_stream().map_err(broken).boxed(), len, rate)
     }
 
+    /// A reader of what the unread body decompresses to. The limits count those bytes.
+    pub fn decompressed(self, compression: Option<Compression>) -> Self {
+        match (compression, self.chunks) {
+            (Some(compression), Some(chunks)) => {
+                Self::new(compression.decode(chunks), None, self.rate)
+            }
+            (_, chunks) => Self { chunks, ..self },
+        }
+    }
+
+    /// The rule for slow senders that it applies.
+    pub fn rate(&self) -> MinimumRate {
+        self.rate
+    }
+
+    /// For a body of several messages: waits without limit until the next one begins or the body ends.
+    pub async fn has_more(&mut self) -> Result<bool> {
+        while self.current.is_empty() {
+            let Some(chunks) = &mut self.chunks else { return Ok(false) };
+            let Some(chunk) = chunks.next().await else { return Ok(false) };
+            self.current = chunk?;
+        }
+        Ok(true)
+    }
+
+    /// Treats the next `len` bytes as the whole body.
+    pub fn expect(&mut self, len: u64) {
+        (self.left, self.awaited) =
+            (Some(len), Some(len.saturating_sub(self.current.len() as u64)));
+    }
+
+    /// Lets go of the request that was read, so that its share of the limits can end before the body does.
+    pub fn release(&mut self) {
+        self.ticket = Ticket::default();
+    }
+
     /// The bytes that are left; 0 while that is not known.
     pub fn len(&self) -> u64 {
         self.left.unwrap_or(0)
@@ -80,6 +118,8 @@ impl BodyReader {
             ticket.finish_arriving()?;
             // Without a length the body is held twice, since the tensors are copied out of it.
             ticket.reserve(self.len())?;
+        } else if !self.current.is_empty() {
+            self.claim(self.len().min(self.current.len() as u64))?;
         }
         Ok(ticket)
     }
@@ -128,16 +168,22 @@ impl BodyReader {
         match &next {
             Some(Ok(chunk)) => {
                 self.rate.note(waited, chunk.len());
-                self.awaited =
-                    self.awaited.map(|awaited| awaited.saturating_sub(chunk.len() as u64));
-                if self.awaited == Some(0) {
-                    self.ticket.finish_arriving()?;
-                }
-                self.ticket.receive(chunk.len() as u64)?;
+                // The rest of a longer chunk belongs to the next message.
+                let own = self.awaited.unwrap_or(u64::MAX).min(chunk.len() as u64);
+                self.awaited = self.awaited.map(|awaited| awaited - own);
+                self.claim(own)?;
             }
             _ => self.chunks = None,
         }
         next.transpose()
+    }
+
+    /// Counts bytes that have arrived against the limits.
+    fn claim(&self, bytes: u64) -> Result<()> {
+        if self.awaited == Some(0) {
+            self.ticket.finish_arriving()?;
+        }
+        self.ticket.receive(bytes)
     }
 
     /// An error unless so many bytes are left.
@@ -175,6 +221,28 @@ impl BodyReader {
         Ok(values)
     }
 
+    /// Sends so many bytes on to the device as they arrive.
+    async fn read_to(&mut self, device: &Device, len: usize) -> Result<Content> {
+        self.count_as_read(len)?;
+        let mut upload = device.begin_upload(len).await?;
+        for start in (0..len).step_by(Piece::CAPACITY) {
+            let (mut piece, wanted) = (device.piece().await?, Piece::CAPACITY.min(len - start));
+            while piece.len() < wanted {
+                self.refill().await?;
+                let count = self.current.len().min(wanted - piece.len());
+                piece.extend_from_slice(&self.current.split_to(count));
+            }
+            upload.append(piece).await?;
+        }
+        Ok(Content::Device(upload.finish().await?.share()))
+    }
+
+    pub async fn read_byte(&mut self) -> Result<u8> {
+        self.count_as_read(1)?;
+        self.refill().await?;
+        Ok(self.current.get_u8())
+    }
+
     pub async fn read_bytes(&mut self, count: usize) -> Result<Bytes> {
         if count > 0 && count as u64 <= self.len() {
             self.refill().await?;
@@ -206,10 +274,14 @@ impl BodyReader {
         Ok(())
     }
 
-    /// Reads straight into the vector that the job will get.
-    pub async fn read_tensor(&mut self, data_type: DataType, shape: Vec<usize>) -> Result<Tensor> {
-        let values = self.read_values(data_type, count_of(&shape)?).await?;
-        Tensor::new(shape, values)
+    /// Reads straight into the vector that the job will get, or a large tensor to the device.
+    pub async fn read_tensor(&mut self, data_type: DataType, shape: Vec<usize>) -> Result<Payload> {
+        let count = count_of(&shape)?;
+        let content = match self.ticket.streams_to(data_type, count, self.len()) {
+            Some(device) => Box::pin(self.read_to(&device, count * data_type.bytes())).await?,
+            None => Content::Host(self.read_values(data_type, count).await?),
+        };
+        Ok(Payload { data_type, shape, content })
     }
 
     /// Throws the rest away for a while. Many clients read no answer until they have sent all, and

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use bincode::config::{self, Config};
 use bytes::{Buf, Bytes};
-use cl_actors_arrays::{DataType, MOST_TENSORS, Parameters, Tensor};
+use cl_actors_arrays::{DataType, MOST_TENSORS, Parameters};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ use super::body_reader::BodyReader;
 use super::outgoing::OutgoingBody;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid};
-use crate::model::{Origin, Request, Response};
+use crate::model::{Answer, Origin, Payload, Request};
 
 pub const PATH: &str = "/frame";
 pub const CONTENT_TYPE: &str = "application/x-cl-actors-frame";
@@ -80,7 +80,7 @@ struct RequestFields {
     timeout: Option<Duration>,
 }
 
-type Named = Vec<(String, Tensor)>;
+type Named = Vec<(String, Payload)>;
 
 fn write(
     fields: impl Serialize,
@@ -88,10 +88,9 @@ fn write(
     named: Named,
     ticket: &Ticket,
 ) -> Result<OutgoingBody> {
-    let (tensors, values) = named
+    let (tensors, values): (_, Vec<_>) = named
         .into_iter()
-        .map(|(name, tensor)| (name, tensor.into_parts()))
-        .map(|(name, (shape, values))| ((name, TypeNumber(values.data_type()), shape), values))
+        .map(|(name, own)| ((name, TypeNumber(own.data_type), own.shape), own.content))
         .unzip();
     let mut bytes = Vec::with_capacity(512);
     bytes.extend(MAGIC.iter().copied().chain(VERSION.to_le_bytes()).chain([0; 4]));
@@ -166,17 +165,17 @@ pub async fn read_request(reader: &mut BodyReader) -> Result<Request> {
 }
 
 pub fn write_response(
-    Response { outputs, origin, parameters }: Response,
+    Answer { outputs, origin, parameters }: Answer,
     ticket: &Ticket,
 ) -> Result<OutgoingBody> {
     write(origin, parameters, outputs, ticket)
 }
 
-pub async fn read_response(mut reader: BodyReader, ticket: &Ticket) -> Result<Response> {
+pub async fn read_response(mut reader: BodyReader, ticket: &Ticket) -> Result<Answer> {
     reader.make_room(ticket).await?;
     let (origin, parameters, outputs) =
         read::<Arc<Origin>>(&mut reader).await.map_err(|error| error.within("the answer"))?;
-    Ok(Response { outputs, origin, parameters })
+    Ok(Answer { outputs, origin, parameters })
 }
 
 impl Request {

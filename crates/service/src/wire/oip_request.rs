@@ -4,22 +4,18 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::time::Duration;
 
-use cl_actors_arrays::{
-    DataType, Exact, MOST_TENSORS, Parameter, Parameters, Tensor, Values, count_of, offload,
-};
+use cl_actors_arrays::{Exact, MOST_TENSORS, Parameter, Parameters, offload};
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::body_reader::BodyReader;
-use super::frame::LARGEST_HEADER;
 use super::json_data;
-use super::oip_response::ResponseFormat;
+use super::oip::{HeaderBudget, Inference, Input};
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::{JsonOutputs, Request, type_named};
+use crate::model::{Content, type_named};
 
 /// A mistyped key must not leave a parameter at its default in silence.
 #[derive(Deserialize)]
@@ -55,24 +51,11 @@ struct JsonInput<'a> {
     data: Option<&'a RawValue>,
 }
 
-/// Other parameters, as for shared memory or classes, would change what is meant.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct InputParameters {
-    binary_data_size: Option<u64>,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Output {
     name: String,
-    parameters: Option<OutputParameters>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OutputParameters {
-    binary_data: Option<bool>,
+    parameters: Option<JsonParameters>,
 }
 
 /// Reads the array of inputs, and stops at the first that is one too many.
@@ -107,16 +90,9 @@ fn few<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'a Raw
     deserializer.deserialize_any(Few)
 }
 
-/// What is left of the bytes that all fields but `data` may take.
-struct HeaderBudget(usize);
-
 impl HeaderBudget {
     fn parse<'a, T: Deserialize<'a>>(&mut self, field: &str, raw: &'a RawValue) -> Result<T> {
-        self.0 = self.0.checked_sub(raw.get().len()).ok_or_else(|| {
-            Error::TooLarge(format!(
-                "{field}: names, shapes and parameters may take {LARGEST_HEADER} bytes in all"
-            ))
-        })?;
+        self.spend(field, raw.get().len())?;
         serde_json::from_str(raw.get()).map_err(|error| {
             // Drop serde's line and column: they count from the field's start, and would mislead.
             let text = error.to_string();
@@ -136,16 +112,12 @@ impl HeaderBudget {
     }
 }
 
-/// An input whose values, if they are binary, are yet to come.
-type PendingInput = (String, DataType, Vec<usize>, Option<Values>);
-
-/// `json_len` is the header `Inference-Header-Content-Length`. The request has a pipeline's name
-/// and version only if the body repeats them.
+/// `json_len` is the header `Inference-Header-Content-Length`.
 pub async fn read(
     reader: &mut BodyReader,
     json_len: Option<u64>,
     ticket: &Ticket,
-) -> Result<(Request, ResponseFormat)> {
+) -> Result<Inference> {
     let json_len = json_len.unwrap_or(reader.len());
     ensure!(
         json_len <= reader.len(),
@@ -153,21 +125,20 @@ pub async fn read(
         reader.len()
     );
     let (json, own) = (reader.read_bytes(json_len as usize).await?, ticket.clone());
-    let (mut request, format, inputs) = offload(json.len(), move || parse(&json, &own)).await?;
+    let (mut inference, inputs) = offload(json.len(), move || parse(&json, &own)).await?;
 
-    let binary = inputs.iter().filter(|(.., values)| values.is_none());
-    reader.must_hold(binary.map(|(_, data_type, shape, _)| (*data_type, &shape[..])))?;
-    for (name, data_type, shape, values) in inputs {
-        let tensor = match values {
-            Some(values) => Tensor::new(shape, values)?,
-            None => reader.read_tensor(data_type, shape).await?,
-        };
-        request.inputs.push((name, tensor));
+    let binary = inputs.iter().filter(|input| input.content.is_none());
+    reader.must_hold(binary.map(|input| (input.data_type, &input.shape[..])))?;
+    for input in inputs {
+        inference.request.inputs.push(match input.content {
+            Some(_) => input.complete()?,
+            None => (input.name, reader.read_tensor(input.data_type, input.shape).await?),
+        });
     }
-    Ok((request, format))
+    Ok(inference)
 }
 
-fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<PendingInput>)> {
+fn parse(json: &[u8], ticket: &Ticket) -> Result<(Inference, Vec<Input>)> {
     ensure!(json.trim_ascii_start().starts_with(b"{"), "the request must be a JSON object");
     let body: Body = match serde_json::from_slice(json) {
         Ok(body) => body,
@@ -180,47 +151,26 @@ fn parse(json: &[u8], ticket: &Ticket) -> Result<(Request, ResponseFormat, Vec<P
             };
         }
     };
-    let mut budget = HeaderBudget(LARGEST_HEADER);
-    let JsonParameters(mut parameters) = budget.optional("parameters", body.parameters)?;
-    let outputs: Vec<Output> = budget.optional("outputs", body.outputs)?;
-    let all_binary = parameters.flag("binary_data_output")?;
-    let timeout = parameters
-        .number::<u64>("timeout")?
-        .filter(|&micros| micros > 0)
-        .map(Duration::from_micros);
-    parameters
-        .0
-        .retain(|name, _| !["binary_data_output", "timeout", "priority"].contains(&name.as_str()));
-
-    let is_json = |output: &Output| {
-        !output.parameters.as_ref().and_then(|own| own.binary_data).unwrap_or(all_binary)
-    };
-    let json_outputs =
-        JsonOutputs { listed: outputs.iter().map(is_json).collect(), unlisted: !all_binary };
-    let format =
-        ResponseFormat { id: budget.optional("id", body.id)?, json_outputs: json_outputs.clone() };
-    let outputs = outputs.into_iter().map(|output| output.name).collect();
+    let (mut budget, mut inference) = (HeaderBudget::default(), Inference::default());
+    let JsonParameters(parameters) = budget.optional("parameters", body.parameters)?;
+    let all_binary = inference.set_parameters(parameters)?;
+    inference.request.json_outputs.unlisted = !all_binary;
+    for Output { name, parameters } in budget.optional::<Vec<_>>("outputs", body.outputs)? {
+        inference.add_output(name, &parameters.unwrap_or_default().0, all_binary)?;
+    }
+    inference.id = budget.optional("id", body.id)?;
     let inputs = body
         .inputs
         .into_iter()
         .map(|input| parse_input(input, &mut budget, ticket))
         .collect::<Result<_>>()?;
-    let pipeline = budget.optional("model_name", body.model_name)?;
+    inference.request.pipeline = budget.optional("model_name", body.model_name)?;
     let version: String = budget.optional("model_version", body.model_version)?;
-    let version = Some(version).filter(|version| !version.is_empty());
-    let request = Request {
-        pipeline,
-        version,
-        parameters,
-        inputs: Vec::new(),
-        outputs,
-        timeout,
-        json_outputs,
-    };
-    Ok((request, format, inputs))
+    inference.request.version = Some(version).filter(|version| !version.is_empty());
+    Ok((inference, inputs))
 }
 
-/// A request's parameters. A name that comes twice is an error, since one value would be lost.
+/// A request's or a tensor's parameters. A name that comes twice is an error, since one value would be lost.
 #[derive(Default)]
 struct JsonParameters(Parameters);
 
@@ -240,6 +190,11 @@ impl<'de> Visitor<'de> for JsonParameters {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
         let Self(mut parameters) = self;
         while let Some((name, raw)) = entries.next_entry::<String, &RawValue>()? {
+            // MLServer's types write out these two even if they are not set, and `headers` as an object.
+            let is_unset = name == "content_type" && raw.get() == "null";
+            if is_unset || (name == "headers" && raw.get().starts_with(['{', 'n'])) {
+                continue;
+            }
             let refuse = |cause| A::Error::custom(format_args!("{} {cause}", quoted(&name)));
             let value = parse_parameter(raw.get())
                 .ok_or_else(|| refuse("must be a string, a number or a boolean"))?;
@@ -259,7 +214,7 @@ fn parse_parameter(json: &str) -> Option<Parameter> {
         .or_else(|| serde_json::from_str(json).map(Parameter::Text).ok())
 }
 
-fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Result<PendingInput> {
+fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Result<Input> {
     ensure!(raw.get().starts_with('{'), "each input must be a JSON object");
     let input: JsonInput = serde_json::from_str(raw.get())
         .map_err(|error| invalid!("an input: {:.300}", error.to_string()))?;
@@ -267,25 +222,19 @@ fn parse_input(raw: &RawValue, budget: &mut HeaderBudget, ticket: &Ticket) -> Re
     let mut rest = || {
         let data_type = type_named(&budget.parse::<Cow<str>>("datatype", input.datatype)?)?;
         let shape: Vec<usize> = budget.parse("shape", input.shape)?;
-        let InputParameters { binary_data_size } =
-            budget.optional("parameters", input.parameters)?;
-        let values = match (input.data, binary_data_size) {
-            (Some(data), None) => Some(json_data::read(data.get(), data_type, &shape, ticket)?),
-            (None, Some(size)) => {
-                let needed = count_of(&shape)? * data_type.bytes();
-                ensure!(
-                    size == needed as u64,
-                    "the shape {shape:?} needs {needed} bytes, but binary_data_size is {size}"
-                );
-                None
-            }
-            _ => {
-                return Err(invalid!("it must have either data or the parameter binary_data_size"));
-            }
-        };
-        Ok((data_type, shape, values))
+        let JsonParameters(own) = budget.optional("parameters", input.parameters)?;
+        let mut made = Input::new(name.clone(), data_type, shape, &own)?;
+        let ways =
+            [input.data.is_some(), own.0.contains_key("binary_data_size"), made.content.is_some()];
+        ensure!(
+            ways.into_iter().filter(|&is_given| is_given).count() == 1,
+            "it must have either data or the parameter binary_data_size, or else a place in shared memory"
+        );
+        if let Some(data) = input.data {
+            let values = json_data::read(data.get(), data_type, &made.shape, ticket)?;
+            made.content = Some(Content::Host(values));
+        }
+        Ok(made)
     };
-    let (data_type, shape, values) =
-        rest().map_err(|error| error.within(format_args!("input {}", quoted(&name))))?;
-    Ok((name, data_type, shape, values))
+    rest().map_err(|error: Error| error.within(format_args!("input {}", quoted(&name))))
 }

@@ -4,6 +4,7 @@ mod compute;
 mod eval;
 mod registry;
 mod resident;
+mod uploads;
 mod warm;
 mod watchdog;
 
@@ -14,9 +15,9 @@ use std::time::Duration;
 use cl_actors::Device;
 use cl_actors_arrays::{ActorCache, CallContext, DataType, Parameters, Tensor, check_name};
 use futures::future::BoxFuture;
+use tokio::sync::watch;
 
-use compute::{RequestBudget, compute};
-use eval::eval;
+use compute::{Call, RequestBudget};
 use registry::{Kind, Registry};
 use resident::Residents;
 use warm::WarmUp;
@@ -24,7 +25,7 @@ use watchdog::Watchdog;
 
 use crate::admission::{DeviceMemory, Quota, Ticket, mib};
 use crate::error::{Error, Result};
-use crate::model::{DESCRIBE, Metadata, Request, ResidentKind, Response};
+use crate::model::{Answer, DESCRIBE, Metadata, Request, ResidentKind};
 use crate::settings::Settings;
 
 /// The ready-made jobs, the configuration's pipelines and resident data, on one device. Kernels are
@@ -32,11 +33,14 @@ use crate::settings::Settings;
 ///
 /// To send it requests, make a [`Client`](crate::Client) of it with `into()`.
 #[derive(Clone)]
-pub struct Worker(Arc<Inner>);
+pub struct Worker {
+    inner: Arc<Inner>,
+    /// A reload replaces this. A request keeps the one that it began with.
+    registry: watch::Sender<Arc<Registry>>,
+}
 
 struct Inner {
     id: String,
-    registry: Registry,
     actors: ActorCache,
     residents: Arc<Residents>,
     watchdog: Watchdog,
@@ -54,7 +58,7 @@ impl Worker {
     /// A pipeline with a kernel step is refused unless [`Settings::trust_kernels`] was called.
     pub fn new(device: &Device, settings: &Settings) -> Result<Self> {
         let id = format!("{:016x}", rand::random::<u64>());
-        let registry = Registry::new(&id, device, settings)?;
+        let registry = watch::Sender::new(Arc::new(Registry::new(&id, device, settings)?));
         let residents = Arc::new(Residents::new(&id, &settings.limits));
         let expiring = Arc::downgrade(&residents);
         let expire = move || expiring.upgrade().iter().for_each(|residents| residents.expire());
@@ -66,7 +70,6 @@ impl Worker {
         let inner = Arc::new(Inner {
             residents,
             id,
-            registry,
             actors: ActorCache::new(device),
             watchdog,
             warm_types: settings.service.warm.clone(),
@@ -75,98 +78,119 @@ impl Worker {
             most_work: settings.limits.work,
             timeout: settings.service.timeout_s,
         });
-        Ok(Self(inner))
+        Ok(Self { inner, registry })
+    }
+
+    /// This worker with the pipelines of other settings, and none of the configuration's data yet.
+    /// It shares the device, the jobs' actors and the handles.
+    pub(crate) fn successor(&self, settings: &Settings) -> Result<Self> {
+        let registry = Registry::new(self.id(), self.device(), settings)?;
+        Ok(Self { inner: self.inner.clone(), registry: watch::Sender::new(Arc::new(registry)) })
+    }
+
+    /// Warms a successor's pipelines, and then serves those and its data in place of its own.
+    pub(crate) async fn adopt(&self, successor: Self) -> Result<()> {
+        successor.warm_with(&[]).await?;
+        self.registry.send_replace(successor.registry());
+        Ok(())
+    }
+
+    /// Changes at each [`adopt`](Self::adopt).
+    #[cfg(feature = "nats")]
+    pub(crate) fn reloads(&self) -> watch::Receiver<impl Send + Sync + use<>> {
+        self.registry.subscribe()
+    }
+
+    fn registry(&self) -> Arc<Registry> {
+        self.registry.borrow().clone()
     }
 
     /// The worker's id, which is new at each start. Its answers and its handles carry it.
     pub fn id(&self) -> &str {
-        &self.0.id
+        &self.inner.id
     }
 
     /// The device that it computes on.
     pub fn device(&self) -> &Device {
-        self.0.actors.device()
+        self.inner.actors.device()
     }
 
     /// Builds and runs the configuration's pipelines, and the operations for the types in `service.warm`.
     /// An error names what does not build or does not match its declaration.
     pub async fn warm(&self) -> Result<()> {
-        let Inner { registry, actors, residents, warm_types, warm_options, .. } = &*self.0;
-        let ticket = Ticket::default();
-        let warm_up =
-            WarmUp { registry, actors, residents, run: &|request| self.run(request, &ticket) };
-        warm_up.plans().await?;
-        warm_up.operations(warm_types, *warm_options).await
+        self.warm_with(&self.inner.warm_types).await
+    }
+
+    fn warm_with<'a>(&'a self, types: &'a [DataType]) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let (registry, ticket) = (&self.registry(), Ticket::default());
+            let run = &|request| self.run(request, &ticket);
+            let warm_up = WarmUp { registry, actors: &self.inner.actors, run };
+            warm_up.plans().await?;
+            warm_up.operations(types, self.inner.warm_options).await
+        })
     }
 
     /// Keeps data on the device for good, outside the quota. Requests use its name as they would a handle.
     pub async fn keep(&self, name: &str, kind: ResidentKind, data: Tensor) -> Result<()> {
         check_name(name)?;
-        self.0.residents.keep(CallContext::unlimited(&self.0.actors), name, kind, data.into()).await
+        let array =
+            resident::prepare(CallContext::unlimited(&self.inner.actors), kind, data.into());
+        let array = array.await?.resident(Arc::new(()));
+        self.registry().data.lock().insert(name.to_owned(), array);
+        Ok(())
     }
 
     /// Ends when the device is lost or hangs, with what happened. Every request fails from then on.
     pub async fn failure(&self) -> Error {
-        self.0.watchdog.failure().await
+        self.inner.watchdog.failure().await
     }
 
     pub(crate) fn metadata(&self) -> Vec<Metadata> {
-        self.0.registry.metadata()
+        self.registry().metadata()
     }
 
     /// The bytes of their quota that uploads take.
     pub(crate) fn resident_bytes(&self) -> u64 {
-        self.0.residents.charged_bytes()
+        self.inner.residents.charged_bytes()
     }
 
     pub(crate) fn device_memory(&self) -> DeviceMemory {
         DeviceMemory {
             device: self.device().clone(),
-            claimed: self.0.device_claims.clone(),
-            uploads: self.0.residents.quota.clone(),
+            claimed: self.inner.device_claims.clone(),
+            uploads: self.inner.residents.quota.clone(),
         }
     }
 
     pub(crate) fn timeout(&self) -> Duration {
-        self.0.timeout
+        self.inner.timeout
     }
 
     pub(crate) fn run<'a>(
         &'a self,
         request: Request,
         ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Response>> {
+    ) -> BoxFuture<'a, Result<Answer>> {
         Box::pin(async move {
-            self.0.watchdog.check()?;
+            self.inner.watchdog.check()?;
+            let registry = &*self.registry();
             if request.pipeline == DESCRIBE {
-                return self.0.registry.describe(&request);
+                return registry.describe(&request);
             }
-            let entry = self.0.registry.find(&request)?;
-            let mut response = Response {
-                outputs: Vec::new(),
-                origin: entry.origin.clone(),
-                parameters: Parameters::default(),
+            let entry = registry.find(&request)?;
+            let budget = RequestBudget { ticket, most_work: self.inner.most_work };
+            let context = CallContext { actors: &self.inner.actors, budget: &budget };
+            let call = Call::new(context, ticket, &self.inner.residents, registry, request);
+            let done = match entry.kind {
+                Kind::Upload => Box::pin(call.upload(entry)).await,
+                Kind::Delete => call.delete(entry).map(|()| (Vec::new(), Parameters::default())),
+                Kind::Eval => Box::pin(call.eval()).await,
+                Kind::Operation(_) | Kind::Plan(_) => call.compute(entry).await,
             };
-            let budget = RequestBudget { ticket, most_work: self.0.most_work };
-            let context = CallContext { actors: &self.0.actors, budget: &budget };
-            let residents = &*self.0.residents;
-            if let Kind::Upload | Kind::Delete = entry.kind {
-                entry.output_names(&[], &request)?;
-            }
-            match entry.kind {
-                Kind::Upload => Box::pin(residents.upload(context, ticket, request))
-                    .await
-                    .map(|own| response.parameters = own),
-                Kind::Eval => {
-                    Box::pin(eval(context, ticket, residents, request, &mut response)).await
-                }
-                Kind::Delete => residents.delete(&request),
-                _ => compute(context, ticket, residents, entry, request)
-                    .await
-                    .map(|outputs| response.outputs = outputs),
-            }
-            .inspect_err(|error| self.0.watchdog.notice(error))?;
-            Ok(response)
+            let (outputs, parameters) =
+                done.inspect_err(|error| self.inner.watchdog.notice(error))?;
+            Ok(Answer { outputs, origin: entry.origin.clone(), parameters })
         })
     }
 }

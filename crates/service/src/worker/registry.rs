@@ -1,17 +1,19 @@
-//! The pipelines by name, and what each accepts.
+//! What one configuration gives a worker: its pipelines by name, what each accepts, and its data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use cl_actors::Device;
 use cl_actors_arrays::{
-    DataType, Environment, OPERATIONS, Operation, Parameters, Plan, TensorSpec,
+    Array, DataType, Environment, OPERATIONS, Operation, Parameters, Plan, TensorSpec,
 };
+use parking_lot::Mutex;
 use ring::digest;
 
-use crate::error::{Result, ensure, listed, quoted};
+use crate::error::{Error, Result, ensure, listed, quoted};
 use crate::model::{
-    DESCRIBE, EXPLAIN, FORMULA, Metadata, Origin, Request, ResidentKind, Response, TensorMetadata,
+    Answer, DESCRIBE, EXPLAIN, FORMULA, KEEP, Metadata, Origin, Request, ResidentKind,
+    TensorMetadata,
 };
 use crate::settings::Settings;
 
@@ -20,6 +22,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The protocol gives these parameters a meaning of its own.
 pub(super) const RESERVED: [&str; 3] = ["timeout", "priority", "binary_data_output"];
+
+/// MLServer's codecs add this parameter, which says what Python class the inputs came from.
+const CONTENT_TYPE: &str = "content_type";
+
+/// Any pipeline takes these, unless it has a parameter or an input of the same name.
+pub(super) const COMMON: [&str; 2] = [KEEP, CONTENT_TYPE];
 
 /// The command line calls these pipelines by name, so no plan may take their place.
 const PROTECTED: [&str; 8] =
@@ -39,7 +47,10 @@ pub(super) struct Entry {
     pub origin: Arc<Origin>,
 }
 
-pub(super) struct Registry(pub BTreeMap<String, Entry>);
+pub(super) struct Registry {
+    pub entries: BTreeMap<String, Entry>,
+    pub data: Mutex<HashMap<String, Array>>,
+}
 
 fn any_type(name: &str, datatype: DataType, shape: Vec<i64>) -> TensorMetadata {
     TensorMetadata { name: name.to_owned(), datatype, any_datatype: true, shape }
@@ -80,8 +91,9 @@ fn describe_plan(name: &str, plan: &Plan) -> Metadata {
 
 impl Registry {
     pub fn new(worker: &str, device: &Device, settings: &Settings) -> Result<Self> {
-        let uploads = [(ResidentKind::Matrix, 2), (ResidentKind::Sorted, 1)]
-            .map(|(kind, rank)| any_type(kind.name(), DataType::F32, vec![-1; rank]));
+        let rank = |kind| if kind == ResidentKind::Matrix { 2 } else { 1 };
+        let uploads = ResidentKind::ALL
+            .map(|kind| any_type(kind.name(), DataType::F32, vec![-1; rank(kind)]));
         let mut all = vec![
             (
                 Kind::Upload,
@@ -133,12 +145,21 @@ impl Registry {
             });
             (metadata.name.clone(), Entry { kind, metadata, origin })
         };
-        Ok(Self(all.into_iter().map(entry).collect()))
+        Ok(Self { entries: all.into_iter().map(entry).collect(), data: Mutex::default() })
+    }
+
+    /// The configuration's data of this name.
+    pub fn data(&self, name: &str) -> Result<Array> {
+        self.data.lock().get(name).cloned().ok_or_else(|| {
+            let name = quoted(name);
+            Error::NotFound(format!("{name} is no handle, and no name of the configuration's data"))
+        })
     }
 
     fn entry(&self, request: &Request) -> Result<&Entry> {
         let name = request.wanted_pipeline();
-        let entry = self.0.get(name).ok_or_else(|| Metadata::missing(name, self.0.keys()))?;
+        let entry =
+            self.entries.get(name).ok_or_else(|| Metadata::missing(name, self.entries.keys()))?;
         entry.metadata.must_have(request.version.as_deref()).map(|()| entry)
     }
 
@@ -149,7 +170,8 @@ impl Registry {
         for given in request.parameters.0.keys().filter(|_| !matches!(entry.kind, Kind::Eval)) {
             let is_handle = !matches!(entry.kind, Kind::Upload)
                 && inputs.iter().any(|input| input.name == *given);
-            let is_known = is_handle || parameter_names.contains(given);
+            let is_known =
+                is_handle || parameter_names.contains(given) || COMMON.contains(&&**given);
             ensure!(
                 is_known,
                 "{name} has no parameter {}; it has: {}",
@@ -161,18 +183,22 @@ impl Registry {
     }
 
     pub fn metadata(&self) -> Vec<Metadata> {
-        self.0.values().map(|entry| entry.metadata.clone()).collect()
+        self.entries.values().map(|entry| entry.metadata.clone()).collect()
     }
 
     /// Every pipeline's metadata. If the request names a pipeline, a worker without it says so, and
     /// behind NATS another worker is asked.
-    pub fn describe(&self, request: &Request) -> Result<Response> {
+    pub fn describe(&self, request: &Request) -> Result<Answer> {
         if request.wanted_pipeline() != DESCRIBE {
             self.entry(request)?;
         }
         let json = serde_json::to_string(&self.metadata()).expect("metadata is plain data");
         let parameters = Parameters([(DESCRIBE.to_owned(), json.into())].into());
-        Ok(Response { outputs: Vec::new(), origin: self.0["upload"].origin.clone(), parameters })
+        Ok(Answer {
+            outputs: Vec::new(),
+            origin: self.entries["upload"].origin.clone(),
+            parameters,
+        })
     }
 }
 
@@ -206,6 +232,12 @@ impl Entry {
             _ => self.metadata.outputs.iter().map(|output| output.name.as_str()).collect(),
         };
         check_wanted(request, &names).map(|()| names)
+    }
+
+    /// Whether it has a parameter or an input of this name.
+    pub fn has(&self, name: &str) -> bool {
+        let Metadata { inputs, parameter_names, .. } = &self.metadata;
+        parameter_names.iter().chain(inputs.iter().map(|input| &input.name)).any(|own| own == name)
     }
 
     pub fn default_for(&self, input: &str) -> Option<&str> {

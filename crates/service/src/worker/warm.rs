@@ -5,9 +5,8 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, future, stream};
 
 use super::registry::{Kind, Registry};
-use super::resident::Residents;
 use crate::error::{Error, Result, invalid};
-use crate::model::{Request, Response};
+use crate::model::{Answer, Request};
 
 /// A short input, and one that is longer than any tile, since the two take different kernels.
 const LENGTHS: [usize; 2] = [16, 1 << 17];
@@ -15,14 +14,13 @@ const LENGTHS: [usize; 2] = [16, 1 << 17];
 pub(super) struct WarmUp<'a> {
     pub registry: &'a Registry,
     pub actors: &'a ActorCache,
-    pub residents: &'a Residents,
     /// Runs a request as the worker does.
-    pub run: &'a (dyn Fn(Request) -> BoxFuture<'a, Result<Response>> + Sync),
+    pub run: &'a (dyn Fn(Request) -> BoxFuture<'a, Result<Answer>> + Sync),
 }
 
 impl WarmUp<'_> {
     pub async fn plans(&self) -> Result<()> {
-        for (name, entry) in &self.registry.0 {
+        for (name, entry) in &self.registry.entries {
             if let Kind::Plan(plan) = &entry.kind {
                 let warmed = self.plan(name, plan).await;
                 warmed.map_err(|error| error.within(format_args!("the pipeline {name}")))?;
@@ -36,7 +34,7 @@ impl WarmUp<'_> {
         let has_f64 = self.actors.device().info().has_f64;
         let mut runs = Vec::new();
         for &data_type in types.iter().filter(|&&own| own != DataType::F64 || has_f64) {
-            for entry in self.registry.0.values() {
+            for entry in self.registry.entries.values() {
                 if let Kind::Operation(operation) = entry.kind {
                     runs.push(self.operation(operation, data_type, with_options));
                 }
@@ -56,7 +54,9 @@ impl WarmUp<'_> {
             for sample in operation.samples(data_type, len) {
                 if with_options || !sample.is_optional {
                     let names = operation.inputs.iter().map(|input| input.name.to_owned());
-                    let inputs = names.zip(operation.inputs_of(&sample, data_type)?).collect();
+                    let inputs = names
+                        .zip(operation.inputs_of(&sample, data_type)?.into_iter().map(Into::into))
+                        .collect();
                     let parameters = sample.parameters;
                     self.try_out(Request { inputs, parameters, ..Request::new(operation.name) })
                         .await?;
@@ -68,10 +68,11 @@ impl WarmUp<'_> {
 
     async fn plan(&self, name: &str, plan: &Plan) -> Result<()> {
         plan.build(self.actors).await?;
-        let samples = plan.samples(|data| Ok(self.residents.get(data)?.outline()))?;
+        let samples = plan.samples(|data| Ok(self.registry.data(data)?.outline()))?;
         let (count, mut refusals) = (samples.len(), Vec::new());
         for sample in samples {
-            let (inputs, parameters) = (sample.inputs, sample.parameters);
+            let inputs = sample.inputs.into_iter().map(|(name, own)| (name, own.into())).collect();
+            let parameters = sample.parameters;
             match self.try_out(Request { inputs, parameters, ..Request::new(name) }).await {
                 Err(error @ (Error::Invalid(_) | Error::Overflow(_))) => refusals.push(error),
                 other => other?,
