@@ -72,6 +72,17 @@ need_tables() {
   need_venv target/tables 'pandas==3.*' 'polars==2.*' 'pyarrow==27.*'
 }
 
+# Other projects' clients of the service. MLServer's protobuf is too old for a later tritonclient.
+need_clients() {
+  need_venv target/clients 'tritonclient[http,grpc]==2.75.*' 'mlserver==1.7.0' 'prometheus_client==0.*'
+}
+
+# need_wheel FOLDER PACKAGE PLATFORM: a wheel from PyPI without what it depends on, whatever this system's C library is.
+need_wheel() {
+  [ -d "$1" ] || python3 -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+    --only-binary=:all: --platform "$3" --target "$1" "$2"
+}
+
 # need_device COMMAND...: installs PoCL if the command, a program of ours, finds no OpenCL device at all.
 need_device() {
   case $("$@" 2>&1 || true) in *"no OpenCL"*) install_packages pocl-opencl-icd ocl-icd-libopencl1 ;; esac

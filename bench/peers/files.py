@@ -7,14 +7,12 @@ import argparse
 import fnmatch
 import gzip
 import importlib.util
-import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +22,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
+from serving import print_row, serving
 
 ROWS = 10_000_000
 
@@ -197,20 +196,6 @@ def medians(calls: dict[str, Callable[[], Any]], out: Path, rounds: int) -> dict
     return {name: statistics.median(own[1:]) for name, own in times.items()}
 
 
-@contextmanager
-def service(command: list[str], folder: Path) -> Iterator[str]:
-    """The URL of a service on loopback."""
-    (folder / "service.toml").write_text("service.warm = []")
-    words = "serve --listen 127.0.0.1:0 --config service.toml --log json".split()
-    with subprocess.Popen([*command, *words], cwd=folder, stderr=subprocess.PIPE) as server:
-        try:
-            records = map(json.loads, server.stderr or [])
-            yield next(record["url"] for record in records if "url" in record)
-        finally:
-            server.terminate()
-            server.communicate()
-
-
 def time_case(
     case: Case, program: str, where: list[str], folder: Path, rounds: int
 ) -> dict[str, float]:
@@ -221,7 +206,8 @@ def time_case(
         return lambda: subprocess.run([program, *words], cwd=folder, stderr=quiet, check=True)
 
     calls = {peer: lambda peer=peer: peer_job(case, peer, folder) for peer in case.readers}
-    own = {"start": ours("three.txt", ""), "ours": ours(case.file, case.options)}
+    # The same command on three values shows its start, which is mostly the driver's.
+    own = {"start alone": ours("three.txt", ""), "ours": ours(case.file, case.options)}
     times = medians({**calls, **own}, folder / case.output, rounds)
     check(case, folder)
     return times
@@ -246,12 +232,12 @@ def main() -> None:
                 # The disk should not be busy with the input while the output is timed.
                 subprocess.run(["sync", case.file], cwd=folder, check=True)
             if case.is_remote:
-                with service([program, *here], folder) as url:
-                    times = time_case(case, program, ["--remote", url], folder, arguments.rounds)
+                with serving([program, *here]) as service:
+                    remote = ["--remote", f"http://{service.address}"]
+                    times = time_case(case, program, remote, folder, arguments.rounds)
             else:
                 times = time_case(case, program, here, folder, arguments.rounds)
-            row = {"case": case.name, "ours_s": times.pop("ours"), "start_s": times.pop("start")}
-            print(json.dumps(row | {"peers": times}), flush=True)
+            print_row(case.name, times.pop("ours"), times)
 
 
 if __name__ == "__main__":

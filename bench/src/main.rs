@@ -2,8 +2,8 @@
 
 mod actors;
 mod by_hand;
+mod command;
 mod eigen;
-mod files;
 mod formulas;
 mod harness;
 mod matvec;
@@ -32,7 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "scripts/bench")]
 struct Arguments {
-    /// The jobs to time [default: all but the sweep]
+    /// The jobs to time [default: all but sweep, clients and triton]
     #[arg(value_enum)]
     jobs: Vec<Job>,
     /// Print a line of JSON a row
@@ -63,6 +63,8 @@ enum Job {
     Groups,
     Sweep,
     Files,
+    Clients,
+    Triton,
 }
 
 #[tokio::main]
@@ -73,7 +75,10 @@ async fn main() -> Result<()> {
     let bench = Bench::new(system.device(&device)?, peers, json)?;
     // In a task, as a server's calls are.
     let all = tokio::spawn(async move {
-        let usual = Job::value_variants().iter().copied().filter(|&job| job != Job::Sweep);
+        let usual = Job::value_variants()
+            .iter()
+            .copied()
+            .filter(|job| ![Job::Sweep, Job::Clients, Job::Triton].contains(job));
         for job in if jobs.is_empty() { usual.collect() } else { jobs } {
             match job {
                 Job::Scan => {
@@ -92,7 +97,9 @@ async fn main() -> Result<()> {
                 Job::Groups => sweep::run_groups(&bench, &sweep).await?,
                 Job::Sweep => sweep::run(&bench, &sweep).await?,
                 Job::Service => service::run(&bench).await?,
-                Job::Files => files::run(&bench)?,
+                Job::Files => command::run(&bench, "files", "files")?,
+                Job::Clients => command::run(&bench, "clients", "clients")?,
+                Job::Triton => command::run(&bench, "triton", "triton")?,
             }
             bench.device.trim();
         }

@@ -1,4 +1,4 @@
-//! The service over loopback, beside axum handlers that do nothing with the same requests.
+//! The service over loopback, beside axum handlers and a bare socket that do nothing with the same bytes.
 //!
 //! The servers share one runtime, and the callers have another. A caller is a bare socket, so that
 //! its own cost does not bring the two sides closer than they are.
@@ -14,7 +14,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::post;
 use axum::serve::ListenerExt;
 use cl_actors::bytemuck::cast_slice;
-use cl_actors_service::{Request, Server, Settings, Worker};
+use cl_actors_service::{Client, Request, Server, Settings, Worker};
 use rand::RngExt;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -86,7 +86,42 @@ async fn compare(bench: &Bench, servers: &Runtime) -> Result<()> {
             peer_s,
         )?;
     }
-    Ok(())
+    beside_a_socket(bench, ours).await
+}
+
+/// A long scan through the Rust client. The peer sends the same bytes over loopback and then back,
+/// between buffers that it uses again.
+async fn beside_a_socket(bench: &Bench, ours: SocketAddr) -> Result<()> {
+    use std::io::{Read, Write};
+
+    let values = random(60_000_000, |generator| generator.random_range(0..2u8) as f32);
+    let (bytes, ones) = (size_of_val(&values[..]), values.iter().filter(|&&own| own > 0.0).count());
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let mut socket = std::net::TcpStream::connect(listener.local_addr()?)?;
+    std::thread::spawn(move || {
+        let (mut other_end, mut buffer) = (listener.accept()?.0, vec![0; bytes]);
+        while other_end.read_exact(&mut buffer).is_ok() {
+            other_end.write_all(&buffer)?;
+        }
+        std::io::Result::Ok(())
+    });
+    let client = Client::connect(&format!("http://{ours}"), &Settings::default()).await?;
+    let (mut ours_s, mut peer_s, mut echoed) = (Vec::new(), Vec::new(), vec![0; bytes]);
+    for _ in 0..=ROUNDS {
+        let request =
+            Request::new("scan").parameter("inclusive", true).input("values", values.clone());
+        let start = Instant::now();
+        let mut response = client.call(request).await?;
+        ours_s.push(start.elapsed().as_secs_f64());
+        let sums: Vec<f32> = response.take("scan")?.into_values().into_vec()?;
+        ensure!(sums.last() == Some(&(ones as f32)), "the service's scan is wrong");
+
+        let start = Instant::now();
+        socket.write_all(cast_slice(&values)).and_then(|()| socket.read_exact(&mut echoed))?;
+        peer_s.push(start.elapsed().as_secs_f64());
+    }
+    let [ours_s, peer_s] = [ours_s, peer_s].map(|mut seconds| median(seconds.split_off(1)));
+    bench.row("service", "f32 60000000 Rust client", ours_s, "bare socket", peer_s)
 }
 
 async fn peer(handler: axum::routing::MethodRouter) -> Result<SocketAddr> {

@@ -25,6 +25,13 @@ pub struct Forecast {
     pub outputs: Vec<Outline>,
 }
 
+impl Forecast {
+    /// The forecast of a call that does no work, and gives these arrays.
+    pub fn of_outputs(outputs: Vec<Outline>) -> Self {
+        Self { memory: Footprint::default(), outputs }
+    }
+}
+
 /// Looks at a call's forecast before any work, and may refuse it.
 pub type Admit<'a> = &'a (dyn Fn(&Forecast) -> Result<()> + Sync);
 

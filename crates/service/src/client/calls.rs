@@ -122,6 +122,12 @@ impl Client {
             .ok_or_else(|| Error::Internal("the answer holds no handle".to_owned()))
     }
 
+    /// The values that a handle stands for. They stay on the device too.
+    pub async fn download(&self, handle: &str) -> Result<Tensor> {
+        let name = ResidentKind::Values.name();
+        self.call(Request::new("download").parameter(name, handle)).await?.take(name)
+    }
+
     /// Frees what [`upload`](Self::upload) or [`Request::keep`] left on the device.
     pub async fn delete(&self, handle: &str) -> Result<()> {
         self.call(Request::new("delete").parameter("handle", handle)).await.map(drop)

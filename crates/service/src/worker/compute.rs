@@ -99,6 +99,9 @@ impl<'a> Call<'a> {
                 operation.call_if(context, inputs, parameters, &admit).await?
             }
             Kind::Plan(plan) => plan.call_if(context, inputs, parameters, &admit).await?,
+            Kind::Download => self
+                .admit(&names, &Forecast::of_outputs(Array::outlines(&inputs)))
+                .map(|()| inputs)?,
             Kind::Eval | Kind::Upload | Kind::Delete => Vec::new(),
         };
         self.answer(&names, arrays).await

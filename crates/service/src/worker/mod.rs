@@ -186,7 +186,7 @@ impl Worker {
                 Kind::Upload => Box::pin(call.upload(entry)).await,
                 Kind::Delete => call.delete(entry).map(|()| (Vec::new(), Parameters::default())),
                 Kind::Eval => Box::pin(call.eval()).await,
-                Kind::Operation(_) | Kind::Plan(_) => call.compute(entry).await,
+                Kind::Operation(_) | Kind::Plan(_) | Kind::Download => call.compute(entry).await,
             };
             let (outputs, parameters) =
                 done.inspect_err(|error| self.inner.watchdog.notice(error))?;

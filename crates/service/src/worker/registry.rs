@@ -38,6 +38,7 @@ pub(super) enum Kind {
     Plan(Box<Plan>),
     Eval,
     Upload,
+    Download,
     Delete,
 }
 
@@ -114,6 +115,11 @@ impl Registry {
                 ),
             ),
         ];
+        let values = || vec![any_type(ResidentKind::Values.name(), DataType::F32, vec![-1])];
+        all.push((
+            Kind::Download,
+            Metadata::new("download", VERSION, [values(), values()], Vec::new()),
+        ));
         // A formula names its own inputs and parameters.
         let result = vec![any_type("result", DataType::F32, vec![-1])];
         let parameters = [FORMULA, EXPLAIN].map(str::to_owned).into();

@@ -4,12 +4,14 @@ mod access;
 mod client;
 mod eval;
 mod fairness;
+mod kept;
 mod limits;
 mod narrow;
 mod numbers;
 mod pipelines;
 mod protocol;
 mod resident;
+mod streaming;
 
 use std::sync::LazyLock;
 use std::time::Duration;

@@ -96,7 +96,7 @@ async fn a_request_must_be_what_the_definition_asks_for() {
         (fill(2, 0).parameter("count", -1), "invalid", "u32"),
         (fill(2, 0).parameter("options", "-D FACTOR=2"), "invalid", "no parameter \"options\""),
         (Request::new("own").input("x", vec![1f32]), "invalid", "count is missing"),
-        (with_x(Tensor::new([1, 1], vec![1f32]).unwrap()), "invalid", "shape [`n`]"),
+        (with_x(Tensor::new([1, 2], vec![1f32; 2]).unwrap()), "invalid", "shape [`n`]"),
         (with_x(vec![0.1f64].into()), "invalid", "x: f32 cannot hold the value 0.1"),
         (fill(70_000, 0), "too_large", "limits.work"),
         (fill(1, 1).version("1"), "not_found", "version"),

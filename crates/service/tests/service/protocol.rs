@@ -14,7 +14,10 @@ async fn health_and_metadata_are_as_the_specification_has_them() {
     let served = Served::with("").await;
     let get = async |path: &str| served.ask(&format!("GET {path}"), "", b"").await;
     assert_eq!(get("/v2/health/live").await.json()["live"], true);
-    assert_eq!(get("/v2").await.json()["extensions"], json!(["binary_tensor_data"]));
+    assert_eq!(
+        get("/v2").await.json()["extensions"],
+        json!(["binary_tensor_data", "model_configuration", "parameters", "statistics"])
+    );
     let matvec = get("/v2/models/matvec").await.json();
     assert_eq!(
         (&matvec["inputs"][0]["shape"], &matvec["outputs"][0]["name"]),
@@ -126,7 +129,7 @@ async fn a_bad_request_is_told_its_cause() {
     served
         .ask("POST /v2/models/scan/infer", "Content-Encoding: gzip\r\n", b"x")
         .await
-        .refuses(400, "compressed");
+        .refuses(400, "cannot be read as gzip");
 
     served.infer("a%22b%0Ac", &good).await.refuses(404, r#""a\"b\nc""#);
     assert_eq!(

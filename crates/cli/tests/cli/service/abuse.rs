@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::net::Shutdown;
-use std::process::Command;
 
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -78,7 +77,7 @@ impl Encoded {
     }
 }
 
-fn huge(random: &mut SmallRng) -> u64 {
+pub fn huge(random: &mut SmallRng) -> u64 {
     (1u64 << random.random_range(24..64)) + random.random_range(0..3) - 1
 }
 
@@ -134,9 +133,7 @@ fn broken(encoding: u64, len: usize, random: &mut SmallRng) -> (Encoded, u64, bo
 #[test]
 fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
     let folder = configured("[limits]\nrequest_mib = 16\nin_flight_mib = 64\nslow_s = 300");
-    // The allocator would otherwise set a GiB aside before the cap below.
-    let mut command = folder.serve_command("--device portable");
-    let mut served = Served::start(command.env("MIMALLOC_ARENA_RESERVE", "32MiB"));
+    let mut served = folder.serve_frugally();
     let answers_well = |encoding, len: usize| {
         let good = Encoded::new(encoding, len, len as u64);
         let (status, body) = good.send(&served, good.body.len() as u64).unwrap();
@@ -144,15 +141,7 @@ fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
             && body.ends_with(&(0..len as i64).flat_map(i64::to_le_bytes).collect::<Vec<_>>())
     };
     assert!(answers_well(0, 10));
-    // From here on, an allocation beyond this fails.
-    let cap = format!("--data={}", (served.memory("VmData") + 256) << 20);
-    assert!(
-        Command::new("prlimit")
-            .args([&cap, "--pid", &served.process.child.id().to_string()])
-            .status()
-            .unwrap()
-            .success()
-    );
+    served.cap_memory(256);
 
     for seed in 0..CASES {
         let mut random = SmallRng::seed_from_u64(seed);
@@ -176,9 +165,38 @@ fn each_broken_request_is_refused_and_the_next_good_one_is_answered() {
         }
         assert!(answers_well(encoding, len), "after seed {seed}");
     }
-    super::until(|| served.has_metric("cl_actors_queue_bytes 0").then_some(()));
-    assert!(
-        served.process.child.try_wait().unwrap().is_none()
-            && !served.process.log().contains("panicked")
-    );
+    served.is_unharmed();
+}
+
+#[test]
+fn a_compressed_body_is_limited_by_what_it_decompresses_to() {
+    let folder = configured("[limits]\nrequest_mib = 16\nin_flight_mib = 64\nslow_s = 300");
+    let mut served = folder.serve_frugally();
+    let send = |encoding: &str, body: &[u8]| {
+        let (status, body) =
+            served.ask("POST /frame", &format!("Content-Encoding: {encoding}\r\n"), body);
+        (status, String::from_utf8_lossy(&body).into_owned())
+    };
+    let good = gzipped(&scan(vec![1; 9]).into_frame().unwrap());
+    assert_eq!(send("GZIP", &good).0, 200);
+    served.cap_memory(256);
+    let mut flipped = good.clone();
+    flipped[good.len() - 6] ^= 1;
+    for (encoding, body, status, cause) in [
+        ("gzip", &gzipped(&vec![0; 8 << 20]).repeat(128)[..], 413, "limits.request_mib"),
+        ("gzip", &good[..good.len() - 9], 400, "cannot be read as gzip"),
+        ("gzip", &flipped, 400, "cannot be read as gzip"),
+        ("deflate", &good, 400, "cannot be read as deflate"),
+        ("br", &good, 400, "not one of gzip, deflate"),
+    ] {
+        let answer = send(encoding, body);
+        assert!(answer.0 == status && answer.1.contains(cause), "{cause}: {answer:?}");
+    }
+    served.is_unharmed();
+}
+
+pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }

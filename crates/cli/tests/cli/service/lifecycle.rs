@@ -112,21 +112,19 @@ fn sigterm_lets_the_requests_under_way_finish() {
 }
 
 #[test]
-fn a_hangup_stops_the_service_unless_it_runs_under_nohup() {
+fn a_hangup_reloads_the_service_even_under_nohup() {
     let folder = configured("");
     let serve = folder.serve_command("");
-    let start = |words: &[&str]| {
+    for words in [&["env", "--default-signal=HUP"][..], &["nohup"]] {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).arg(serve.get_program()).args(serve.get_args());
-        Served::start(command.current_dir(folder.path("")).stdout(Stdio::null()))
-    };
-    let (mut plain, mut kept) = (start(&["env", "--default-signal=HUP"]), start(&["nohup"]));
-    kept.process.signal("HUP");
-    plain.process.signal("HUP");
-    assert_eq!(plain.process.exit_code(), Some(0));
-    assert_eq!(kept.ask("POST /frame", "", &scan(vec![1]).into_frame().unwrap()).0, 200);
-    kept.process.signal("TERM");
-    assert_eq!(kept.process.exit_code(), Some(0));
+        let mut served = Served::start(command.current_dir(folder.path("")).stdout(Stdio::null()));
+        served.process.signal("HUP");
+        served.process.says("reloaded");
+        assert_eq!(served.ask("POST /frame", "", &scan(vec![1]).into_frame().unwrap()).0, 200);
+        served.process.signal("TERM");
+        assert_eq!(served.process.exit_code(), Some(0));
+    }
 }
 
 #[test]

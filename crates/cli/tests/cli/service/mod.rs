@@ -3,13 +3,16 @@
 mod abuse;
 mod cancelling;
 mod chunked;
+mod grpc;
 mod lifecycle;
 mod narrow;
 mod nats;
 mod overload;
 mod permissions;
+mod reload;
 mod remote;
 mod routing;
+mod shared_memory;
 mod sign_in;
 
 use std::fs::File;
@@ -138,6 +141,14 @@ impl Folder {
         Served::start(&mut self.serve_command(arguments))
     }
 
+    /// A service on PoCL whose memory [can be capped](Served::cap_memory). The allocator would
+    /// otherwise set a GiB aside before that.
+    fn serve_frugally(&self) -> Served {
+        Served::start(
+            self.serve_command("--device portable").env("MIMALLOC_ARENA_RESERVE", "32MiB"),
+        )
+    }
+
     /// Writes `cert.pem` for the loopback address, which signs itself, and `key.pem`.
     fn make_certificate(&self) {
         let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
@@ -147,10 +158,21 @@ impl Folder {
         .prints("");
     }
 
-    /// Runs the script that checks every model with NVIDIA's client.
-    fn tritonclient(&self, served: &Served) {
-        let script = in_repository("crates/cli/tests/with_tritonclient.py");
-        crate::Run::of(Command::new(triton_python()).arg(script).arg(served.address())).prints("");
+    /// Runs one of the scripts that call the service with other projects' clients.
+    fn client_script(&self, name: &str, served: &Served, protocol: &str) {
+        let mut python = Command::new(triton_python());
+        python.arg("-B").arg(in_repository(&format!("crates/cli/tests/clients/{name}.py")));
+        crate::Run::of(python.args([served.address(), protocol]).current_dir(self.path("")))
+            .prints("");
+    }
+
+    /// Checks every model, and all but shared memory, with NVIDIA's client and MLServer's codecs.
+    fn real_clients(&self, served: &Served) {
+        for protocol in ["http", "grpc"] {
+            self.client_script("models", served, protocol);
+            self.client_script("extensions", served, protocol);
+        }
+        self.client_script("with_mlserver", served, "http");
     }
 }
 
@@ -197,6 +219,21 @@ impl Served {
         let status = std::fs::read_to_string(path).unwrap();
         let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
         line.trim_matches([':', '\t', ' ', 'k', 'B']).parse::<u64>().unwrap() >> 10
+    }
+
+    /// Makes each allocation fail that would take its memory more than so many MiB above the present.
+    fn cap_memory(&self, mib: u64) {
+        let cap = format!("--data={}", (self.memory("VmData") + mib) << 20);
+        let mut command = Command::new("prlimit");
+        command.args([&cap, "--pid", &self.process.child.id().to_string()]);
+        assert!(command.status().unwrap().success());
+    }
+
+    /// Asserts that it still runs, and that no request holds memory any more.
+    fn is_unharmed(&mut self) {
+        until(|| self.has_metric("cl_actors_queue_bytes 0").then_some(()));
+        assert!(self.process.child.try_wait().unwrap().is_none());
+        assert!(!self.process.log().contains("panicked"));
     }
 
     fn has_metric(&self, line: &str) -> bool {

@@ -199,7 +199,7 @@ fn a_front_and_the_command_line_reach_a_group_with_credentials() {
     folder.run(&format!("scan long.npy --remote {}", nats.url)).fails(&["no worker"]);
     let workers = [nats.worker(&folder), nats.worker(&folder)];
     super::until(|| (front.ask("GET /v2/health/ready", "", b"").0 == 200).then_some(()));
-    folder.tritonclient(&front);
+    folder.real_clients(&front);
     every_option_gives_the_same(&folder, &nats.url);
     assert!(workers.iter().chain([&front]).all(|served| !served.process.log().contains("cret")));
 }

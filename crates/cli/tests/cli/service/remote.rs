@@ -126,9 +126,9 @@ fn run_reaches_the_operations_that_have_no_command() {
 }
 
 #[test]
-fn tritonclient_gets_right_answers_and_readable_errors() {
+fn real_clients_get_right_answers_and_readable_errors() {
     let folder = configured("");
-    folder.tritonclient(&folder.serve(""));
+    folder.real_clients(&folder.serve(""));
 }
 
 #[test]
@@ -139,7 +139,8 @@ fn tls_and_a_token_protect_a_service() {
             .and("client.toml", "client.ca_file = 'cert.pem'")
             .and("x", "3 1 4");
     folder.make_certificate();
-    let Served { url, process, .. } = &folder.serve("");
+    let served @ Served { url, process, .. } = &folder.serve("");
+    folder.client_script("grpc_over_tls", served, "grpc");
     let scan = |options: &str, token| {
         Run::of(folder.command(&format!("scan x {options}")).env("CL_ACTORS_TOKEN", token))
     };

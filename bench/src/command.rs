@@ -1,4 +1,4 @@
-//! The whole command on files, beside pyarrow, polars and NumPy. `peers/files.py` times both sides.
+//! Rows for which a Python program in `peers/` times both the `cl-actors` command and its peers.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -8,21 +8,19 @@ use serde_json::Value;
 
 use crate::harness::Bench;
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn run(bench: &Bench, job: &str, script: &str) -> Result<()> {
     let program = std::env::current_exe()?.with_file_name("cl-actors");
-    let mut timer = bench.peer_program("files");
+    let mut timer = bench.peer_program(script);
     timer.arg(program).arg(bench.device.info().index.to_string()).stdout(Stdio::piped());
-    let mut timer = timer.spawn().context("cannot start the peer files")?;
+    let mut timer = timer.spawn().with_context(|| format!("cannot start the peer {script}"))?;
     for line in BufReader::new(timer.stdout.take().context("it has no output")?).lines() {
         let row: Value = serde_json::from_str(&line?)?;
         let seconds = |value: &Value| value.as_f64().context("a row lacks a time");
         let (case, ours_s) = (row["case"].as_str().unwrap_or_default(), seconds(&row["ours_s"])?);
         for (peer, peer_s) in row["peers"].as_object().into_iter().flatten() {
-            bench.row("files", case, ours_s, peer, seconds(peer_s)?)?;
+            bench.row(job, case, ours_s, peer, seconds(peer_s)?)?;
         }
-        // The same command on three values: its start, which is mostly the driver's.
-        bench.row("files", case, ours_s, "start alone", seconds(&row["start_s"])?)?;
     }
-    ensure!(timer.wait()?.success(), "the peer files has failed");
+    ensure!(timer.wait()?.success(), "the peer {script} has failed");
     Ok(())
 }

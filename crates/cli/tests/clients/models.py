@@ -1,61 +1,40 @@
-"""Checks a service at HOST:PORT with other projects' clients: its models and its metrics."""
+"""Checks each of a service's models, and its metrics."""
 
-import sys
+from collections import Counter
 from urllib.request import urlopen
 
 import numpy as np
-import tritonclient.http as triton
+from calls import (
+    address,
+    as_json,
+    called,
+    check,
+    client,
+    infer,
+    is_grpc,
+    parameters_of,
+    random,
+    refused,
+)
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
-from tritonclient.utils import InferenceServerException, np_to_triton_dtype
-
-client = triton.InferenceServerClient(sys.argv[1], network_timeout=300, connection_timeout=300)
-random = np.random.default_rng(1)
-called = set()
 
 
-def infer(model, inputs, binary=True, outputs=(), version="", **parameters):
-    called.add(model)
-    tensors = [
-        triton.InferInput(
-            name, list(array.shape), np_to_triton_dtype(array.dtype)
-        ).set_data_from_numpy(array, binary)
-        for name, array in inputs.items()
-    ]
-    wanted = [triton.InferRequestedOutput(name, binary) for name in outputs]
-    return client.infer(model, tensors, version, wanted, request_id="7", parameters=parameters)
+def requests():
+    """The parser checks the whole format, such as that each histogram ends in a bucket for +Inf."""
+    with urlopen(f"http://{address}/metrics") as page:
+        families = {one.name: one for one in text_string_to_metric_families(page.read().decode())}
+    assert all(one.type == "histogram" for name, one in families.items() if "request_s" in name)
+    samples = families["cl_actors_requests"].samples if "cl_actors_requests" in families else []
+    return Counter({tuple(one.labels.values()): one.value for one in samples})
 
 
-def check(model, inputs, expected, within=0, **parameters):
-    """In JSON, in binary, and with no outputs listed."""
-    for binary, outputs in [(False, expected), (True, expected), (False, ())]:
-        result = infer(model, inputs, binary, outputs, **parameters)
-        assert result.get_response()["id"] == "7"
-        for name, want in expected.items():
-            assert ("data" in result.get_output(name)) == (not binary and bool(outputs))
-            got = result.as_numpy(name)
-            assert (got.dtype, got.shape) == (want.dtype, want.shape), (model, name, got, want)
-            if within:
-                np.testing.assert_allclose(got, want, 0, within)
-            else:
-                np.testing.assert_array_equal(got, want)
-
-
-def refused(status, cause, model, inputs, **options):
-    for binary in [False, True]:
-        try:
-            infer(model, inputs, binary, **options)
-        except InferenceServerException as error:
-            assert error.status() == str(status) and cause in error.message(), error
-        else:
-            raise AssertionError(f"{model} did not refuse with {cause}")
-
-
+before = requests()
 assert client.is_server_live() and client.is_server_ready()
 assert client.is_model_ready("scan") and not client.is_model_ready("fft")
-assert "binary_tensor_data" in client.get_server_metadata()["extensions"]
-softmax = client.get_model_metadata("softmax")
+assert "binary_tensor_data" in client.get_server_metadata(**as_json)["extensions"]
+softmax = client.get_model_metadata("softmax", **as_json)
 assert [(one["name"], one["datatype"], one["shape"]) for one in softmax["inputs"]] == [
-    ("scores", "FP32", [-1])
+    ("scores", "FP32", ["-1" if is_grpc else -1])
 ]
 
 for kind in ["u4", "i8", "f4"]:
@@ -80,7 +59,8 @@ ranking = np.argsort(-x, kind="stable").astype("u8")
 check("sort", values, {"indices": ranking, "sorted": x[ranking]}, descending=True, indices=True)
 odd = np.array([np.nan, 0.1, -np.inf, 7.038531e-26, 1e-45], "f4")
 check("sort", {"values": odd}, {"sorted": np.sort(odd)})
-large = random.integers(-9, 9, 1_000_000)
+# This one passes the host in pieces, of which the last is not full.
+large = random.integers(-9, 9, 1_200_001)
 assert (infer("scan", {"values": large}, inclusive=True).as_numpy("scan") == large.cumsum()).all()
 
 # Short input goes in a batch, and long input alone. Sums are wide, and all else keeps its type.
@@ -131,16 +111,15 @@ np.testing.assert_allclose(rough, spectrum[3:9], 0, 0.01)
 
 weights = np.exp((x - x.max()) / 20)
 check("softmax", {"scores": x}, {"weights": weights / weights.sum()}, 1e-7, temperature=20)
-reply = infer("softmax", {"scores": x}, version=softmax["versions"][0]).get_response()
-assert reply["model_version"] == softmax["versions"][0]
-assert reply["parameters"]["worker"] and reply["parameters"]["device"]
+reply = infer("softmax", {"scores": x}, version=softmax["versions"][0])
+assert reply.get_response(**as_json)["model_version"] == softmax["versions"][0]
+assert parameters_of(reply)["worker"] and parameters_of(reply)["device"]
 
 for binary in [False, True]:
-    handle = infer("upload", {"matrix": a.astype("f4")}, binary).get_response()["parameters"][
-        "handle"
-    ]
+    handle = parameters_of(infer("upload", {"matrix": a.astype("f4")}, binary))["handle"]
     vector = {"vector": a[0].astype("f4")}
     check("matvec", vector, {"product": (a @ a[0]).astype("f4")}, matrix=handle)
+    check("download", {}, {"values": a.astype("f4")}, values=handle)
     infer("delete", {}, handle=handle)
     refused(404, "upload the data again", "matvec", vector, matrix=handle)
 
@@ -158,11 +137,8 @@ refused(
     413, "limits.work", "eigen", {"diagonal": d.repeat(2000), "off_diagonal": d.repeat(2000)[1:]}
 )
 
-assert called - {"fft"} == {model["name"] for model in client.get_model_repository_index()}
+index = client.get_model_repository_index(**as_json)
+assert called - {"fft"} == {model["name"] for model in (index["models"] if is_grpc else index)}
 
-# The parser checks the whole format, such as that each histogram ends in a bucket for +Inf.
-with urlopen(f"http://{sys.argv[1]}/metrics") as page:
-    families = {one.name: one for one in text_string_to_metric_families(page.read().decode())}
-counts = {tuple(one.labels.values()): one.value for one in families["cl_actors_requests"].samples}
+counts = requests() - before
 assert counts["scan", "ok"] > 10 and counts["reduce", "overflow"] == 2
-assert families["cl_actors_request_seconds"].type == "histogram"
