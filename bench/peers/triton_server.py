@@ -29,7 +29,7 @@ PROTOCOLS = ["http", "grpc"]
 
 # The jobs that need parameters.
 PARAMETERS = {
-    "eval": ["formula:sum(arange(1000)):string"],
+    "eval": ["formula:sum(x * x):string"],
     "histogram": ["low:0:int", "high:9:int"],
     "top": ["k:3:int"],
 }
@@ -58,7 +58,8 @@ def short_scans(address: str, protocol: str, *words: str) -> tuple[float, float]
         "-p",
         "300",
     ]
-    common += ["--warmup-request-count", "2000"]
+    # Its random floats have random bits, and their sums would overflow.
+    common += ["--warmup-request-count", "2000", "--input-data", "zero"]
     return min(analyze(address, protocol, "scan", common + way) for way in [[], ["--async"]])
 
 
@@ -70,7 +71,7 @@ def run_each_job(address: str, folder: Path) -> None:
         with urlopen(f"http://{address}/v2/models/{name}") as metadata:
             inputs = {own["name"]: sample(own) for own in json.load(metadata)["inputs"]}
         (folder / "inputs.json").write_text(json.dumps({"data": [inputs]}))
-        words = ["--input-data", str(folder / "inputs.json")] if inputs else []
+        words = ["--input-data", str(folder / "inputs.json")]
         words += [f"--request-parameter={own}" for own in PARAMETERS.get(name, [])]
         protocol = "grpc" if name in PARAMETERS else PROTOCOLS[number % 2]
         seconds, _ = analyze(address, protocol, name, [*words, "--request-count", "20"])
@@ -80,10 +81,11 @@ def run_each_job(address: str, folder: Path) -> None:
 def sample(tensor: dict[str, Any]) -> dict[str, Any]:
     special: dict[str, list[Any]] = {
         "offsets": [0, 1, 4],
-        "off_diagonal": [1, 1, 1],
+        "off_diagonal": [1.0, 1.0, 1.0],
+        "lengths": [2, 0, 3],
         "flags": [True] * 4,
     }
-    values = special.get(tensor["name"], [1, 2, 3, 4] * 4 ** (len(tensor["shape"]) - 1))
+    values = special.get(tensor["name"], [1.0, 2.0, 3.0, 4.0] * 4 ** (len(tensor["shape"]) - 1))
     return {"content": values, "shape": [4, 4] if len(tensor["shape"]) == 2 else [len(values)]}
 
 

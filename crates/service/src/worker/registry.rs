@@ -120,10 +120,10 @@ impl Registry {
             Kind::Download,
             Metadata::new("download", VERSION, [values(), values()], Vec::new()),
         ));
-        // A formula names its own inputs and parameters.
-        let result = vec![any_type("result", DataType::F32, vec![-1])];
+        // A formula names its own inputs and parameters. `x` is an example, for tools that need one.
+        let tensors = ["x", "result"].map(|name| vec![any_type(name, DataType::F32, vec![-1])]);
         let parameters = [FORMULA, EXPLAIN].map(str::to_owned).into();
-        all.push((Kind::Eval, Metadata::new("eval", VERSION, [Vec::new(), result], parameters)));
+        all.push((Kind::Eval, Metadata::new("eval", VERSION, tensors, parameters)));
         for operation in OPERATIONS {
             all.push((Kind::Operation(operation), describe_operation(operation)?));
         }
