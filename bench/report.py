@@ -1,17 +1,22 @@
-"""Turns the rows of `scripts/bench --json`, on standard input, into a Markdown table and a chart."""
+"""Turns the rows of `scripts/bench --json`, on standard input, into Markdown tables and charts."""
 
 import argparse
 import json
+import re
+import statistics
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
-# A copy, the same kernels called by hand or by a plain job, a server or a command that does no work,
-# and a span of time are limits, not rivals.
-NOT_RIVALS = {"copy", "vector", "by-hand", "empty axum", "axum echo", "start alone"}
-NOT_RIVALS |= {"a second", "a read", "the plain job"}
+# A case of the sweep: its option, type and length, a matrix's second size, and where its data lies.
+SWEEP_CASE = re.compile(r"(?P<option>\S+) \S+ (?P<len>\d+)(x(?P<other>\d+))? .*, (?P<mode>\w+)")
+
+MODES = {"device": "On the device", "host": "From host to host", "callers": "With 256 callers"}
+COLOURS = ["#2b7bba", "#d9661f", "#3a9c5a"]
 
 
 @dataclass
@@ -28,8 +33,31 @@ class Row:
         return self.peer_s / self.ours_s
 
     @property
-    def shown_lead(self) -> str:
-        return f"{self.lead:.0f}×" if self.lead >= 10 else f"{self.lead:.2f}×"
+    def card(self) -> str:
+        return self.device.removeprefix("NVIDIA ").split()[0]
+
+    @property
+    def parts(self) -> dict[str, str]:
+        found = SWEEP_CASE.fullmatch(self.case)
+        if not found:
+            raise SystemExit(f"{self.case} is no case of the sweep")
+        return found.groupdict("1")
+
+
+def shown(lead: float) -> str:
+    text = f"{lead:.0f}×" if lead >= 10 else f"{lead:.2f}×"
+    return f"**{text}**" if round(lead, 2) < 1 else text
+
+
+def grouped(rows: list[Row], key: Callable[[Row], str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def print_line(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |")
 
 
 def duration(seconds: float) -> str:
@@ -39,53 +67,65 @@ def duration(seconds: float) -> str:
 def print_table(rows: list[Row]) -> None:
     print("| Job | Case | Ours | Peer | Peer's | Lead |\n|---|---|--:|---|--:|--:|")
     for row in rows:
-        lead = f"**{row.shown_lead}**" if row.lead < 1 else row.shown_lead
-        cells = [row.job, row.case, duration(row.ours_s), row.peer, duration(row.peer_s), lead]
-        print(f"| {' | '.join(cells)} |")
+        times = duration(row.ours_s), row.peer, duration(row.peer_s)
+        print_line(row.job, row.case, *times, shown(row.lead))
 
 
-def against_fastest_rivals(rows: list[Row]) -> list[Row]:
-    cases: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        if row.peer not in NOT_RIVALS:
-            cases.setdefault((row.job, row.case), []).append(row)
-    return [min(rivals, key=lambda row: row.peer_s) for rivals in cases.values()]
+def summary(rows: list[Row]) -> str:
+    leads = [row.lead for row in rows]
+    return f"{shown(statistics.geometric_mean(leads))} ({min(leads):.2f})" if leads else ""
 
 
-def draw_chart(rows: list[Row], path: str) -> None:
-    """A bar a case, from level: to the right where we lead, and to the left where we lose."""
+def print_summary(rows: list[Row]) -> None:
+    """A line a job, with its geometric mean and its worst row for each mode and card."""
+    columns = [(mode, card) for mode in MODES for card in grouped(rows, lambda row: row.card)]
+    print_line("Job", *(f"{MODES[mode]}, {card}" for mode, card in columns))
+    print("|---|" + "--:|" * len(columns))
+    for job, own in (grouped(rows, lambda row: row.job) | {"all": rows}).items():
+        cells = ([row for row in own if (row.parts["mode"], row.card) == at] for at in columns)
+        print_line(job.capitalize(), *map(summary, cells))
+
+
+def draw_chart(rows: list[Row], mode: str, path: str) -> None:
+    """A panel a job, with a point for each case: its lead over its number of values."""
     matplotlib.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "lead"})
-    figure = Figure(figsize=(8, 0.9 + 0.17 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(
-        [f"{row.job} {row.case}" for row in rows],
-        [row.lead - 1 for row in rows],
-        left=1,
-        color=["#2b7bba" if row.lead >= 1 else "#d9661f" for row in rows],
-    )
-    axes.bar_label(bars, [f"{row.shown_lead} {row.peer}" for row in rows], padding=3)
-    axes.axvline(1, color="black", linewidth=0.8)
-    leads = [1, *(row.lead for row in rows)]
-    axes.set(xscale="log", xlim=(min(leads) / 4, max(leads) * 4), ylim=(len(rows), -1))
-    axes.xaxis.set_major_formatter("{x:g}×")
-    axes.set_title(f"Lead over the fastest peer, on {rows[0].device}")
-    axes.spines[["top", "right"]].set_visible(False)
+    jobs = grouped([row for row in rows if row.parts["mode"] == mode], lambda row: row.job)
+    figure = Figure(figsize=(9, 4.6), layout="constrained")
+    panels = list(figure.subplots(2, 4, sharex=True, sharey=True).flat)
+    for axes, (job, own) in zip(panels, jobs.items()):
+        for colour, (card, points) in zip(COLOURS, grouped(own, lambda row: row.card).items()):
+            sizes = [int(row.parts["len"]) * int(row.parts["other"]) for row in points]
+            axes.plot(sizes, [row.lead for row in points], ".", color=colour, alpha=0.7, label=card)
+        axes.axhline(1, color="black", linewidth=0.8)
+        axes.set(xscale="log", title=job.capitalize())
+        axes.set_yscale("log", base=2)
+        axes.yaxis.set_major_formatter("{x:g}×")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.tick_params(labelbottom=True)
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in panels[len(jobs) :]:
+        axes.set_axis_off()
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
+    figure.suptitle(f"{MODES[mode]}: the lead over the fastest peer")
+    figure.supxlabel("Values")
     figure.savefig(path, metadata={"Date": None})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench --report", description=__doc__)
-    parser.add_argument("chart", nargs="?", help="the .svg file to draw")
-    chart = parser.parse_args().chart
+    parser.add_argument(
+        "--sweep",
+        metavar="FOLDER",
+        help="sum up a sweep's rows, from one card or several, and draw its charts there",
+    )
+    folder = parser.parse_args().sweep
     rows = [Row(**json.loads(line)) for line in sys.stdin if line.strip()]
-    if len({row.device for row in rows}) != 1:
-        parser.error("the rows must come from one run, on one device")
-    print_table(rows)
-    if chart:
-        rivals = against_fastest_rivals(rows)
-        if not rivals:
-            parser.error("no row has another library as its peer")
-        draw_chart(rivals, chart)
+    if not folder:
+        return print_table(rows)
+    rows = [row for row in rows if row.job != "formula"]
+    print_summary(rows)
+    for mode in ["device", "host"]:
+        draw_chart(rows, mode, f"{folder}/lead-{mode}.svg")
 
 
 if __name__ == "__main__":

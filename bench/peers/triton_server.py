@@ -74,8 +74,8 @@ def run_each_job(address: str, folder: Path) -> None:
         words = ["--input-data", str(folder / "inputs.json")]
         words += [f"--request-parameter={own}" for own in PARAMETERS.get(name, [])]
         protocol = "grpc" if name in PARAMETERS else PROTOCOLS[number % 2]
-        seconds, _ = analyze(address, protocol, name, [*words, "--request-count", "20"])
-        print(f"perf_analyzer ran {name} over {protocol}, at {1 / seconds:.0f}/s", file=sys.stderr)
+        analyze(address, protocol, name, [*words, "--request-count", "20"])
+        print(f"perf_analyzer ran {name} over {protocol}", file=sys.stderr)
 
 
 def sample(tensor: dict[str, Any]) -> dict[str, Any]:

@@ -51,10 +51,12 @@ impl Payload {
     /// A result for a caller. A large one stays on the device if it `may_stream`. Either way, an
     /// error of the kernels that it came from shows here.
     pub async fn of_result(array: Array, may_stream: bool) -> Result<Self> {
+        let Outline { data_type, shape, .. } = array.outline();
+        let len = shape.iter().product::<usize>() * data_type.bytes();
         match array.bytes() {
-            Some(bytes) if may_stream && bytes.max_len() >= STREAMED_BYTES => {
+            // A short part of a long array would keep all of that while it is sent.
+            Some(bytes) if may_stream && len >= STREAMED_BYTES && bytes.held_bytes() < 2 * len => {
                 bytes.ready().await?;
-                let Outline { data_type, shape, .. } = array.outline();
                 Ok(Self { data_type, shape, content: Content::Device(bytes.clone()) })
             }
             _ => array.into_tensor().await.map(Self::from),

@@ -165,3 +165,18 @@ fn the_tutorial_leads_to_a_served_kernel() {
     let script = block("python").replace("localhost:8000", served.address());
     Run::of(Command::new(super::triton_python()).args(["-c", &script])).prints("[2. 3. 5.]");
 }
+
+#[test]
+fn the_examples_of_the_page_on_protocols_print_what_they_say() {
+    let page = std::fs::read_to_string(super::in_repository("docs/protocols.md")).unwrap();
+    let served = configured("shared_memory = true").serve("");
+    let blocks = page.split("```python\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let run = |block: &str| {
+        let script = (block.replace("localhost:8000", served.address()))
+            .replace("/arrays", &format!("/cl-actors-{}", std::process::id()));
+        let printed = block.lines().find(|line| line.starts_with("print")).unwrap();
+        Run::of(Command::new(super::triton_python()).args(["-c", &script]))
+            .prints(printed.split_once("# ").unwrap().1)
+    };
+    assert_eq!(blocks.map(run).count(), 2);
+}
