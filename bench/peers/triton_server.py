@@ -47,10 +47,9 @@ def analyze(address: str, protocol: str, model: str, words: list[str]) -> tuple[
     return 1 / float(rows[0]["Inferences/Second"]), float(rows[0]["p99 latency"]) / 1e6
 
 
-def short_scans(address: str, protocol: str, *words: str) -> tuple[float, float]:
+def short_scans(address: str, protocol: str, model: str = "scan") -> tuple[float, float]:
     """The better of perf_analyzer's two ways to keep so many requests under way."""
     common = [
-        *words,
         "--shape",
         f"values:{LENGTH}",
         "--concurrency-range",
@@ -60,7 +59,7 @@ def short_scans(address: str, protocol: str, *words: str) -> tuple[float, float]
     ]
     # Its random floats have random bits, and their sums would overflow.
     common += ["--warmup-request-count", "2000", "--input-data", "zero"]
-    return min(analyze(address, protocol, "scan", common + way) for way in [[], ["--async"]])
+    return min(analyze(address, protocol, model, common + way) for way in [[], ["--async"]])
 
 
 def run_each_job(address: str, folder: Path) -> None:
@@ -147,8 +146,11 @@ def main() -> None:
         with serving([program, "--device", device]) as service:
             # Over HTTP perf_analyzer sends no parameters, so ours is the exclusive scan.
             ours = {protocol: short_scans(service.address, protocol) for protocol in PROTOCOLS}
+            # `download` gives its input back with no work, which shows perf_analyzer's own limit.
+            theirs = {
+                own: {"no work": short_scans(service.address, own, "download")} for own in ours
+            }
             run_each_job(service.address, Path(name))
-        theirs: dict[str, dict[str, tuple[float, float]]] = {own: {} for own in PROTOCOLS}
         for instances, has_batches in [(cores // 4, True), (cores // 2, True), (cores // 2, False)]:
             peer = f"triton {max(1, instances)}x{', batches' if has_batches else ''}"
             with triton(Path(name), max(1, instances), has_batches) as addresses:

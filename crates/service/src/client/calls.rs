@@ -72,11 +72,9 @@ impl Client {
 
     /// Runs a request. Dropping the future gives it up.
     pub async fn call(&self, request: Request) -> Result<Response> {
-        let timeout = self.timeout_of(&request);
-        within(timeout, async {
-            self.send(request, &Ticket::default()).await?.into_response().await
-        })
-        .await
+        let (timeout, ticket) = (self.timeout_of(&request), Ticket::default());
+        let answer = async { self.send(request, &ticket).await?.into_response().await };
+        tokio::time::timeout(timeout, answer).await.map_err(|_| late(timeout))?
     }
 
     /// Every pipeline that is served.
@@ -135,7 +133,10 @@ impl Client {
 
     /// As [`call`](Self::call) for a server, which sends large outputs on from the device.
     pub(crate) async fn run(&self, request: Request, ticket: &Ticket) -> Result<Answer> {
-        within(self.timeout_of(&request), self.send(request, ticket)).await
+        let timeout = self.timeout_of(&request);
+        tokio::time::timeout(timeout, self.send(request, ticket))
+            .await
+            .map_err(|_| late(timeout))?
     }
 
     fn timeout_of(&self, request: &Request) -> Duration {
@@ -152,10 +153,8 @@ impl Client {
     }
 }
 
-async fn within<T>(timeout: Duration, answer: impl Future<Output = Result<T>>) -> Result<T> {
-    let late =
-        |_| Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"));
-    tokio::time::timeout(timeout, answer).await.map_err(late)?
+fn late(timeout: Duration) -> Error {
+    Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"))
 }
 
 impl fmt::Debug for Client {

@@ -2,11 +2,13 @@
 
 use std::convert::Infallible;
 use std::io::Write;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -188,7 +190,12 @@ impl Acceptor {
         if let Some(caller) = caller {
             request.extensions_mut().insert(caller);
         }
-        let routed = async { Ok(self.endpoints.call(request).await.into_response()) };
+        let routed = pin!(async {
+            Ok(match is_grpc {
+                true => Box::pin(grpc::call(dispatcher, request.map(Body::new))).await,
+                false => self.endpoints.call(request).await.into_response(),
+            })
+        });
         dispatcher.unless_cut_off(cut_off, routed).await.unwrap_or_else(refuse)
     }
 
@@ -211,7 +218,7 @@ impl Acceptor {
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE_TIMEOUT)
             .serve_connection(TokioIo::new(stream), service_fn(answer));
-        let mut connection = std::pin::pin!(connection);
+        let mut connection = pin!(connection);
         let ended =
             match dispatcher.closing.child_token().run_until_cancelled(&mut connection).await {
                 Some(ended) => ended,

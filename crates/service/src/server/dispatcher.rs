@@ -150,7 +150,7 @@ impl Dispatcher {
         if !is_shared && places.is_empty() {
             return self.run(request, ticket).await;
         }
-        let pipeline = request.pipeline.clone();
+        let (pipeline, start) = (request.pipeline.clone(), Instant::now());
         let work = async {
             let regions = self.shared_memory.open(caller)?;
             let locate = |(name, place)| Ok((name, regions.locate(place)?));
@@ -160,23 +160,18 @@ impl Dispatcher {
             let mut answer = self.backend.run(request, ticket).await?;
             Located::write_outputs(&mut answer.outputs, &places).await.map(|()| answer)
         };
-        self.counted(&pipeline, Box::pin(work)).await
+        self.counted(&pipeline, start, Box::pin(work).await)
     }
 
     async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Answer> {
         request.timeout.get_or_insert(self.timeout);
-        let pipeline = request.pipeline.clone();
-        self.counted(&pipeline, self.backend.run(request, ticket)).await
+        let (pipeline, start) = (request.pipeline.clone(), Instant::now());
+        self.counted(&pipeline, start, self.backend.run(request, ticket).await)
     }
 
     /// Notes the outcome of a request's work in the metrics and the log.
-    async fn counted(
-        &self,
-        pipeline: &str,
-        work: impl Future<Output = Result<Answer>>,
-    ) -> Result<Answer> {
-        let start = Instant::now();
-        let (outcome, time) = (work.await, start.elapsed());
+    fn counted(&self, pipeline: &str, start: Instant, outcome: Result<Answer>) -> Result<Answer> {
+        let time = start.elapsed();
         let answer = outcome.inspect_err(|error| self.note_failure_after(time, pipeline, error))?;
         self.metrics.count_answer(pipeline, time);
         tracing::debug!(

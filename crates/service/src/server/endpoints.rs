@@ -16,9 +16,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::dispatcher::Dispatcher;
+use super::region_endpoints;
 use super::repository::config_of;
 use super::shared_memory::LocalCaller;
-use super::{grpc, region_endpoints};
 use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, ensure, invalid, quoted, status_of};
 use crate::model::{Metadata, Request};
@@ -53,7 +53,6 @@ pub(super) fn all(dispatcher: Arc<Dispatcher>) -> Router {
         .route("/v2/models/stats", get(all_statistics))
         .route("/metrics", get(metrics))
         .route(frame::PATH, post(native))
-        .route(&format!("{}{{method}}", grpc::PATH), post(grpc::call))
         .merge(region_endpoints::all());
     let metadata =
         async |State(dispatcher): Shared, path| as_json(describe(&dispatcher, path).await);

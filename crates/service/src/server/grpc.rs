@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::Response;
@@ -14,7 +14,6 @@ use tonic::{Code, Status};
 use tonic_prost::ProstCodec;
 
 use super::dispatcher::Dispatcher;
-use super::endpoints::{Refusal, Shared};
 use super::grpc_infer;
 use super::region_endpoints::no_cuda;
 use super::repository::config_of;
@@ -63,28 +62,25 @@ pub(super) fn refusal(error: &Error) -> Response {
     status_from(error).into_http()
 }
 
-pub(super) async fn call(State(dispatcher): Shared, request: Request) -> Result<Response, Refusal> {
-    if !is_grpc(request.headers()) {
-        return Err(invalid!("a gRPC call has the Content-Type application/grpc").into());
-    }
+pub(super) async fn call(dispatcher: &Arc<Dispatcher>, request: Request) -> Response {
     let uri = request.uri().clone();
-    let mut response = match uri.path().strip_prefix(PATH).unwrap_or_default() {
+    let mut response = match uri.path().strip_prefix(PATH).unwrap_or(uri.path()) {
         "ModelInfer" => {
-            grpc_infer::unary(&dispatcher, request).await.unwrap_or_else(|error| refusal(&error))
+            grpc_infer::unary(dispatcher, request).await.unwrap_or_else(|error| refusal(&error))
         }
         "ModelStreamInfer" => {
-            grpc_infer::stream(dispatcher, request).unwrap_or_else(|error| refusal(&error))
+            grpc_infer::stream(dispatcher.clone(), request).unwrap_or_else(|error| refusal(&error))
         }
         method => Box::pin(call_small(dispatcher, method, request)).await,
     };
     response.headers_mut().insert("grpc-accept-encoding", HeaderValue::from_static("gzip,deflate"));
-    Ok(response)
+    response
 }
 
 /// The methods whose messages hold no tensors.
-async fn call_small(dispatcher: Arc<Dispatcher>, method: &str, request: Request) -> Response {
+async fn call_small(dispatcher: &Dispatcher, method: &str, request: Request) -> Response {
     let caller = request.extensions().get::<LocalCaller>().copied();
-    let (dispatcher, regions) = (&*dispatcher, || dispatcher.shared_memory.open(caller));
+    let regions = || dispatcher.shared_memory.open(caller);
     let describe = async |Named { name, version }| {
         dispatcher
             .backend

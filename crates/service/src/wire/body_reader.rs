@@ -154,11 +154,12 @@ impl BodyReader {
                     tokio::time::sleep(STALL.saturating_sub(most - left)).await;
                     self.ticket.stall().await
                 };
+                // The timers are boxed, since most requests never wait, and each moves its future about.
                 let next = tokio::select! {
-                    next = tokio::time::timeout(left, chunks.next()) => next.map_err(|_| {
+                    next = Box::pin(tokio::time::timeout(left, chunks.next())) => next.map_err(|_| {
                         format!("the sender fell {most:?} behind {kib_per_s} KiB/s (limits.slow_s)")
                     }),
-                    () = evicted => Err(format!(
+                    () = Box::pin(evicted) => Err(format!(
                         "the sender fell {STALL:?} behind {kib_per_s} KiB/s, and other requests need its memory (limits.in_flight_mib)"
                     )),
                 };
@@ -237,10 +238,9 @@ impl BodyReader {
         Ok(Content::Device(upload.finish().await?.share()))
     }
 
-    pub async fn read_byte(&mut self) -> Result<u8> {
-        self.count_as_read(1)?;
-        self.refill().await?;
-        Ok(self.current.get_u8())
+    /// The next byte, if it has arrived.
+    pub fn byte_at_hand(&mut self) -> Option<u8> {
+        (!self.current.is_empty() && self.count_as_read(1).is_ok()).then(|| self.current.get_u8())
     }
 
     pub async fn read_bytes(&mut self, count: usize) -> Result<Bytes> {

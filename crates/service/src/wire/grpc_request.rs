@@ -68,7 +68,10 @@ fn decode<M: Message + Default>(bytes: impl Buf) -> Result<M> {
 async fn read_varint(reader: &mut BodyReader, copy: &mut Vec<u8>) -> Result<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
-        let byte = reader.read_byte().await?;
+        let byte = match reader.byte_at_hand() {
+            Some(byte) => byte,
+            None => Box::pin(reader.read_bytes(1)).await?[0],
+        };
         copy.push(byte);
         value |= u64::from(byte & 0x7f) << shift;
         if byte < 0x80 {
