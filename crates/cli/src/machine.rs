@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use cl_actors::{ComputeSystem, Device, Trace};
-use cl_actors_service::{Client, DataType, Request, ResidentKind, Settings, Token, Worker};
+use cl_actors_service::{Client, DataType, Request, ResidentKind, Settings, Tensor, Token, Worker};
 use clap::Args;
 
 use crate::clashes::Files;
@@ -76,7 +76,13 @@ pub async fn load_data(worker: &Worker, settings: &Settings) -> Result<()> {
                 ResidentKind::Matrix => {
                     file.open(0, Wanted::Table(column.as_ref()), None)?.into_table()?
                 }
-                _ => file.open(0, Wanted::Vector(column.as_ref()), None)?.into_vector()?,
+                ResidentKind::Sorted => {
+                    file.open(0, Wanted::Vector(column.as_ref()), None)?.into_vector()?
+                }
+                _ => {
+                    let reader = file.open(0, Wanted::Vectors(column.as_ref()), None)?;
+                    Tensor::new(reader.plain_shape(), reader.into_table()?.into_values())?
+                }
             };
             anyhow::Ok(worker.keep(name, data.kind, tensor).await?)
         };

@@ -7,7 +7,7 @@ use cl_actors_kernels::Layout;
 use cl_actors_service::{Response, Values};
 
 use crate::input::Reader;
-use crate::output::Output;
+use crate::output::{Output, to_stdout};
 
 /// How many values of a narrow array are read at a time, and so held in their wide type.
 const PIECE_LEN: usize = 1 << 16;
@@ -43,8 +43,17 @@ pub fn output_paths(options: &[String]) -> Vec<PathBuf> {
     options.iter().map(path).chain(options.is_empty().then(|| "-".into())).collect()
 }
 
-/// Writes each output that a value of `-o` asks for. `giver` is what a message calls their source.
+/// Writes each output that a value of `-o` asks for, or prints the handles that came in their place. `giver` is what a message calls their source.
 pub fn write_outputs(giver: &str, options: &[String], mut response: Response) -> Result<()> {
+    match Vec::from_iter(response.handles())[..] {
+        [] => {}
+        [(_, handle)] => return to_stdout(|out| writeln!(out, "{handle}")),
+        ref all => {
+            return to_stdout(|out| {
+                all.iter().try_for_each(|(name, handle)| writeln!(out, "{name}={handle}"))
+            });
+        }
+    }
     let names: Vec<String> = response.outputs.iter().map(|(name, _)| name.clone()).collect();
     let destinations = destinations(giver, options, &names)?;
     let tensors =

@@ -57,12 +57,7 @@ impl Run {
         for (place, (name, _)) in self.inputs.iter().enumerate() {
             request = request.input(name, self.read(declared(&metadata, name)?, &files, place)?);
         }
-        let response = client.call(request).await?;
-        if let Some(handle) = response.handle() {
-            return crate::output::to_stdout(|out| writeln!(out, "{handle}"));
-        }
-
-        write_outputs(&self.name, &self.outputs, response)
+        write_outputs(&self.name, &self.outputs, client.call(request).await?)
     }
 
     /// Reads the file at this place, with as many dimensions as the input has.
@@ -78,20 +73,25 @@ impl Run {
         };
         let array = column.column().filter(|_| files.is_archive(place));
         let rank = input.shape.len() + usize::from(has_axis);
+        let has_any_shape = self.name == "upload" && input.name == "values";
         let wanted = match rank {
+            _ if has_any_shape => Wanted::Vectors(column.column()),
             0 | 1 => column,
             2 => Wanted::Table(array),
             _ => Wanted::Array(rank, array),
         };
         let reader = files.open(place, wanted, like)?;
-        let (name, shape) = (reader.name.clone(), reader.shape());
+        let (name, shape) = (
+            reader.name.clone(),
+            if has_any_shape { reader.plain_shape() } else { reader.shape() },
+        );
         let mut values = in_own_type(reader)?;
         if is_text_of_halves {
             values = halves(values).context(name)?;
         }
         let shape = match rank {
             0 => Vec::new(),
-            1 => vec![values.len()],
+            1 if !has_any_shape => vec![values.len()],
             _ => shape,
         };
         Tensor::new(shape, values).context(input.name.clone())

@@ -258,6 +258,14 @@ impl Reader {
         [&[size.rows.unwrap_or(0)], row_shape].concat()
     }
 
+    /// The same, but with one dimension for a single row or column.
+    pub fn plain_shape(&self) -> Vec<usize> {
+        match self.shape()[..] {
+            [1, len] | [len, 1] => vec![len],
+            _ => self.shape(),
+        }
+    }
+
     /// All values, row by row.
     pub fn into_rows(mut self, element: DataType) -> Result<ValuesWithGaps> {
         let batch = self.batch_as(element, usize::MAX)?;

@@ -151,6 +151,11 @@ impl Response {
         self.parameters.0.get(output).and_then(as_handle)
     }
 
+    /// Each handle in the response, with the name that it has there.
+    pub fn handles(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parameters.0.iter().filter_map(|(name, value)| Some((&**name, as_handle(value)?)))
+    }
+
     /// A line for each of the formula's actors, if this answers an `eval` with `explain` set.
     pub fn explanation(&self) -> Option<&str> {
         self.parameters.text(EXPLAIN, "text", Some).ok().flatten()

@@ -59,7 +59,7 @@ async fn a_pipeline_or_formula_with_its_own_keep_gets_it() {
         inputs = [{ name = "x", type = "i64", shape = ["n"] }]
         parameters = [{ name = "keep", type = "i64", default = 1 }]
         outputs = ["y"]
-        steps = [{ formula = "x * keep", outputs = { result = "y" } }]"#,
+        steps = [{ formula = "x * keep", outputs = ["y"] }]"#,
     )
     .await;
     let with_x = |name| Request::new(name).input("x", vec![3i64, 1, 4]).parameter("keep", 2);

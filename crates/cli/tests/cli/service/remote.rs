@@ -113,6 +113,11 @@ fn every_option_gives_the_same_over_http() {
     folder
         .run(&format!("run search keys=two -p sorted={handle} -o found=- --remote {}", served.url))
         .prints("1 0");
+    let folder = folder.and("matrix", "1 2\n3 4");
+    let remote = |words: String| folder.run(&format!("{words} --remote {}", served.url));
+    let matrix = remote("run upload values=matrix".to_owned()).stdout;
+    let sums = remote(format!("run reduce -p axis=1 -p keep=true -p values={matrix}")).stdout;
+    remote(format!("run download -p values={sums}")).prints("3 7");
 }
 
 #[test]
