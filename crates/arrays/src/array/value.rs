@@ -159,7 +159,8 @@ impl Array {
         Box::pin(async move {
             let mut bytes = self.storage.upload(device).await?;
             bytes.ready().await?;
-            if bytes.len() <= ALWAYS_COPIED || bytes.held_bytes() > bytes.len() + bytes.len() / 8 {
+            // The pool's buffers may be a quarter too large anyway.
+            if bytes.len() <= ALWAYS_COPIED || bytes.held_bytes() > bytes.len() + bytes.len() / 3 {
                 bytes = bytes.copy().await?.share();
             }
             Ok(Self::on_device(self.data_type, self.shape, bytes))
