@@ -19,6 +19,10 @@ pub(crate) fn status_of(error: &Error) -> u16 {
     }
 }
 
+pub(crate) fn late(timeout: std::time::Duration) -> Error {
+    Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"))
+}
+
 /// Whether another try, perhaps on another worker, may succeed.
 pub(crate) fn is_transient(error: &Error) -> bool {
     matches!(error, Error::Busy(_) | Error::Unavailable(_) | Error::Device(_) | Error::Slow(_))

@@ -108,6 +108,15 @@ impl Array {
         }
     }
 
+    /// The array with one dimension, if it is a single column, and else as it is.
+    #[must_use]
+    pub fn column_as_vector(mut self) -> Self {
+        if let [_, 1] = self.shape[..] {
+            self.shape.pop();
+        }
+        self
+    }
+
     /// The outline of each array, as a forecast takes them.
     pub fn outlines(arrays: &[Self]) -> Vec<Outline> {
         arrays.iter().map(Self::outline).collect()

@@ -30,6 +30,13 @@ check("softmax", {}, {"weights": weights / weights.sum()}, 1e-7, scores=scores)
 order = np.argsort(x, kind="stable").astype("u8")
 check("download", {}, {"values": order}, values=parameters_of(kept)["indices"])
 
+# Behind NATS, `beside` brings two results to one worker. A kept array can get an index there.
+column = parameters_of(infer("scan", {"values": x[:3, None]}, keep=True, beside=uploaded))["scan"]
+indexed = parameters_of(infer("upload", {}, sorted=names["s"]))["handle"]
+lower = np.sort(x).searchsorted([[0], [x[0]], [x[0] + x[1]]]).astype("u8")
+check("search", {}, {"lower": lower}, sorted=indexed, keys=column)
+assert infer("softmax", {}, scores=column).as_numpy("weights").shape == (3,)
+
 config = client.get_model_config("segmented_scan", **as_json)
 inputs = [
     (one["name"], one["data_type"], *map(int, one["dims"]))
@@ -40,7 +47,7 @@ fails(404, "no pipeline", lambda: client.get_model_config("fft"))
 
 
 def statistics():
-    (own,) = client.get_inference_statistics("sort", **as_json)["model_stats"]
+    (own,) = client.get_inference_statistics("sort", "1", **as_json)["model_stats"]
     totals = own["inference_stats"]
     assert int(own["version"]) == 1 and int(own["last_inference"]) > 1.7e12
     assert int(totals["success"]["ns"]) > 0 and totals["queue"]["count"] == own["inference_count"]
@@ -82,14 +89,12 @@ if is_grpc:
     lengths = [5, 0, 1_100_000, *range(1, 200)]
     for length in lengths:
         tensor = head_of("values", long[:length]).set_data_from_numpy(long[:length])
+        tensor.set_shape([length + (length == 8)])
         client.async_stream_infer(
             "fft" if length == 7 else "scan", [tensor], parameters={"inclusive": True}
         )
     for length in lengths:
         answer = answers.get(timeout=300)
-        assert (
-            "no pipeline" in str(answer)
-            if length == 7
-            else (answer == long[:length].cumsum()).all()
-        )
+        cause = {7: "no pipeline", 8: "needs 72 bytes"}.get(length)
+        assert cause in str(answer) if cause else (answer == long[:length].cumsum()).all()
     client.stop_stream()

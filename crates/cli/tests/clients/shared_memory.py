@@ -53,6 +53,11 @@ try:
     assert (shared.get_contents_as_numpy(memory, "i8", [100], SIZE // 2 + 8) == np.sort(x)).all()
     assert (result.as_numpy("indices") == np.argsort(x, kind="stable")).all()
 
+    assert is_grpc or "parameters" not in result.get_output("sorted")
+
+    both = {"sorted": ("out", 800, 0), "indices": ("out", 800, 799)}
+    fails(400, "overlap", lambda: call("sort", x, None, both, indices=True))
+    fails(400, "leave it out", lambda: call("sort", x, None, {"sorted": both["sorted"]}, keep=True))
     fails(400, "already", lambda: client.register_system_shared_memory("in", KEY, 8))
     fails(400, "needs 800 bytes", lambda: call("scan", x, None, {"scan": ("out", 799, 0)}))
     fails(404, "no shared memory region", lambda: call("scan", x, ("other", 800, 0), {}))

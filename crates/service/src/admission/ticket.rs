@@ -72,7 +72,9 @@ impl Ticket {
 
     /// Claims the inputs that a request has in shared memory, which count as its body would.
     pub fn receive_shared(&self, bytes: u64) -> Result<()> {
-        self.0.iter().try_for_each(|claim| claim.capacity.check_size(bytes))?;
+        self.0.iter().try_for_each(|claim| {
+            claim.capacity.check_size(bytes.saturating_add(claim.held.lock().bytes))
+        })?;
         self.reserve(bytes)
     }
 

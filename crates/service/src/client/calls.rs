@@ -10,7 +10,7 @@ use super::http;
 #[cfg(feature = "nats")]
 use super::nats;
 use crate::admission::Ticket;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, invalid, late};
 use crate::model::{Answer, DESCRIBE, Metadata, Request, ResidentKind, Response};
 use crate::settings::{LONGEST, Settings};
 use crate::worker::Worker;
@@ -151,10 +151,6 @@ impl Client {
             Transport::Nats(transport) => transport.run(request, ticket).await,
         }
     }
-}
-
-fn late(timeout: Duration) -> Error {
-    Error::Deadline(format!("the deadline passed: there was no answer within {timeout:?}"))
 }
 
 impl fmt::Debug for Client {

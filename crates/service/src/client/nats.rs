@@ -296,7 +296,7 @@ fn owner_of(request: &Request) -> Result<Option<String>> {
     let owner = owners.next();
     ensure!(
         owners.all(|other| Some(other) == owner),
-        "the request's handles belong to different workers; upload one with the other as the parameter beside"
+        "the request's handles belong to different workers; upload or keep one with the other as the parameter beside"
     );
     Ok(owner.map(str::to_owned))
 }

@@ -20,6 +20,10 @@ pub(crate) const FORMULA: &str = "formula";
 /// The flag that asks `eval` for its actors in place of its results, and the parameter that then has them.
 pub(crate) const EXPLAIN: &str = "explain";
 
+/// The protocol gives these parameters a meaning of its own.
+pub(crate) const RESERVED: [&str; 4] =
+    ["timeout", "priority", "binary_data_output", "triton_enable_empty_final_response"];
+
 /// The flag that leaves a request's outputs on the device.
 pub(crate) const KEEP: &str = "keep";
 

@@ -27,6 +27,10 @@ impl Access {
         Ok(Self { token, tls: tls::for_server(settings)? })
     }
 
+    pub fn has_token_of(&self, other: &Self) -> bool {
+        self.token.as_ref().map(|token| &token.0) == other.token.as_ref().map(|token| &token.0)
+    }
+
     pub fn check(&self, uri: &Uri, headers: &HeaderMap) -> Result<()> {
         // Browsers add one of these headers to a page's requests, and scripts cannot remove them.
         if headers.contains_key(ORIGIN)

@@ -28,6 +28,7 @@ use super::endpoints::{self, Handles, Refusal};
 use super::shared_memory::LocalCaller;
 use super::socket::{Socket, Traffic};
 use super::threads::Threads;
+use super::undelivered::abandon;
 use super::{grpc, http2};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
@@ -145,7 +146,7 @@ impl Acceptor {
         if let Some(Handles(handles)) = last_handles
             && (traffic.is_broken.load(Relaxed) || (tls.is_none() && self.is_reset(socket).await))
         {
-            dispatcher.abandon(handles).await;
+            abandon(&dispatcher.backend, handles).await;
         }
     }
 

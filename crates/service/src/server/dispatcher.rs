@@ -1,6 +1,6 @@
 //! What HTTP, gRPC and NATS share: admission, the deadline, metrics, logs and shutdown.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -9,11 +9,12 @@ use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
 use super::shared_memory::{LocalCaller, Located, SharedMemory};
+use super::undelivered::Undelivered;
 use crate::admission::{AnswerLimit, Capacity, Ticket};
 use crate::client::Client;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, late};
 use crate::model::{Answer, Content, Place, Request};
-use crate::settings::Settings;
+use crate::settings::{LONGEST, Settings};
 use crate::wire::{BodyReader, MinimumRate, OutgoingBody, frame};
 use crate::worker::Worker;
 
@@ -34,6 +35,10 @@ pub(crate) struct Dispatcher {
     pub(super) shared_memory: SharedMemory,
     /// The deadline of a request that names none.
     pub timeout: Duration,
+    /// How often a reload has changed the token, which ends the streams that began with the old one.
+    pub(super) token_changes: AtomicU64,
+    /// Cancelled when the server has warmed up.
+    pub(super) warm: CancellationToken,
     is_open: AtomicBool,
     cut_off: CancellationToken,
     reason: OnceLock<Error>,
@@ -52,6 +57,8 @@ impl Dispatcher {
             closing: CancellationToken::new(),
             is_in_group: OnceLock::new(),
             timeout: settings.service.timeout_s,
+            token_changes: 0.into(),
+            warm: CancellationToken::new(),
             is_open: AtomicBool::new(false),
             cut_off: CancellationToken::new(),
             reason: OnceLock::new(),
@@ -60,6 +67,7 @@ impl Dispatcher {
 
     pub(super) fn open(&self) {
         self.is_open.store(true, Ordering::Release);
+        self.warm.cancel();
     }
 
     pub(super) fn close(&self) {
@@ -125,17 +133,6 @@ impl Dispatcher {
         Ok((frame::write_response(answer, &ticket)?, handles))
     }
 
-    /// Frees the quota of data whose handles seem not to have reached their caller.
-    pub async fn abandon(&self, handles: Vec<String>) {
-        for handle in handles {
-            let request =
-                Request::new("delete").parameter("handle", handle).parameter("unless_used", true);
-            if let Err(error) = self.backend.call(request).await {
-                tracing::debug!(%error, "an abandoned upload is left to expire");
-            }
-        }
-    }
-
     /// Runs a request of the Open Inference Protocol, whose inputs may lie in shared memory. Outputs
     /// that have `places` go there.
     pub async fn infer(
@@ -151,16 +148,20 @@ impl Dispatcher {
             return self.run(request, ticket).await;
         }
         let (pipeline, start) = (request.pipeline.clone(), Instant::now());
+        let timeout = *request.timeout.get_or_insert(self.timeout);
         let work = async {
             let regions = self.shared_memory.open(caller)?;
             let locate = |(name, place)| Ok((name, regions.locate(place)?));
             let places: Vec<_> = places.into_iter().map(locate).collect::<Result<_>>()?;
             regions.read_inputs(&mut request.inputs, ticket).await?;
-            request.timeout.get_or_insert(self.timeout);
             let mut answer = self.backend.run(request, ticket).await?;
-            Located::write_outputs(&mut answer.outputs, &places).await.map(|()| answer)
+            let handles = Undelivered::new(self, answer.handles());
+            Located::write_outputs(&mut answer.outputs, &places).await?;
+            handles.deliver();
+            Ok(answer)
         };
-        self.counted(&pipeline, start, Box::pin(work).await)
+        let outcome = tokio::time::timeout(timeout.min(LONGEST), Box::pin(work)).await;
+        self.counted(&pipeline, start, outcome.unwrap_or_else(|_| Err(late(timeout))))
     }
 
     async fn run(&self, mut request: Request, ticket: &Ticket) -> Result<Answer> {

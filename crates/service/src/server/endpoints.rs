@@ -60,8 +60,8 @@ pub(super) fn all(dispatcher: Arc<Dispatcher>) -> Router {
         as_json(describe(&dispatcher, path).await.map(config_of))
     };
     let statistics = async |State(dispatcher): Shared, path| {
-        let model = describe(&dispatcher, path).await?;
-        as_json(dispatcher.statistics(Some(model)).await)
+        let Model { name, version } = model_in(path)?;
+        as_json(dispatcher.statistics(&name, version.as_deref()).await)
     };
     for model in ["/v2/models/{name}", "/v2/models/{name}/versions/{version}"] {
         router = router
@@ -120,7 +120,7 @@ pub(super) fn as_json<T>(outcome: Result<T>) -> Result<Json<T>, Refusal> {
 async fn all_statistics(State(dispatcher): Shared) -> Result<Response, Refusal> {
     Ok(match dispatcher.backend.pipelines().await?.into_iter().find(|own| own.name == "stats") {
         Some(model) => Json(model).into_response(),
-        None => Json(dispatcher.statistics(None).await?).into_response(),
+        None => Json(dispatcher.statistics("", None).await?).into_response(),
     })
 }
 

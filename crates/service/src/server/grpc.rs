@@ -105,8 +105,8 @@ async fn call_small(dispatcher: &Dispatcher, method: &str, request: Request) -> 
             config: Some(config_of(describe(model).await?))
         })),
         "ModelStatistics" => answer!(|model, Named| {
-            let model = if model.name.is_empty() { None } else { Some(describe(model).await?) };
-            dispatcher.statistics(model).await
+            let Named { name, version } = model;
+            dispatcher.statistics(&name, Some(&version)).await
         }),
         "RepositoryIndex" => {
             answer!(|()| Ok(RepositoryIndex { models: dispatcher.index().await? }))

@@ -1,6 +1,7 @@
 //! gRPC's two methods that carry tensors, `ModelInfer` and `ModelStreamInfer`.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use axum::body::Body;
@@ -8,7 +9,7 @@ use axum::extract::Request;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use bytes::Bytes;
-use futures::{Stream, StreamExt, TryFutureExt, future, stream};
+use futures::{Stream, StreamExt, future, stream};
 use http_body_util::StreamBody;
 use hyper::body::Frame;
 use tonic::Status;
@@ -17,8 +18,10 @@ use super::dispatcher::Dispatcher;
 use super::endpoints::respond;
 use super::grpc::status_from;
 use super::shared_memory::LocalCaller;
+use super::undelivered::Undelivered;
 use crate::admission::Ticket;
 use crate::error::{Error, Result, invalid};
+use crate::wire::grpc_request::Message;
 use crate::wire::oip::Inference;
 use crate::wire::{BodyReader, Compression, OutgoingBody, grpc_request, grpc_response};
 
@@ -77,13 +80,17 @@ impl CallOptions {
         self,
         dispatcher: &Dispatcher,
         reader: &mut BodyReader,
-    ) -> Result<Option<(Inference, Ticket)>> {
+    ) -> Result<Option<Message>> {
         let read = async {
             dispatcher.must_be_open()?;
             grpc_request::read_next(reader, self.compression, &dispatcher.capacity, self.is_stream)
                 .await
         };
-        read.await.inspect_err(|error| dispatcher.note_failure("", error))
+        let read = read.await;
+        if let Err(error) | Ok(Some((_, Err(error)))) = &read {
+            dispatcher.note_failure("", error);
+        }
+        read
     }
 
     /// Runs a request, and gives its answer's message and the handles in it.
@@ -132,11 +139,11 @@ pub(super) async fn unary(dispatcher: &Dispatcher, request: Request) -> Result<R
     let read = options.read(dispatcher, &mut reader).await;
     reader.discard();
     let (inference, ticket) = read?.ok_or_else(|| invalid!("the call has no message"))?;
-    let (message, handles) = options.answer(dispatcher, inference, ticket).await?;
+    let (message, handles) = options.answer(dispatcher, inference, ticket?).await?;
     Ok(respond(CONTENT_TYPE, with_status(message.into_stream()), handles))
 }
 
-/// A request that fails gets a message with its error. One that cannot be read or admitted ends the call.
+/// A request that fails gets a message with its error. One that is past a limit as it arrives ends the call.
 pub(super) fn stream(dispatcher: Arc<Dispatcher>, request: Request) -> Result<Response> {
     let (options, reader) = begin(&dispatcher, request, true)?;
     let requests = stream::try_unfold(
@@ -151,23 +158,32 @@ pub(super) fn stream(dispatcher: Arc<Dispatcher>, request: Request) -> Result<Re
             Ok::<_, Error>(next.map(|next| (next, (dispatcher, reader))))
         },
     );
-    let answer = move |read: Result<(Inference, Ticket)>| {
+    let token_changes = dispatcher.token_changes.load(Relaxed);
+    let answer = move |read: Result<Message>| {
         let dispatcher = dispatcher.clone();
         async move {
             let (inference, ticket) = read?;
+            if dispatcher.token_changes.load(Relaxed) != token_changes {
+                return Err(Error::Unauthorized(
+                    "the token has changed since the stream began".to_owned(),
+                ));
+            }
             let (id, cut_off) =
                 (inference.id.clone().unwrap_or_default(), dispatcher.cut_off_signal());
-            let answer =
-                options.answer(&dispatcher, inference, ticket).map_ok(|(message, _)| message);
-            dispatcher
-                .unless_cut_off(&cut_off, answer)
-                .await
-                .or_else(|error| grpc_response::write_failure(id, &error))
+            let answer = async { options.answer(&dispatcher, inference, ticket?).await };
+            let (message, handles) = match dispatcher.unless_cut_off(&cut_off, answer).await {
+                Ok(answer) => answer,
+                Err(error) => (grpc_response::write_failure(id, &error)?, Vec::new()),
+            };
+            Ok((message, Undelivered::new(&dispatcher, handles)))
         }
     };
     let chunks = requests.map(answer).buffered(STREAM_DEPTH).flat_map(|message| match message {
-        Ok(message) => message.into_stream(),
-        Err(error) => stream::once(future::ready(Err(error))).boxed(),
+        Ok((message, handles)) => {
+            let delivered = stream::once(async { handles.deliver() }).filter_map(async |()| None);
+            message.into_stream().chain(delivered).left_stream()
+        }
+        Err(error) => stream::once(future::ready(Err(error))).right_stream(),
     });
     Ok(respond(CONTENT_TYPE, with_status(chunks), Vec::new()))
 }

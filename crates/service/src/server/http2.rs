@@ -21,10 +21,11 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::connection::{Acceptor, IDLE_TIMEOUT};
-use super::dispatcher::Dispatcher;
 use super::endpoints::Handles;
 use super::shared_memory::LocalCaller;
 use super::socket::Traffic;
+use super::undelivered::Undelivered;
+use crate::error::Error;
 
 /// The unread bytes that a connection may hold. This covers a round trip of 300 µs at 100 Gbit/s.
 const WINDOW: u32 = 4 << 20;
@@ -61,7 +62,8 @@ pub(super) async fn serve(
         async move {
             let mut response = acceptor.answer(request, caller, &cut_off).await;
             let handles = response.extensions_mut().remove::<Handles>();
-            let handles = handles.map(|Handles(handles)| (acceptor.dispatcher.clone(), handles));
+            let handles =
+                handles.map(|Handles(handles)| Undelivered::new(&acceptor.dispatcher, handles));
             Ok::<_, Infallible>(response.map(|body| Watched {
                 body,
                 waiting: Some(calls.mark()),
@@ -111,8 +113,14 @@ pub(super) async fn serve(
             true => IDLE_TIMEOUT,
             false => Duration::ZERO,
         };
-        if rate.left < period || idle > IDLE_TIMEOUT + GOODBYE {
-            return tracing::debug!("a caller reads too slowly, or does not leave");
+        if rate.left < period {
+            let (most, least) = (rate.most, rate.kib_per_s);
+            let cause = format!(
+                "a caller fell {most:?} behind {least} KiB/s in reading (limits.slow_s), so its connection is closed"
+            );
+            return dispatcher.note_failure("", &Error::Slow(cause));
+        } else if idle > IDLE_TIMEOUT + GOODBYE {
+            return;
         } else if idle >= IDLE_TIMEOUT {
             closing.cancel();
         }
@@ -125,7 +133,7 @@ struct Watched {
     calls: Arc<Calls>,
     waiting: Option<Arc<()>>,
     /// The handles in the answer, until all of it has been taken.
-    handles: Option<(Arc<Dispatcher>, Vec<String>)>,
+    handles: Option<Undelivered>,
 }
 
 /// Bytes that wait to be sent.
@@ -153,7 +161,7 @@ impl hyper::body::Body for Watched {
             (ready!(Pin::new(&mut self.body).poll_frame(context)), self.calls.mark());
         let has_data = matches!(&next, Some(Ok(frame)) if frame.is_data());
         if !has_data || self.body.is_end_stream() {
-            self.handles = None;
+            self.handles.take().into_iter().for_each(Undelivered::deliver);
         }
         self.waiting = Some(mark.clone());
         let marked = |bytes| Bytes::from_owner(Marked { bytes, _mark: mark });
@@ -166,13 +174,5 @@ impl hyper::body::Body for Watched {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
-    }
-}
-
-impl Drop for Watched {
-    fn drop(&mut self) {
-        if let Some((dispatcher, handles)) = self.handles.take() {
-            tokio::spawn(async move { dispatcher.abandon(handles).await });
-        }
     }
 }

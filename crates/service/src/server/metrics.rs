@@ -26,6 +26,9 @@ use crate::error::Error;
 use crate::wire::proto::{InferStatistics, ModelStatistics, Total};
 use crate::worker::Worker;
 
+/// The version in a pipeline's statistics. They go on across its versions, and perf_analyzer needs an integer.
+pub(super) const COUNTED_VERSION: &str = "1";
+
 type Labels<const N: usize> = [(&'static str, String); N];
 
 pub(super) struct Metrics {
@@ -111,8 +114,7 @@ impl Metrics {
         let untimed = Total { ns: 0, ..success };
         ModelStatistics {
             name,
-            // The counts go on across a pipeline's versions, and perf_analyzer needs an integer here.
-            version: "1".to_owned(),
+            version: COUNTED_VERSION.to_owned(),
             last_inference,
             inference_count: success.count,
             execution_count: success.count,

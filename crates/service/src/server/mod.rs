@@ -18,6 +18,7 @@ mod socket;
 #[cfg(feature = "nats")]
 mod subscriptions;
 mod threads;
+mod undelivered;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;

@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::dispatcher::Dispatcher;
 use super::subscriptions::Subscriptions;
+use super::undelivered::abandon;
 use crate::admission::{ANSWER_LIMITS, AnswerLimit};
 use crate::error::{Error, Result, invalid, status_of};
 use crate::nats::connect::{Connection, connect};
@@ -225,7 +226,7 @@ impl QueueMember {
             tracing::warn!(%error, "cannot answer over NATS");
         }
         if !handles.is_empty() && heartbeat.finds_nobody().await {
-            dispatcher.abandon(handles).await;
+            abandon(&dispatcher.backend, handles).await;
         }
     }
 

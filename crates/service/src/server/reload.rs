@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
@@ -22,7 +23,7 @@ pub struct Reloader {
 impl Reloader {
     /// Checks the settings, lets `load` give their data to [`Worker::keep`], and warms their pipelines.
     /// Only then does the server turn to them, so after an error it serves as before. Requests under way
-    /// finish with what they began with, and handles stay valid. A front has no use for `load`.
+    /// finish with what they began with, and handles stay valid. A front has no use for `load`. A reload waits until the server is ready.
     ///
     /// The other settings stay as they were at the start, and a warning names the tables that differ.
     pub async fn reload<E: From<Error>>(
@@ -30,6 +31,7 @@ impl Reloader {
         settings: &Settings,
         load: impl AsyncFnOnce(&Worker) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.dispatcher.warm.cancelled().await;
         let access = Access::new(settings, self.address)?;
         if access.tls.is_some() != self.access.read().tls.is_some() {
             return Err(invalid!("turning TLS on or off needs a restart").into());
@@ -40,7 +42,10 @@ impl Reloader {
             worker.adopt(successor).await?;
             self.dispatcher.metrics.learn_all(worker);
         }
-        *self.access.write() = access;
+        let old = std::mem::replace(&mut *self.access.write(), access);
+        if !old.has_token_of(&self.access.read()) {
+            self.dispatcher.token_changes.fetch_add(1, Relaxed);
+        }
         let tables = fixed_parts(&self.first).into_iter().zip(fixed_parts(settings));
         let changed =
             Vec::from_iter(tables.filter(|(old, new)| old != new).map(|((name, _), _)| name));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::dispatcher::Dispatcher;
+use super::metrics::COUNTED_VERSION;
 use crate::error::Result;
 use crate::model::{Metadata, TensorMetadata};
 use crate::wire::proto::{
@@ -42,11 +43,12 @@ impl Dispatcher {
         Ok(self.backend.pipelines().await?.into_iter().map(entry).collect())
     }
 
-    /// The statistics of one model, or without one of all.
-    pub async fn statistics(&self, model: Option<Metadata>) -> Result<Statistics> {
-        let models = match model {
-            Some(model) => vec![model],
-            None => self.backend.pipelines().await?,
+    /// The statistics of one model, or with an empty name of all.
+    pub async fn statistics(&self, name: &str, version: Option<&str>) -> Result<Statistics> {
+        let version = version.filter(|own| !["", COUNTED_VERSION].contains(own));
+        let models = match name {
+            "" => self.backend.pipelines().await?,
+            _ => vec![self.backend.describe_version(name, version).await?],
         };
         let model_stats = models.into_iter().map(|model| self.metrics.statistics(model.name));
         Ok(Statistics { model_stats: model_stats.collect() })

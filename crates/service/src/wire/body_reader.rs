@@ -99,6 +99,15 @@ impl BodyReader {
             (Some(len), Some(len.saturating_sub(self.current.len() as u64)));
     }
 
+    /// Passes over what is left of a message.
+    pub async fn skip_rest(&mut self) -> Result<()> {
+        while self.len() > 0 {
+            self.refill().await?;
+            self.read_bytes(self.len().min(self.current.len() as u64) as usize).await?;
+        }
+        Ok(())
+    }
+
     /// Lets go of the request that was read, so that its share of the limits can end before the body does.
     pub fn release(&mut self) {
         self.ticket = Ticket::default();
@@ -224,8 +233,9 @@ impl BodyReader {
 
     /// Sends so many bytes on to the device as they arrive.
     async fn read_to(&mut self, device: &Device, len: usize) -> Result<Content> {
-        self.count_as_read(len)?;
+        ensure!(len as u64 <= self.len(), "it is cut short: {len} more bytes are needed");
         let mut upload = device.begin_upload(len).await?;
+        self.count_as_read(len)?;
         for start in (0..len).step_by(Piece::CAPACITY) {
             let (mut piece, wanted) = (device.piece().await?, Piece::CAPACITY.min(len - start));
             while piece.len() < wanted {

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use cl_actors_arrays::{DataType, MOST_TENSORS, Parameter, Parameters, Values, count_of, offload};
-use prost::Message;
 
 use super::body_reader::BodyReader;
 use super::compression::Compression;
@@ -27,14 +26,18 @@ const RAW_FIELD: u64 = 7;
 /// The wire type of a field that has a length.
 pub(super) const DELIMITED: u8 = 2;
 
+/// A request and its share of the limits. If it is at fault, it has only its id, and its error in
+/// the ticket's place.
+pub type Message = (Inference, Result<Ticket>);
+
 /// Reads the next message of a call, or gives `None` at the call's end. `compression` is the call's
-/// `grpc-encoding`. Only a stream may pause before a message.
+/// `grpc-encoding`. Only a stream may pause before a message. After an `Err`, the call cannot go on.
 pub async fn read_next(
     reader: &mut BodyReader,
     compression: Option<Compression>,
     capacity: &Arc<Capacity>,
     is_stream: bool,
-) -> Result<Option<(Inference, Ticket)>> {
+) -> Result<Option<Message>> {
     if is_stream && !reader.has_more().await? {
         return Ok(None);
     }
@@ -47,20 +50,30 @@ pub async fn read_next(
     );
     reader.expect(len.into());
     let mut ticket = reader.admit(capacity).await?;
-    let inference = if flag == 0 {
-        read(reader, &ticket).await?
+    let mut head = Vec::with_capacity(256);
+    let outcome = if flag == 0 {
+        read(reader, &mut head, &ticket).await
     } else {
         let packed = reader.read_bytes(len as usize).await?;
         let mut unpacked = BodyReader::of_bytes(packed, reader.rate()).decompressed(compression);
         ticket.stop_counting();
         ticket = unpacked.admit(capacity).await?;
-        Box::pin(read(&mut unpacked, &ticket)).await?
+        Box::pin(read(&mut unpacked, &mut head, &ticket)).await
+    };
+    let message = match outcome {
+        Ok(inference) => (inference, Ok(ticket)),
+        Err(error @ Error::Invalid(_)) if is_stream => {
+            Box::pin(reader.skip_rest()).await?;
+            let id = decode(&head[..]).map(|own: InferRequestHead| own.id).ok();
+            (Inference { id, ..Inference::default() }, Err(error))
+        }
+        Err(error) => return Err(error),
     };
     reader.release();
-    Ok(Some((inference, ticket)))
+    Ok(Some(message))
 }
 
-fn decode<M: Message + Default>(bytes: impl Buf) -> Result<M> {
+fn decode<M: prost::Message + Default>(bytes: impl Buf) -> Result<M> {
     M::decode(bytes).map_err(|error| invalid!("the message cannot be read: {error}"))
 }
 
@@ -81,19 +94,19 @@ async fn read_varint(reader: &mut BodyReader, copy: &mut Vec<u8>) -> Result<u64>
     Err(invalid!("the message cannot be read: a number has more than ten bytes"))
 }
 
-async fn read(reader: &mut BodyReader, ticket: &Ticket) -> Result<Inference> {
-    let (mut budget, mut head) = (HeaderBudget::default(), Vec::with_capacity(256));
-    let mut inputs = Vec::new();
+/// `head` gathers the fields other than the inputs and their values.
+async fn read(reader: &mut BodyReader, head: &mut Vec<u8>, ticket: &Ticket) -> Result<Inference> {
+    let (mut budget, mut inputs) = (HeaderBudget::default(), Vec::new());
     // Protobuf allows raw values to come before their inputs, though no known client sends them so.
     let mut early = Vec::new();
     while reader.len() > 0 {
         let start = head.len();
-        let key = read_varint(reader, &mut head).await?;
+        let key = read_varint(reader, head).await?;
         let (field, wire_type) = (key >> 3, key as u8 & 7);
         let len = match wire_type {
-            0 => read_varint(reader, &mut head).await.map(|_| 0)?,
+            0 => read_varint(reader, head).await.map(|_| 0)?,
             1 => 8,
-            DELIMITED => read_varint(reader, &mut head).await? as usize,
+            DELIMITED => read_varint(reader, head).await? as usize,
             5 => 4,
             _ => {
                 return Err(invalid!(

@@ -4,7 +4,6 @@ use cl_actors_arrays::{Exact, Parameter, Parameters};
 use prost::Message;
 
 use super::grpc_request::DELIMITED;
-use super::oip;
 use super::outgoing::OutgoingBody;
 use super::proto::{
     Choice, InferParameter, InferResponseHead, StreamFailure, TensorHead, WireParameters,
@@ -54,6 +53,11 @@ fn wire_parameters(parameters: Parameters) -> WireParameters {
     parameters.0.into_iter().map(convert).collect()
 }
 
+/// Triton marks the last answer to a stream's request, and here each has one.
+fn as_final(parameters: Parameters) -> Parameters {
+    parameters.with("triton_final_response", true)
+}
+
 /// An answer as a message of a unary call, or of a stream.
 pub fn write(
     model_name: String,
@@ -63,19 +67,17 @@ pub fn write(
     ticket: &Ticket,
 ) -> Result<OutgoingBody> {
     let parameters = parameters.with("worker", &*origin.worker).with("device", &*origin.device);
+    let parameters = if is_in_stream { as_final(parameters) } else { parameters };
     let (model_version, parameters) = (origin.version.clone(), wire_parameters(parameters));
     let mut head =
         InferResponseHead { model_name, model_version, id, parameters, outputs: Vec::new() };
     let (mut raw, mut len) = (Vec::new(), 0);
     for (name, payload) in outputs {
         // Clients find an output's values by its place, so one in shared memory has empty ones.
-        let (bytes, parameters) = match &payload.content {
-            Content::Shared(place) => (0, wire_parameters(oip::parameters_of(place))),
-            _ => (payload.bytes(), WireParameters::new()),
-        };
+        let bytes = if let Content::Shared(_) = payload.content { 0 } else { payload.bytes() };
         let shape = payload.shape.iter().map(|&size| size as i64).collect();
         let datatype = protocol_name(payload.data_type).to_owned();
-        head.outputs.push(TensorHead { name, datatype, shape, parameters });
+        head.outputs.push(TensorHead { name, datatype, shape, ..TensorHead::default() });
         let prefix = field_prefix(RAW_FIELD, bytes);
         len += prefix.len() + bytes;
         raw.push((prefix, payload.content));
@@ -90,7 +92,8 @@ pub fn write(
 
 /// The message by which a stream answers a request that has failed.
 pub fn write_failure(id: String, error: &Error) -> Result<OutgoingBody> {
-    let infer_response = Some(InferResponseHead { id, ..InferResponseHead::default() });
+    let parameters = wire_parameters(as_final(Parameters::default()));
+    let infer_response = Some(InferResponseHead { id, parameters, ..InferResponseHead::default() });
     let failure = StreamFailure { error_message: error.to_string(), infer_response };
     let mut bytes = message_prefix(failure.encoded_len())?;
     failure.encode(&mut bytes).expect("a vector grows");

@@ -6,7 +6,7 @@ use cl_actors_arrays::{DataType, Parameters, count_of};
 
 use super::frame::LARGEST_HEADER;
 use crate::error::{Error, Result, ensure, invalid, quoted};
-use crate::model::{Content, Payload, Place, Request};
+use crate::model::{Content, Payload, Place, RESERVED, Request};
 
 /// An inference request.
 #[derive(Default)]
@@ -42,11 +42,9 @@ impl Inference {
     /// Takes a request's parameters, of which the protocol's own do not reach the pipeline. Gives
     /// whether outputs are binary unless they say otherwise.
     pub(super) fn set_parameters(&mut self, mut parameters: Parameters) -> Result<bool> {
-        const OWN: [&str; 4] =
-            ["binary_data_output", "timeout", "priority", "triton_enable_empty_final_response"];
         let all_binary = parameters.flag("binary_data_output")?;
         let micros = parameters.number::<u64>("timeout")?.filter(|&micros| micros > 0);
-        parameters.0.retain(|name, _| !OWN.contains(&name.as_str()));
+        parameters.0.retain(|name, _| !RESERVED.contains(&name.as_str()));
         (self.request.parameters, self.request.timeout) =
             (parameters, micros.map(Duration::from_micros));
         Ok(all_binary)
@@ -148,12 +146,4 @@ impl Input {
         let content = content.ok_or_else(|| invalid!("input {} has no values", quoted(&name)))?;
         Ok((name, Payload { data_type, shape, content }))
     }
-}
-
-/// The parameters by which an output says where in shared memory it lies.
-pub(super) fn parameters_of(place: &Place) -> Parameters {
-    Parameters::default()
-        .with("shared_memory_region", &*place.region)
-        .with("shared_memory_offset", place.offset)
-        .with("shared_memory_byte_size", place.bytes)
 }

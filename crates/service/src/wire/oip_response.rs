@@ -1,10 +1,10 @@
 //! Writes an inference response of the Open Inference Protocol, with the binary tensor extension.
 
-use cl_actors_arrays::{Parameter, Parameters, offload};
+use cl_actors_arrays::{Parameter, offload};
 use serde::Serialize;
 
+use super::json_data;
 use super::outgoing::OutgoingBody;
-use super::{json_data, oip};
 use crate::admission::Ticket;
 use crate::error::Result;
 use crate::model::{Answer, Content, JsonOutputs, protocol_name};
@@ -35,20 +35,6 @@ fn put(json: &mut Vec<u8>, marks: &str, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(json, value).expect("strings and numbers can be written to a vector");
 }
 
-/// Appends the members of an object, and its closing brace. `before` is what stands before the first.
-fn put_members(json: &mut Vec<u8>, before: &str, parameters: &Parameters) {
-    for (place, (name, value)) in parameters.0.iter().enumerate() {
-        put(json, if place == 0 { before } else { "," }, name);
-        json.push(b':');
-        match value {
-            Parameter::Bool(flag) => put(json, "", flag),
-            Parameter::Number(number) => json_data::write_number(json, *number),
-            Parameter::Text(text) => put(json, "", text),
-        }
-    }
-    json.push(b'}');
-}
-
 fn assemble(
     model: &str,
     answer: Answer,
@@ -67,16 +53,23 @@ fn assemble(
     }
     put(json, r#","parameters":{"worker":"#, &origin.worker);
     put(json, r#","device":"#, &origin.device);
-    put_members(json, ",", &parameters);
-    json.extend_from_slice(br#","outputs":["#);
+    for (name, value) in &parameters.0 {
+        put(json, ",", name);
+        json.push(b':');
+        match value {
+            Parameter::Bool(flag) => put(json, "", flag),
+            Parameter::Number(number) => json_data::write_number(json, *number),
+            Parameter::Text(text) => put(json, "", text),
+        }
+    }
+    json.extend_from_slice(br#"},"outputs":["#);
     for (place, (name, payload)) in outputs.into_iter().enumerate() {
         put(json, if place == 0 { r#"{"name":"# } else { r#",{"name":"# }, &name);
         put(json, r#","datatype":"#, protocol_name(payload.data_type));
         put(json, r#","shape":"#, &payload.shape);
         match &payload.content {
-            Content::Shared(place) => {
-                put_members(json, r#","parameters":{"#, &oip::parameters_of(place));
-            }
+            // Triton's C++ client takes an output with parameters for a binary one.
+            Content::Shared(_) => {}
             Content::Host(values) if format.json_outputs.contains(place) => {
                 json.extend_from_slice(br#","data":"#);
                 json_data::write(json, values);

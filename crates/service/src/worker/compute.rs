@@ -3,7 +3,7 @@
 use cl_actors_arrays::{Array, Budget, CallContext, DataType, Footprint, Forecast, Parameters};
 use parking_lot::Mutex;
 
-use super::registry::{COMMON, Entry, Kind, Registry};
+use super::registry::{BESIDE, COMMON, Entry, Kind, Registry};
 use super::resident::{Residents, Share, charge_for};
 use crate::admission::Ticket;
 use crate::error::{Error, Result, ensure, invalid, listed, quoted};
@@ -73,6 +73,11 @@ impl<'a> Call<'a> {
 
     /// Takes out the parameters that every pipeline takes, except those that this one `has` itself.
     pub fn take_common(&mut self, has: impl Fn(&str) -> bool) -> Result<()> {
+        if !has(BESIDE)
+            && let Some(handle) = self.request.parameters.text(BESIDE, "a handle", Some)?
+        {
+            self.resident(handle)?;
+        }
         let parameters = &mut self.request.parameters;
         self.keeps = parameters.0.contains_key(KEEP) && !has(KEEP) && parameters.flag(KEEP)?;
         parameters.0.retain(|name, _| !COMMON.contains(&name.as_str()) || has(name));
@@ -198,20 +203,14 @@ impl<'a> Call<'a> {
                 || (payload.is_some() && handle.is_some());
             ensure!(!is_twice, "the input {name} is given twice");
             let array = match (payload, handle.or_else(|| entry.default_for(name))) {
-                (Some(mut payload), _) => {
-                    // MLServer's codecs send a vector as a column.
-                    if let (Kind::Plan(_), [_], [_, 1]) =
-                        (&entry.kind, &shape[..], &payload.shape[..])
-                    {
-                        payload.shape.pop();
-                    }
-                    payload.into_array()?
-                }
+                (Some(payload), _) => payload.into_array()?,
                 (None, Some(handle)) => self.resident(handle)?,
                 (None, None) => return Err(invalid!("the input {name} is missing")),
             };
             self.request.parameters.0.remove(name);
-            Ok(array)
+            // MLServer's codecs send a vector as a column.
+            let wants_vector = matches!(entry.kind, Kind::Plan(_)) && shape.len() == 1;
+            Ok(if wants_vector { array.column_as_vector() } else { array })
         };
         entry.metadata.inputs.iter().map(&mut take).collect()
     }

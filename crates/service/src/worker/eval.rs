@@ -6,9 +6,9 @@
 use cl_actors_arrays::{Array, Parameter, Parameters, TextFormula};
 
 use super::compute::{Call, Results};
-use super::registry::{RESERVED, check_wanted};
+use super::registry::check_wanted;
 use crate::error::{Result, invalid, quoted};
-use crate::model::{EXPLAIN, FORMULA};
+use crate::model::{EXPLAIN, FORMULA, RESERVED};
 
 impl Call<'_> {
     /// Gives the formula's results, or if the request asks for that, its explanation.

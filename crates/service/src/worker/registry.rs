@@ -12,7 +12,7 @@ use ring::digest;
 
 use crate::error::{Error, Result, ensure, listed, quoted};
 use crate::model::{
-    Answer, DESCRIBE, EXPLAIN, FORMULA, KEEP, Metadata, Origin, Request, ResidentKind,
+    Answer, DESCRIBE, EXPLAIN, FORMULA, KEEP, Metadata, Origin, RESERVED, Request, ResidentKind,
     TensorMetadata,
 };
 use crate::settings::Settings;
@@ -20,14 +20,14 @@ use crate::settings::Settings;
 /// The version of the pipelines that are built in.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The protocol gives these parameters a meaning of its own.
-pub(super) const RESERVED: [&str; 3] = ["timeout", "priority", "binary_data_output"];
-
 /// MLServer's codecs add this parameter, which says what Python class the inputs came from.
 const CONTENT_TYPE: &str = "content_type";
 
+/// A handle, to whose worker this parameter leads a request behind NATS. It has no other effect.
+pub(super) const BESIDE: &str = "beside";
+
 /// Any pipeline takes these, unless it has a parameter or an input of the same name.
-pub(super) const COMMON: [&str; 2] = [KEEP, CONTENT_TYPE];
+pub(super) const COMMON: [&str; 3] = [KEEP, BESIDE, CONTENT_TYPE];
 
 /// The command line calls these pipelines by name, so no plan may take their place.
 const PROTECTED: [&str; 8] =
@@ -102,7 +102,7 @@ impl Registry {
                     "upload",
                     VERSION,
                     [uploads.into(), Vec::new()],
-                    vec!["beside".to_owned()],
+                    vec![BESIDE.to_owned()],
                 ),
             ),
             (
@@ -174,8 +174,7 @@ impl Registry {
         let entry = self.entry(request)?;
         let Metadata { name, inputs, parameter_names, .. } = &entry.metadata;
         for given in request.parameters.0.keys().filter(|_| !matches!(entry.kind, Kind::Eval)) {
-            let is_handle = !matches!(entry.kind, Kind::Upload)
-                && inputs.iter().any(|input| input.name == *given);
+            let is_handle = inputs.iter().any(|input| input.name == *given);
             let is_known =
                 is_handle || parameter_names.contains(given) || COMMON.contains(&&**given);
             ensure!(

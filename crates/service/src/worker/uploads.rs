@@ -6,7 +6,7 @@ use super::compute::{Call, Results};
 use super::registry::Entry;
 use super::resident::{charge_for_prepared, prepare};
 use crate::error::{Result, ensure, invalid};
-use crate::model::{ResidentKind, worker_of};
+use crate::model::{Request, ResidentKind, worker_of};
 
 /// The memory that preparing the data takes for a while: a matrix of integers passes the host as `f64`.
 fn loading_footprint(kind: ResidentKind, data: &Outline) -> Footprint {
@@ -18,17 +18,20 @@ fn loading_footprint(kind: ResidentKind, data: &Outline) -> Footprint {
 impl Call<'_> {
     pub async fn upload(mut self, entry: &Entry) -> Result<Results> {
         entry.output_names(&[], &self.request)?;
-        // Behind NATS, this parameter has routed the request to the handle's worker. It has no other effect.
-        if let Some(handle) = self.request.parameters.text("beside", "a handle", Some)? {
-            self.resident(handle)?;
-        }
-        let inputs = &mut self.request.inputs;
-        let only = inputs.pop().filter(|_| inputs.is_empty()).and_then(|(name, payload)| {
-            Some((ResidentKind::ALL.into_iter().find(|kind| kind.name() == name)?, payload))
-        });
-        let (kind, payload) =
-            only.ok_or_else(|| invalid!("upload takes one input, matrix or sorted or values"))?;
-        let array = payload.into_array()?;
+        self.take_common(|_| false)?;
+        let Request { inputs, parameters, .. } = &mut self.request;
+        let kind_of = |name: &str| ResidentKind::ALL.into_iter().find(|kind| kind.name() == name);
+        let mut names = inputs.iter().map(|(name, _)| name).chain(parameters.0.keys());
+        let kind = names.next().and_then(|name| kind_of(name)).filter(|_| names.next().is_none());
+        let kind =
+            kind.ok_or_else(|| invalid!("upload takes one input, matrix or sorted or values"))?;
+        let array = match inputs.pop() {
+            Some((_, payload)) => payload.into_array()?,
+            None => {
+                let handle = self.request.parameters.text(kind.name(), "a handle", Some)?;
+                self.resident(handle.unwrap_or_default())?
+            }
+        };
         let outline = array.outline();
         self.ticket.reserve_work(loading_footprint(kind, &outline))?;
         let share = self.residents.take_share("the upload", charge_for_prepared(kind, &outline))?;

@@ -122,7 +122,7 @@ async fn a_bad_request_is_told_its_cause() {
     served.infer("scan/versions/8", &versioned).await.refuses(400, "model_version");
     let sorted = json!({"name": "sorted", "datatype": "INT64", "shape": [1], "data": [1]});
     let unused = json!({"inputs": [sorted], "parameters": {"matrix": "weights"}});
-    served.infer("upload", unused).await.refuses(400, "no parameter \"matrix\"");
+    served.infer("upload", unused).await.refuses(400, "upload takes one input");
     let unused = json!({"inputs": [sorted], "outputs": [{"name": "handle"}]});
     served.infer("upload", unused).await.refuses(400, "no output \"handle\"");
     served.infer("scan", json!({"id": "x".repeat(300_000), "inputs": []})).await.refuses(413, "id");

@@ -186,6 +186,8 @@ async fn a_caller_that_does_not_read_loses_its_answer_and_its_upload() {
             connection.begin("ModelInfer", "300S", framed(0, &request(model, len))).await.await,
         );
     }
+    let uploads = framed(0, &request("upload", 9)).repeat(3);
+    unread.push(connection.begin("ModelStreamInfer", "300S", uploads).await.await);
     assert!(unread[0].is_ok());
     while connection.0.clone().ready().await.is_ok() {
         tokio::time::sleep(Duration::from_millis(10)).await;

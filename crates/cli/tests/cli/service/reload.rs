@@ -8,7 +8,7 @@ use cl_actors_service::{Client, Request, ResidentKind, Settings, Token};
 use futures::future::join_all;
 
 use super::nats::{Nats, SMALL_STORE};
-use super::{RELAXED, Served, client, scan, until};
+use super::{Process, RELAXED, Served, client, scan, until};
 use crate::Folder;
 
 /// The pipeline `shift` adds a number from its kernel and one from a data file. Both are its version.
@@ -161,4 +161,17 @@ async fn behind_nats_requests_for_a_version_follow_a_reload() {
         let request = Request::new("shift").input("x", vec![3i64, 1]).version(version.to_string());
         assert_eq!(shift(&client, request).await, version);
     }
+}
+
+#[test]
+fn a_reload_during_the_start_waits_for_it() {
+    let folder = Folder::new();
+    write_version(&folder, 0, "");
+    let mut command = folder.serve_command("");
+    let mut process = Process::start(command.env("POCL_CACHE_DIR", folder.path("cache")));
+    process.says("listening");
+    std::fs::write(folder.path("service.toml"), RELAXED).unwrap();
+    process.signal("HUP");
+    process.says("reloaded");
+    assert!(process.log().split_once("reloaded").unwrap().0.contains("\"ready\""));
 }

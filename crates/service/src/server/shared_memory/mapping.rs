@@ -45,6 +45,11 @@ impl Mapping {
         Ok(Self { memory, path, inode: object.ino(), end })
     }
 
+    /// A number that is the same for all mappings of one object.
+    pub fn object(&self) -> u64 {
+        self.inode
+    }
+
     /// An error if the object has shrunk, or if its key no longer leads to it.
     pub fn check(&self) -> Result<()> {
         match fs::symlink_metadata(&self.path) {

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cl_actors::{Device, Piece};
@@ -140,20 +141,37 @@ impl Regions<'_> {
 }
 
 impl Located {
-    /// Moves outputs to the places of their names. If one does not fit, none is written.
+    /// Moves outputs to the places of their names. If one does not fit, or two overlap, none is written.
     pub async fn write_outputs(
         outputs: &mut [(String, Payload)],
         places: &[(String, Self)],
     ) -> Result<()> {
         let mut moves = Vec::new();
-        for (name, payload) in outputs {
-            let Some((_, located)) = places.iter().find(|(own, _)| own == name) else { continue };
+        let mut taken = Vec::<(&str, _, Range<u64>)>::new();
+        for (name, located) in places {
+            let output = outputs.iter_mut().find(|(own, _)| own == name);
+            let (_, payload) = output.ok_or_else(|| {
+                invalid!("the output {} has a place in shared memory, but the request's parameters leave it out of the answer", quoted(name))
+            })?;
             let (needed, given) = (payload.bytes() as u64, located.place.bytes);
             ensure!(
                 needed <= given,
                 "the output {} needs {needed} bytes, but its shared_memory_byte_size is {given}",
                 quoted(name)
             );
+            let (object, start) = (
+                located.region.mapping.object(),
+                located.region.status.offset + located.place.offset,
+            );
+            for (other, _, bytes) in taken.iter().filter(|(_, own, _)| *own == object) {
+                ensure!(
+                    bytes.start.max(start) >= bytes.end.min(start + needed),
+                    "the outputs {} and {} overlap in shared memory",
+                    quoted(other),
+                    quoted(name)
+                );
+            }
+            taken.push((name, object, start..start + needed));
             let place = Content::Shared(Place { bytes: needed, ..located.place.clone() });
             moves.push((located, std::mem::replace(&mut payload.content, place)));
         }

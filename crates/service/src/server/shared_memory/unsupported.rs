@@ -10,6 +10,10 @@ impl Mapping {
         Err(Error::other("shared memory needs Linux"))
     }
 
+    pub fn object(&self) -> u64 {
+        match *self {}
+    }
+
     pub fn check(&self) -> Result<()> {
         match *self {}
     }
