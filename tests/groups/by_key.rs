@@ -153,9 +153,9 @@ fn each_group_keeps_its_digits_whatever_the_others_hold() {
             let (_, sums) = wait(sum.send(padded(&[&rows[..], &infinite].concat(), 9, len)));
             assert_same(&sums, &expected, len);
             fails(
-                sum.send(padded(&[(1, 3e38); 2], 0, len)),
+                sum.send(padded(&[(8, 3e38), (8, 3e38), (-7, 3e38), (-7, 3e38)], -9, len)),
                 ErrorKind::Overflow,
-                &["index 1 of the ascending keys", "f32"],
+                &["the key -7 ", "f32"],
             );
         }
     }
@@ -190,6 +190,40 @@ fn sums_in_tables_are_exact_and_so_do_not_depend_on_the_order() {
 }
 
 #[test]
+fn a_group_has_the_same_bits_in_a_table_and_after_a_sort() {
+    let (device, random) = (device(), &mut seeded(13));
+    let job =
+        wait(ByKey::<f32, f64>::new().statistics(&[Statistic::Sum, Statistic::Mean], &device));
+    let mean = ByKey::<f32, f64>::new().statistics(&[Statistic::Max, Statistic::Mean], &device);
+    let mean = wait(mean);
+    // Values of all sizes that cancel, in groups of many lengths, leave only the tenth.
+    let mut rows = Vec::new();
+    for (key, pairs) in [(0.0, 1), (1.0, 40), (2.0, 5000)] {
+        for _ in 0..pairs {
+            let value = random.random::<f64>() * 2f64.powi(random.random_range(-1000..1023));
+            rows.extend([(key, value), (key, -value)]);
+        }
+        rows.push((key, 0.1));
+    }
+    let [short, long] = both_lens(&device);
+    let all_different = Vec::from_iter((0..long).map(|row| (row as f32 * 1.5 + 9.0, 0.0)));
+    for (keys, values) in [
+        padded(&rows, 9.0, 0),
+        padded(&rows, 9.0, long),
+        padded(&[&rows[..], &all_different].concat(), 9.0, 0),
+    ] {
+        let groups = wait(job.send(keys, values));
+        assert_eq!(groups.sum.unwrap()[..3], [0.1; 3]);
+        assert_eq!(groups.mean.unwrap()[..3], [0.1 / 3.0, 0.1 / 81.0, 0.1 / 10_001.0]);
+    }
+    for len in [short, long] {
+        let (keys, values) = padded(&[(-2.5, 1.5e308); 2], 9.0, len);
+        assert_eq!(wait(mean.send(keys.clone(), values.clone())).mean.unwrap(), [1.5e308, 0.0]);
+        fails(job.send(keys, values), ErrorKind::Overflow, &["the key -2.5 ", "f64"]);
+    }
+}
+
+#[test]
 fn integer_sums_are_exact_or_an_overflow_and_no_key_is_reserved() {
     let (device, most) = (device(), i64::MAX);
     let sum = wait(ByKey::<i64, i64>::new().sum(&device));
@@ -203,11 +237,7 @@ fn integer_sums_are_exact_or_an_overflow_and_no_key_is_reserved() {
         let expected = (vec![i64::MIN, -1, 0, most], vec![i64::MIN, -7, 0, most]);
         assert_eq!(wait(sum.send(padded(&rows, 0, 0))), expected);
         for rows in [[(4, most), (4, 1)], [(4, i64::MIN), (4, -1)]] {
-            fails(
-                sum.send(padded(&rows, 0, len)),
-                ErrorKind::Overflow,
-                &["index 1 of the ascending keys", "i64"],
-            );
+            fails(sum.send(padded(&rows, 0, len)), ErrorKind::Overflow, &["the key 4 ", "i64"]);
         }
     }
     fails(sum.send((vec![1; 3], vec![1; 2])), ErrorKind::Invalid, &["3 keys, but 2 values"]);

@@ -25,6 +25,8 @@ pub(crate) enum Parameter<'a> {
     Null,
     /// Memory that stays with the actor.
     Persistent,
+    /// A `uint` that counts the launches since that memory was zeros.
+    Generation,
     /// A `ulong`.
     Number,
     /// A `ulong8`.
@@ -94,13 +96,13 @@ pub(crate) type Launcher = Pipeline<Launch, Vec<Bytes>>;
 ///
 /// # Safety
 /// As for [`Declaration::spawn`](cl_actors::Declaration::spawn), with the launches that the job makes.
-pub(crate) async unsafe fn launcher<const N: usize>(
+pub(crate) unsafe fn launcher<'a, P: Into<Vec<Parameter<'a>>>>(
     program: &Program,
     [job, kernel]: [&str; 2],
-    parameters: [Parameter<'_>; N],
-) -> Result<Launcher> {
+    parameters: P,
+) -> impl Future<Output = Result<Launcher>> + Send + use<P> {
     // SAFETY: the caller's promise.
-    unsafe { spawn(program, [job, kernel], parameters.into()) }.await
+    unsafe { spawn(program, [job, kernel], parameters.into()) }
 }
 
 unsafe fn spawn(
@@ -124,6 +126,7 @@ unsafe fn spawn(
             Parameter::Counted(unit) => declared.whole_output::<Bytes>(size(take(1))).counted(unit),
             Parameter::Null => declared.scratch::<u8>(|_| 0),
             Parameter::Persistent => declared.persistent::<u8>(size(take(1))),
+            Parameter::Generation => declared.generation(),
             Parameter::Number => {
                 let at = take(1);
                 declared.scalar_with(move |launch| launch.context.numbers[at])

@@ -17,6 +17,11 @@ impl Source {
         with_file!(self, "counters.cl")
     }
 
+    /// `draws.cl`.
+    pub(super) fn draws(self) -> Self {
+        with_file!(self, "draws.cl")
+    }
+
     /// `REAL`, the device's widest float, and `as_real` for the [`real_bits`] of one.
     pub(super) fn reals(self) -> Self {
         match self.device().info().has_f64 {

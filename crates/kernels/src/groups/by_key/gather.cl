@@ -7,15 +7,6 @@
 
 #define LOCAL_TRIES 8
 
-// NVIDIA's lanes do not come together by themselves after a loop that has atomics.
-#if PTX
-#define rejoin() warp_sync()
-#define in_any_lane(test) (ballot(test) != 0)
-#else
-#define rejoin()
-#define in_any_lane(test) (test)
-#endif
-
 typedef struct {
   local RANK* ranks;
   local KEY_value *leasts, *greatests;
@@ -33,7 +24,7 @@ typedef struct {
 } Cache;
 
 // The layout has the slots, a multiple of 2; the copies, a power of 2; the planes, and the first of
-// them; and whether it is dense. Without slots, there is no cache. The whole group calls this.
+// them; and whether it is dense. The whole group calls this.
 INLINE_ON_PTX Cache open_cache(local ulong* memory, ulong8 layout, const Table* table) {
   Cache cache;
   cache.slots = layout.s0, cache.copies = layout.s1, cache.planes = layout.s2;
@@ -173,8 +164,7 @@ GROUP_KERNEL void gather_rows(FEED_PARAMETERS, global void* memory, ulong8 table
   const Cache cache = open_cache(cache_memory, cache_layout, &table);
   const ulong first = group_id() * share_len, end = end_of_share(o, first, share_len);
   // The share's frequent keys get their slots first, wherever in it they come.
-  for (uint draw = item_id(); cache.slots > 0 && !cache.is_dense && draw < 256;
-       draw += GROUP_SIZE) {
+  for (uint draw = item_id(); !cache.is_dense && draw < 256; draw += GROUP_SIZE) {
     Step step;
     feed_one(o, &step, first + drawn_place(table.seed + draw, end - first));
     find_in_cache(&cache, key_of_key(step.output0.lane[0]));
@@ -185,7 +175,7 @@ GROUP_KERNEL void gather_rows(FEED_PARAMETERS, global void* memory, ulong8 table
     prefetch_batch(o, at + 2 * BATCH_LEN, end);
     const uint count = feed_batch(o, steps, at, end);
     uint missed = 0;
-    if (count < BATCH_LEN || cache.slots == 0) {
+    if (count < BATCH_LEN) {
       EACH_OWN_PLACE missed |= (uint)(OWN_PLACE < count) << (step * WIDTH + k);
     } else if (cache.is_dense) {
       TRY_CACHE(dense_slot(&cache, key_of_key(FED(0))))
@@ -206,6 +196,25 @@ GROUP_KERNEL void gather_rows(FEED_PARAMETERS, global void* memory, ulong8 table
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint slot = item_id(); slot < cache.slots; slot += GROUP_SIZE)
     empty_slot(&cache, &table, slot);
+}
+
+// The same without a cache, for a tile of rows that seldom repeat a key. With no local memory,
+// twice as many work-items wait for their atomics at once.
+GROUP_KERNEL void scatter_rows(FEED_PARAMETERS, global void* memory, ulong8 layout) {
+  OPEN_FEED;
+  const Table table = open_table(memory, layout);
+  const ulong first = group_id() * TILE_LEN, end = end_of_share(o, first, TILE_LEN);
+  for (ulong at = first; at < end; at += BATCH_LEN) {
+    Step steps[LOADS];
+    const uint count = feed_batch(o, steps, at, end);
+    if (in_any_lane(peek(global, uint, table.has_failed) != 0)) break;
+    EACH_OWN_PLACE {
+      const Row row = fed_row(table.origin);
+      if (OWN_PLACE < count) add_to_table(&table, &row);
+      rejoin();
+    }
+  }
+  report_faults(o);
 }
 
 // Lists the keys that are present, each with its slot, in any order. The table counts them.

@@ -4,8 +4,8 @@
 //! input with too many keys, is sorted.
 
 mod plan;
+mod runs;
 pub(super) mod sorted;
-mod starts;
 mod tables;
 mod wanted;
 
@@ -51,10 +51,11 @@ pub(super) async fn statistics(feed: &Feed, statistics: &[Statistic]) -> Result<
         done.when(|outcome| matches!(outcome, Outcome::Done(_)), &go_on) * tables.first_attempt();
     // A table costs two waits for the device, and a sort of short input none. The sort also refuses input
     // that is too long for a table's counters.
-    let fewest = match tuning.shape {
-        Shape::Cpu => 4096,
-        _ => 4 * tuning.group_size.pow(2) * tuning.vectors,
+    let sorted_key_bytes = match tuning.shape {
+        Shape::Cpu => 1 << 15,
+        _ => 16 * tuning.group_size.pow(2) * tuning.vectors,
     };
+    let fewest = sorted_key_bytes / wanted.keys.bytes().max(4) + 1;
     Ok(in_tables.when(move |call| (fewest..=MOST_KEYS).contains(&feed.len(call)), &sorted)
         * Pipeline::rearrange(|call: GroupedCall| call.fed))
 }

@@ -1,7 +1,6 @@
 //! Chooses the tables from a sample of the rows, and larger ones if those turn out too small.
 //!
-//! Every choice depends on the keys and values alone. So does the way that a request takes, and with it
-//! the bits of its results.
+//! No choice changes a result, since every way sums exactly.
 
 use crate::element::DataType;
 
@@ -46,8 +45,8 @@ struct Survey {
     groups: usize,
     /// Whether so many keys were seen only once that there may be far more.
     has_long_tail: bool,
-    /// Whether so few rows repeat a key that a cache would only cost time.
-    is_scattered: bool,
+    /// Whether some keys are so frequent that their rows would queue up at the table of all keys.
+    has_frequent_keys: bool,
 }
 
 /// The table of all keys.
@@ -82,7 +81,7 @@ impl Gathered {
             exponents: if highest == 0 { [1; 2] } else { [!not_lowest as i64, highest as i64] },
             groups: (seen as usize + singles * singles / (2 * doubles + 2)).min(len),
             has_long_tail: singles > self.samples / 16,
-            is_scattered: singles > self.samples - self.samples / 32 && self.samples >= 1024,
+            has_frequent_keys: self.samples - (seen + twice + thrice) as usize > self.samples / 512,
         };
         let budget = (BYTES_FOR_A_ROW * len).max(LEAST_BUDGET).min(self.largest_buffer);
         let slots = (3 * survey.groups + 256).next_multiple_of(2);
@@ -186,6 +185,11 @@ impl Plan {
         ]
     }
 
+    /// Whether a cache would take so few of the rows that it only costs time.
+    pub fn is_scattered(self) -> bool {
+        !self.survey.has_frequent_keys && self.survey.groups as u64 > 4 * self.cache_layout()[0]
+    }
+
     /// For `open_cache`. It has the planes of the sample's values.
     pub fn cache_layout(self) -> [u64; 8] {
         let (gathered, (origin, planes)) = (self.gathered, self.planes());
@@ -204,7 +208,6 @@ impl Plan {
             }
         };
         let copies = 1 << ((room / slots - own) / counters).clamp(1, gathered.most_copies).ilog2();
-        let slots = if self.survey.is_scattered { 0 } else { slots };
         [slots, copies, planes, first, is_dense.into(), 0, 0, 0].map(|word| word as u64)
     }
 }

@@ -1,15 +1,18 @@
-// A row of keys and values, as the tables take it.
+// A row of keys and values, as the sums take it.
 //
 // Sums are exact, so the order of the atomics changes no bit. A sum is a long fixed-point number in
 // planes of signed 64-bit cells, and each plane counts 2^32 times as much as the one below it. A
 // value adds one piece to one cell, or if it has 64 bits a second to the cell above. A cell that
 // wraps carries into the second plane above it.
 //
-// The host defines SUMS, COUNTS, LEASTS and GREATESTS, which say what is gathered; HAS_VALUES; and
-// RANK, an unsigned type of at least 32 bits that holds a key's order.
+// The host defines SUMS, COUNTS, LEASTS and GREATESTS, which say what is gathered; HAS_VALUES;
+// LONG_ATOMICS, if the device has atomics of 64 bits; and RANK, an unsigned type of at least 32
+// bits that holds a key's order.
 
+#if LONG_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
 
 #define PIECES (KEY_BYTES_value / 4)
 #define FRACTION_BITS (KEY_BYTES_value == 4 ? 23 : 52)
@@ -80,12 +83,3 @@ INLINE_ON_PTX Row row_of(ORDERED_key key, ORDERED_value value, int origin) {
 // Tables keep the greatest of each, so zeros are their start. A NaN wins either way.
 #define least_entry(order) (~((order) + FLOAT_KEYS_value))
 #define order_of_least(entry) (~(entry)-FLOAT_KEYS_value)
-
-ulong mixed(ulong x) {
-  x = (x ^ x >> 32) * 0xd6e8feb86659fd93ul;
-  x = (x ^ x >> 32) * 0xd6e8feb86659fd93ul;
-  return x ^ x >> 32;
-}
-
-// Any of `len` places, which depends only on the number `draw`.
-ulong drawn_place(ulong draw, ulong len) { return mul_hi(mixed(draw + 1), len); }

@@ -4,7 +4,7 @@ use cl_actors::{Pipeline, Result};
 use futures::future::try_join_all;
 use futures::try_join;
 
-use super::starts::starts;
+use super::runs::{self, Runs};
 use super::wanted::{JOB, Wanted};
 use crate::blocks::{Source, with_file};
 use crate::fused::{Feed, PassCall};
@@ -26,67 +26,64 @@ async fn sorted(feed: &Feed, payload: Payload) -> Result<Pipeline<Vec<Bytes>, Ve
     Ok(nested(&sort, results) * Pipeline::rearrange(|arrays| (arrays, ())))
 }
 
-/// From the keys to each once and its number of rows, and what else the sort gives.
-async fn runs(
-    feed: &Feed,
-    payload: Payload,
-) -> Result<Pipeline<Vec<Bytes>, (Vec<Bytes>, Vec<Bytes>)>> {
-    let (sorted, runs) =
-        try_join!(sorted(feed, payload), select::runs(&feed.device, feed.types()[0], feed.tuning))?;
-    let split =
-        Pipeline::rearrange(|mut sorted: Vec<Bytes>| ((vec![sorted.remove(0)], ()), sorted));
-    Ok(nested(&runs, 2).carrying() * split * sorted)
-}
-
 /// The keys and each wanted statistic.
 pub(super) async fn statistics(
     feed: &Feed,
     wanted: &Wanted,
 ) -> Result<Pipeline<PassCall, Vec<Bytes>>> {
-    let stored = feed.stored().await?;
-    if wanted.statistics == [Statistic::Count] {
-        return Ok(Pipeline::rearrange(|(runs, _)| runs)
-            * runs(feed, Payload::None).await?
-            * Pipeline::rearrange(|mut arrays: Vec<Bytes>| vec![arrays.remove(0)])
-            * stored);
-    }
-    let values = feed.alike(&[wanted.values])?;
-    let reducers = wanted
-        .statistics
-        .iter()
-        .map(|&one| segments::reduce::actors(&values, one, "the group at index", false));
-    let (sorted, starts, reducers) = try_join!(
-        sorted(feed, Payload::Values(wanted.values.bytes())),
-        starts(feed),
-        try_join_all(reducers)
+    let (is_count, values) =
+        (wanted.statistics == [Statistic::Count], feed.alike(&[wanted.values])?);
+    let payload = if is_count { Payload::None } else { Payload::Values(wanted.values.bytes()) };
+    let extremes =
+        wanted.statistics.iter().filter(|one| matches!(one, Statistic::Min | Statistic::Max));
+    let extremes = extremes.map(|&one| segments::reduce::actors(&values, one, "group", false));
+    let (stored, sorted, runs, extremes) = try_join!(
+        feed.stored(),
+        sorted(feed, payload),
+        runs::actors(feed, wanted),
+        try_join_all(extremes)
     )?;
-    let split = |mut sorted: Vec<Bytes>| Ok((sorted.remove(0), sorted));
-    // Each step passes on the call for a statistic, and the results so far.
-    let grouped = step(JOB, &starts, split, |mut found, values| {
-        (
-            GroupedCall {
-                fed: values.into(),
-                offsets: found.pop(),
-                arguments: Arguments::default(),
-            },
-            found,
-        )
+    let to_sort = Pipeline::rearrange(move |mut arrays: Vec<Bytes>| {
+        arrays.truncate(if is_count { 1 } else { 2 });
+        arrays
     });
-    let then = |reducer| {
-        let call = |progress: (GroupedCall, Vec<Bytes>)| Ok((progress.0.clone(), progress));
-        step(JOB, reducer, call, |result, (call, results)| (call, [results, result].concat()))
+    let rows = |sorted: Vec<Bytes>| {
+        let values = sorted[sorted.len() - 1].clone();
+        Ok(([sorted[0].clone(), values.clone()], values))
     };
-    let all = reducers.iter().fold(grouped * sorted * stored, |before, next| then(next) * before);
-    Ok(Pipeline::rearrange(|(_, results)| results) * all)
+    // Each step passes on the runs, the sorted values, and the extremes so far.
+    let totalled = step(JOB, &runs, rows, |runs, values| (runs, values, Vec::new()));
+    let then = |extreme| {
+        let call = |progress: (Runs, Bytes, Vec<Bytes>)| {
+            let (fed, offsets) = (vec![progress.1.clone()].into(), progress.0.starts.clone());
+            Ok((GroupedCall { fed, offsets, arguments: Arguments::default() }, progress))
+        };
+        step(JOB, extreme, call, |result, (runs, values, all)| {
+            (runs, values, [all, result].concat())
+        })
+    };
+    let statistics = wanted.statistics.clone();
+    let results = Pipeline::rearrange(move |(mut runs, _, mut extremes): (Runs, _, Vec<Bytes>)| {
+        let each = statistics.iter().map(|&one| {
+            let total = runs.totals.get_mut(one as usize).and_then(Option::take);
+            total.unwrap_or_else(|| extremes.remove(0))
+        });
+        [runs.keys].into_iter().chain(each).collect()
+    });
+    let first = totalled * sorted * to_sort * stored;
+    Ok(results * extremes.iter().fold(first, |before, next| then(next) * before))
 }
 
 /// From keys to the places of the rows in the keys' order, and the offsets of each key's rows there.
 async fn segments_of(feed: &Feed) -> Result<Pipeline<Vec<Bytes>, (Bytes, Bytes)>> {
-    let (runs, offsets) =
-        try_join!(runs(feed, Payload::Indices(size_of::<u32>())), offsets::of_lengths(feed))?;
-    let lengths =
-        |(mut runs, mut order): (Vec<Bytes>, Vec<Bytes>)| Ok((runs.remove(1), order.remove(0)));
-    Ok(step(JOB, &offsets, lengths, |offsets, order| (order, offsets)) * runs)
+    let (sorted, runs, offsets) = try_join!(
+        sorted(feed, Payload::Indices(size_of::<u32>())),
+        select::runs(&feed.device, feed.types()[0], feed.tuning),
+        offsets::of_lengths(feed)
+    )?;
+    let lengths = Pipeline::rearrange(|mut runs: Vec<Bytes>| runs.remove(1)) * nested(&runs, 2);
+    let split = |mut sorted: Vec<Bytes>| Ok(((vec![sorted.remove(0)], ()), sorted.remove(0)));
+    Ok(step(JOB, &(offsets * lengths), split, |offsets, order| (order, offsets)) * sorted)
 }
 
 /// A scan within each key, with its results in the order of the rows.

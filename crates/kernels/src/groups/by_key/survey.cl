@@ -7,6 +7,15 @@
 
 #define REPORT_WORDS 7
 
+// NVIDIA's lanes do not come together by themselves after a loop that has atomics.
+#if PTX
+#define rejoin() warp_sync()
+#define in_any_lane(test) (ballot(test) != 0)
+#else
+#define rejoin()
+#define in_any_lane(test) (test)
+#endif
+
 // Notes a key among those seen, each of which is 30 bits of a hash and two marks. It gives how
 // often the key had been seen, up to 3.
 INLINE uint note_sample(local uint* seen, RANK rank) {
@@ -24,9 +33,9 @@ INLINE uint note_sample(local uint* seen, RANK rank) {
 
 GROUP_KERNEL void survey(FEED_PARAMETERS, global void* report) {
   local uint seen[2 * SAMPLES], tallies[3];
-  local ulong greatest[4];
+  local ulong greatest[4][WARPS];
   OPEN_FEED;
-  for (uint word = item_id(); word < 4; word += GROUP_SIZE) greatest[word] = 0;
+  for (uint k = item_id(); k < 4 * WARPS; k += GROUP_SIZE) greatest[k % 4][k / 4] = 0;
   clear_locally(tallies, 3);
   clear_locally(seen, 2 * SAMPLES);
   ulong own[4] = {0, 0, 0, 0};
@@ -44,15 +53,25 @@ GROUP_KERNEL void survey(FEED_PARAMETERS, global void* report) {
         own[2] = max(own[2], ~exponent), own[3] = max(own[3], exponent);
       }
       const uint times = note_sample(seen, row.rank);
+      rejoin();
       UNROLL for (uint n = 0; n < 3; n++) repeats[n] += times == n;
     }
   }
   UNROLL for (uint n = 0; n < 3; n++) atomic_add(tallies + n, repeats[n]);
   UNROLL for (uint n = 0; n < 4; n++) {
-    if (own[n] > peek(local, ulong, greatest + n)) atom_max(greatest + n, own[n]);
+#if PTX
+    UNROLL for (uint step = 16; step > 0; step /= 2) {
+      own[n] = max(own[n], shuffle_long(own[n], lane_id() ^ step));
+    }
+    greatest[n][warp_id()] = own[n];
+#else
+    atom_max(greatest[n] + warp_id(), own[n]);
+#endif
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint word = item_id(); word < REPORT_WORDS; word += GROUP_SIZE) {
-    ((global ulong*)report)[word] = word < 4 ? greatest[word] : tallies[word - 4];
+    ulong found = word < 4 ? 0 : tallies[word - 4];
+    for (uint warp = 0; word < 4 && warp < WARPS; warp++) found = max(found, greatest[word][warp]);
+    ((global ulong*)report)[word] = found;
   }
 }

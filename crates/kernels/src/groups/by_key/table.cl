@@ -125,5 +125,6 @@ INLINE void add_to_table(const Table* table, const Row* row) {
 #endif
   if (LEASTS) raise_to(global, table->leasts + slot, least_entry(row->order));
   if (GREATESTS) raise_to(global, table->greatests + slot, row->order);
-  if (may_be_new || (SUMS && row->marks)) mark_slot(table, slot, IS_PRESENT | row->marks);
+  // Nobody waits for this atomic, as they would for a look at the marks.
+  if (may_be_new || (SUMS && row->marks)) atomic_or(table->marks + slot, IS_PRESENT | row->marks);
 }

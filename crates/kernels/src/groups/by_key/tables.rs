@@ -4,17 +4,17 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use cl_actors::bytemuck::pod_read_unaligned;
-use cl_actors::{Error, Pipeline, Result};
+use cl_actors::{Pipeline, Result};
 
 use super::plan::{Gathered, Plan};
-use super::wanted::{JOB, Wanted};
+use super::wanted::{JOB, Wanted, has_long_atomics};
 use crate::blocks::with_file;
 use crate::element::DataType;
 use crate::fused::{Feed, PassCall};
 use crate::groups::call::Statistic;
 use crate::groups::shares::Shares;
 use crate::launcher::Parameter::{Array, Changed, Fed, Number, Numbers, Whole, Zeros};
-use crate::launcher::{Launch, Launcher, launcher, status, step};
+use crate::launcher::{Launch, Launcher, launcher, step};
 use crate::route::{Bytes, OnDevice, nested, several};
 use crate::shape::Shape;
 use crate::sort::{Payload, Sorting};
@@ -50,6 +50,7 @@ pub(super) struct Tables {
     finished: usize,
     survey: Launcher,
     gather: Launcher,
+    scatter: Launcher,
     list: Launcher,
     sort: OnDevice<()>,
     finish: Launcher,
@@ -59,12 +60,10 @@ impl Tables {
     /// `None` if the device has no 64-bit atomics.
     pub async fn spawn(feed: &Feed, wanted: &Wanted) -> Result<Option<Self>> {
         let (device, tuning, info) = (&feed.device, feed.tuning, feed.device.info());
-        let has = |kind| info.extensions.contains(&format!("cl_khr_int64_{kind}_atomics"));
-        if !has("base") || !has("extended") {
+        if !has_long_atomics(info) {
             return Ok(None);
         }
         let (keys, values, is_cpu) = (wanted.keys, wanted.values, tuning.shape == Shape::Cpu);
-        let [sums, counts, means, leasts, greatests] = Statistic::ALL.map(|one| wanted.has(one));
         let cache_bytes = (info.local_memory as usize - 1024).min(match is_cpu {
             true => 32 * tuning.vectors.max(256),
             false => 184 * tuning.group_size.max(32),
@@ -72,9 +71,10 @@ impl Tables {
         let gathered = Gathered {
             keys,
             values: values.wide(),
-            sums: sums || means,
-            counts: counts || means,
-            extremes: usize::from(leasts) + usize::from(greatests),
+            sums: wanted.needs(Statistic::Sum),
+            counts: wanted.needs(Statistic::Count),
+            extremes: usize::from(wanted.has(Statistic::Min))
+                + usize::from(wanted.has(Statistic::Max)),
             samples: 1 << (cache_bytes / 8).min(4096).ilog2(),
             cache_bytes,
             most_copies: tuning.group_size.min(32),
@@ -82,36 +82,19 @@ impl Tables {
             largest_buffer: info.max_buffer.min(info.global_memory / 4) as usize,
         };
         let finished = if is_cpu { feed.tiling(LOADS).tile_len } else { tuning.group_size };
-        let mean = if means { Statistic::Mean.result_for(values) } else { DataType::F32 };
-        let source = (feed.source(LOADS)?.counters().warps(DataType::U32).ends(values, mean)?)
-            .instance("_key", |source| source.order(keys))?
-            .instance("_value", |source| source.order(values.wide()))?
-            .flag("HAS_VALUES", feed.types().len() > 1)
-            .flag("SUMS", gathered.sums)
-            .flag("COUNTS", gathered.counts)
-            .flag("LEASTS", leasts)
-            .flag("GREATESTS", greatests)
-            .reals()
-            .define("RANK", keys.wide().unsigned().in_kernels())
-            .define("RANK_BYTES", gathered.rank_bytes())
-            .define("SUM", values.of_sums().in_kernels())
-            .define("MEAN", mean.in_kernels())
-            .define("SAMPLES", gathered.samples)
-            .define("CACHE_WORDS", cache_bytes / 8)
-            .define("FINISHED", finished);
-        let source = with_file!(with_file!(with_file!(source, "rows.cl"), "survey.cl"), "table.cl");
+        let source = (wanted
+            .exact_sums(feed.source(LOADS)?.counters().draws().warps(DataType::U32))?)
+        .define("RANK_BYTES", gathered.rank_bytes())
+        .define("SAMPLES", gathered.samples)
+        .define("CACHE_WORDS", cache_bytes / 8)
+        .define("FINISHED", finished);
+        let source = with_file!(with_file!(source, "survey.cl"), "table.cl");
         let source = with_file!(with_file!(source, "gather.cl"), "finish.cl");
         let payload = Payload::Values(SLOT_BYTES);
         let sorting =
             Sorting { device: device.clone(), key: keys, descending: false, payload, tuning };
         let (program, sort) = futures::try_join!(feed.build(source), sorting.spawn(0..2))?;
-        let overflow = status(move |[first, ..]| -> Error {
-            Statistic::Sum.failure(
-                format_args!("the group at index {} of the ascending keys", !first),
-                values,
-            )
-        });
-        let results = [Array, Numbers, Array, Whole, Whole, Whole, Whole, Whole, overflow];
+        let results = [Array, Numbers, Array, Whole, Whole, Whole, Whole, Whole, wanted.overflow()];
         // SAFETY: the plan gives a table and a cache whose layouts fit their memory, and the kernels test
         // each slot and plane against those. There is room to list every slot, and only the listed ones
         // are read. Each of those is finished into every result that has memory.
@@ -128,6 +111,8 @@ impl Tables {
                     [Fed(feed), Zeros, Numbers, Numbers, Number],
                 )
                 .await?,
+                scatter: launcher(&program, [JOB, "scatter_rows"], [Fed(feed), Zeros, Numbers])
+                    .await?,
                 list: launcher(&program, [JOB, "list_keys"], [Changed, Numbers, Whole, Whole])
                     .await?,
                 sort: nested(&sort, 2),
@@ -160,7 +145,13 @@ impl Tables {
 
     /// A stage that tries the next table, if there is one.
     pub fn attempt(self: &Arc<Self>) -> Pipeline<Outcome, Outcome> {
-        let [gather, list, sort, finish] = [(); 4].map(|()| self.clone());
+        let [list, sort, finish] = [(); 3].map(|()| self.clone());
+        let adding = |kernel: &Launcher| {
+            let this = self.clone();
+            let launch = move |outcome| this.gathering(outcome);
+            step(JOB, kernel, launch, |mut table, attempt| (table.remove(0), attempt))
+        };
+        let is_scattered = |outcome: &Outcome| matches!(outcome, Outcome::Open(_, Some(plan)) if plan.is_scattered());
         let header = |(listed, attempt): ([Bytes; 3], Attempt)| {
             Ok((listed[0].slice(..8)?, (listed, attempt)))
         };
@@ -177,12 +168,7 @@ impl Tables {
                 move |(table, attempt)| Ok((list.listing(table, &attempt), attempt)),
                 |all, attempt| (several(all), attempt),
             )
-            * step(
-                JOB,
-                &self.gather,
-                move |outcome| gather.gathering(outcome),
-                |mut table, attempt| (table.remove(0), attempt),
-            );
+            * adding(&self.scatter).when(is_scattered, &adding(&self.gather));
 
         let to_sort = move |(groups, [table, keys, slots], attempt): Listed| {
             let (groups, key_bytes) = (groups.unwrap_or(0), sort.wanted.keys.bytes());
@@ -213,10 +199,16 @@ impl Tables {
             unreachable!("there is a table to try")
         };
         let (feed, layout) = (&self.feed, plan.table_layout(RandomState::new().hash_one(())));
-        let shares = Shares::new(feed.len(&call), feed.tiling(LOADS), feed.device.info(), 4);
-        let launch =
-            Launch::fed(shares.times(1), feed, call.clone())?.bytes(plan.bytes()).bits(layout);
-        Ok((launch.bits(plan.cache_layout()).number(shares.len), Attempt { call, plan, layout }))
+        let (len, tiling) = (feed.len(&call), feed.tiling(LOADS));
+        let over =
+            |range| Ok(Launch::fed(range, feed, call.clone())?.bytes(plan.bytes()).bits(layout));
+        let launch: Result<Launch> = if plan.is_scattered() {
+            over(tiling.groups(len.div_ceil(tiling.tile_len)))
+        } else {
+            let shares = Shares::new(len, tiling, feed.device.info(), 4);
+            over(shares.times(1)).map(|launch| launch.bits(plan.cache_layout()).number(shares.len))
+        };
+        Ok((launch?, Attempt { call, plan, layout }))
     }
 
     fn listing(&self, table: Bytes, attempt: &Attempt) -> Launch {
