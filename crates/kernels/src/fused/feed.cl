@@ -6,6 +6,14 @@
 
 #define BATCH_LEN (LOADS * STEP_LEN)
 
+// NVIDIA's compiler heeds a limit on registers only in a kernel with no required size, and its
+// driver gives such a kernel groups of up to 256.
+#if PTX && GROUP_SIZE <= 256
+#define LEAN_KERNEL kernel
+#else
+#define LEAN_KERNEL GROUP_KERNEL
+#endif
+
 #define FEED_PARAMETERS OPERAND_PARAMETERS ulong places STATUS_PARAMETER
 
 #define OPEN_FEED                                                                     \
@@ -55,11 +63,12 @@ INLINE void feed_one(Operands* o, Step* step, ulong place) {
   last_hook(o, &loaded, step, place, 1);
 }
 
-// Asks the L2 cache for a batch that will be loaded soon.
+// Asks the L2 cache for a batch that will be loaded soon. A pass that GATHERS needs the cache for
+// that.
 INLINE void prefetch_batch(const Operands* o, ulong first, ulong end) {
 #define PREFETCH_BATCH(name, type, bits, start, load, is_shifted) \
   prefetch_bytes(start + first, BATCH_LEN * sizeof(type));
-  if (PTX >= 90 && item_id() == 0 && first + BATCH_LEN <= end) {
+  if (PTX >= 90 && !GATHERS && item_id() == 0 && first + BATCH_LEN <= end) {
     EACH_STREAM(PREFETCH_BATCH)
   }
 }

@@ -119,11 +119,22 @@ impl Feed {
         hooks.outputs.iter_mut().for_each(|output| output.0 = Store::Single);
         let both = [&hooks, &self.kernel.hooks];
         let source = with_hooks(Source::new(&self.device), both, &layout(self.tuning, loads))?;
-        Ok(with_file!(source, "feed.cl"))
+        let gathers = self.pass.terms.iter().any(|term| matches!(term.kind, TermKind::Read { .. }));
+        Ok(with_file!(source.flag("GATHERS", gathers), "feed.cl"))
     }
 
     pub(crate) async fn build(&self, source: Source) -> Result<Program> {
-        build_rounding(&self.device, &source.text()).await
+        build_rounding(&self.device, &source.text(), "").await
+    }
+
+    /// The same, with a limit on the registers of each `LEAN_KERNEL` on NVIDIA, and more for a pass's terms.
+    pub(crate) async fn build_lean(&self, source: Source, registers: usize) -> Result<Program> {
+        if self.tuning.shape != Shape::Nvidia {
+            return self.build(source).await;
+        }
+        let registers = if self.kernel.hooks.weight > 0 { registers + 16 } else { registers };
+        build_rounding(&self.device, &source.text(), &format!("-cl-nv-maxrregcount={registers}"))
+            .await
     }
 
     /// Declares `FEED_PARAMETERS`. `bits` finds the numbers of [`operands`](Self::operands) in a context.

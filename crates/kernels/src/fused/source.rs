@@ -70,15 +70,15 @@ impl PassSource {
         let device = self.head.device();
         let program = match self.kernel.hooks.arithmetic {
             None => device.build_with(&self.text, OPTIONS).await?,
-            Some(_) => build_rounding(device, &self.text).await?,
+            Some(_) => build_rounding(device, &self.text, "").await?,
         };
         program.check_work_groups()?;
         Ok(PassProgram { program, kernel: self.kernel.clone() })
     }
 }
 
-pub(super) async fn build_rounding(device: &Device, text: &str) -> Result<Program> {
-    match device.build_with(text, &format!("{OPTIONS} {ROUNDING}")).await {
+pub(super) async fn build_rounding(device: &Device, text: &str, options: &str) -> Result<Program> {
+    match device.build_with(text, &format!("{OPTIONS} {ROUNDING} {options}")).await {
         Err(Error::Build { .. } | Error::Driver { .. }) => device.build_with(text, OPTIONS).await,
         built => built,
     }

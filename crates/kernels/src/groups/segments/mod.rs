@@ -12,11 +12,15 @@ use crate::route::{OnDevice, nested};
 use crate::scan::{AnyScan, ScanSource, segments_route};
 use crate::sort::{Payload, SegmentedKeys, Sorting};
 
-/// From values of the feed's last type and offsets, with the bits of the start, to the scan.
-pub(super) async fn scanner(feed: &Feed, scan: AnyScan) -> Result<OnDevice<u64>> {
+/// The source of a scan of values of the feed's last type.
+pub(super) fn scan_source(feed: &Feed, scan: AnyScan) -> Result<ScanSource> {
     let types = [feed.types()[feed.types().len() - 1], scan.result];
-    let source = ScanSource::of_numbers(&feed.device, scan.op, types, feed.tuning)?;
-    Ok(nested(&segments_route(source, scan.options()).await?, 1))
+    ScanSource::of_numbers(&feed.device, scan.op, types, feed.tuning)
+}
+
+/// From such values and offsets, with the bits of the start, to the scan.
+pub(super) async fn scanner(feed: &Feed, scan: AnyScan) -> Result<OnDevice<u64>> {
+    Ok(nested(&segments_route(scan_source(feed, scan)?, scan.options()).await?, 1))
 }
 
 /// A sort of the feed's values. With `indices`, it also gives each value's old place in its segment.

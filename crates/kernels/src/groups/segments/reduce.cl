@@ -19,12 +19,22 @@ typedef struct {
   ulong4 opened;  // that segment, its length or else 0, and the share in which it began
 } Entry;
 
-// An offset, or for any later number the last.
+// What a tile's work-items tell each other. Tiles take turns with two of these.
+typedef struct {
+  Total carry;   // of the segment that is open at the tile's end
+  uint advance;  // the segments that end in it
+  uint wants_tree;
+} Progress;
+
+// The offset k places on from `near`, or for any k beyond the `known` segments the last.
 #if HAS_END
-#define offset_at(k) offsets[min(k, segments)]
+#define offset_among(near, k, known) (near)[min(k, known)]
 #else
-#define offset_at(k) ((k) < segments ? offsets[k] : o->len)
+#define offset_among(near, k, known) ((k) < (known) ? (near)[k] : o->len)
 #endif
+
+#define bounds_among(near, k, known) \
+  (ulong2)(offset_among(near, k, known), offset_among(near, k + 1, known))
 
 #define entries_of(ledger) ((global Entry*)(ledger) + 1)
 
@@ -50,7 +60,7 @@ INLINE ulong2 ended_before(const Operands* o, global const ulong* offsets, ulong
     const ulong stride = left / (GROUP_SIZE + 1) + 1, ahead = (item_id() + 1) * stride;
     UNROLL for (uint k = 0; k < 2; k++) {
       const ulong probe = low[k] + min(ahead, span[k]);
-      if (add_sat(offset_at(probe), probe) <= point[k] && ahead <= span[k])
+      if (add_sat(offset_among(offsets, probe, segments), probe) <= point[k] && ahead <= span[k])
         count_locally(votes + k);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -88,13 +98,13 @@ INLINE void finish_shares(global const HANDED_OVER Entry* entries, uint shares, 
 
 // With `finishes`, the group that ends last finishes all shares. The ledger then begins with a
 // count of zero.
-GROUP_KERNEL void reduce_segments(FEED_PARAMETERS, ARRAY(all_offsets), global void* all_results,
-                                  global void* result_count, global void* ledger, ulong share_len,
-                                  ulong shares, ulong finishes, global uint* failures) {
+LEAN_KERNEL void reduce_segments(FEED_PARAMETERS, ARRAY(all_offsets), global void* all_results,
+                                 global void* result_count, global void* ledger, ulong share_len,
+                                 ulong shares, ulong finishes, global uint* failures) {
   local VALUE_fold values[padded(TILE_LEN)];
   local Tree tree;
-  local Total carry;
-  local uint votes[2], advance;
+  local Progress progress[2];
+  local uint votes[2];
   OPEN_FEED;
   global const ulong* offsets = start_of(ulong, all_offsets);
   global OUTPUT* results = all_results;
@@ -109,55 +119,85 @@ GROUP_KERNEL void reduce_segments(FEED_PARAMETERS, ARRAY(all_offsets), global vo
   if (group_id() == 0) ended.x = 0;
   const ulong2 own = min(points - ended, (ulong2)o->len);
   if (item_id() == 0) {
-    entry->opened = 0;
+    entry->opened = 0, progress[1].carry = NO_TOTAL;
     if (group_id() == 0 && result_count) *(global ulong*)result_count = segments;
     if (HAS_END && group_id() == 0 &&
         (offset_count == 0 || offsets[0] != 0 || offsets[segments] != o->len)) {
       atomic_or(failures, BAD_ENDS);
     }
   }
-  barrier(CLK_GLOBAL_MEM_FENCE);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
   ulong next = min(ended.x, ended.y), first = min(own.x, own.y) / 32 * 32;
-  Total before = NO_TOTAL;
-  for (bool is_last = false; !is_last; first += TILE_LEN) {
-    const ulong end = min(first + TILE_LEN, own.y), begin = clamp(own.x, first, end);
-    is_last = end == own.y;
-    prefetch_batch(o, first + TILE_LEN, own.y);
-    if (item_id() == 0) advance = UINT_MAX;
-    // The first offsets arrive while the tile does.
-    ulong segment = next + item_id();
-    ulong start = offset_at(segment), stop = offset_at(segment + 1);
-    stage_tile(o, values, &tree, first, end);
-    while (segment <= ended.y && (start <= end || segment == next || is_last)) {
-      const ulong later = segment + GROUP_SIZE;
-      const ulong2 coming = (ulong2)(offset_at(later), offset_at(later + 1));
-      const uint from = clamp(start, begin, end) - first,
-                 to = clamp(stop, first + from, end) - first;
-      Total total = total_of_range(values, &tree, from, to);
-      if (segment == next) total = merged(before, total);
-      if (segment == ended.y || (stop > end && !is_last)) {
-        carry = total;
-        atomic_min(&advance, (uint)(segment - next));
-        break;
+  // The tree is built at once if the tile before had few segments, and else when a range needs it.
+  // Without PTX it always is, since some compilers get barriers under a condition wrong.
+  bool expects_tree = ended.y - next < (own.y - first) / (SHORT_RANGE / 2);
+  uint turn = 0, advance = UINT_MAX;
+  for (bool is_last = false; !is_last; first += TILE_LEN, turn ^= 1) {
+    // Of the tiles that lie inside one segment only the last needs local memory. Its rows take the
+    // totals of the others.
+    const ulong reach = advance == 0 ? min(offset_among(offsets, next + 1, segments), own.y) : 0;
+    const Total skipped = total_of_tiles(o, &first, reach);
+    const uint end = min(own.y - first, (ulong)TILE_LEN),
+               begin = min(sub_sat(own.x, first), (ulong)end);
+    is_last = own.y - first <= TILE_LEN;
+    local Progress* now = progress + turn;
+    if (item_id() == 0) now->advance = UINT_MAX, now->wants_tree = 0;
+    // Segments are counted from `next` on. The first offsets arrive while the tile does.
+    const uint open = min(ended.y - next, (ulong)INT_MAX),
+               known = min(segments - next, (ulong)INT_MAX);
+    global const ulong* near = offsets + next;
+    uint k = item_id();
+    ulong2 bounds = bounds_among(near, k, known),
+           coming = bounds_among(near, k + GROUP_SIZE, known);
+    stage_tile(o, values, first, first + end, own.y);
+#define is_in_reach(k, start) (k <= open && (start <= first + end || k == 0 || is_last))
+    for (bool has_tree = !PTX || expects_tree;; has_tree = true) {
+      if (has_tree) build_tree_of_tile(&tree, values, skipped);
+      while (is_in_reach(k, bounds.x)) {
+        const ulong start = bounds.x, stop = bounds.y, segment = next + k;
+        const ulong2 inside = bounds - first;
+        // With `&&`, the lanes that fail different tests would take the other branch one after
+        // another.
+        if ((k > 0) & (k < open) & (inside.x <= end) & (inside.y <= end) &
+            ((uint)inside.x >= begin) & ((uint)inside.y - (uint)inside.x < SHORT_RANGE)) {
+          const Total total = total_of_short_range(values, inside.x, inside.y);
+          write_result(results, segment, total, (uint)inside.y - (uint)inside.x, failures);
+        } else {
+          const uint from = clamp(sub_sat(start, first), (ulong)begin, (ulong)end);
+          const uint to = clamp(sub_sat(stop, first), (ulong)from, (ulong)end);
+          if (!has_tree && to - from >= SHORT_RANGE) {
+            atomic_or(&now->wants_tree, 1);
+            break;
+          }
+          Total total = total_of_range(values, &tree, from, to);
+          if (k == 0) total = merged(progress[turn ^ 1].carry, total);
+          if (k == open || (stop > first + end && !is_last)) {
+            now->carry = total;
+            atomic_min(&now->advance, k);
+            break;
+          }
+          if (start > stop) note_segment(failures, FALLING, segment);
+          if (segment == ended.x && start < own.x && start < stop) {
+            entry->head = total;
+            entry->opened = (ulong4)(segment, stop - start, (start + segment) / share_len, 0);
+          } else {
+            write_result(results, segment, total, stop - start, failures);
+          }
+        }
+        k += GROUP_SIZE, bounds = coming;
+        if (is_in_reach(k, bounds.x)) coming = bounds_among(near, k + GROUP_SIZE, known);
       }
-      if (start > stop) note_segment(failures, FALLING, segment);
-      if (segment == ended.x && start < own.x && start < stop) {
-        entry->head = total;
-        entry->opened = (ulong4)(segment, stop - start, (start + segment) / share_len, 0);
-      } else {
-        write_result(results, segment, total, stop - start, failures);
-      }
-      segment = later, start = coming.x, stop = coming.y;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (has_tree || !now->wants_tree) break;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    before = carry, next += advance;
+    advance = now->advance;
+    expects_tree = advance < TILE_LEN / (SHORT_RANGE / 2), next += advance;
     // The next tile is likely to have as many segments as this one.
     const uint likely = min((ulong)advance, ended.y - next);
     if (item_id() == 0 && likely >= 32) prefetch_bytes(offsets + next, likely * sizeof(ulong));
-    barrier(CLK_LOCAL_MEM_FENCE);
   }
-  if (item_id() == 0) entry->tail = before;
+  if (item_id() == 0) entry->tail = progress[turn ^ 1].carry;
   report_faults(o);
 #if LOOK_BACK
   if (!finishes || shares == 1 || !arrives_last(ledger, shares, votes)) return;

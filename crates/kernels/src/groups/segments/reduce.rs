@@ -23,6 +23,11 @@ const ENTRY_BYTES: usize = 64;
 /// A share's first tile begins up to so many values before it.
 const LEAD_IN: usize = 32;
 
+/// A work-group spends much of its time waiting, so this many should share a compute unit. Left to itself,
+/// NVIDIA's compiler takes the registers of two.
+const RESIDENT: usize = 5;
+const REGISTERS: usize = 65_536 / 256 / RESIDENT / 8 * 8;
+
 /// How the values and the segments' ends are shared out.
 struct Sharing {
     feed: Feed,
@@ -82,16 +87,19 @@ pub(in crate::groups) async fn actors(
     let (values, info) = (feed.types()[0], feed.device.info());
     let loads = 16 / values.wide().bytes();
     let source = feed.source(loads)?.flag("HAS_END", has_end).counters().fold(statistic, values)?;
-    let program = feed.build(with_file!(with_file!(source, "ranges.cl"), "reduce.cl")).await?;
+    let program = feed
+        .build_lean(with_file!(with_file!(source, "ranges.cl"), "reduce.cl"), REGISTERS)
+        .await?;
     let (group_size, result_bytes) = (feed.tuning.group_size, statistic.result_for(values).bytes());
     let most_shares = match feed.tuning.shape {
         Shape::Cpu => 16 * info.compute_units as usize,
-        _ => 8 * group_size,
+        Shape::Gpu => 8 * group_size,
+        // A few more than fill the device three times would leave most of it idle for a fourth.
+        Shape::Nvidia => (3 * RESIDENT * info.compute_units as usize).min(8 * group_size),
     };
     let tiling = feed.tiling(loads);
 
-    let of = if has_end { "" } else { " of the ascending keys" };
-    let failures = || status(move |status| explain(status, statistic, [group, of], values));
+    let failures = || status(move |status| explain(status, statistic, group, values));
     let (name, fed) = ([JOB, "reduce_segments"], || Fed(feed));
     let known = |ledger| [fed(), Array, Whole, Null, ledger, Number, Number, Number, failures()];
     let counted =
@@ -136,15 +144,10 @@ pub(in crate::groups) async fn actors(
 }
 
 /// See `reduce.cl`.
-fn explain(
-    status: Status,
-    statistic: Statistic,
-    [group, of]: [&str; 2],
-    values: DataType,
-) -> Error {
+fn explain(status: Status, statistic: Statistic, group: &str, values: DataType) -> Error {
     match status {
         [kinds, ..] if kinds & 1 != 0 => bad_ends(),
-        [_, 0, first, _] => statistic.failure(format_args!("{group} {}{of}", !first), values),
+        [_, 0, first, _] => statistic.failure(format_args!("{group} {}", !first), values),
         [_, first, ..] => falling_offsets(!first),
     }
 }
