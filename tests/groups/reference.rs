@@ -111,7 +111,18 @@ pub fn cuts(len: usize) -> Vec<Vec<u64>> {
         offsets
     };
     let lonely = [vec![0; len / 3 + 1], vec![end; len / 2 + 2]].concat();
-    vec![vec![0, end], even(1), even(8), even(1000), even(2100), mixed(7), mixed(17), lonely]
+    vec![
+        vec![0, end],
+        even(1),
+        even(8),
+        even(1000),
+        even(2100),
+        mixed(7),
+        mixed(17),
+        lonely,
+        mixed(5),
+        mixed(6),
+    ]
 }
 
 pub fn segments<'a, T>(values: &'a [T], offsets: &[u64]) -> Vec<&'a [T]> {

@@ -161,7 +161,8 @@ fn keys_alone_keep_their_bits_and_the_order_of_equal_ones() {
     let sorter = wait(BySegment::<f32>::new().sort(Sort::descending(), &device));
     let plain = Vec::from_iter((0..70_001).map(|_| random.random_range(-1e3..1e3)));
     for values in [plain, arrangements::<f32>(70_001)[1].clone()] {
-        let even = [100, 333, 1024].map(|len| (0..70_001).step_by(len).chain([70_001]).collect());
+        let even =
+            [40, 100, 129, 333, 1024].map(|len| (0..70_001).step_by(len).chain([70_001]).collect());
         for offsets in cuts(values.len()).into_iter().chain(even) {
             let sorted = |group: &[f32]| {
                 Vec::from_iter(

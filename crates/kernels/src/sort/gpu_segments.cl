@@ -48,44 +48,18 @@ INLINE_ON_PTX uint keys_before(local const KEY* ranks, local const ushort* order
   return found + 1 - order;
 }
 
-// A key's rank. It notes if that does not tell the key's bits.
-INLINE_ON_PTX KEY noted_rank(KEY bits, local uint* has_lookalikes, bool matters) {
-  if (HAS_NETWORK && matters && FLOAT_KEYS && bits_with_rank(rank_of(bits)) != bits)
-    *has_lookalikes = 1;
-  return rank_of(bits);
-}
-
-// Whether the segments from `first` up to `end` are so few and so short that networks sort them
-// faster.
-INLINE_ON_PTX bool suit_networks(local const Heads* heads, uint first, uint end) {
-  if (popcount(heads->heads[0]) > 2) return false;
-  for (uint segments = 0; first < end; segments++) {
-    const uint next = segment_at(heads, first).y;
-    if (next - first > NETWORK_LEN || segments == WINDOW / 64) return false;
-    first = next;
-  }
-  return true;
-}
-
-typedef struct {
-  KEY ranks[2 * WINDOW];
-  ushort orders[2][2 * WINDOW];
-  Heads heads;
-  uint longest, has_lookalikes;
-} WindowStorage;
-
-INLINE void sort_window(SHORT_PARAMETERS, local WindowStorage* storage, bool tries_networks) {
-  local KEY* ranks = storage->ranks;
-  local ushort(*orders)[2 * WINDOW] = storage->orders;
-  local Heads* heads = &storage->heads;
-  local uint* has_lookalikes = &storage->has_lookalikes;
+GROUP_KERNEL void sort_short_segments(SHORT_PARAMETERS) {
+  local KEY ranks[2 * WINDOW];
+  local ushort orders[2][2 * WINDOW];
+  local Heads own_heads;
+  local Heads* heads = &own_heads;
+  local uint longest;
   OPEN_WINDOW;
   if (marks[1] == len) return;
   if (item_id() == 0 && len - window >= (AHEAD + 1) * WINDOW) {
     prefetch_bytes(ends.keys + AHEAD * WINDOW, WINDOW * KEY_BYTES);
   }
-  if (item_id() == 0) storage->longest = storage->has_lookalikes = 0;
-  if (HAS_NETWORK && tries_networks) barrier(CLK_LOCAL_MEM_FENCE);
+  if (item_id() == 0) longest = 0;
   for (uint word = item_id(); word < HEAD_WORDS; word += GROUP_SIZE)
     heads->heads[word] = window_heads[word];
   const uint count = min(len - window, (uint)WINDOW);
@@ -93,7 +67,7 @@ INLINE void sort_window(SHORT_PARAMETERS, local WindowStorage* storage, bool tri
   UNROLL_ON_PTX for (uint k = 0; k < WINDOW / GROUP_SIZE; k++) own[k] =
       ends.keys[min(k * GROUP_SIZE + item_id(), count - 1)];
   UNROLL_ON_PTX for (uint k = 0; k < WINDOW / GROUP_SIZE; k++) {
-    ranks[k * GROUP_SIZE + item_id()] = noted_rank(own[k], has_lookalikes, tries_networks);
+    ranks[k * GROUP_SIZE + item_id()] = rank_of(own[k]);
   }
   link_heads(heads);
   const uint2 last = segment_at(heads, count - 1);
@@ -102,20 +76,9 @@ INLINE void sort_window(SHORT_PARAMETERS, local WindowStorage* storage, bool tri
                    : last.y == NO_HEAD || last.y - last.x > WINDOW ? last.x
                                                                    : last.y;
   for (uint place = WINDOW + item_id(); place < end; place += GROUP_SIZE) {
-    ranks[place] = noted_rank(ends.keys[place], has_lookalikes, tries_networks);
+    ranks[place] = rank_of(ends.keys[place]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-
-#if HAS_NETWORK
-  if (tries_networks && !*has_lookalikes && suit_networks(heads, first, end)) {
-    for (uint start = first, segment = 0, next; start < end; start = next, segment++) {
-      next = segment_at(heads, start).y;
-      if ((segment + 2 * group_id()) % WARPS == warp_id())
-        sort_in_warp(ranks + start, next - start, ends.new_keys + start);
-    }
-    return;
-  }
-#endif
 
   for (uint place = first + item_id(); place < end; place += GROUP_SIZE) {
     const uint2 segment = segment_at(heads, place);
@@ -130,12 +93,12 @@ INLINE void sort_window(SHORT_PARAMETERS, local WindowStorage* storage, bool tri
       move_key(from_key(ends, segment.x), place - segment.x, to - segment.x);
     } else {
       orders[0][to] = place;
-      if (place == segment.x) atomic_max(&storage->longest, segment.y - segment.x);
+      if (place == segment.x) atomic_max(&longest, segment.y - segment.x);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  const uint widest = storage->longest;
+  const uint widest = longest;
   for (uint width = RUN_LEN, turn = 0; width < widest; width *= 2, turn ^= 1) {
     for (uint place = first + item_id(); place < end; place += GROUP_SIZE) {
       const uint2 segment = segment_at(heads, place);
@@ -154,13 +117,3 @@ INLINE void sort_window(SHORT_PARAMETERS, local WindowStorage* storage, bool tri
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
-
-#define SORT_WINDOW(tries_networks)                                                       \
-  local WindowStorage storage;                                                            \
-  sort_window(input_buffer, input_count, input_extent, all_marks_buffer, all_marks_count, \
-              all_marks_extent, all_new_keys, all_new_payloads, &storage, tries_networks)
-
-GROUP_KERNEL void sort_short_segments(SHORT_PARAMETERS) { SORT_WINDOW(false); }
-
-// The networks take so many registers that they would slow the shortest segments down.
-GROUP_KERNEL void sort_middling_segments(SHORT_PARAMETERS) { SORT_WINDOW(true); }

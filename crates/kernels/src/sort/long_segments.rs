@@ -19,7 +19,6 @@ const FIRST_READ: usize = 127;
 pub(super) struct Marked {
     pub keys: Bytes,
     pub marks: Bytes,
-    pub is_middling: bool,
     pub may_be_long: bool,
 }
 

@@ -1,6 +1,7 @@
 //! A stable sort, by radix or for few keys by counting. The order is NumPy's: NaN above all, and -0 equal to +0.
 
 mod actors;
+mod fitting_segments;
 mod long_segments;
 mod program;
 mod routes;

@@ -55,31 +55,6 @@ INLINE_ON_PTX Ends from_key(Ends ends, uint start) {
   return ends;
 }
 
-// Few keys take one launch and no marks. Each finds its segment, and counts the keys that go before
-// it.
-GROUP_KERNEL void sort_few_keys(ARRAY(input), ARRAY(all_offsets), SORT_RESULTS,
-                                global uint* status) {
-  global const ulong* offsets = start_of(ulong, all_offsets);
-  const Ends ends = {start_of(KEY, input), 0, all_new_keys, all_new_payloads, true};
-  const uint len = len_of(KEY, input), count = len_of(ulong, all_offsets), place = get_global_id(0);
-  if (place == 0) check_ends(offsets, count, len, status);
-  if (place + 1 < count) check_segment(offsets, place, status);
-  if (place >= len || count < 2) return;
-  uint segment = 0;
-  for (uint left = count - 1; left > 1; left -= left / 2) {
-    if (offsets[segment + left / 2] <= place) segment += left / 2;
-  }
-  const uint start = min(offsets[segment], (ulong)place);
-  const uint stop = clamp(offsets[segment + 1], (ulong)place + 1, (ulong)len);
-  const KEY rank = rank_of(ends.keys[place]);
-  uint to = 0;
-  PARTLY_UNROLL_ON_PTX for (uint k = start; k < stop; k++) {
-    const KEY other = rank_of(ends.keys[k]);
-    to += (other < rank) | ((other == rank) & (k < place));
-  }
-  move_key(from_key(ends, start), place - start, to);
-}
-
 // The kernel of the short segments has a work-group for each window. It takes the segments that
 // begin there, and so sees two windows.
 #define SHORT_PARAMETERS ARRAY(input), ARRAY(all_marks), SORT_RESULTS
