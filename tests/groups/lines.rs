@@ -7,8 +7,18 @@ use cl_actors_tests::{assert_same, device, fails, seeded, wait};
 use crate::in_turn;
 use crate::reference::{self, assert_statistic, stable_order, whole_numbers};
 
-const SHAPES: [[usize; 2]; 9] =
-    [[0, 0], [0, 3], [3, 0], [1, 1], [2, 9000], [9000, 3], [37, 41], [700, 300], [5000, 1]];
+const SHAPES: [[usize; 2]; 10] = [
+    [0, 0],
+    [0, 3],
+    [3, 0],
+    [1, 1],
+    [2, 9000],
+    [9000, 3],
+    [37, 41],
+    [700, 300],
+    [5000, 1],
+    [2500, 35],
+];
 
 /// The places of each line's elements.
 fn lines([rows, columns]: [usize; 2], axis: Axis) -> Vec<Vec<usize>> {

@@ -44,7 +44,16 @@ GroupScan segmented_group_scan(ACC own, bool* restarts, local ACC* lanes,
 #define SCAN_GROUP(own, restarts) \
   segmented_group_scan(own, restarts, lanes, lane_restarts, warps, warp_restarts)
 
-#if LOOK_BACK
+#if EVEN
+
+// The bits of a row whose first value has so many of its segment before it.
+ulong even_ends(ulong before, ulong segment_len) {
+  ulong ends = 0;
+  for (ulong at = segment_len - 1 - before; at < ROW_LEN; at += segment_len) ends |= 1ul << at;
+  return ends;
+}
+
+#elif LOOK_BACK
 
 // How many offsets are at most `bound`, and the same for the next tile's bound. Each of the `steps`
 // cuts the range GROUP_SIZE + 1 ways.
@@ -68,8 +77,12 @@ ulong2 count_offsets(global const ulong* offsets, ulong count, ulong bound, uint
 #endif
 
 // Scans each tile from its base, and from `start` again after each end. With LOOK_BACK that is the
-// whole scan, and otherwise its third phase.
-#if LOOK_BACK
+// whole scan, and otherwise its third phase. EVEN segments, which need LOOK_BACK, have one length
+// and no offsets.
+#if EVEN
+GROUP_KERNEL void scan_segments(ARRAY(input), ulong segment_len, ulong tiles, global uint* states,
+                                uint generation, SEGMENT_RESULTS) {
+#elif LOOK_BACK
 GROUP_KERNEL void scan_segments(ARRAY(input), global const ulong* offsets, ulong offset_count,
                                 ulong tiles, uint steps, global uint* states, uint generation,
                                 SEGMENT_RESULTS) {
@@ -78,9 +91,7 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
 #endif
   OPEN_SEGMENTS;
   local uint4 rows[TILE_VECTORS];
-  local uint end_bits[GROUP_SIZE][2];
   SCAN_STORAGE;
-  end_bits[item_id()][0] = end_bits[item_id()][1] = 0;
 #if LOOK_BACK
   local uint ticket;
   local ACC answer;
@@ -89,6 +100,15 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   const ulong tile = group_id();
 #endif
   const uint count = len_of_tile(tile, len);
+#if EVEN
+  prefetch_tile(values, tile + PREFETCH_TILES, len);
+  const ulong begun = tile * TILE_LEN % segment_len;
+  const ulong ends = even_ends((begun + item_id() * ROW_LEN) % segment_len, segment_len);
+  const bool has_end = segment_len - begun <= TILE_LEN;
+  load_tile(rows, values + tile * TILE_LEN, count);
+#else
+  local uint end_bits[GROUP_SIZE][2];
+  end_bits[item_id()][0] = end_bits[item_id()][1] = 0;
   // The values come into the cache while the offsets are read.
   prefetch_tile(values, tile, len);
 #if LOOK_BACK
@@ -108,6 +128,8 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   load_tile(rows, values + tile * TILE_LEN, count);
   barrier(CLK_LOCAL_MEM_FENCE);
   const ulong ends = upsample(end_bits[item_id()][1], end_bits[item_id()][0]);
+  const bool has_end = last > first;
+#endif
 
   ACC own = IDENTITY;
   UNROLL_ON_PTX for (uint v = 0; v < VALUE_VECTORS; v++) {
@@ -120,7 +142,7 @@ GROUP_KERNEL void scan_segments(SEGMENT_PARAMETERS) {
   GroupScan scan = SCAN_GROUP(own, &restarts);
 #if LOOK_BACK
   ACC base =
-      look_back(states, tile, generation, to_acc(start), scan.total, last > first, lanes, &answer);
+      look_back(states, tile, generation, to_acc(start), scan.total, has_end, lanes, &answer);
 #else
   ACC base = from_bits(bases[tile]);
 #endif

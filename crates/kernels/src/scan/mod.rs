@@ -21,6 +21,7 @@ pub(crate) use program::{
 };
 use routes::ScanRoutes;
 pub use scanner::{ScanChunks, Scanner};
+pub(crate) use segment_actors::of_even_segments;
 pub use segments::SegmentedScanner;
 pub(crate) use segments::segments_route;
 pub use three_phase::{Phases, Tiles};

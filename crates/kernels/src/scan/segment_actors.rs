@@ -19,12 +19,10 @@ type SummedTails = (Bytes, Words, Words, MemRef<u64>, u64);
 /// row's length.
 const LONGEST_ROW: usize = 64;
 
-pub(super) async fn actors(
-    ScanSource { source, sizes }: ScanSource,
-    outputs: ScanOptions,
-) -> Result<OnDevice<u64>> {
+async fn build(ScanSource { source, sizes }: ScanSource, are_even: bool) -> Result<Program> {
     let tiling = sizes.tiling;
-    let (tuning, source) = (tiling.tuning, with_file!(source, "segments.cl"));
+    let (tuning, source) =
+        (tiling.tuning, with_file!(source.flag("EVEN", are_even), "segments.cl"));
     let source = match tuning.shape {
         Shape::Cpu => with_file!(source, "cpu_segments.cl"),
         _ if tiling.tile_len / tuning.group_size <= LONGEST_ROW => {
@@ -37,8 +35,12 @@ pub(super) async fn actors(
             )));
         }
     };
-    let program = source.build().await?;
-    let scan = match tuning.look_back {
+    source.build().await
+}
+
+pub(super) async fn actors(source: ScanSource, outputs: ScanOptions) -> Result<OnDevice<u64>> {
+    let (sizes, program) = (source.sizes, build(source, false).await?);
+    let scan = match sizes.tiling.tuning.look_back {
         true => one_pass(&program, sizes, outputs).await?,
         false => three_phases(&program, sizes, outputs).await?,
     };
@@ -93,6 +95,26 @@ async fn one_pass(
         .generation();
     // SAFETY: there is an offset, and the kernel keeps to its tiles whatever the offsets and the states
     // hold. A value is read before its result is written, and every result is.
+    unsafe { segment_results!(scan, sizes, outputs).spawn() }.await
+}
+
+/// From values, a length of at least 1 that all segments have, and the bits of the start. That needs look-back.
+pub(crate) async fn of_even_segments(
+    source: ScanSource,
+    outputs: ScanOptions,
+) -> Result<Pipeline<(Bytes, u64, u64), Bytes>> {
+    let (sizes, program) = (source.sizes, build(source, true).await?);
+    let tiling = sizes.tiling;
+    let scan = program
+        .kernel::<(Bytes, u64, u64)>("scan_segments")
+        .input()
+        .with_extent()
+        .scalar_sent()
+        .scalar_with(move |(values, ..)| tiles(tiling, values) as u64)
+        .persistent::<u32>(move |(values, ..)| look_back_words(tiles(tiling, values)))
+        .generation();
+    // SAFETY: the kernel keeps to its tiles whatever the states hold. A value is read before its result is
+    // written, and every result is.
     unsafe { segment_results!(scan, sizes, outputs).spawn() }.await
 }
 

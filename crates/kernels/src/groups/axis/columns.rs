@@ -1,17 +1,17 @@
 //! Statistics and scans of a matrix's columns, where they lie.
 
-use cl_actors::{DeviceInfo, NdRange, Pipeline, Result};
+use cl_actors::{DeviceInfo, NdRange, Pipeline, Program, Result};
 
 use super::matrix::{Lines, Matrix};
-use crate::blocks::{Source, with_file};
+use crate::blocks::{Source, look_back_words, with_file};
 use crate::fused::Feed;
 use crate::groups::call::Statistic;
-use crate::launcher::Parameter::{Array, Changed, Number, Numbers, Whole};
-use crate::launcher::{Launch, launcher, status, step};
+use crate::launcher::Parameter::{Array, Changed, Generation, Number, Numbers, Persistent, Whole};
+use crate::launcher::{Launch, Parameter, launcher, status, step};
 use crate::route::Bytes;
 use crate::scan::AnyScan;
 use crate::shape::Shape;
-use crate::tuning::Tuning;
+use crate::tuning::{Tiling, Tuning};
 
 /// One work-item goes through all strips of a column.
 const MOST_STRIPS: usize = 1024;
@@ -41,7 +41,7 @@ impl Strips {
     /// The rows of a strip, and the strips.
     fn of(self, [rows, columns]: [usize; 2]) -> [usize; 2] {
         let wanted = (self.busy_items / columns.div_ceil(self.span).max(1)).clamp(1, MOST_STRIPS);
-        let len = rows.div_ceil(wanted).max(rows.isqrt()).max(32);
+        let len = rows.div_ceil(wanted).max(rows.isqrt() / 2).max(32);
         [len, rows.div_ceil(len).max(1)]
     }
 
@@ -108,9 +108,13 @@ pub(super) async fn scan(feed: &Feed, scan: AnyScan) -> Result<Lines> {
         .operator(scan.op, scan.result)?
         .flag("INCLUSIVE", scan.inclusive)
         .flag("CHECKED", !scan.wrapping);
-    let program = with_file!(source, "scan.cl").build().await?;
-    let parameters =
-        [Array, Array, Whole, Numbers, Number, status(move |_| scan.options().overflow())];
+    let mut source = with_file!(source, "scan.cl");
+    let own_rows = 4 * (feed.tuning.vectors - 1).min(8) * 4 / values.bytes().max(4);
+    if feed.tuning.look_back {
+        source = with_file!(source.scans().define("OWN_ROWS", own_rows), "one_pass.cl");
+    }
+    let program = source.build().await?;
+    let parameters = [Array, Array, Whole, Numbers, Number, overflow(scan)];
     // SAFETY: the matrix has its shape's elements, and as many results. Each strip has a total for each
     // column, and only those are read.
     let (totals, bases, finish) = unsafe {
@@ -141,5 +145,43 @@ pub(super) async fn scan(feed: &Feed, scan: AnyScan) -> Result<Lines> {
             .bits(strips.sizes(shape))
             .bits([start])
     });
-    Ok(finish * launch * without.when(move |matrix| strips.of(matrix.shape)[1] == 1, &with_bases))
+    let has_one_strip = move |matrix: &Matrix| strips.of(matrix.shape)[1] == 1;
+    let in_strips = finish * launch * without.when(has_one_strip, &with_bases);
+    if !feed.tuning.look_back {
+        return Ok(in_strips);
+    }
+    // Look-back goes down a column a few tiles at a time, which keeps a GPU busy only with many columns.
+    let group_size = feed.tuning.group_size;
+    let suits = move |matrix: &Matrix| {
+        let [rows, columns] = matrix.shape;
+        !has_one_strip(matrix) && (columns >= group_size || rows <= 32 * group_size)
+    };
+    Ok(one_pass(&program, feed.tuning, own_rows, scan).await?.when(suits, &in_strips))
+}
+
+fn overflow(scan: AnyScan) -> Parameter<'static> {
+    status(move |_| scan.options().overflow())
+}
+
+/// See `one_pass.cl`.
+async fn one_pass(
+    program: &Program,
+    tuning: Tuning,
+    own_rows: usize,
+    scan: AnyScan,
+) -> Result<Lines> {
+    let parameters = [Array, Whole, Number, Number, Number, Persistent, Generation, overflow(scan)];
+    // SAFETY: the matrix has its shape's elements, and as many results. There is a state for each column of
+    // each tile.
+    let actor = unsafe { launcher(program, ["scan", "scan_columns"], parameters) }.await?;
+    let width = tuning.group_size.min(32);
+    let tiling = Tiling { tuning, tile_len: tuning.group_size * own_rows, value_bytes: 1 };
+    Ok(actor
+        * Pipeline::rearrange(move |Matrix { values, shape: [rows, columns], start }| {
+            let down = rows.div_ceil(tiling.tile_len / width);
+            let launch = Launch::new(tiling.groups(down * columns.div_ceil(width))).array(values);
+            let launch =
+                launch.bytes(rows * columns * scan.result.bytes()).number(rows).number(columns);
+            launch.bits([start]).bytes(4 * look_back_words(down * columns))
+        }))
 }

@@ -19,7 +19,7 @@ use crate::element::DataType;
 use crate::fused::Feed;
 use crate::launcher::step;
 use crate::route::Bytes;
-use crate::scan::AnyScan;
+use crate::scan::{AnyScan, of_even_segments};
 use crate::shape::Shape;
 use crate::sort::SegmentedKeys;
 
@@ -46,13 +46,23 @@ pub(super) async fn reduce(feed: &Feed, statistic: Statistic, axis: Axis) -> Res
     Ok(lines * matrix::of_call(feed).await?)
 }
 
-pub(super) async fn scan(feed: &Feed, scan: AnyScan, axis: Axis) -> Result<Actors> {
+async fn scan_rows(feed: &Feed, scan: AnyScan) -> Result<Lines> {
+    if feed.tuning.look_back {
+        let scanner = of_even_segments(segments::scan_source(feed, scan)?, scan.options()).await?;
+        let even = |Matrix { values, shape, start }| (values, shape[1].max(1) as u64, start);
+        return Ok(Pipeline::rearrange(|results| vec![results])
+            * scanner
+            * Pipeline::rearrange(even));
+    }
     let (scanner, offsets) = try_join!(segments::scanner(feed, scan), with_offsets(feed))?;
-    let rows = scanner
-        * Pipeline::rearrange(|(offsets, matrix): (Bytes, Matrix)| {
-            (vec![matrix.values, offsets], matrix.start)
-        })
-        * offsets;
+    let call = Pipeline::rearrange(|(offsets, matrix): (Bytes, Matrix)| {
+        (vec![matrix.values, offsets], matrix.start)
+    });
+    Ok(scanner * call * offsets)
+}
+
+pub(super) async fn scan(feed: &Feed, scan: AnyScan, axis: Axis) -> Result<Actors> {
+    let rows = scan_rows(feed, scan).await?;
     let lines = match axis {
         Axis::Rows => rows,
         Axis::Columns => {
@@ -108,7 +118,7 @@ async fn unless_few(
         return Ok(columns);
     }
     let are_few = move |&Matrix { shape: [rows, columns], .. }: &Matrix| {
-        columns < tuning.group_size / 4 && rows > 16 * tuning.group_size
+        columns < tuning.group_size / 8 && rows > 32 * tuning.group_size
     };
     Ok(turned(feed, rows, results).await?.when(are_few, &columns))
 }
@@ -129,6 +139,9 @@ async fn turned(feed: &Feed, rows: &Lines, results: &[DataType]) -> Result<Lines
             |(mut all, shape): (Vec<Bytes>, [usize; 2])| Ok(((all.remove(0), shape), (all, shape)));
         step(JOB, actors, first, |turned, (all, shape)| ([all, vec![turned]].concat(), shape))
     };
-    Ok(Pipeline::rearrange(|(all, _)| all)
-        * backs.iter().fold(of_rows, |before, actors| back(actors) * before))
+    let of_columns = Pipeline::rearrange(|(all, _)| all)
+        * backs.iter().fold(of_rows, |before, actors| back(actors) * before);
+    let as_row =
+        Pipeline::rearrange(|column: Matrix| Matrix { shape: [1, column.shape[0]], ..column });
+    Ok((rows * as_row).when(|matrix| matrix.shape[1] == 1, &of_columns))
 }

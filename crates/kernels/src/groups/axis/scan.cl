@@ -26,13 +26,17 @@ GROUP_KERNEL void scan_totals(global void* all_totals, ulong8 sizes, ulong start
   EACH_ELEMENT(ACC, totals, 0, strips, totals[place] = own[k]; own[k] = combine(own[k], element))
 }
 
-// An exclusive scan does not fail for the sum after its last row, which it does not show.
+// The output for a value. An exclusive scan does not fail for the sum after its last row, which it
+// does not show.
+INLINE RESULT shown(RESULT before, VALUE x, RESULT after, bool is_last, bool* has_overflowed) {
+  if (CHECKED && (INCLUSIVE || !is_last)) *has_overflowed |= overflows(before, x, after);
+  return INCLUSIVE ? after : before;
+}
+
 INLINE RESULT scan_element(ACC base, ACC* own, VALUE x, bool is_last, bool* has_overflowed) {
   const RESULT before = to_result(combine(base, *own));
   *own = combine(*own, to_acc(x));
-  const RESULT after = to_result(combine(base, *own));
-  if (CHECKED && (INCLUSIVE || !is_last)) *has_overflowed |= overflows(before, x, after);
-  return INCLUSIVE ? after : before;
+  return shown(before, x, to_result(combine(base, *own)), is_last, has_overflowed);
 }
 
 // With one strip there are no bases.

@@ -2,7 +2,7 @@
 // takes SPAN neighbouring columns of one strip, row by row, so a warp reads consecutive values.
 
 // How many rows' loads a work-item has under way at once.
-#define ROWS_AT_ONCE (SPAN == 1 ? 8 : 1)
+#define ROWS_AT_ONCE (SPAN > 1 ? 1 : PTX ? 16 : 8)
 
 // The sizes are the rows, the columns, the rows of a strip, and the strips.
 #define OPEN_STRIP                                                                          \
@@ -15,19 +15,25 @@
 
 // Runs a statement for each element of an array from one row up to another. It sees the `element`,
 // its `place`, and the number `k` of its column among the work-item's own.
-#define EACH_ELEMENT(type, array, from, to, statement)                              \
-  for (ulong row = from; row < to; row += ROWS_AT_ONCE) {                           \
-    for (uint k = 0; k < span; k++) {                                               \
-      type elements[ROWS_AT_ONCE];                                                  \
-      UNROLL for (uint ahead = 0; ahead < ROWS_AT_ONCE; ahead++) {                  \
-        elements[ahead] = (array)[min(row + ahead, to - 1) * columns + column + k]; \
-      }                                                                             \
-      UNROLL for (uint ahead = 0; ahead < ROWS_AT_ONCE; ahead++) {                  \
-        const type element = elements[ahead];                                       \
-        const ulong place = (row + ahead) * columns + column + k;                   \
-        if (row + ahead < to) {                                                     \
-          statement;                                                                \
-        }                                                                           \
-      }                                                                             \
-    }                                                                               \
+#define EACH_ELEMENT(type, array, from, to, statement)                                       \
+  {                                                                                          \
+    ulong row = from;                                                                        \
+    for (; row + ROWS_AT_ONCE <= to; row += ROWS_AT_ONCE)                                    \
+      SOME_ROWS(type, array, ROWS_AT_ONCE, statement)                                        \
+    for (; ROWS_AT_ONCE > 4 && row + 4 <= to; row += 4) SOME_ROWS(type, array, 4, statement) \
+    for (; ROWS_AT_ONCE > 1 && row < to; row++) SOME_ROWS(type, array, 1, statement)         \
+  }
+
+// All loads stand before the first statement, and under no condition, so that they overlap.
+#define SOME_ROWS(type, array, count, statement)                       \
+  for (uint k = 0; k < span; k++) {                                    \
+    type elements[count];                                              \
+    UNROLL for (uint ahead = 0; ahead < count; ahead++) {              \
+      elements[ahead] = (array)[(row + ahead) * columns + column + k]; \
+    }                                                                  \
+    UNROLL for (uint ahead = 0; ahead < count; ahead++) {              \
+      const type element = elements[ahead];                            \
+      const ulong place = (row + ahead) * columns + column + k;        \
+      statement;                                                       \
+    }                                                                  \
   }
