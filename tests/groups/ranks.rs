@@ -91,6 +91,30 @@ fn quantiles_agree_with_a_sort() {
     quantiles_agree::<i16>(&device, &in_turn(&device, 3, 5), &LENS[1..]);
 }
 
+/// The places that `draws.cl` samples among so many.
+fn sampled_places(len: usize) -> impl Iterator<Item = usize> {
+    let round = |x: u64| (x ^ x >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    let mixed = (1..=4096).map(move |draw| round(round(draw))).map(|x| x ^ x >> 32);
+    mixed.map(move |x| ((u128::from(x) * len as u128) >> 64) as usize)
+}
+
+#[test]
+fn a_median_is_right_where_its_sample_misleads_or_its_neighbours_lie_together() {
+    let (device, len) = (device(), 2_100_001);
+    let ascending = Vec::from_iter((0..len).map(|place| place as f32));
+    let mut misleading = ascending.clone();
+    sampled_places(len).for_each(|place| misleading[place] = -1.0);
+    let mut sorted = misleading.clone();
+    sorted.sort_by(order);
+    for tuning in in_turn(&device, 0, 2) {
+        let median = wait(Quantiles::<f32>::new().tuning(tuning).median(&device));
+        assert_eq!(wait(median.send(ascending.clone())), [ascending[len / 2]], "{tuning:?}");
+        assert_eq!(wait(median.send(misleading.clone())), [sorted[len / 2]], "{tuning:?}");
+        let with_nan = [&ascending[..], &[f32::NAN]].concat();
+        assert!(wait(median.send(with_nan))[0].is_nan(), "{tuning:?}");
+    }
+}
+
 #[test]
 fn quantiles_of_unusual_values_follow_numpy() {
     let device = device();

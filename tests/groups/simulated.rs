@@ -31,6 +31,16 @@ fn wrong_offsets_lead_no_kernel_astray_under_oclgrind() {
     });
 }
 
+#[test]
+fn columns_and_histograms_with_look_back_stay_in_bounds_under_oclgrind() {
+    on_oclgrind_across_groups("", || {
+        let device = device();
+        let tunings = &small_tunings(&device)[2..];
+        lines::lines_agree(&device, Axis::Columns, tunings, &[[34, 33]]);
+        ranks::histograms_agree(&device, ranks::SINGLES, tunings, &[1100]);
+    });
+}
+
 /// The optimiser brings in `llvm.abs`, which Oclgrind lacks.
 const AS_WRITTEN: &str = "-cl-opt-disable";
 const STATISTICS: [Statistic; 3] = [Statistic::Sum, Statistic::Count, Statistic::Min];
@@ -41,7 +51,13 @@ fn groups_by_key_are_clean_under_oclgrind() {
         let device = device();
         let mut tuning = shapes(&device)[1];
         (tuning.group_size, tuning.vectors) = (32, 2);
-        by_key::statistics_agree::<i32, f32>(&device, &STATISTICS, &[tuning], &[8200], &[1, 5]);
+        by_key::statistics_agree::<i32, f32>(
+            &device,
+            &STATISTICS,
+            &[tuning],
+            &[300, 8200],
+            &[1, 5],
+        );
         by_key::scans_agree(&device, &[tuning], &[0, 200]);
     });
     assert_eq!(reports.unwrap_or_default().lines().find(|line| !line.trim().is_empty()), None);
@@ -52,7 +68,7 @@ fn groups_by_key_are_clean_under_oclgrind() {
 fn groups_by_key_in_the_cpu_shape_stay_in_bounds_under_oclgrind() {
     on_oclgrind_across_groups(AS_WRITTEN, || {
         let device = device();
-        by_key::statistics_agree::<i32, f32>(
+        by_key::statistics_agree::<i64, f32>(
             &device,
             &STATISTICS,
             &shapes(&device)[..1],
@@ -73,6 +89,9 @@ fn lines_and_ranks_are_clean_under_oclgrind() {
         // This is long enough for a launch for each pass.
         let median = wait(Quantiles::<i16>::new().tuning(tunings[1]).median(&device));
         assert_eq!(wait(median.send(Vec::from_iter(0..8301))), [4150.0]);
+        // And this to be sieved.
+        let median = wait(Quantiles::<i32>::new().tuning(tunings[0]).median(&device));
+        assert_eq!(wait(median.send(Vec::from_iter(0..6201))), [3100.0]);
         ranks::histograms_agree(&device, ranks::SINGLES, &tunings, &[1100]);
     });
 }

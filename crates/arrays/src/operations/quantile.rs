@@ -18,12 +18,12 @@ pub(super) const OPERATION: Operation = Operation {
     estimate: |_, inputs, parameters| {
         inputs[0].must_be_vector("values")?;
         let count = fractions(parameters)?.len();
-        let (sorted, each) = match count > MOST_SELECTED_QUANTILES {
+        let (for_a_value, each) = match count > MOST_SELECTED_QUANTILES {
             true => (2 * inputs[0].data_type.bytes() + 1, 24),
-            false => (0, 100 << 10),
+            false => ((count * inputs[0].data_type.bytes()).div_ceil(4), 100 << 10),
         };
         Ok(Estimate {
-            memory: footprint(inputs, sorted) + Footprint::on_device(count, each),
+            memory: footprint(inputs, for_a_value) + Footprint::on_device(count, each),
             vector_len: count,
         })
     },

@@ -25,7 +25,11 @@ INLINE uint add_locally(local uint* word, uint x) {
 
 // Adds to a 64-bit count, which starts as zeros.
 void add_to_count(global uint* words, uint x) {
+#if PTX
+  if (x > 0) asm volatile("red.global.add.u64 [%0], %1;" ::"l"(words), "l"((ulong)x) : "memory");
+#else
   if (x > 0 && atomic_add(words, x) > UINT_MAX - x) atomic_inc(words + 1);
+#endif
 }
 
 void clear_locally(local uint* words, uint count) {

@@ -12,7 +12,7 @@ const LONGEST_SHARE: usize = 1 << 22;
 /// table of its own and adds it to the others'.
 #[derive(Clone, Copy)]
 pub(super) struct Shares {
-    count: usize,
+    pub count: usize,
     pub len: usize,
     tiling: Tiling,
 }

@@ -5,8 +5,8 @@
 // those count for the bins that the second half name, and the other bins are counted in global
 // memory.
 //
-// The host defines EDGE, the type in which values meet edges, and REAL, in which edges are worked
-// out.
+// The host defines EDGE, the type in which values meet edges, with EDGE_BYTES; and REAL, in which
+// edges are worked out.
 
 #if IS_HALF_INPUT
 #define as_edge(x) ((EDGE)half_to_float(x))
@@ -37,6 +37,28 @@ INLINE uint bin_of(const Bins* bins, EDGE x) {
   return bin;
 }
 
+// Adding this rounds a position to a whole number, which then stands in the sum's last bits. That
+// is faster on a GPU than a conversion.
+#if EDGE_BYTES == 4
+#define ROUNDER 0x1.8p23f
+#define EDGE_BITS uint
+#else
+#define ROUNDER 0x1.8p52
+#define EDGE_BITS ulong
+#endif
+
+// Counts a value if it is sure to be inside one of few bins, and tells whether it is. Any other
+// goes to a spare bin after the last, which costs less than a branch.
+INLINE bool count_if_sure(const Bins* bins, EDGE x, local uint* counters, uint copies) {
+  const EDGE centred = (x - bins->first) * bins->scale - (EDGE)0.5f;
+  const EDGE rounded = ORDERED_SUM(EDGE, centred, ROUNDER);
+  const EDGE_BITS bin = AS(EDGE_BITS, rounded) - AS(EDGE_BITS, ROUNDER);
+  const bool is_sure =
+      (fabs(centred - ORDERED_SUM(EDGE, rounded, -ROUNDER)) < bins->reach) & (bin < bins->count);
+  count_locally(counters + (is_sure ? (uint)bin : bins->count) * copies);
+  return is_sure;
+}
+
 INLINE void count_among_many(local uint* counters, global uint* counts, uint bin) {
   const uint slot = mul_hi(bin * 0x9e3779b9u, (uint)COUNTERS / 2);
   local uint* name = counters + COUNTERS / 2 + slot;
@@ -50,14 +72,17 @@ INLINE void count_among_many(local uint* counters, global uint* counts, uint bin
 }
 
 // The layout has the bits of the six numbers of `Bins`, the number of bins, and the copies of each.
-GROUP_KERNEL void histogram(FEED_PARAMETERS, global void* all_counts, ulong8 layout,
-                            ulong share_len) {
+//
+// Without a ledger, the counts start as zeros. A ledger is zeros before and after the launch: the
+// groups count there, and the last to end moves that to the counts.
+GROUP_KERNEL void histogram(FEED_PARAMETERS, global void* all_counts, global void* ledger,
+                            ulong8 layout, ulong share_len) {
   local uint counters[COUNTERS];
   OPEN_FEED;
   const Bins bins = {as_real(layout.s0), as_real(layout.s1), as_real(layout.s2), as_real(layout.s3),
                      as_real(layout.s4), as_real(layout.s5), layout.s6};
-  global uint* counts = all_counts;
-  const uint copies = layout.s7, used = copies ? bins.count * copies : COUNTERS;
+  global uint* counts = ledger ? (global uint*)ledger + 2 : all_counts;
+  const uint copies = layout.s7, used = copies ? (bins.count + 1) * copies : COUNTERS;
   local uint* own = counters + (item_id() & (copies - 1) & 31);
   clear_locally(counters, used);
   const ulong first = group_id() * share_len, end = end_of_share(o, first, share_len);
@@ -65,9 +90,18 @@ GROUP_KERNEL void histogram(FEED_PARAMETERS, global void* all_counts, ulong8 lay
     Step steps[LOADS];
     prefetch_batch(o, at + BATCH_LEN, end);
     const uint count = feed_batch(o, steps, at, end);
+    uint left = 0;
+    if (copies && count == BATCH_LEN) {
+      EACH_OWN_PLACE {
+        if (!count_if_sure(&bins, as_edge(FED(0)), own, copies)) left |= 1u << (step * WIDTH + k);
+      }
+    } else {
+      EACH_OWN_PLACE left |= (uint)(OWN_PLACE < count) << (step * WIDTH + k);
+    }
+    if (left == 0) continue;
     EACH_OWN_PLACE {
-      const uint bin = bin_of(&bins, as_edge(FED(0)));
-      if (bin == NO_BIN || OWN_PLACE >= count) continue;
+      const uint bin = left >> (step * WIDTH + k) & 1 ? bin_of(&bins, as_edge(FED(0))) : NO_BIN;
+      if (bin == NO_BIN) continue;
       if (copies) {
         count_locally(own + bin * copies);
       } else {
@@ -83,4 +117,13 @@ GROUP_KERNEL void histogram(FEED_PARAMETERS, global void* all_counts, ulong8 lay
       count += counters[slot * copies + ((copy + slot) & (copies - 1))];
     add_to_count(counts + 2 * (ulong)(copies ? slot : counters[COUNTERS / 2 + slot] - 1), count);
   }
+#if LOOK_BACK
+  const uint groups = sub_sat(o->len, 1ul) / share_len + 1;
+  if (!ledger || !arrives_last(ledger, groups, counters)) return;
+  global HANDED_OVER ulong* counted = (global ulong*)counts;
+  PARTLY_UNROLL_ON_PTX for (uint bin = item_id(); bin < bins.count; bin += GROUP_SIZE) {
+    ((global ulong*)all_counts)[bin] = counted[bin];
+  }
+  for (uint bin = item_id(); bin < bins.count; bin += GROUP_SIZE) counted[bin] = 0;
+#endif
 }

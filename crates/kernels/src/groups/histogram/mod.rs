@@ -8,7 +8,7 @@ use super::shares::Shares;
 use crate::blocks::with_file;
 use crate::element::DataType;
 use crate::fused::Feed;
-use crate::launcher::Parameter::{Fed, Number, Numbers, Zeros};
+use crate::launcher::Parameter::{Fed, Null, Number, Numbers, Persistent, Whole, Zeros};
 use crate::launcher::{Launch, launcher};
 use crate::shape::Shape;
 
@@ -56,27 +56,42 @@ pub(super) async fn actors(feed: &Feed) -> Result<Actors> {
     });
     let source = (feed.source(LOADS)?.counters().ends(values, edge)?)
         .define("EDGE", edge.in_kernels())
+        .define("EDGE_BYTES", edge.bytes())
         .reals()
         .define("COUNTERS", counters);
     let program = feed.build(with_file!(source, "histogram.cl")).await?;
-    let parameters = [Fed(feed), Zeros, Numbers, Number];
-    // SAFETY: there is a count for each bin, and the copies fit the counters. The bins' numbers are
-    // checked, so a value between the outer edges gets one of the bins.
-    let count = unsafe { launcher(&program, [JOB, "histogram"], parameters) }.await?;
+    let name = [JOB, "histogram"];
+    // SAFETY: there is a count for each bin, also in a ledger, and the copies fit the counters. The bins'
+    // numbers are checked, so a value between the outer edges gets one of the bins. A ledger is zeros again
+    // after each launch.
+    let (cleared, with_ledger) = unsafe {
+        (
+            launcher(&program, name, [Fed(feed), Zeros, Null, Numbers, Number]).await?,
+            launcher(&program, name, [Fed(feed), Whole, Persistent, Numbers, Number]).await?,
+        )
+    };
+    // A ledger saves the command that clears the counts, but one work-group has to copy it.
+    let has_ledger = move |call: &GroupedCall| {
+        tuning.look_back
+            && call.arguments.bins.is_some_and(|bins| bins.count <= 8 * tuning.group_size)
+    };
     let feed = feed.clone();
     let launch = Pipeline::inline(JOB, move |call: GroupedCall| {
+        let has_ledger = has_ledger(&call);
         let bins =
             call.arguments.bins.ok_or_else(|| Error::invalid("a histogram needs its bins"))?;
         let numbers = bins.numbers(edge)?.map(|x| real_bits(x, &feed.device));
         let len = feed.len(&call.fed);
         // Short input is not worth the clearing of many copies.
-        let most_copies = tuning.group_size.min(32).min(len / counters + 1);
-        let copies =
-            (counters / bins.count).min(most_copies).checked_ilog2().map_or(0, |log| 1 << log);
+        let most_copies = tuning.group_size.min(16).min(len / counters + 1);
+        let copies = (counters / (bins.count + 1))
+            .min(most_copies)
+            .checked_ilog2()
+            .map_or(0, |log| 1 << log);
         let shares = Shares::new(len, feed.tiling(LOADS), feed.device.info(), 4);
-        let launch =
-            Launch::fed(shares.times(1), &feed, call.fed)?.bytes(8 * bins.count).bits(numbers);
-        Ok(launch.number(bins.count).number(copies).number(shares.len))
+        let launch = Launch::fed(shares.times(1), &feed, call.fed)?.bytes(8 * bins.count);
+        let launch = if has_ledger { launch.bytes(8 * (1 + bins.count)) } else { launch };
+        Ok(launch.bits(numbers).number(bins.count).number(copies).number(shares.len))
     });
-    Ok(count * launch)
+    Ok((with_ledger * &launch).when(has_ledger, &(cleared * &launch)))
 }

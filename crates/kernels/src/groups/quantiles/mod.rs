@@ -12,7 +12,7 @@ use crate::blocks::with_file;
 use crate::fused::{Feed, PassCall};
 use crate::launcher::Parameter::{Array, Changed, Fed, Number, Numbers, Whole, Zeros};
 use crate::launcher::{Launch, launcher, step};
-use crate::route::{Bytes, nested};
+use crate::route::{Bytes, nested, several};
 use crate::sort::MOST_KEYS;
 
 const JOB: &str = "quantiles";
@@ -21,6 +21,10 @@ const LOADS: usize = 4;
 /// The most quantiles that are selected; see `select.cl`.
 pub const MOST_SELECTED_QUANTILES: usize = 8;
 const RECORD_BYTES: usize = 2 * 2048 * 4 + 32;
+const SIEVE_BYTES: usize = 32;
+
+/// A share keeps at most one in so many of its values; see `sieve.cl`.
+const KEPT_PART: usize = 8;
 
 /// Up to so many tiles, one work-group makes all passes.
 const SHORT_TILES: usize = 8;
@@ -31,6 +35,8 @@ struct Located {
     fed: PassCall,
     len: usize,
     positions: Vec<[u64; 2]>,
+    /// The sieves and what they have kept, if the input has been through them.
+    sieved: Option<[Bytes; 2]>,
 }
 
 impl Located {
@@ -54,7 +60,7 @@ impl Located {
             Ok([position as u64, real_bits(position.fract(), &feed.device)])
         };
         let positions = call.arguments.fractions.iter().map(locate).collect::<Result<_>>()?;
-        Ok(Self { fed: call.fed, len, positions })
+        Ok(Self { fed: call.fed, len, positions, sieved: None })
     }
 
     /// The places or the weights, as a kernel's argument.
@@ -68,21 +74,34 @@ pub(super) async fn actors(feed: &Feed) -> Result<Actors> {
         (feed.types()[0], feed.tiling(LOADS), feed.tuning.group_size);
     let result = Statistic::Mean.result_for(values);
     let source = feed.source(LOADS)?.counters().ends(values, result)?.reals().order(values)?;
-    let source =
-        with_file!(with_file!(source.counting()?.group_scans(), "between.cl"), "select.cl");
+    let source = with_file!(
+        with_file!(source.define("KEPT_PART", KEPT_PART).counting()?.group_scans(), "between.cl"),
+        "select.cl"
+    );
+    let source = with_file!(source.draws(), "sieve.cl");
     let (program, sort, stored) = futures::try_join!(
         feed.build(source),
         sorting(feed, false, false).spawn(0..1),
         feed.stored()
     )?;
     let (name, passes) = ([JOB, "count_for_quantiles"], (8 * values.bytes()).div_ceil(11));
-    let pass = |records| [Fed(feed), records, Numbers, Numbers, Number, Number, Number];
+    let pass = |records| {
+        [Fed(feed), records, Array, Array, Numbers, Numbers, Number, Number, Number, Number]
+    };
     // SAFETY: every position lies among the values, and has a result, and a record for each pass. A pass
-    // counts the same values as the one before it, so each wanted value has a digit.
-    let (at_once, first, later, finish, pick) = unsafe {
+    // counts the same values as the one before it, so each wanted value has a digit. Each group of the
+    // sieve has its room, and tells the same group of each pass how much of that it has written.
+    let (at_once, bracket, sieve, first, later, finish, pick) = unsafe {
         (
             launcher(&program, [JOB, "select_quantiles"], [Fed(feed), Whole, Numbers, Numbers])
                 .await?,
+            launcher(&program, [JOB, "bracket_quantiles"], [Fed(feed), Whole, Numbers]).await?,
+            launcher(
+                &program,
+                [JOB, "sieve_for_quantiles"],
+                [Fed(feed), Changed, Whole, Number, Number],
+            )
+            .await?,
             launcher(&program, name, pass(Zeros)).await?,
             launcher(&program, name, pass(Changed)).await?,
             launcher(&program, [JOB, "finish_quantiles"], [Array, Numbers, Whole]).await?,
@@ -98,19 +117,45 @@ pub(super) async fn actors(feed: &Feed) -> Result<Actors> {
             let launch = Launch::fed(each(&located), &own, located.fed.clone())?;
             Ok(launch.bytes(result_bytes(&located)).bits(located.column(0)).bits(located.column(1)))
         });
+    // The sieve's two launches cost about as much as a pass over so many values.
+    let is_worth_sieving =
+        move |len: usize| passes > 2 && (passes - 1) * len >= 48 * group_size * tiling.tile_len;
+    let shares_of = move |feed: &Feed, len| {
+        Shares::new(len, tiling, feed.device.info(), if is_worth_sieving(len) { 4 } else { 6 })
+    };
+    let [own, same] = [feed.clone(), feed.clone()];
+    let to_bracket = move |located: Located| {
+        let launch = Launch::fed(each(&located), &own, located.fed.clone())?;
+        Ok((launch.bytes(located.positions.len() * SIEVE_BYTES).bits(located.column(0)), located))
+    };
+    let to_sieve = move |(sieves, located): (Bytes, Located)| {
+        let (count, shares) = (located.positions.len(), shares_of(&same, located.len));
+        let room = (shares.len / KEPT_PART * values.bytes() / 8 + 2) * 8;
+        let launch = Launch::fed(shares.times(count), &same, located.fed.clone())?.changed(sieves);
+        Ok((launch.bytes(count * shares.count * room).number(count).number(shares.len), located))
+    };
+    let sieved =
+        step(JOB, &sieve, to_sieve, |all, located| Located {
+            sieved: Some(several(all)),
+            ..located
+        }) * step(JOB, &bracket, to_bracket, |mut sieves, located| (sieves.remove(0), located));
+    let nothing = feed.device.zeros::<u8>(0).await?.share();
     let pass = |number: usize| {
-        let feed = feed.clone();
+        let (feed, nothing) = (feed.clone(), nothing.clone());
         let launch = move |(records, located): (Option<Bytes>, Located)| {
-            let (count, shares) =
-                (located.positions.len(), Shares::new(located.len, tiling, feed.device.info(), 6));
+            let (count, shares) = (located.positions.len(), shares_of(&feed, located.len));
             let range = shares.times(count);
             let launch = Launch::fed(range, &feed, located.fed.clone())?;
             let launch = match records {
                 Some(records) => launch.changed(records),
                 None => launch.bytes(count * passes * RECORD_BYTES),
             };
-            let launch = launch.bits(located.column(0)).bits(located.column(1));
-            Ok((launch.number(count).number(number).number(shares.len), located))
+            let [sieves, kept] =
+                located.sieved.clone().unwrap_or_else(|| [nothing.clone(), nothing.clone()]);
+            let launch =
+                launch.array(sieves).array(kept).bits(located.column(0)).bits(located.column(1));
+            let launch = launch.number(count).number(number).number(shares.len);
+            Ok((launch.number(located.sieved.is_some().into()), located))
         };
         let actor = if number == 0 { &first } else { &later };
         step(JOB, actor, launch, |mut records, located| (records.pop(), located))
@@ -124,7 +169,9 @@ pub(super) async fn actors(feed: &Feed) -> Result<Actors> {
             let launch = Launch::new(each(&located)).array(records.expect("there was a pass"));
             launch.bits(located.column(1)).bytes(result_bytes(&located))
         })
-        * counted;
+        * counted
+        * sieved
+            .when(move |located| is_worth_sieving(located.len), &Pipeline::rearrange(|same| same));
     let sorted = nested(&sort, 1) * Pipeline::rearrange(|values| (values, ())) * stored;
     let by_sort =
         pick * Pipeline::rearrange(move |(mut sorted, positions): (Vec<Bytes>, Bytes)| {

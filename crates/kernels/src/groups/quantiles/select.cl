@@ -27,6 +27,20 @@ typedef struct {
   uint has_nan, unused;
 } Record;
 
+// What sieve.cl has found for a quantile: the keys between which it has kept values; how many
+// values lie below and between those; and how many of the former are in shares that have kept
+// theirs. It is useless if too many values equal those keys.
+typedef struct {
+  ulong low, high;
+  uint below, inside, dropped, is_useless;
+} Sieve;
+
+// A group's memory has the number of its kept keys, a spare word, and room for a part of its share.
+#define kept_by_group(all, share_len)    \
+  ((global uint*)((global uchar*)(all) + \
+                  group_id() * ((share_len) / KEPT_PART * KEY_BYTES / 8 + 2) * 8))
+#define NOTHING_KEPT UINT_MAX
+
 #define STORAGE                                \
   local uint counts[2 * DIGITS];               \
   local ACC scratch[GROUP_SIZE], warps[WARPS]; \
@@ -42,28 +56,28 @@ INLINE Wanted first_wanted(ulong place, ulong weight) {
   return (Wanted){{0, 0}, {place, place + (weight != 0)}};
 }
 
-// Counts the digits of some places, and tells whether this work-item saw a NaN. While both values
-// have the same prefix, they share the first counts. The whole group calls this.
+// While both values have the same prefix, they share the first counts.
+INLINE void count_key(KEY key, uint pass, Wanted wanted, local uint* counts) {
+  const KEY of_lower = (key >> shift_of(pass)) ^ (KEY)(wanted.prefixes[0] << DIGIT_BITS);
+  const KEY of_upper = (key >> shift_of(pass)) ^ (KEY)(wanted.prefixes[1] << DIGIT_BITS);
+  if (min(of_lower, of_upper) < DIGITS) {
+    count_locally(counts + (of_lower < DIGITS ? (uint)of_lower : DIGITS + (uint)of_upper));
+  }
+}
+
+// Counts the digits of some places, and tells whether this work-item saw a NaN.
 INLINE bool count_digits(Operands* o, ulong first, ulong end, uint pass, Wanted wanted,
                          local uint* counts) {
-  clear_locally(counts, 2 * DIGITS);
-  const uint shift = shift_of(pass);
-  const KEY lower = wanted.prefixes[0] << DIGIT_BITS, upper = wanted.prefixes[1] << DIGIT_BITS;
   KEY greatest = 0;
   for (ulong at = first; at < end; at += BATCH_LEN) {
     Step steps[LOADS];
     prefetch_batch(o, at + BATCH_LEN, end);
     const uint count = feed_batch(o, steps, at, end);
     EACH_OWN_PLACE {
-      const KEY key = key_of(FED(0)), of_lower = (key >> shift) ^ lower,
-                of_upper = (key >> shift) ^ upper;
-      if (OWN_PLACE < count) greatest = max(greatest, key);
-      if (OWN_PLACE < count && min(of_lower, of_upper) < DIGITS) {
-        count_locally(counts + (of_lower < DIGITS ? (uint)of_lower : DIGITS + (uint)of_upper));
-      }
+      const KEY key = key_of(FED(0));
+      if (OWN_PLACE < count) greatest = max(greatest, key), count_key(key, pass, wanted, counts);
     }
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
   return is_nan_key(greatest);
 }
 
@@ -97,20 +111,41 @@ INLINE Wanted after_record(global const Record* record, local uint* counts, loca
 
 // One pass. Neighbouring groups take the same share for different quantiles, and so share its
 // loads.
-GROUP_KERNEL void count_for_quantiles(FEED_PARAMETERS, global void* records, ulong8 lowers,
-                                      ulong8 weights, ulong quantiles, ulong pass,
-                                      ulong share_len) {
+GROUP_KERNEL void count_for_quantiles(FEED_PARAMETERS, global void* records, ARRAY(sieves),
+                                      ARRAY(all_kept), ulong8 lowers, ulong8 weights,
+                                      ulong quantiles, ulong pass, ulong share_len,
+                                      ulong is_sieved) {
   STORAGE;
   OPEN_FEED;
   const uint quantile = group_id() % quantiles;
   const ulong first = group_id() / quantiles * share_len;
   global Record* record = (global Record*)records + quantile * PASSES + pass;
   Wanted wanted = first_wanted(word_of(lowers, quantile), word_of(weights, quantile));
+  uint kept_len = NOTHING_KEPT;
+  global const uint* kept = kept_by_group(start_of(uchar, all_kept), share_len);
+  if (is_sieved) {
+    const Sieve sieve = start_of(Sieve, sieves)[quantile];
+    if (wanted.places[0] >= sieve.below && wanted.places[1] - sieve.below < sieve.inside) {
+      kept_len = *kept, wanted.places[0] -= sieve.dropped, wanted.places[1] -= sieve.dropped;
+    }
+  }
   if (pass > 0) wanted = after_record(record - 1, counts, scratch, warps, &found);
   if (first == 0 && item_id() == 0) record->wanted = wanted;
-  if (count_digits(o, first, end_of_share(o, first, share_len), pass, wanted, counts)) {
+  clear_locally(counts, 2 * DIGITS);
+  if (kept_len != NOTHING_KEPT) {
+    for (uint at = item_id(); at < kept_len; at += 8 * GROUP_SIZE) {
+      KEY keys[8];
+      UNROLL_ON_PTX for (uint k = 0; k < 8; k++) {
+        keys[k] = ((global const KEY*)(kept + 2))[min(at + k * GROUP_SIZE, kept_len - 1)];
+      }
+      UNROLL_ON_PTX for (uint k = 0; k < 8; k++) {
+        if (at + k * GROUP_SIZE < kept_len) count_key(keys[k], pass, wanted, counts);
+      }
+    }
+  } else if (count_digits(o, first, end_of_share(o, first, share_len), pass, wanted, counts)) {
     if (!peek(global, uint, &record->has_nan)) atomic_or(&record->has_nan, 1);
   }
+  barrier(CLK_LOCAL_MEM_FENCE);
   for (uint k = item_id(); k < 2 * DIGITS; k += GROUP_SIZE) {
     if (counts[k] > 0) atomic_add(record->counts + k, counts[k]);
   }
@@ -138,7 +173,9 @@ GROUP_KERNEL void select_quantiles(FEED_PARAMETERS, global void* results, ulong8
   Wanted wanted = first_wanted(word_of(lowers, group_id()), weight);
   if (item_id() == 0) has_nan = 0;
   ROLLED_ON_PTX for (uint pass = 0; pass < PASSES; pass++) {
+    clear_locally(counts, 2 * DIGITS);
     if (count_digits(o, 0, o->len, pass, wanted, counts)) atomic_or(&has_nan, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
     wanted = with_next_digits(wanted, counts, scratch, warps, &found);
   }
   report_faults(o);
