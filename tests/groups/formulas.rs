@@ -3,7 +3,7 @@
 use cl_actors::ErrorKind;
 use cl_actors_arrays::formula::{self, Array, Formula};
 use cl_actors_arrays::{ActorCache, CallContext, Operation, Parameters, Tensor, TextFormula};
-use cl_actors_kernels::BySegment;
+use cl_actors_kernels::{Axis, BySegment, Layout, Matrix};
 use cl_actors_tests::{assert_same, device, fails, seeded, wait};
 use rand::RngExt;
 
@@ -72,14 +72,29 @@ fn a_job_takes_filters_scans_and_numbers_that_are_on_the_device() {
     assert_eq!(got, (4.0, vec![3, 4], vec![3, 2], -1.0));
 }
 
+#[test]
+fn a_matrix_has_statistics_of_its_rows_and_columns_in_both_layouts() {
+    let lines =
+        Formula::new(|a: formula::Matrix<f32>| (a.sum(Axis::Rows) * 2.0, a.max(Axis::Columns)));
+    let lines = wait(lines.spawn(&device()));
+    for (values, layout) in [
+        (vec![1.0, 5.0, 3.0, 4.0, 2.0, 6.0], Layout::RowMajor),
+        (vec![1.0, 4.0, 5.0, 2.0, 3.0, 6.0], Layout::ColumnMajor),
+    ] {
+        let matrix = Matrix::new(values, 2, 3, layout).unwrap();
+        assert_eq!(wait(lines.send(matrix)), (vec![18.0, 24.0], vec![4.0, 5.0, 6.0]));
+    }
+}
+
 #[tokio::test]
 async fn the_text_of_a_formula_has_the_grouped_functions() {
     let actors = ActorCache::new(&device());
     let context = CallContext::unlimited(&actors);
     let (k, x) = (Tensor::from(vec![7, 2, 7, 2, 7]), Tensor::from(vec![3f32, 1.0, 4.0, 1.5, 5.0]));
+    let a = Tensor::new([2, 2], vec![3f32, 1.0, 2.0, 4.0]).unwrap();
     let eval = async |text: &str| {
         let formula: TextFormula = text.parse()?;
-        let given = [("k", &k), ("x", &x)]
+        let given = [("k", &k), ("x", &x), ("A", &a)]
             .into_iter()
             .filter(|own| formula.names().any(|name| name == own.0));
         let (outlines, arrays): (Vec<_>, Vec<_>) = given
@@ -93,7 +108,8 @@ async fn the_text_of_a_formula_has_the_grouped_functions() {
         }
         Ok::<_, cl_actors_arrays::Error>(results)
     };
-    let cases: [(&str, &[&[f64]]); 4] = [
+    let cases: [(&str, &[&[f64]]); 5] = [
+        ("row_sum(A) - 1, column_max(A)", &[&[3.0, 5.0], &[3.0, 4.0]]),
         ("sum_by(k, x)", &[&[2.0, 7.0], &[2.5, 12.0]]),
         ("max(count_by(k)), cumsum_by(k, x)", &[&[3.0], &[3.0, 1.0, 7.0, 2.5, 12.0]]),
         (
@@ -107,6 +123,7 @@ async fn the_text_of_a_formula_has_the_grouped_functions() {
     }
     for (text, words) in [
         ("quantile(x, 1.5)", "from 0 to 1"),
+        ("row_sum(x)", "need a matrix"),
         ("top(x, 0.5)", "single integer"),
         ("top(x, -1)", "parameter k"),
     ] {

@@ -110,7 +110,7 @@ impl Eval {
                 name.to_owned()
             });
             let is_table = file == self.inputs.len();
-            let wanted = match formula.multiplies(name) {
+            let wanted = match formula.may_be_matrix(name) {
                 true if !is_table => Wanted::Table(None),
                 true if files.is_archive(file) => Wanted::Table(Some(&column)),
                 _ if is_table => Wanted::Vector(Some(&column)),

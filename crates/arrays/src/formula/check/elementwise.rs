@@ -198,7 +198,7 @@ impl Graph {
     /// Refuses a matrix.
     pub(super) fn must_have_elements(&self, values: &[Id]) -> Result<()> {
         match values.iter().any(|&id| self.rank(id) == Rank::Matrix) {
-            true => self.refuse("a matrix can only be multiplied by a vector, with @"),
+            true => self.refuse("a matrix can only be multiplied by a vector, with @, or given to row_sum and its like"),
             false => Ok(()),
         }
     }

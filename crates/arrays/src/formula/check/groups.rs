@@ -1,6 +1,6 @@
 //! Values that the operations on groups make.
 
-use cl_actors_kernels::{Op, Statistic};
+use cl_actors_kernels::{Axis, Op, Statistic};
 
 use super::promotion::of_sums;
 use crate::element::DataType;
@@ -11,17 +11,35 @@ use crate::formula::sizes::is_static;
 /// The parameter `op` of each statistic.
 const OPS: [&[&str]; 5] = [&["op=sum"], &["op=count"], &["op=mean"], &["op=min"], &["op=max"]];
 
+/// The same with the parameter `axis`, for columns and for rows.
+const OPS_ALONG: [[&[&str]; 2]; 5] = [
+    [&["op=sum", "axis=0"], &["op=sum", "axis=1"]],
+    [&["op=count", "axis=0"], &["op=count", "axis=1"]],
+    [&["op=mean", "axis=0"], &["op=mean", "axis=1"]],
+    [&["op=min", "axis=0"], &["op=min", "axis=1"]],
+    [&["op=max", "axis=0"], &["op=max", "axis=1"]],
+];
+
+/// The type that NumPy gives a statistic of values of this type.
+fn type_of(statistic: Statistic, values: DataType) -> DataType {
+    match statistic {
+        Statistic::Count => DataType::I64,
+        Statistic::Sum => of_sums(values),
+        Statistic::Mean if !values.is_float() => DataType::F64,
+        Statistic::Mean | Statistic::Min | Statistic::Max => values,
+    }
+}
+
 impl Graph {
     /// The values as the jobs need them for a statistic, and the type that NumPy gives it.
     fn for_statistic(&mut self, statistic: Statistic, values: Id) -> Result<(Id, DataType)> {
         self.must_be_vector(values, "a statistic")?;
         let own = self[values].data_type;
-        Ok(match statistic {
-            Statistic::Count => (values, DataType::I64),
-            Statistic::Sum => (values, of_sums(own)),
-            Statistic::Mean => (values, if own.is_float() { own } else { DataType::F64 }),
-            Statistic::Min | Statistic::Max => (self.cast(values, own.wide())?, own),
-        })
+        let is_extreme = matches!(statistic, Statistic::Min | Statistic::Max);
+        Ok((
+            if is_extreme { self.cast(values, own.wide())? } else { values },
+            type_of(statistic, own),
+        ))
     }
 
     fn must_be_number(&self, value: Id, what: &str, is_whole: bool) -> Result<()> {
@@ -70,6 +88,16 @@ impl Graph {
         let results =
             self.job("segmented_reduce", OPS[statistic as usize], &[values, offsets], "totals")?;
         self.cast(results, data_type)
+    }
+
+    /// A statistic of each row or each column of a matrix.
+    pub fn by_line(&mut self, statistic: Statistic, axis: Axis, matrix: Id) -> Result<Id> {
+        if self.rank(matrix) != Rank::Matrix {
+            return self.refuse("rows and columns need a matrix that is one of the inputs");
+        }
+        let flags = OPS_ALONG[statistic as usize][usize::from(axis == Axis::Rows)];
+        let results = self.job("reduce", flags, &[matrix], "total")?;
+        self.cast(results, type_of(statistic, self[matrix].data_type))
     }
 
     /// The sorted segments, or the `indices` within each that sort it.

@@ -75,8 +75,9 @@ impl JobStep {
             inputs.push(match detail_of(call, slot) {
                 Some(Detail::Resident(array)) => array.clone(),
                 Some(Detail::Matrix(shape, is_transposed)) => {
-                    let transposes = parameters.flag("transpose")? != *is_transposed;
-                    parameters = parameters.with("transpose", transposes);
+                    if *is_transposed {
+                        parameters = for_transpose(parameters)?;
+                    }
                     Array::on_device(data_type, shape.clone(), bytes)
                 }
                 None if super::call::is_measured(&bytes) => {
@@ -100,6 +101,15 @@ impl JobStep {
         call.put(&step.results, arrays);
         Ok(())
     }
+}
+
+/// The parameters that make an operation give the same for a matrix's transpose.
+fn for_transpose(parameters: Parameters) -> Result<Parameters> {
+    let transposes = parameters.flag("transpose")?;
+    Ok(match parameters.number::<i32>("axis")? {
+        Some(axis) => parameters.with("axis", 1 - axis),
+        None => parameters.with("transpose", !transposes),
+    })
 }
 
 fn detail_of(call: &Call, slot: SlotId) -> Option<&Detail> {

@@ -1,5 +1,6 @@
 //! The functions of a formula's text that work on groups.
 
+use cl_actors_kernels::Axis::{Columns, Rows};
 use cl_actors_kernels::Op;
 use cl_actors_kernels::Statistic::{self, Count, Max, Mean, Min, Sum};
 
@@ -26,6 +27,14 @@ pub(super) const OF_GROUPS: &[Named] = &[
     ("segment_max", [2, 2], |graph, x| graph.by_segment(Max, x[0], x[1])),
     ("segment_sort", [2, 2], |graph, x| graph.sort_segments(x[0], x[1], false)),
     ("segment_argsort", [2, 2], |graph, x| graph.sort_segments(x[0], x[1], true)),
+    ("row_sum", [1, 1], |graph, x| graph.by_line(Sum, Rows, x[0])),
+    ("row_mean", [1, 1], |graph, x| graph.by_line(Mean, Rows, x[0])),
+    ("row_min", [1, 1], |graph, x| graph.by_line(Min, Rows, x[0])),
+    ("row_max", [1, 1], |graph, x| graph.by_line(Max, Rows, x[0])),
+    ("column_sum", [1, 1], |graph, x| graph.by_line(Sum, Columns, x[0])),
+    ("column_mean", [1, 1], |graph, x| graph.by_line(Mean, Columns, x[0])),
+    ("column_min", [1, 1], |graph, x| graph.by_line(Min, Columns, x[0])),
+    ("column_max", [1, 1], |graph, x| graph.by_line(Max, Columns, x[0])),
     ("offsets", [1, 1], |graph, x| graph.offsets(x[0])),
     ("top", [2, 2], |graph, x| graph.top(x[0], x[1], "top")),
     ("argtop", [2, 2], |graph, x| graph.top(x[0], x[1], "indices")),

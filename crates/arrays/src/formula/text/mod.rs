@@ -145,14 +145,14 @@ impl TextFormula {
         CheckedFormula::new(actors, key, || self.graph(&inputs), outlines, numbers)
     }
 
-    /// How an array of this shape enters the formula. One row or column is a vector, unless it is a
-    /// factor of a product.
+    /// How an array of this shape enters the formula. One row or column is a vector, unless the
+    /// text uses it as a matrix.
     fn kind_of(&self, name: &str, outline: &Outline) -> Result<InputKind> {
         let (data_type, shape) = (outline.data_type, &outline.shape[..]);
         let is_line = shape.iter().filter(|&&size| size != 1).count() <= 1;
         Ok(match shape {
             [] => InputKind::Typed(Rank::Scalar, data_type),
-            [_, _] if !is_line || self.multiplies(name) => {
+            [_, _] if !is_line || self.may_be_matrix(name) => {
                 InputKind::Typed(Rank::Matrix, data_type)
             }
             _ if !is_line => {

@@ -4,15 +4,17 @@ use super::TextFormula;
 use crate::syntax::SyntaxKind;
 
 impl TextFormula {
-    /// Whether this name is a factor of `@` or `dot`, and so may stand for a matrix.
-    pub fn multiplies(&self, name: &str) -> bool {
+    /// Whether this name is a factor of `@` or `dot`, or has its rows or columns taken, and so may stand for a matrix.
+    pub fn may_be_matrix(&self, name: &str) -> bool {
         let tree = &self.statements.tree;
         let is_it =
             |&factor: &usize| matches!(&tree[factor].kind, SyntaxKind::Name(own) if own == name);
         tree.iter().any(|expression| match &expression.kind {
             SyntaxKind::Binary("@", factors) => factors.iter().any(is_it),
             SyntaxKind::Call(function, factors) => {
-                function.of(&self.text) == "dot" && factors.iter().any(is_it)
+                let name = function.of(&self.text);
+                let takes_lines = name.starts_with("row_") || name.starts_with("column_");
+                (name == "dot" || takes_lines) && factors.iter().any(is_it)
             }
             _ => false,
         })

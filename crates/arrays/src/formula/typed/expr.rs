@@ -26,7 +26,7 @@ pub type Array<T> = Expr<T, Many>;
 /// A single number in a formula.
 pub type Scalar<T> = Expr<T, One>;
 
-/// A matrix in a formula. Multiply it by an [`Array`] with `*`.
+/// A matrix in a formula. Multiply it by an [`Array`] with `*`, or take a statistic of its rows or columns.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<T>(pub(super) Scalar<T>);
 

@@ -1,9 +1,9 @@
 //! What a formula can do with groups of an array's elements.
 
-use cl_actors_kernels::{Op, Statistic};
+use cl_actors_kernels::{Axis, Op, Statistic};
 
 use super::elements::{Element, Integer, Many, One};
-use super::expr::{Array, Expr, Operand, Scalar};
+use super::expr::{Array, Expr, Matrix, Operand, Scalar};
 
 /// Each row is a method that takes keys, its results' type, and its statistic.
 macro_rules! by_key {
@@ -113,5 +113,29 @@ impl<T: Integer> Expr<T, Many> {
     #[track_caller]
     pub fn offsets(self) -> Array<u64> {
         Expr::of(&[self.handle], |graph, x| graph.offsets(x[0]))
+    }
+}
+
+/// Each row is a method of a matrix, its results' type, and its statistic.
+macro_rules! by_line {
+    ($($(#[$doc:meta])* $method:ident -> $result:ty = $statistic:ident;)*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $method(self, axis: Axis) -> Array<$result> {
+            Expr::of(&[self.0.handle], |graph, x| graph.by_line(Statistic::$statistic, axis, x[0]))
+        }
+    )*};
+}
+
+impl<T: Element> Matrix<T> {
+    by_line! {
+        /// The sum of each row or each column.
+        sum -> T::Sum = Sum;
+        /// The mean of each.
+        mean -> T::Mean = Mean;
+        /// The least element of each.
+        min -> T = Min;
+        /// The greatest element of each.
+        max -> T = Max;
     }
 }
