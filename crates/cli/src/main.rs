@@ -12,6 +12,7 @@ mod progress;
 mod report;
 mod signals;
 mod staged;
+mod times;
 
 use std::process::ExitCode;
 

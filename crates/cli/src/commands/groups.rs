@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cl_actors_kernels::Statistic;
-use cl_actors_service::{Values, with_type};
+use cl_actors_service::{Error, Values, with_type};
 
 use super::errors::name_file;
 use crate::gaps::ValuesWithGaps;
@@ -13,6 +13,8 @@ pub struct Grouping<'a> {
     pub machine: &'a Machine,
     pub file: &'a str,
     pub statistic: Statistic,
+    /// What an error calls the group whose key is this number, unless that is "the key" and the number.
+    pub group_name: &'a (dyn Fn(i64) -> Option<String> + Sync),
 }
 
 impl Grouping<'_> {
@@ -46,11 +48,22 @@ impl Grouping<'_> {
         Ok((all, ValuesWithGaps { values, gaps: if is_zero { Vec::new() } else { absent } }))
     }
 
+    /// The worker knows only the numbers that stand for texts, times and lines.
+    fn name_group(&self, error: Error) -> Error {
+        let Error::Overflow(text) = &error else { return error };
+        let renamed = text.split_once("the key ").and_then(|(before, rest)| {
+            let (number, after) = rest.split_once(' ')?;
+            Some(format!("{before}{} {after}", (self.group_name)(number.parse().ok()?)?))
+        });
+        renamed.map_or(error, Error::Overflow)
+    }
+
     async fn call(&self, statistic: Statistic, [keys, values]: [Values; 2]) -> Result<[Values; 2]> {
         let client = self.machine.client_for(statistic.result_for(values.data_type())).await?;
         let request = self.machine.request("reduce_by_key").parameter("op", statistic.name());
         let answer = client.call(request.input("keys", keys).input("values", values)).await;
-        let mut answer = answer.map_err(name_file(self.file))?;
+        let mut answer =
+            answer.map_err(|error| self.name_group(error)).map_err(name_file(self.file))?;
         Ok([answer.take("keys")?.into_values(), answer.take(statistic.name())?.into_values()])
     }
 }

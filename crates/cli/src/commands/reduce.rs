@@ -63,7 +63,8 @@ impl Reduce {
             self.output.keyed_format()?;
             let KeyedValues { name, keys, values } =
                 machine.while_starting(|| file.open_keyed(column, by))?;
-            let grouping = Grouping { machine, file: &name, statistic: self.op };
+            let group_name = &|number| Some(format!("the key {}", keys.kind.quoted(number)?));
+            let grouping = Grouping { machine, file: &name, statistic: self.op, group_name };
             let (distinct, results) = grouping.run(keys.values, values).await?;
             return self.output.write_keyed(
                 Keys { values: distinct.into(), ..keys },
@@ -103,7 +104,9 @@ impl Reduce {
             table.call(machine, request, values.values, "total").await?.into()
         } else {
             let lines = Vec::from_iter((0..values.len()).map(|index| table.line_of(index) as u64));
-            Grouping { machine, file: &table.name, statistic: self.op }
+            let line = if self.axis == Some(0) { "column" } else { "row" };
+            let group_name = &|number| Some(format!("{line} {number}"));
+            Grouping { machine, file: &table.name, statistic: self.op, group_name }
                 .run(lines.into(), values)
                 .await?
                 .1

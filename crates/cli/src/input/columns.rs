@@ -17,6 +17,7 @@ use super::stream::{Piece, Size};
 use super::text_columns::{is_text, numbered};
 use super::wanted::{Column, GapPolicy, ReadSpec, Wanted};
 use crate::gaps::ValuesWithGaps;
+use crate::times;
 
 /// The columns that are wanted of a table, and how to read them.
 #[derive(Clone)]
@@ -48,8 +49,14 @@ impl Columns {
         let has_texts =
             matches!(spec.wanted, Wanted::Keys(_)) && is_text(schema.field(indices[0]).data_type());
         let texts = spec.keys.filter(|_| has_texts).map(|keys| keys.sink.clone());
+        let mut of_keys = has_texts.then_some(Stored::UInt32);
+        if let (Wanted::Keys(_), Some(keys)) = (spec.wanted, spec.keys) {
+            let stored = schema.field(indices[0]).data_type();
+            keys.sink.lock().times = times::integers_of(stored).map(|_| stored.clone());
+            of_keys = of_keys.or(times::integers_of(stored));
+        }
         let type_of = |&index: &usize| {
-            let stored = if has_texts { &Stored::UInt32 } else { schema.field(index).data_type() };
+            let stored = of_keys.as_ref().unwrap_or(schema.field(index).data_type());
             element_of(stored).with_context(|| match stored {
                 Stored::Utf8 | Stored::LargeUtf8 | Stored::Utf8View | Stored::Dictionary(..) => {
                     format!("the column {:?} holds text, and the job needs numbers", names[index])
@@ -192,7 +199,10 @@ fn values_of(column: &dyn Array, wanted: DataType) -> Result<Values> {
                 known => column.normalized_keys().into_iter().map(|key| known[key]).collect(),
             }.into())
         }
-        ref other => bail!("it holds {other}, which its file's header does not say"),
+        ref other => match times::integers_of(other) {
+            Some(integers) => values_of(&times::retyped(column, integers)?, wanted)?,
+            None => bail!("it holds {other}, which its file's header does not say"),
+        },
     })
 }
 

@@ -1,4 +1,4 @@
-//! The column that rows are grouped by. Unlike the others it may hold text.
+//! The column that rows are grouped by. Unlike the others it may hold text or times.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -6,14 +6,35 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use cl_actors_service::Values;
 
 use crate::gaps::ValuesWithGaps;
+use crate::times;
 
 /// A key for each row.
 pub struct Keys {
     pub name: String,
-    /// For text, each row's place in `texts`.
     pub values: ValuesWithGaps,
-    /// Each text once, in ascending order.
-    pub texts: Option<Vec<Vec<u8>>>,
+    pub kind: KeyKind,
+}
+
+/// What the numbers of the keys stand for.
+pub enum KeyKind {
+    Numbers,
+    /// Places in a list that has each text once, in ascending order.
+    Texts(Vec<Vec<u8>>),
+    /// Dates or timestamps of this type.
+    Times(arrow_schema::DataType),
+}
+
+impl KeyKind {
+    /// The key that a number stands for, as a message gives it. `None` if that is the number itself.
+    pub fn quoted(&self, number: i64) -> Option<String> {
+        match self {
+            Self::Numbers => None,
+            Self::Texts(texts) => {
+                Some(format!("{:?}", String::from_utf8_lossy(texts.get(number as usize)?)))
+            }
+            Self::Times(stored) => Some(times::text_of(number, stored)),
+        }
+    }
 }
 
 /// A column of values, with the keys that group them.
@@ -54,6 +75,8 @@ pub struct FoundKeys {
     /// Each row's number in the dictionary.
     pub rows: Vec<u32>,
     pub has_decimal_comma: bool,
+    /// The type of a column of dates or timestamps.
+    pub times: Option<arrow_schema::DataType>,
 }
 
 /// Where a reader's threads leave what they find.
@@ -75,7 +98,7 @@ impl Keys {
         let key = |row: usize| list.get(rows[row] as usize).copied().flatten();
         let values = Vec::from_iter((0..rows.len()).map(|row| key(row).unwrap_or_default())).into();
         let gaps = (0..rows.len()).filter(|&row| key(row).is_none()).collect();
-        Self { name, values: ValuesWithGaps { values, gaps }, texts: None }
+        Self { name, values: ValuesWithGaps { values, gaps }, kind: KeyKind::Numbers }
     }
 
     /// The same for a list of texts.
@@ -85,7 +108,7 @@ impl Keys {
             list.into_iter().zip(0..).filter_map(|(text, at)| Some((text?, at))).collect();
         sorted.sort_unstable();
         sorted.iter().zip(0u32..).for_each(|((_, at), place)| places[*at] = Some(place));
-        let texts = Some(sorted.into_iter().map(|(text, _)| text).collect());
-        Self { texts, ..Self::looked_up(name, rows, &places) }
+        let kind = KeyKind::Texts(sorted.into_iter().map(|(text, _)| text).collect());
+        Self { kind, ..Self::looked_up(name, rows, &places) }
     }
 }

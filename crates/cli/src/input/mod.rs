@@ -21,8 +21,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_actors_service::DataType;
 
 use format::{Format, InputFile};
+pub use keys::{KeyKind, KeyedValues, Keys};
 use keys::{KeySink, NO_KEY};
-pub use keys::{KeyedValues, Keys};
 pub use options::Options;
 use options::SharedOption;
 pub use reader::{Reader, Restart};
@@ -155,8 +155,13 @@ impl Inputs<'_> {
             let (mut values, own_name) =
                 read(ReadSpec { wanted: Wanted::Keys(by), element: None, ..spec })?;
             let name = own_name.unwrap_or_else(|| by.0.clone());
-            match sink.lock().dictionary.take() {
-                None => Keys { name, values, texts: None },
+            let found = std::mem::take(&mut *sink.lock());
+            match found.dictionary {
+                None => Keys {
+                    name,
+                    values,
+                    kind: found.times.map_or(KeyKind::Numbers, KeyKind::Times),
+                },
                 Some(dictionary) => {
                     values.fill_gaps(NO_KEY);
                     let texts = dictionary.into_texts().into_iter().map(Some).collect();

@@ -10,8 +10,9 @@ use cl_actors_service::with_type;
 use super::parquet;
 use super::text::Digits;
 use crate::gaps::ValuesWithGaps;
-use crate::input::Keys;
+use crate::input::{KeyKind, Keys};
 use crate::staged::Staged;
+use crate::times;
 
 /// Appends the value at an index to a line.
 type Cells = Box<dyn Fn(usize, &mut Vec<u8>)>;
@@ -46,9 +47,15 @@ pub fn as_text(
     separator: u8,
 ) -> Result<Staged> {
     let (len, result) = (results.len(), numbers(results)?);
-    let key: Cells = match keys.texts {
-        None => numbers(keys.values)?,
-        Some(texts) => {
+    let key: Cells = match keys.kind {
+        KeyKind::Numbers => numbers(keys.values)?,
+        KeyKind::Times(stored) => {
+            let all = keys.values.values.convert::<i64>(0, None)?;
+            Box::new(move |index, line| {
+                push_text(times::text_of(all[index], &stored).as_bytes(), separator, line);
+            })
+        }
+        KeyKind::Texts(texts) => {
             let places = keys.values.values.into_vec::<u32>()?;
             Box::new(move |index, line| push_text(&texts[places[index] as usize], separator, line))
         }
@@ -68,9 +75,10 @@ pub fn as_text(
 }
 
 pub fn as_parquet(out: Staged, keys: Keys, name: &str, results: ValuesWithGaps) -> Result<Staged> {
-    let column = match keys.texts {
-        None => parquet::column(keys.values)?,
-        Some(texts) => {
+    let column = match keys.kind {
+        KeyKind::Numbers => parquet::column(keys.values)?,
+        KeyKind::Times(stored) => times::retyped(&parquet::column(keys.values)?, stored)?,
+        KeyKind::Texts(texts) => {
             let places = keys.values.values.into_vec::<u32>()?;
             let own = places.iter().map(|&place| std::str::from_utf8(&texts[place as usize]));
             let own = own.collect::<Result<Vec<_>, _>>();

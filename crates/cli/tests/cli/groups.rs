@@ -30,6 +30,25 @@ fails("reduce t.csv --column amount --by nothing", "--by", "nothing")
 }
 
 #[test]
+fn times_can_be_keys_and_an_overflow_names_its_key() {
+    Folder::new().tables(
+        r#"
+when = pd.to_datetime(["2024-03-01 12:00:00.5", "1969-07-20 20:17:00.0", None, "2024-03-01 12:00:00.5"])
+table = pd.DataFrame({"when": when, "zoned": when.tz_localize("UTC"), "day": pd.Series(when.date).where(when.notna(), None), "shop": list("b?ab"), "n": [1, 2, 4, 8], "big": 2**62})
+table.to_parquet("t.parquet")
+for key, first in [("when", "1969-07-20 20:17:00"), ("zoned", "1969-07-20 20:17:00+00:00"), ("day", "1969-07-20")]:
+    words = f"reduce t.parquet --column n --by {key} --missing skip"
+    run(f"{words} -o out.parquet"), run(f"{words} -o out.csv")
+    assert pd.read_parquet("out.parquet").set_index(key)["sum"].to_dict() == table.groupby(key).n.sum().to_dict()
+    assert open("out.csv").readline() == f"{first},2\n"
+fails("reduce t.parquet --column big --by shop", 'the key "b" ')
+fails("reduce t.parquet --column big --by day --missing skip", "the key 2024-03-01 ")
+fails("reduce t.parquet --column when --by shop", "needs numbers")
+"#,
+    );
+}
+
+#[test]
 fn missing_keys_and_values_are_left_out_as_in_pandas() {
     let text = "shop,amount\nb,1.5\n,2\na,\n,\nb,\nNA,8\nc,4\nb,0.25\n";
     Folder::with("t.csv", text).tables(

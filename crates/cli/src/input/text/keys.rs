@@ -63,7 +63,7 @@ fn numbers<T: FromStr>(
 
 /// As in pandas, the keys are integers if all are, or else floats if all are, or else text.
 pub fn typed(found: FoundKeys) -> Keys {
-    let FoundKeys { name, dictionary, rows, has_decimal_comma } = found;
+    let FoundKeys { name, dictionary, rows, has_decimal_comma, .. } = found;
     let cells = dictionary.unwrap_or_default().into_texts();
     let as_written = |cell: &[u8]| String::from_utf8(cell.to_vec()).ok();
     // Floats would make one key of integers that are too long for them.
