@@ -63,7 +63,7 @@ fn inputs(case: &Case) -> Vec<Column> {
 }
 
 /// `scripts/bench groups`: fixed cases, beside every peer. Sums of segments are also set beside a plain
-/// sum of as many bytes as their values and offsets have.
+/// sum of as many bytes as their values and offsets have, and awkward inputs beside usual ones.
 pub async fn run_groups(bench: &Bench, options: &SweepOptions) -> Result<()> {
     let mut peers = SweepPeers::for_groups(bench)?;
     let read = Reduce::<f32>::new(Op::Sum).spawn(&bench.device).await?;
@@ -79,6 +79,13 @@ pub async fn run_groups(bench: &Bench, options: &SweepOptions) -> Result<()> {
             let (seconds, _) =
                 back_to_back(bench.calls_for(bytes), || read.send(zeros.clone())).await?;
             bench.row(case.job, &case.to_string(), row.seconds, "a read", seconds)?;
+        }
+    }
+    for [awkward, usual] in groups::awkward(longest(bench) as usize) {
+        if options.keeps(&awkward) {
+            let (seconds, _) = time_ours(bench, awkward, &inputs(&awkward)).await?;
+            let (usual_seconds, _) = time_ours(bench, usual, &inputs(&usual)).await?;
+            bench.row(awkward.job, &awkward.to_string(), seconds, "usual input", usual_seconds)?;
         }
     }
     Ok(())
@@ -149,17 +156,22 @@ async fn build_kernels(bench: &Bench, cases: Vec<Case>) -> Result<()> {
     builds.map(|built| built?).try_collect().await
 }
 
+/// Checks a case, and gives the seconds of a call and the calls of a round.
+async fn time_ours(bench: &Bench, case: Case, inputs: &[Column]) -> Result<(f64, usize)> {
+    let prepared = Prepared::new(&bench.device, case, inputs).await?;
+    let is_right = if case.job == "groups" { groups::check::is_right } else { check::is_right };
+    ensure!(is_right(&case, inputs, &prepared.results().await?), "the result is wrong");
+    let calls = (ROUND_SECONDS / prepared.seconds(1, 2).await?).clamp(1.0, MOST_CALLS) as usize;
+    Ok((prepared.seconds(ROUNDS, calls).await?, calls))
+}
+
 async fn time(
     bench: &Bench,
     peers: &mut SweepPeers,
     case: Case,
     inputs: &[Column],
 ) -> Result<Option<Row>> {
-    let prepared = Prepared::new(&bench.device, case, inputs).await?;
-    let is_right = if case.job == "groups" { groups::check::is_right } else { check::is_right };
-    ensure!(is_right(&case, inputs, &prepared.results().await?), "the result is wrong");
-    let calls = (ROUND_SECONDS / prepared.seconds(1, 2).await?).clamp(1.0, MOST_CALLS) as usize;
-    let seconds = prepared.seconds(ROUNDS, calls).await?;
+    let (seconds, calls) = time_ours(bench, case, inputs).await?;
     let Some((peer, peer_seconds)) = peers.fastest(&case, inputs, ROUNDS, calls)? else {
         return Ok(None);
     };

@@ -9,7 +9,7 @@ use crate::sweep::data::Column;
 
 pub fn result_types(case: &Case) -> Vec<DataType> {
     match case.option {
-        "sum_by" | "sum_by_sparse" => vec![case.data_type, DataType::F32],
+        option if option.starts_with("sum_by") => vec![case.data_type, DataType::F32],
         "top" => vec![case.data_type, DataType::U64],
         "histogram" => vec![DataType::U64],
         _ => vec![case.data_type],
@@ -26,8 +26,8 @@ pub fn is_right(case: &Case, inputs: &[Column], results: &[Column]) -> bool {
         (0..case.len).into_par_iter().filter(|&at| holds(at)).count()
     };
     match case.option {
-        "sum_by" | "sum_by_sparse" => by_key(inputs, results),
-        "segment_sum" => each_segment(&|index| {
+        option if option.starts_with("sum_by") => by_key(inputs, results),
+        "segment_sum" | "segment_sum_lonely" => each_segment(&|index| {
             let mut sum = Sum::default();
             segment(index).for_each(|place| sum.add(values, place));
             sum.is_at(result, index)

@@ -15,11 +15,17 @@ fn skewed(end: usize, random: &mut SmallRng) -> u64 {
 pub fn inputs(case: &Case) -> Vec<Column> {
     let own = || values(case, case.len, case.distribution, case.seed);
     match case.option {
-        "sum_by" | "sum_by_sparse" => {
+        option if option.starts_with("sum_by") => {
             let floats = Case { data_type: DataType::F32, ..*case };
             vec![keys(case), values(&floats, case.len, Distribution::Random, !case.seed)]
         }
         "segment_sum" | "segment_sort" => vec![own(), offsets(case)],
+        // One segment has all values, and the others are empty.
+        "segment_sum_lonely" => {
+            let half = case.len / case.other / 2 + 1;
+            let offsets = [vec![0; half], vec![case.len as u64; half]].concat();
+            vec![own(), Column::of_bits(DataType::U64, &offsets)]
+        }
         "matvec" => sparse(case),
         _ => vec![own()],
     }
@@ -60,7 +66,15 @@ fn sparse(case: &Case) -> Vec<Column> {
 }
 
 fn keys(case: &Case) -> Column {
-    let factor = if case.option == "sum_by" { 1 } else { 0x9e37_79b9_7f4a_7c15 };
+    let factor: u64 = match case.option {
+        "sum_by" => 1,
+        "sum_by_shifted" => 1 << 32,
+        _ => 0x9e37_79b9_7f4a_7c15,
+    };
+    if case.option == "sum_by_distinct" {
+        let keys = Vec::from_iter((0..case.len as u64).map(|row| row.wrapping_mul(factor)));
+        return Column::of_bits(case.data_type, &keys);
+    }
     let key = |random: &mut SmallRng| match case.distribution {
         Distribution::Constant => 0,
         Distribution::Skewed => skewed(case.other + 1, random) - 1,

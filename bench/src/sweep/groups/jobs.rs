@@ -42,9 +42,11 @@ async fn by_key<K: Value>(device: &Device) -> Result<Ready> {
 async fn of_values<T: Float + Totalled>(case: &Case, device: &Device) -> Result<Ready> {
     let (Case { len, other, .. }, segments) = (*case, BySegment::<T>::new());
     Ok(match case.option {
-        "segment_sum" => ready!(In<T>, segments.sum(device).await?, one, |job, values, rest| {
-            job.send((values, next::<In<u64>>(rest)))
-        }),
+        "segment_sum" | "segment_sum_lonely" => {
+            ready!(In<T>, segments.sum(device).await?, one, |job, values, rest| {
+                job.send((values, next::<In<u64>>(rest)))
+            })
+        }
         "segment_sort" => ready!(
             In<T>,
             segments.sort(Sort::ascending(), device).await?,

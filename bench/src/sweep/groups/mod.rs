@@ -7,11 +7,11 @@ pub mod check;
 pub mod data;
 pub mod jobs;
 
-use cl_actors_kernels::DataType::{F32, F64, I32, I64};
+use cl_actors_kernels::DataType::{self, F32, F64, I32, I64};
 use rand::RngExt;
 use rand::rngs::StdRng;
 
-use super::case::Distribution::{Random, Skewed};
+use super::case::Distribution::{self, Constant, Random, Skewed};
 use super::case::{Case, Mode};
 
 /// Gives a drawn case a type that the peers have, and its `other`.
@@ -27,17 +27,34 @@ pub fn suited(case: Case, random: &mut StdRng) -> Case {
     Case { data_type: types[random.random_range(0..2)], len, other, ..case }
 }
 
+fn fixed(
+    option: &'static str,
+    data_type: DataType,
+    distribution: Distribution,
+    [len, other]: [usize; 2],
+) -> Case {
+    let (mode, seed) = (Mode::Device, rand::random());
+    Case { mode, job: "groups", option, data_type, distribution, len, other, seed }
+}
+
+/// Inputs that could make a job crawl, each with a usual one of its size.
+pub fn awkward(len: usize) -> [[Case; 2]; 4] {
+    let (few, all, segments) = ([len, 1000], [len / 10; 2], [len, 100]);
+    [
+        [fixed("sum_by", I32, Constant, few), fixed("sum_by", I32, Random, few)],
+        [fixed("sum_by_distinct", I32, Random, all), fixed("sum_by_sparse", I32, Random, all)],
+        [fixed("sum_by_shifted", I64, Random, few), fixed("sum_by_sparse", I64, Random, few)],
+        [
+            fixed("segment_sum_lonely", F32, Random, segments),
+            fixed("segment_sum", F32, Random, segments),
+        ],
+    ]
+}
+
 /// The cases of `scripts/bench groups`, with `len` values each.
 pub fn standard(len: usize) -> Vec<Case> {
-    let case = |option, data_type, distribution, other| Case {
-        mode: Mode::Device,
-        job: "groups",
-        option,
-        data_type,
-        distribution,
-        len,
-        other,
-        seed: rand::random(),
+    let case = |option, data_type, distribution, other| {
+        fixed(option, data_type, distribution, [len, other])
     };
     let mut cases = Vec::new();
     for keys in [16, 1000] {
