@@ -80,6 +80,27 @@ fn a_device_that_reports_no_memory_is_a_listed_problem() {
 }
 
 #[test]
+fn mesas_cpu_device_is_a_listed_problem() {
+    let is_refused = || {
+        let words = ["llvmpipe", "is left out", "wrong results", "use PoCL"];
+        fails(ready(ComputeSystem::start()), ErrorKind::Device, &words);
+    };
+    match std::env::var("CL_ACTORS_DEVICE").as_deref() {
+        Ok("rusticl") => is_refused(),
+        _ => pretending("llvmpipe", is_refused),
+    }
+}
+
+#[test]
+fn mesas_experimental_f64_is_not_used() {
+    pretending("rusticl", || {
+        let device = ComputeSystem::start().unwrap().best_device().unwrap();
+        assert!(device.info().extensions.iter().any(|name| name == "cl_khr_fp64"));
+        assert!(!device.info().has_f64);
+    });
+}
+
+#[test]
 fn a_device_without_images_says_so_at_spawn() {
     pretending("imageless", || {
         let device = device();

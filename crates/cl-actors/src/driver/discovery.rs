@@ -11,7 +11,7 @@ use opencl3::platform::{Platform, get_platforms};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::{Context, failed, serial};
+use super::{Context, failed, quirks, serial};
 use crate::error::{Error, Result};
 
 /// What sort of processor a device is.
@@ -96,7 +96,7 @@ pub struct DeviceInfo {
     pub max_work_item_sizes: Vec<usize>,
     /// The resolution of its event times.
     pub timer_resolution_ns: usize,
-    /// Whether it has double precision and [`Config::use_f64`](crate::Config::use_f64) is on.
+    /// Whether it has double precision that can be trusted, and [`Config::use_f64`](crate::Config::use_f64) is on.
     pub has_f64: bool,
     /// Whether its `f32` arithmetic keeps subnormal numbers. Otherwise it takes them for zeros.
     pub has_subnormals: bool,
@@ -248,7 +248,7 @@ fn describe(
         max_work_group_size: device.max_work_group_size()?,
         max_work_item_sizes: device.max_work_item_sizes()?,
         timer_resolution_ns: device.profiling_timer_resolution()?,
-        has_f64: has("cl_khr_fp64"),
+        has_f64: has("cl_khr_fp64") && quirks::has_sound_f64(platform),
         has_subnormals: device.single_fp_config()? & cl::CL_FP_DENORM != 0,
         compute_capability,
         extensions,

@@ -8,9 +8,11 @@ fn version(text: &str) -> Option<(u32, u32)> {
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
-/// Mesa 22.3's llvmpipe leaves every loop once a work-item has made 65,535 rounds, and goes on as if the
-/// loop had ended. This is the first version that is known not to.
-const LEAST_LLVMPIPE: (u32, u32) = (25, 0);
+/// Whether a platform's `f64` can be used. Mesa calls rusticl's experimental, and its compiler drops the
+/// rounding of a conversion there and back.
+pub(super) fn has_sound_f64(platform: &str) -> bool {
+    platform != "rusticl"
+}
 
 impl DeviceInfo {
     /// PoCL's version if that is the driver, and 0.0 if it does not tell.
@@ -29,13 +31,10 @@ impl DeviceInfo {
             Some(format!("it has {version} with {c_version}, and 1.2 is needed"))
         } else if self.global_memory == 0 || self.max_buffer == 0 {
             Some("it reports no memory".to_owned())
-        } else if self.name.starts_with("llvmpipe")
-            && version(&self.driver_version).is_some_and(|version| version < LEAST_LLVMPIPE)
-        {
-            Some(format!(
-                "Mesa {} ends long loops early, which gives wrong results; use Mesa 25 or PoCL",
-                self.driver_version
-            ))
+        } else if self.name.starts_with("llvmpipe") {
+            // Mesa 22.3 ends a loop after 65,535 rounds. Mesa 25.0 spoils the private memory of a called
+            // function, and gets other kernels wrong if every function is inlined.
+            Some("its compiler gives valid kernels wrong results; use PoCL on a CPU".to_owned())
         } else {
             None
         }
