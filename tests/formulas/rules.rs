@@ -166,3 +166,13 @@ fn fused_sums_keep_their_accuracy_and_repeat_their_bits_in_each_shape() {
         }
     }
 }
+
+#[test]
+fn running_extremes_keep_subnormals_in_order_on_a_device_that_flushes_them() {
+    cl_actors_tests::pretending("flushing", || {
+        let rising = Vec::from_iter((1..100).map(f32::from_bits));
+        let (actors, x) = (ActorCache::new(&device()), [("x", rising.clone().into())]);
+        let found = eval(&actors, "cummax(x), cummin(x)", &x, &Parameters::default()).unwrap();
+        assert_eq!(found, [rising.clone().into(), vec![rising[0]; 99].into()]);
+    });
+}

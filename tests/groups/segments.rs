@@ -103,6 +103,16 @@ fn means_and_extremes_follow_numpy() {
 }
 
 #[test]
+fn long_integers_are_summed_in_32_kib_of_local_memory() {
+    cl_actors_tests::pretending("cramped", || {
+        let device = device();
+        let tuning = Tuning::of_shape(cl_actors_kernels::Shape::Gpu, device.info());
+        let sum = wait(BySegment::<i64>::new().tuning(tuning).sum(&device));
+        assert_eq!(wait(sum.send((vec![3; 9000], vec![0, 5, 9000]))), [15, 26_985]);
+    });
+}
+
+#[test]
 fn a_sum_that_does_not_fit_names_its_segment() {
     let device = device();
     let sum = wait(BySegment::<i64>::new().sum(&device));

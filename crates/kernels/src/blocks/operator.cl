@@ -54,7 +54,7 @@
 #endif
 #define from_start(bits) to_acc(start_result(bits))
 
-// For integers COMBINE and WRAPS also take vectors.
+// COMBINE8 takes vectors of eight, except for float sums. WRAPS takes any vectors of integers.
 #if SOFT_F64
 #define COMBINE(a, b) soft_add(a, b)
 #elif ROUNDED_SUM
@@ -62,8 +62,10 @@
 #elif OP_SUM
 #define COMBINE(a, b) ((a) + (b))
 #elif FLOATING && FLUSHES && ACC_BYTES == 4
-#define COMBINE(a, b) \
-  (isnan(a) || (OP_MIN ? COMPARE_FLOATS(int, a, <=, b) : COMPARE_FLOATS(int, a, >=, b)) ? (a) : (b))
+#define LIMIT_BY_BITS(ints, a, b)                                                               \
+  (isnan(a) || (OP_MIN ? COMPARE_FLOATS(ints, a, <=, b) : COMPARE_FLOATS(ints, a, >=, b)) ? (a) \
+                                                                                          : (b))
+#define COMBINE(a, b) LIMIT_BY_BITS(int, a, b)
 #elif FLOATING && OP_MIN
 #define COMBINE(a, b) (isnan(a) || (a) <= (b) ? (a) : (b))
 #elif FLOATING
@@ -72,6 +74,12 @@
 #define COMBINE(a, b) min(a, b)
 #else
 #define COMBINE(a, b) max(a, b)
+#endif
+
+#if FLOATING && !OP_SUM && FLUSHES && ACC_BYTES == 4
+#define COMBINE8(a, b) LIMIT_BY_BITS(int8, a, b)
+#else
+#define COMBINE8(a, b) COMBINE(a, b)
 #endif
 
 // The top bit says whether before + x = after wrapped.

@@ -24,7 +24,7 @@ INLINE void start_scan(Running* running, const Operands* o) {
 INLINE bool scan_step(Running* running, Operands* o, Step* step, ulong at) {
 #if IN_EIGHTS
   const ACC8 x = AS(ACC8, step->SCANNED.all);
-  if (o->phase == STAGE) return running->carry = COMBINE(running->carry, x), false;
+  if (o->phase == STAGE) return running->carry = COMBINE8(running->carry, x), false;
   ACC8 before, wraps = 0;
   step->SCANNED.all = AS(RESULT8, scan_eight(x, &running->carry, &before, &wraps));
   const bool may_overflow = OP_SUM && has_wrapped(wraps);

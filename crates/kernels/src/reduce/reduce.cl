@@ -66,10 +66,13 @@ GROUP_KERNEL void reduce_at_once(ARRAY(input), global ACC* memory, global void* 
   if (item_id() == 0 && tiles == 1 && !write_result(partial, result) && CHECKED) *status = 1;
 #if LOOK_BACK
   local uint is_last;
+  // PoCL 7 needs a barrier between a branch for some work-items and each end of the kernel.
+  if (!PTX) barrier(CLK_LOCAL_MEM_FENCE);
   if (tiles == 1) return;
   if (item_id() == 0) memory[1 + group_id()] = partial;
   if (!arrives_last((global uint*)memory, tiles, &is_last)) return;
   finish_tiles(memory + 1, tiles, result, status, scratch, warps);
+  if (!PTX) barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 }
 

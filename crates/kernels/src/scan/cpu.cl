@@ -15,17 +15,17 @@
 INLINE ACC8 scan_eight(ACC8 x, ACC8* carry, ACC8* before, ACC8* wraps) {
   const ACC8 identity = IDENTITY, lane = (ACC8)(0, 1, 2, 3, 4, 5, 6, 7);
   // Rotating and masking compiles to half the time that shifting the identity in does.
-  ACC8 through = COMBINE(lane >= 1 ? x.s70123456 : identity, x);
-  through = COMBINE(lane >= 2 ? through.s67012345 : identity, through);
-  through = COMBINE(lane >= 4 ? through.s45670123 : identity, through);
-  const ACC8 after = COMBINE(*carry, through);
+  ACC8 through = COMBINE8(lane >= 1 ? x.s70123456 : identity, x);
+  through = COMBINE8(lane >= 2 ? through.s67012345 : identity, through);
+  through = COMBINE8(lane >= 4 ? through.s45670123 : identity, through);
+  const ACC8 after = COMBINE8(*carry, through);
 #if OP_SUM
   *before = after - x;
   *wraps |= WRAPS(*before, x, after);
 #else
   *before = (ACC8)((*carry).s0, after.lo, after.s456);
 #endif
-  *carry = COMBINE(*carry, through.s77777777);
+  *carry = COMBINE8(*carry, through.s77777777);
   return after;
 }
 

@@ -80,7 +80,8 @@ pub(in crate::groups) async fn actors(
     has_end: bool,
 ) -> Result<Actors> {
     let (values, info) = (feed.types()[0], feed.device.info());
-    let loads = 16 / values.wide().bytes();
+    // Beside a tile of four loads, the totals of its rows may not fit 32 KiB of local memory.
+    let loads = if info.local_memory > 32 << 10 { 16 } else { 8 } / values.wide().bytes();
     let source = feed.source(loads)?.flag("HAS_END", has_end).counters().fold(statistic, values)?;
     let program = feed.build(with_file!(with_file!(source, "ranges.cl"), "reduce.cl")).await?;
     let (group_size, result_bytes) = (feed.tuning.group_size, statistic.result_for(values).bytes());
