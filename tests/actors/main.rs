@@ -48,13 +48,18 @@ where
 
 /// A stage whose launch takes some tenths of a second, and adds 1 to the first of two elements.
 fn slow(device: &Device) -> Pipeline<MemRef<u32>, MemRef<u32>> {
+    slower(device, 1)
+}
+
+/// The same, so many times as long.
+fn slower(device: &Device, times: u32) -> Pipeline<MemRef<u32>, MemRef<u32>> {
     let rounds: u32 =
         if device.info().kind == cl_actors::DeviceKind::Gpu { 20_000_000 } else { 100_000_000 };
     spawn!(
         program(device)
             .kernel::<MemRef<u32>>("slow")
             .in_out::<MemRef<u32>>()
-            .scalar(rounds)
+            .scalar(times * rounds)
             .range(|_| NdRange::new(1))
     )
 }

@@ -7,7 +7,7 @@ use cl_actors_tests::{
     device, eventually, fails, in_own_process, is_left_out, on_pocl, system_with, wait,
 };
 
-use crate::{program, slow, spawn, twice};
+use crate::{program, slow, slower, spawn, twice};
 
 #[test]
 fn a_stage_with_device_outputs_answers_before_its_kernel_ends() {
@@ -33,7 +33,13 @@ fn short_requests_are_answered_between_the_launches_of_a_long_job() {
 fn short_requests_pass_a_long_job(traced: bool) {
     let system = system_with(|_| {});
     let (device, _trace) = (system.default_device().unwrap(), traced.then(|| system.trace()));
-    let (slow, short) = (slow(&device), twice::<Vec<i32>, MemRef<i32>>(&device));
+    // On a busy machine the short requests can outlast a job that they do not wait for. If they do wait
+    // for it, they outlast one of any length.
+    assert!([1, 4, 16].into_iter().any(|times| end_before_a_job(&device, times)));
+}
+
+fn end_before_a_job(device: &Device, times: u32) -> bool {
+    let (slow, short) = (slower(device, times), twice::<Vec<i32>, MemRef<i32>>(device));
     let long = (&slow * &slow * &slow).with_limits(Limits { requests: 1, input_bytes: 0 });
     wait(wait(short.send(vec![1])).read());
 
@@ -48,9 +54,16 @@ fn short_requests_pass_a_long_job(traced: bool) {
     assert_eq!(wait(doubled.read()), [2]);
     assert_eq!(wait(earlier.read()), [7]);
     // The long job holds its pipeline's only permit until its last launch has ended.
-    let refused = long.try_send(state).unwrap_err();
+    let refused = match long.try_send(state) {
+        Ok(again) => {
+            wait(wait(again).ready());
+            return false;
+        }
+        Err(refused) => refused,
+    };
     assert_eq!(refused.error.kind(), ErrorKind::Busy);
     assert_eq!(wait(refused.input.read())[0], 3);
+    true
 }
 
 #[test]
