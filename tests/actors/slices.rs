@@ -1,10 +1,14 @@
 //! Arrays that the caller only lends.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use cl_actors::{Error, ErrorKind, MemRef, NdRange, SharedMemRef, bytemuck};
-use cl_actors_tests::{device, eventually, fails, wait};
+use cl_actors::{
+    BorrowedSlices, Device, Error, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef, bytemuck,
+};
+use cl_actors_tests::{device, eventually, fails, system_with, wait};
 
 use crate::{counting, evens, spawn, twice};
 
@@ -39,31 +43,74 @@ fn a_failed_kernel_or_a_passed_deadline_leaves_the_slice_alone() {
     }
 }
 
+const CHUNK: usize = 1 << 18;
+
+/// A stage that copies a slice in chunks, and stops before its second step until that is let go.
+fn halting(device: &Device) -> (Pipeline<BorrowedSlices, ()>, Arc<AtomicUsize>, mpsc::Sender<()>) {
+    let (steps, (go_on, halt)) = (Arc::<AtomicUsize>::default(), mpsc::channel());
+    let (counted, halt) = (steps.clone(), Mutex::new(halt));
+    let stage = device.conveyor("halting", move |slices, conveyor| {
+        conveyor.each_borrowed(slices, [CHUNK; 2], |values, _| {
+            if counted.fetch_add(1, Ordering::SeqCst) == 1 {
+                let _ = halt.lock().unwrap().recv();
+            }
+            Ok(values)
+        })
+    });
+    (stage, steps, go_on)
+}
+
+/// Polls a future, which must not end, until `condition` holds.
+fn poll_until(future: &mut (impl Future + Unpin), condition: impl Fn() -> bool) {
+    let mut context = Context::from_waker(Waker::noop());
+    eventually(|| {
+        assert!(std::pin::Pin::new(&mut *future).poll(&mut context).is_pending());
+        condition()
+    });
+}
+
 #[test]
 fn nothing_touches_a_slice_once_its_future_is_dropped_or_forgotten() {
-    let (device, len) = (device(), 6_000_000);
-    let (array, mut context) =
-        (wait(device.upload(counting(len))), Context::from_waker(Waker::noop()));
-    wait(array.read_into(&mut vec![0; len as usize]));
-    let mut midway = 0;
-    for polls in 1..10 {
-        let mut results = vec![-1; len as usize];
-        let mut read = Box::pin(array.read_into(&mut results));
-        let has_ended = (0..polls).any(|_| {
-            std::thread::sleep(Duration::from_millis(3));
-            read.as_mut().poll(&mut context).is_ready()
-        });
-        if polls % 2 == 0 {
-            drop(read)
+    for forgets in [false, true] {
+        let device = device();
+        let (stage, steps, go_on) = halting(&device);
+        let (values, mut results) = (vec![1; 16 * CHUNK], vec![0; 16 * CHUNK]);
+        let mut copy = BorrowedSlices::send(&values, &mut results, |slices| stage.send(slices));
+        poll_until(&mut copy, || steps.load(Ordering::SeqCst) == 2);
+        if forgets {
+            std::mem::forget(copy)
         } else {
-            std::mem::forget(read)
+            drop(copy)
         }
-        midway += usize::from(!has_ended && results[1] == 1);
         results.fill(7);
-        std::thread::sleep(Duration::from_millis(10));
+        drop(go_on);
+        std::thread::sleep(Duration::from_millis(100));
         assert!(results.iter().all(|&value| value == 7));
+        assert!(device.stats().uploads <= 3);
+        eventually(|| forgets || device.stats().bytes_in_use == 0);
     }
-    assert!(midway > 0);
+}
+
+#[test]
+fn a_shutdown_waits_for_borrowed_work_that_is_polled_and_fails_the_rest() {
+    let system = system_with(|_| {});
+    let device = system.default_device().unwrap();
+    let (values, mut results) = (vec![1; 16 * CHUNK], [(); 2].map(|()| vec![0; 16 * CHUNK]));
+    let [(stage, polled, go_on), (_, neglected, also_go_on)] = results.each_mut().map(|results| {
+        let (stage, steps, go_on) = halting(&device);
+        let mut copy = BorrowedSlices::send(&values, results, |slices| stage.send(slices));
+        poll_until(&mut copy, || steps.load(Ordering::SeqCst) == 2);
+        (stage, copy, go_on)
+    });
+    let mut shutdown = Box::pin(system.shutdown());
+    poll_until(&mut shutdown, || true);
+    drop((go_on, also_go_on));
+    wait(polled);
+    cl_actors::block_on(shutdown);
+    fails(neglected, ErrorKind::ShutDown, &[]);
+    assert!(results[0] == values && results[1] != values);
+    let late = BorrowedSlices::send(&values, &mut results[1], |slices| stage.send(slices));
+    fails(late, ErrorKind::ShutDown, &[]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -73,39 +120,46 @@ async fn a_task_can_block_on_a_long_slice() {
 }
 
 #[test]
-fn a_cpu_works_in_the_slices_themselves() {
+fn a_cpu_works_in_the_slices_themselves_unless_another_request_is_under_way() {
     let device = device();
     let mut memory = vec![0u8; 2 * (1 << 20) + 4096];
     let start = memory.as_ptr().align_offset(4096);
     let (input, output) = memory[start..][..2 << 20].split_at_mut(1 << 20);
     input.copy_from_slice(bytemuck::cast_slice(&counting(1 << 18)));
-    let is_cpu = device.info().kind == cl_actors::DeviceKind::Cpu;
-    assert_eq!(device.can_work_in(input), is_cpu);
-    assert!(!device.can_work_in(&input[4..]) && !device.can_work_in(&input[..64]));
-    if !is_cpu {
-        return;
-    }
     let source = "kernel void f(global const int* x, global int* y) {
         y[get_global_id(0)] = 2 * x[get_global_id(0)]; }";
     let double = wait(device.build(source)).kernel::<SharedMemRef<i32>>("f").input();
     let double = double.output_over::<SharedMemRef<i32>>(0, |x| x.len());
     let double = spawn!(double.range(|x| NdRange::new(x.len())));
-    let mut run = |rounds: usize| {
-        let work = async |mut values: SharedMemRef<u8>| {
+    let stage = device.conveyor("doubling", move |(slices, rounds), conveyor| {
+        let step = |mut values: SharedMemRef<u8>, _| {
             for _ in 0..rounds {
-                values = double.send(values.cast().unwrap()).await?.cast().unwrap();
+                values = conveyor.run(&double, values.cast().unwrap())?.cast().unwrap();
             }
-            Ok((values, ()))
+            Ok(values)
         };
         // SAFETY: the kernel needs only the alignment of an `int`.
-        wait(unsafe { device.work_in(input, output, work) });
+        unsafe { conveyor.each_in_place(slices, [2 * CHUNK; 2], step) }
+    });
+    // Tells whether it took no transfer.
+    let mut run = |rounds: usize| {
+        let before = device.stats();
+        wait(BorrowedSlices::send(input, output, |slices| stage.send((slices, rounds))));
         let scaled = counting(1 << 18).into_iter().map(|value| value << rounds);
         assert!(bytemuck::cast_slice::<_, i32>(output) == Vec::from_iter(scaled), "{rounds}");
+        (device.stats().uploads, device.stats().downloads) == (before.uploads, before.downloads)
     };
-    run(1);
-    let stats = device.stats();
-    assert_eq!((stats.uploads, stats.downloads, stats.allocations), (0, 0, 0));
-    [0, 2, 3].into_iter().for_each(run);
+    let is_cpu = device.info().kind == cl_actors::DeviceKind::Cpu;
+    eventually(|| run(1) == is_cpu);
+    for rounds in [0, 2, 3] {
+        run(rounds);
+    }
+    let (go_on, halt) = mpsc::channel::<()>();
+    let waiting = device.conveyor("waiting", |halt: mpsc::Receiver<()>, _| Ok(halt.recv().ok()));
+    let other = waiting.try_send(halt).unwrap();
+    assert!(!run(1));
+    drop(go_on);
+    wait(other);
     assert!(bytemuck::cast_slice::<_, i32>(input) == counting(1 << 18));
     eventually(|| device.stats().bytes_in_use == 0);
 }

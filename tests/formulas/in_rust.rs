@@ -146,3 +146,18 @@ fn a_value_of_another_formula_is_refused() {
     let mixed = Formula::new(|y: Array<f32>| y + kept.unwrap());
     fails(mixed.spawn(&device()), ErrorKind::Invalid, &["another formula", "in_rust.rs"]);
 }
+
+#[test]
+fn slices_stand_for_arrays_and_matrices() {
+    let formula =
+        Formula::new(|m: Matrix<f32>, x: Array<f32>, factor: Scalar<f32>, y: Array<f32>| {
+            (m.dot(x) * factor + y, x.sum())
+        });
+    let job = wait(formula.spawn(&device()));
+    for len in [3, 40_000] {
+        let ones = vec![1.0; 2 * len];
+        let matrix = cl_actors_kernels::Matrix::new(&ones[..], 2, len, Layout::RowMajor).unwrap();
+        let found = wait(job.send_borrowed((matrix, &ones[..len], 2.0, vec![0.0, 1.0])));
+        assert_eq!(found, (vec![2.0 * len as f32, 2.0 * len as f32 + 1.0], len as f32));
+    }
+}

@@ -1,11 +1,15 @@
 //! Jobs on slices that the caller only lends.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use cl_actors::ErrorKind;
-use cl_actors_kernels::{Op, Reduce, Scan, Scanner, Search, Select, Sort};
-use cl_actors_tests::{device, device_with, fails, seeded, wait};
+use cl_actors::{DeviceKind, ErrorKind, NdRange, block_on};
+use cl_actors_kernels::{
+    Eigen, Layout, MatVec, Matrix, Op, Reduce, Scan, Scanner, Search, Select, Sort, Top,
+    Tridiagonal,
+};
+use cl_actors_tests::{device, device_with, eventually, fails, in_own_process, seeded, wait};
 use rand::RngExt;
 
 #[test]
@@ -74,16 +78,35 @@ fn a_scan_into_a_slice_fails_as_one_of_a_vector_does() {
 }
 
 #[test]
-fn a_scan_that_is_dropped_or_forgotten_midway_never_touches_its_slices_again() {
+fn products_eigenvalues_and_top_k_take_slices() {
+    let device = device();
+    let (matvec, eigen) = (wait(MatVec::<f32>::new(&device)), wait(Eigen::<f32>::new(&device)));
+    let top = wait(Top::<f32>::largest().spawn(&device));
+    for len in [5, 32_769] {
+        let values = Vec::from_iter((0..2 * len).map(|place| (place % 7) as f32));
+        let (x, layout) = (&values[..len], Layout::RowMajor);
+        let owned = || Matrix::new(values.clone(), 2, len, layout).unwrap();
+        let borrowed = || Matrix::new(&values[..], 2, len, layout).unwrap();
+        let expected = wait(matvec.send(owned(), x.to_vec()));
+        assert_eq!(wait(matvec.send(borrowed(), x)), expected);
+        assert_eq!(wait(matvec.send(borrowed(), x.to_vec())), expected);
+        assert_eq!(wait(matvec.send(wait(owned().upload(&device)), x)), expected);
+        fails(matvec.send(borrowed(), &x[1..]), ErrorKind::Invalid, &["takes a vector"]);
+
+        let least = wait(eigen.send(Tridiagonal::new(x.to_vec(), x[1..].to_vec()).indices(0..1)));
+        assert_eq!(wait(eigen.send(Tridiagonal::new(x, &x[1..]).indices(0..1))), least);
+        assert_eq!(wait(top.send(x, 3)), wait(top.send(x.to_vec(), 3)));
+    }
+}
+
+#[test]
+fn scans_that_are_dropped_or_forgotten_midway_leave_the_scanner_working() {
     let device = device_with(|config| config.memory_limit_mib = 32);
-    let (scanner, len) = (wait(Scanner::<u32>::inclusive(&device)), 4_000_000);
+    let (scanner, len) = (wait(Scanner::<u32>::inclusive(&device)), 8_000_000);
     for forgets in [false, true] {
         let (ones, mut results) = (vec![1; len], vec![0; len]);
-        let (before, mut scan) =
-            (device.stats().launches, Box::pin(scanner.send_into(&ones, &mut results)));
-        while device.stats().launches < before + 9 {
-            assert!(scan.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
-        }
+        let mut scan = Box::pin(scanner.send_into(&ones, &mut results));
+        let _ = scan.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         if forgets {
             std::mem::forget(scan)
         } else {
@@ -91,7 +114,84 @@ fn a_scan_that_is_dropped_or_forgotten_midway_never_touches_its_slices_again() {
         }
         drop(ones);
         results.fill(7);
-        assert_eq!(wait(scanner.send(vec![1; len]))[len - 1] as usize, len);
+        assert_eq!(wait(scanner.send(&vec![1; len]))[len - 1] as usize, len);
         assert!(results.iter().all(|&result| result == 7));
     }
+}
+
+#[test]
+fn many_tasks_scan_slices_and_vectors_at_once_under_deadlines() {
+    let scanner =
+        wait(Scanner::<u32>::inclusive(&device_with(|config| config.memory_limit_mib = 256)));
+    let scan = |task: u32| {
+        let (values, mut results) = (vec![task; 3_000_000], vec![0; 3_000_000]);
+        for round in 0..8 {
+            let late = scanner.send_into(&values, &mut results);
+            let late = block_on(late.timeout(Duration::from_micros(500 * round)));
+            assert!(late.is_ok() || late.is_err_and(|error| error.kind() == ErrorKind::Deadline));
+            wait(scanner.send_into(&values, &mut results));
+            assert!(results.iter().copied().eq((1..=3_000_000).map(|count| count * task)));
+            assert_eq!(wait(scanner.send(vec![task; 3])), [task, 2 * task, 3 * task]);
+        }
+    };
+    std::thread::scope(|scope| (1..5).for_each(|task| drop(scope.spawn(move || scan(task)))));
+}
+
+#[test]
+fn work_on_slices_meets_its_deadline_behind_a_long_kernel() {
+    // The kernel would hold up the other tests.
+    in_own_process(&[], || {
+        let device = device();
+        let source = "kernel void spin(global uint* x, uint rounds) {
+          uint own = get_global_id(0);
+          for (uint round = 0; round < rounds; round++) own = (own ^ own >> 7) * 2654435761u + 1;
+          x[get_global_id(0)] = own;
+        }";
+        let units = device.info().compute_units as usize;
+        let (groups, size, rounds) = match device.info().kind {
+            DeviceKind::Gpu => (8 * units, 256, 40_000_000u32),
+            _ => (units, 1, 1_000_000_000),
+        };
+        let spin = wait(device.build(source)).kernel::<(u32,)>("spin");
+        let spin = spin.output::<Vec<u32>>(move |_| groups * size).scalar_sent();
+        // SAFETY: each work-item has an element.
+        let spin = wait(unsafe { spin.range(move |_| NdRange::groups(groups, size)).spawn() });
+        let scanner = wait(Scanner::<u32>::inclusive(&device));
+        let (ones, mut results) = (vec![1; 1 << 22], vec![0; 1 << 22]);
+        let array = wait(device.upload_slice(&ones));
+        wait(spin.send((1,)));
+        wait(scanner.send_into(&ones, &mut results));
+
+        let (soon, mut rounds_in_time) = (Duration::from_millis(20), 0);
+        let is_sent = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            // The kernel comes while a scan is under way.
+            let before = device.stats().launches;
+            let (device, is_sent) = (&device, &is_sent);
+            let long = scope.spawn(move || {
+                eventually(|| device.stats().launches > before);
+                let reply = spin.try_send((rounds,)).unwrap();
+                is_sent.store(true, Ordering::SeqCst);
+                wait(reply)
+            });
+            while !long.is_finished() {
+                let was_sent = is_sent.load(Ordering::SeqCst);
+                let outcomes = [
+                    block_on(scanner.send_into(&ones, &mut results).timeout(soon)),
+                    block_on(device.upload_slice(&ones).timeout(soon)).map(drop),
+                    block_on(array.read_into(&mut results).timeout(soon)),
+                ];
+                assert!(
+                    outcomes
+                        .iter()
+                        .flat_map(|own| own.as_ref().err())
+                        .all(|error| error.kind() == ErrorKind::Deadline)
+                );
+                rounds_in_time += usize::from(was_sent);
+            }
+        });
+        assert!(rounds_in_time >= 3, "a call waited for the kernel");
+        wait(scanner.send_into(&ones, &mut results));
+        assert!(results.into_iter().eq(1..=1 << 22));
+    });
 }

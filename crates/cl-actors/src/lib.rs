@@ -46,8 +46,8 @@ pub use kernel::{
     Declaration, Dynamic, DynamicDeclaration, Message, NdRange, NoRange, Program, WithRange,
 };
 pub use memory::{
-    AnyArray, ArrayKind, Conveyor, Element, Image, Image2d, Image3d, Input, MemRef, Memory,
-    Normalized, PinnedVec, Pixel, SharedMemRef, State, Status, Writable,
+    AnyArray, ArrayKind, BorrowedSlices, CallArrays, Conveyor, Element, Image, Image2d, Image3d,
+    Input, MemRef, Memory, Normalized, PinnedVec, Pixel, SharedMemRef, State, Status, Writable,
 };
 pub use pipeline::{Borrowing, Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;

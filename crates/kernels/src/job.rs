@@ -7,7 +7,7 @@ use cl_actors::{
 };
 
 use crate::route::{JobCall, Route, next, stage};
-use crate::slices::uploaded;
+use crate::slices::send_input;
 
 /// A ready select, sort, map or scan by your own operator. `In` and `Out` are its ends as host
 /// vectors. Clones share the actors.
@@ -37,19 +37,7 @@ impl<In: Arrays, Out: Arrays> Job<In, Out> {
         &self,
         input: From,
     ) -> From::Reply<Out::Answering<From::Owned>> {
-        input.send_by(
-            |arrays| {
-                self.route
-                    .send(call::<_, Out::Answering<From::Owned>, _>(arrays, ()))
-                    .map_answer(answer)
-            },
-            |slices| {
-                let (route, answers) = (self.route.clone(), Out::Answering::<From::Owned>::kinds());
-                uploaded(&self.device, slices, move |arrays| {
-                    route.send(JobCall { arrays, answers, argument: () }).map_answer(answer)
-                })
-            },
-        )
+        send_arrays::<From, Out, ()>(&self.device, &self.route, input, ())
     }
 
     /// The job as a stage. Each array may be on the host or on the device.
@@ -58,6 +46,18 @@ impl<In: Arrays, Out: Arrays> Job<In, Out> {
     ) -> Pipeline<From, To> {
         stage(&self.route, From::host_bytes, |input| call::<From, To, _>(input, ()), answer)
     }
+}
+
+/// Sends arrays or slices to a job whose results are `Out` on the host, and answers in kind.
+pub(crate) fn send_arrays<From: Input<Owned: Arrays>, Out: Arrays, A: Send + 'static>(
+    device: &Device,
+    route: &Route<A>,
+    input: From,
+    argument: A,
+) -> From::Reply<Out::Answering<From::Owned>> {
+    let answers = Out::Answering::<From::Owned>::kinds();
+    let call = |arrays| JobCall { arrays, answers, argument };
+    send_input(device, route, (input, List::erased), call, answer)
 }
 
 pub(crate) fn call<From: Arrays, To: Arrays, A>(input: From, argument: A) -> JobCall<A> {

@@ -1,20 +1,17 @@
 //! The way from a caller's borrowed slices to a job's actors and back.
-//!
-//! Only the caller's task may touch a borrowed slice, so these routes are futures, and no pipelines.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
 use cl_actors::{
-    AnyArray, Borrowing, Conveyor, Device, Element, Error, Input, MemRef, Memory, Reply, Result,
-    block_on,
+    AnyArray, BorrowedSlices, Borrowing, CallArrays, Device, Element, Error, Input, Memory,
+    Pipeline, Result,
 };
 
 use crate::chunks::ChunkActors;
-use crate::route::{Bytes, JobCall, Needs, Route, owned};
+use crate::route::{JobCall, Needs, Route};
 
-/// A poll's first upload and last download overlap with nothing, and so many chunks make up for that.
-const CHUNKS_A_POLL: usize = 8;
+/// The chunks of a slice that the device holds at once, on their way up, at work and on their way down.
+const CHUNKS_UNDER_WAY: usize = 6;
 
 /// The array of `U` that a job answers an input with.
 pub(crate) type Like<In, U> = <<In as Input>::Owned as Memory>::Like<U>;
@@ -25,20 +22,32 @@ pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
     cl_actors::bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfHostMemory { bytes })
 }
 
-/// Uploads slices whole, and sends them as device memory.
-pub(crate) fn uploaded<'a, Out: 'static>(
-    device: &Device,
-    slices: Vec<&'a [u8]>,
-    send: impl FnOnce(Vec<AnyArray>) -> Reply<Out> + Send + 'static,
-) -> Borrowing<'a, Out> {
-    let uploads = Vec::from_iter(slices.into_iter().map(|slice| device.upload_slice(slice)));
-    Borrowing::new(async {
-        let arrays = futures::future::try_join_all(uploads).await?;
-        send(arrays.into_iter().map(AnyArray::new).collect()).await
-    })
+/// The slice of an input that is a single one.
+pub(crate) fn only_slice<'a>(arrays: &CallArrays<'a>) -> &'a [u8] {
+    arrays.slices().next().expect("only an input with a long slice comes this way")
 }
 
-/// Sends one array or slice through a route, in the call that `call` makes of it.
+/// Sends an input through a route, in the call that `call` makes of its arrays. `erased` lists them,
+/// unless there are long slices among them, which are uploaded whole.
+pub(crate) fn send_input<In: Input, A: Send + 'static, Out: Send + 'static>(
+    device: &Device,
+    route: &Route<A>,
+    (input, erased): (In, fn(In::Owned) -> Vec<AnyArray>),
+    call: impl FnOnce(Vec<AnyArray>) -> JobCall<A> + Send + 'static,
+    answer: fn(Vec<AnyArray>) -> Out,
+) -> In::Reply<Out> {
+    let call = Cell::new(Some(call));
+    let take_call = || call.take().expect("an input goes one way");
+    input.send_by(
+        |arrays| route.send(take_call()(erased(arrays))).map_answer(answer),
+        |arrays| {
+            let (route, call) = (route.clone(), take_call());
+            arrays.send(device, move |arrays| route.send(call(arrays)).map_answer(answer))
+        },
+    )
+}
+
+/// The same for one array or slice.
 pub(crate) fn send_one<In: Input<Owned: Memory>, A: Send + 'static, Out: Send + 'static>(
     device: &Device,
     route: &Route<A>,
@@ -46,78 +55,51 @@ pub(crate) fn send_one<In: Input<Owned: Memory>, A: Send + 'static, Out: Send + 
     call: impl FnOnce(AnyArray) -> JobCall<A> + Send + 'static,
     answer: fn(Vec<AnyArray>) -> Out,
 ) -> In::Reply<Out> {
-    let call = Cell::new(Some(call));
-    let take_call = || call.take().expect("an input goes one way");
-    input.send_by(
-        |array| route.send(take_call()(AnyArray::new(array))).map_answer(answer),
-        |slices| {
-            let (route, call) = (route.clone(), take_call());
-            uploaded(device, slices, move |mut arrays| {
-                route.send(call(arrays.remove(0))).map_answer(answer)
-            })
-        },
-    )
+    let call = |mut arrays: Vec<AnyArray>| call(arrays.remove(0));
+    send_input(device, route, (input, |array| vec![AnyArray::new(array)]), call, answer)
+}
+
+/// Lists a pair's arrays.
+pub(crate) fn both((first, second): (impl Memory, impl Memory)) -> Vec<AnyArray> {
+    vec![AnyArray::new(first), AnyArray::new(second)]
 }
 
 /// Takes a slice of any size through a job's actors for chunks, and leaves their one result in another.
 #[derive(Debug)]
-pub(crate) struct SliceChunks<A> {
-    pub device: Device,
-    pub actors: ChunkActors<A>,
-    /// The size of a whole chunk's values, and of its results.
-    pub value_bytes: usize,
-    pub result_bytes: usize,
-    pub needs: Needs,
-}
+pub(crate) struct SliceChunks<A>(Pipeline<(BorrowedSlices, A), ()>);
 
 impl<A: Send + 'static> SliceChunks<A> {
-    pub async fn run(self: Arc<Self>, values: &[u8], results: &mut [u8], first: A) -> Result<()> {
-        let chunks = values.chunks(self.value_bytes).zip(results.chunks_mut(self.result_bytes));
-        let chunks = Vec::from_iter(chunks);
-        match chunks.first() {
-            Some((values, _)) if !self.needs.alignment && self.device.can_work_in(values) => {
-                self.in_place(chunks, first).await
-            }
-            _ => self.overlapped(chunks, first).await,
-        }
-    }
-
-    async fn step(&self, values: Bytes, argument: A, is_last: bool) -> Result<(Bytes, A)> {
-        let (mut results, next) = self.actors.send((values, argument, is_last)).await?;
-        Ok((results.remove(0), next))
-    }
-
-    /// Each chunk's kernels run within one poll, in the slices themselves.
-    async fn in_place(&self, chunks: Vec<(&[u8], &mut [u8])>, mut argument: A) -> Result<()> {
-        let count = chunks.len();
-        for (index, (values, results)) in chunks.into_iter().enumerate() {
-            let step = |values| self.step(values, argument, index + 1 == count);
-            if self.device.can_work_in(values) {
-                // SAFETY: these actors need no more alignment than a lent vector has.
-                argument = unsafe { self.device.work_in(values, results, step) }.await?;
-            } else {
-                let made;
-                (made, argument) = step(self.device.upload_slice(values).await?.share()).await?;
-                made.read_into(results).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Several chunks' uploads, kernels and downloads overlap within one poll.
-    async fn overlapped<'a>(&self, mut chunks: Vec<(&[u8], &'a mut [u8])>, first: A) -> Result<()> {
-        let (mut left, mut argument) = (chunks.len(), Some(first));
-        for run in chunks.chunks_mut(CHUNKS_A_POLL) {
-            let step = |values: MemRef<u8>, (_, results): &mut (&[u8], &'a mut [u8])| {
-                left -= 1;
+    /// `chunk_bytes` are the sizes of a whole chunk's values, and of its results.
+    pub fn new(
+        device: &Device,
+        name: &str,
+        actors: ChunkActors<A>,
+        chunk_bytes: [usize; 2],
+        needs: Needs,
+    ) -> Self {
+        let stage = device.conveyor(name, move |(slices, first), conveyor| {
+            let mut argument = Some(first);
+            let step = |values, is_last| {
                 let before = argument.take().expect("no chunk follows one that failed");
-                let (made, after) = block_on(self.step(values.share(), before, left == 0))?;
+                let (mut results, after) = conveyor.run(&actors, (values, before, is_last))?;
                 argument = Some(after);
-                Ok([(owned(made), std::mem::take(results))])
+                Ok(results.remove(0))
             };
-            let work = |conveyor: &Conveyor| conveyor.each(run.iter_mut(), |chunk| chunk.0, step);
-            self.device.convey("slices", work).await?;
-        }
-        Ok(())
+            match needs.alignment {
+                true => conveyor.each_borrowed(slices, chunk_bytes, step),
+                // SAFETY: these actors need no more alignment than a lent vector has.
+                false => unsafe { conveyor.each_in_place(slices, chunk_bytes, step) },
+            }
+        });
+        let most_bytes = CHUNKS_UNDER_WAY * chunk_bytes[0];
+        Self(
+            stage.weighed(move |(slices, _): &(BorrowedSlices, A)| {
+                slices.value_bytes().min(most_bytes)
+            }),
+        )
+    }
+
+    pub fn run<'a>(&self, values: &'a [u8], results: &'a mut [u8], first: A) -> Borrowing<'a, ()> {
+        BorrowedSlices::send(values, results, |slices| self.0.send((slices, first)))
     }
 }

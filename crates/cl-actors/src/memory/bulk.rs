@@ -1,4 +1,4 @@
-//! Large transfers. They go through queues of their own, from host threads unless a slice is borrowed.
+//! Large transfers. They go through queues of their own, from host threads.
 //!
 //! A card reaches pinned memory at the link's rate, and other memory several times slower. So a
 //! transfer goes in pieces through two pinned slots: one is on the link while the other is copied.
@@ -7,11 +7,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::{Region, Room, parallel_copy};
+use super::on_host::OnHost;
+use super::{Region, Room, Source, Target, parallel_copy};
 use crate::device::{Block, Device, POISON, Staging, Stop, count};
 use crate::driver::{Buffer, Event, EventSlot, Queue};
 use crate::error::Result;
-use crate::pipeline::{AtStage, yield_now};
+use crate::pipeline::AtStage;
 use crate::trace::Activity;
 
 /// The bounds on the size of a piece. Other transfers can run between pieces, and a cancelled transfer
@@ -23,43 +24,68 @@ const MOST_PIECE: usize = 16 << 20;
 const PIECES: usize = 4;
 
 /// One direction of one request's transfer. Dropping it waits for the pieces under way.
-pub(super) struct Transfer<'a> {
+struct Transfer<'a> {
     device: &'a Device,
     at: &'a AtStage,
     activity: Activity,
     len: usize,
     piece: usize,
-    /// Absent where staging would only add a copy.
+    /// Whether the device reaches the host's memory, so that staging would only add a copy.
+    is_direct: bool,
     slots: Option<Staging>,
     under_way: VecDeque<(Event, Instant)>,
 }
 
 impl<'a> Transfer<'a> {
-    pub fn new(
-        device: &'a Device,
-        at: &'a AtStage,
-        activity: Activity,
-        on_host: *const [u8],
-    ) -> Result<Self> {
-        let len = on_host.len();
-        let is_direct = len == 0 || device.reaches(on_host);
+    fn new(device: &'a Device, at: &'a AtStage, activity: Activity, on_host: *const [u8]) -> Self {
+        let (len, is_direct) = (on_host.len(), device.reaches(on_host));
         let piece = if is_direct {
             MOST_PIECE
         } else {
             (len / PIECES).next_power_of_two().clamp(LEAST_PIECE, MOST_PIECE)
         };
-        let slots = (!is_direct).then(|| device.staging(len.min(2 * piece))).transpose()?;
-        Ok(Self { device, at, activity, len, piece, slots, under_way: VecDeque::new() })
+        Self {
+            device,
+            at,
+            activity,
+            len,
+            piece,
+            is_direct,
+            slots: None,
+            under_way: VecDeque::new(),
+        }
     }
 
-    pub fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+    fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let Self { len, piece, .. } = *self;
         (0..len).step_by(piece).map(move |start| start..len.min(start + piece))
     }
 
-    fn slot(&self, piece: &Range<usize>) -> Option<*mut [u8]> {
+    fn slot(&mut self, piece: &Range<usize>) -> Result<*mut [u8]> {
+        let slots = match self.slots.take() {
+            Some(slots) => slots,
+            None => self.device.staging(self.len.min(2 * self.piece))?,
+        };
         let start = piece.start % (2 * self.piece);
-        self.slots.as_ref().map(|slots| slots.part(start..start + piece.len()))
+        Ok(self.slots.insert(slots).part(start..start + piece.len()))
+    }
+
+    /// Starts a command that uses the host's memory itself, and tells whether it could. One on a borrowed
+    /// slice has also ended on return.
+    fn start_directly<const IS_WRITTEN: bool>(
+        &mut self,
+        on_host: &OnHost<IS_WRITTEN>,
+        command: impl FnOnce(&Queue, EventSlot) -> Result<()>,
+    ) -> Result<bool> {
+        if !self.is_direct {
+            return Ok(false);
+        } else if !on_host.is_borrowed() {
+            return self.start(command).map(|()| true);
+        }
+        let Some(_alone) = on_host.enter_alone(self.device)? else { return Ok(false) };
+        let ended = self.start(command).and_then(|()| self.finish_all_but(0));
+        self.abandon();
+        ended.map(|()| true)
     }
 
     fn start(&mut self, command: impl FnOnce(&Queue, EventSlot) -> Result<()>) -> Result<()> {
@@ -74,68 +100,6 @@ impl<'a> Transfer<'a> {
         command(queue, Some(&mut event))?;
         self.under_way.extend(event.map(|event| (event, enqueued)));
         queue.flush()
-    }
-
-    /// Starts to upload a piece of `from`. At most one other piece is under way.
-    ///
-    /// # Safety
-    /// Unless the transfer is staged, `from` stays valid and unchanged until the piece has ended.
-    pub unsafe fn send(&mut self, from: &[u8], piece: Range<usize>, to: &Block) -> Result<()> {
-        let mut source = &from[piece.clone()];
-        if let Some(slot) = self.slot(&piece) {
-            // SAFETY: the piece that had this slot has ended.
-            source = unsafe {
-                parallel_copy::copy(source, &mut *(slot as *mut Room));
-                &*slot
-            };
-        }
-        // SAFETY: see above; and the transfer keeps its slots until its pieces have ended.
-        self.start(|queue, event| unsafe { queue.write(source, to.buffer(), piece.start, event) })
-    }
-
-    /// Starts to download a piece. The piece two before it has [landed](Self::land).
-    ///
-    /// # Safety
-    /// Unless the transfer is staged, that piece of `to` stays valid and untouched until it has ended.
-    pub unsafe fn fetch(
-        &mut self,
-        from: &Region,
-        piece: Range<usize>,
-        to: *mut [u8],
-    ) -> Result<()> {
-        let target = self.slot(&piece).unwrap_or(part(to, &piece));
-        // SAFETY: as in `send`.
-        self.start(|queue, event| unsafe {
-            queue.read(from.block.buffer(), from.offset + piece.start, target, event)
-        })
-    }
-
-    /// Copies a staged piece to its place.
-    ///
-    /// # Safety
-    /// The piece has ended, and `to` may be written.
-    pub unsafe fn land(&self, piece: Option<Range<usize>>, to: *mut [u8]) {
-        if let Some(piece) = piece
-            && let Some(slot) = self.slot(&piece)
-        {
-            // SAFETY: see above.
-            unsafe { parallel_copy::copy(&*slot, &mut *(part(to, &piece) as *mut Room)) };
-        }
-    }
-
-    /// Lets the executor run other work, until at most `left` pieces are under way. Unless the transfer is
-    /// staged, its pieces use the caller's memory, so this first blocks until all have ended.
-    pub async fn yield_until(&mut self, left: usize) -> Result<()> {
-        if self.slots.is_none() {
-            self.finish_all_but(0)?;
-        }
-        yield_now().await;
-        while let Some((event, _)) = self.under_way.iter().rev().nth(left)
-            && !event.has_ended()?
-        {
-            yield_now().await;
-        }
-        self.finish_all_but(left)
     }
 
     /// Waits until at most `left` pieces are under way.
@@ -156,21 +120,21 @@ impl<'a> Transfer<'a> {
         }
         Ok(())
     }
-}
 
-fn part(memory: *mut [u8], piece: &Range<usize>) -> *mut [u8] {
-    assert!(piece.end <= memory.len());
-    std::ptr::slice_from_raw_parts_mut(memory.cast::<u8>().wrapping_add(piece.start), piece.len())
+    /// Waits for the pieces under way, whatever becomes of them.
+    fn abandon(&mut self) {
+        self.under_way.drain(..).for_each(|(event, _)| drop(event.wait()));
+    }
 }
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        self.under_way.iter().for_each(|(event, _)| drop(event.wait()));
+        self.abandon();
     }
 }
 
 /// A block that no command uses any more.
-pub(super) fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
+fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
     let queue = &device.core().upload_queue;
     let finish = |command: &dyn Fn(EventSlot) -> Result<()>| {
         let mut event = None;
@@ -201,13 +165,26 @@ pub(super) fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
     Ok(block)
 }
 
-pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Region> {
+pub(super) fn upload(device: &Device, at: &AtStage, from: &Source) -> Result<Region> {
     let block = idle_block(device, from.len())?;
-    let mut transfer = Transfer::new(device, at, Activity::Upload, from)?;
+    let mut transfer = Transfer::new(device, at, Activity::Upload, from.memory());
     for piece in transfer.pieces() {
         transfer.finish_all_but(1)?;
-        // SAFETY: `from` outlives the transfer, which waits for its pieces when it is dropped.
-        unsafe { transfer.send(from, piece, &block)? };
+        let (buffer, start) = (block.buffer(), piece.start);
+        // SAFETY: the memory outlives the command, since the transfer waits for that when it is dropped.
+        let write = |memory: *mut [u8]| {
+            move |queue: &Queue, event: EventSlot| unsafe {
+                queue.write(memory, buffer, start, event)
+            }
+        };
+        if !transfer.start_directly(from, write(from.part(&piece)))? {
+            let slot = transfer.slot(&piece)?;
+            let inside = from.enter(device)?;
+            // SAFETY: the source was entered, and the piece that had this slot has ended.
+            unsafe { parallel_copy::copy(&*from.part(&piece), &mut *(slot as *mut Room)) };
+            drop(inside);
+            transfer.start(write(slot))?;
+        }
     }
     transfer.finish_all_but(0)?;
     count(&device.core().counters.uploads);
@@ -215,17 +192,32 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &[u8]) -> Result<Regio
 }
 
 /// The region's writer has finished. Unless this fails, it writes every byte of `to`.
-pub(super) fn download(at: &AtStage, from: &Region, to: &mut Room) -> Result<()> {
-    let to = &raw mut *to as *mut [u8];
-    let (mut transfer, mut behind) =
-        (Transfer::new(from.device(), at, Activity::Download, to)?, None);
-    // SAFETY: `to` outlives the transfer, and a piece lands only once it has ended.
-    unsafe {
-        for piece in transfer.pieces() {
-            transfer.fetch(from, piece.clone(), to)?;
-            transfer.finish_all_but(1)?;
-            transfer.land(behind.replace(piece), to);
+pub(super) fn download(at: &AtStage, from: &Region, to: &Target) -> Result<()> {
+    let land = |(slot, piece): (*mut [u8], Range<usize>)| {
+        // SAFETY: the target was entered, and the piece has ended.
+        to.enter(from.device()).map(|_inside| unsafe {
+            parallel_copy::copy(&*slot, &mut *(to.part(&piece) as *mut Room));
+        })
+    };
+    let mut transfer = Transfer::new(from.device(), at, Activity::Download, to.memory());
+    let mut behind = None;
+    for piece in transfer.pieces() {
+        let (buffer, start) = (from.block.buffer(), from.offset + piece.start);
+        // SAFETY: as for an upload; and the piece that had this slot has landed.
+        let read = |memory: *mut [u8]| {
+            move |queue: &Queue, event: EventSlot| unsafe {
+                queue.read(buffer, start, memory, event)
+            }
+        };
+        let mut staged = None;
+        if !transfer.start_directly(to, read(to.part(&piece)))? {
+            let slot = transfer.slot(&piece)?;
+            transfer.start(read(slot))?;
+            staged = Some((slot, piece));
         }
-        transfer.finish_all_but(0).map(|()| transfer.land(behind, to))
+        transfer.finish_all_but(1)?;
+        std::mem::replace(&mut behind, staged).map_or(Ok(()), land)?;
     }
+    transfer.finish_all_but(0)?;
+    behind.map_or(Ok(()), land)
 }

@@ -1,19 +1,18 @@
 //! Takes a host array through the device in chunks.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 
-use super::slices::own_request;
 use super::{
-    ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, bulk, parallel_copy,
+    ArrayKind, Data, Element, Erase, MemRef, Memory, ReadBack, Region, Source, Target, bulk,
+    parallel_copy,
 };
 use crate::device::{Device, count};
 use crate::error::{Error, Result, guarded};
-use crate::pipeline::{
-    AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack, yield_now,
-};
+use crate::pipeline::{AtStage, Next, Parcel, Pipeline, Stage, pack, spawn_blocking, unpack};
 
 /// The chunk size. It is large enough that the gaps between chunks cost little. It is small enough
 /// that the first upload and the last download, which overlap with nothing, are short.
@@ -23,12 +22,14 @@ type Wait = Box<dyn FnOnce() -> Result<Parcel> + Send>;
 type ConveyorFunction = Arc<dyn Fn(Parcel, &Conveyor) -> Result<Parcel> + Send + Sync>;
 
 /// Arrays on the device, and where they belong on the host.
-type Downloads<'t> = Vec<(Region, &'t mut [u8])>;
+type Downloads<'t> = Vec<(Region, Target<'t>)>;
 
 /// The tools of a stage that works chunk by chunk; see [`Device::conveyor`]. Its methods block.
 pub struct Conveyor<'a> {
-    device: &'a Device,
-    at: &'a AtStage,
+    pub(super) device: &'a Device,
+    pub(super) at: &'a AtStage,
+    /// Whether a chunk of borrowed slices has been through this stage, so that its kernels are compiled.
+    pub(super) is_warm: &'a AtomicBool,
 }
 
 impl Device {
@@ -63,25 +64,13 @@ impl Device {
         Pipeline::new(self.conveyor_stage(name, Arc::new(work)))
     }
 
-    /// The same tools for work on borrowed slices, which no other task may touch. All of `work` happens
-    /// within one poll, so give it a part of a long slice at a time.
-    pub async fn convey<R>(
-        &self,
-        name: &str,
-        work: impl FnOnce(&Conveyor) -> Result<R>,
-    ) -> Result<R> {
-        let (at, _wanted) = own_request(self, name).await?;
-        let result = work(&Conveyor { device: self, at: &at });
-        yield_now().await;
-        result
-    }
-
     fn conveyor_stage(&self, name: &str, work: ConveyorFunction) -> Stage {
-        let device = self.clone();
+        let (device, is_warm) = (self.clone(), Arc::<AtomicBool>::default());
         Stage::visited(name, self.core().setting.clone(), move |input, visit| {
-            let (device, work) = (device.clone(), work.clone());
+            let (device, work, is_warm) = (device.clone(), work.clone(), is_warm.clone());
             spawn_blocking(move || {
-                let result = guarded(|| work(input, &Conveyor { device: &device, at: &visit }));
+                let conveyor = Conveyor { device: &device, at: &visit, is_warm: &is_warm };
+                let result = guarded(|| work(input, &conveyor));
                 visit.answer(result);
             });
         })
@@ -101,12 +90,20 @@ impl Device {
 impl Conveyor<'_> {
     /// Copies a chunk to the device.
     pub fn upload<T: Element>(&self, chunk: &[T]) -> Result<MemRef<T>> {
-        Ok(MemRef::from_data(Data::Device(self.upload_bytes(bytemuck::cast_slice(chunk))?)))
+        Ok(MemRef::from_data(Data::Device(
+            self.upload_bytes(&Source::of(bytemuck::cast_slice(chunk)))?,
+        )))
     }
 
-    fn upload_bytes(&self, chunk: &[u8]) -> Result<Region> {
+    pub(super) fn upload_bytes(&self, chunk: &Source) -> Result<Region> {
         self.device.check_len::<u8>(chunk.len())?;
         bulk::upload(self.device, self.at, chunk)
+    }
+
+    /// The region's writer has finished.
+    pub(super) fn download(&self, region: &Region, target: &Target) -> Result<()> {
+        count(&self.device.core().counters.downloads);
+        bulk::download(self.at, region, target)
     }
 
     /// Sends a message through a pipeline, past its admission, and waits for the answer. At
@@ -144,7 +141,7 @@ impl Conveyor<'_> {
         let uploaded = &Mutex::new(VecDeque::new());
         let mut upload_next = move || {
             let chunk = chunks.next()?;
-            let region = self.upload_bytes(bytemuck::cast_slice(input(&chunk)));
+            let region = self.upload_bytes(&Source::of(bytemuck::cast_slice(input(&chunk))));
             uploaded.lock().push_back(chunk);
             Some(region)
         };
@@ -153,14 +150,16 @@ impl Conveyor<'_> {
             let mut downloads = Vec::new();
             for (array, target) in step(MemRef::from_data(Data::Device(region)), chunk)? {
                 fits(array.len(), target.len())?;
-                downloads.push((array.into_data().into_region(), bytemuck::cast_slice_mut(target)));
+                // SAFETY: a download writes only initialised bytes.
+                let room = unsafe { parallel_copy::as_room(bytemuck::cast_slice_mut(target)) };
+                downloads.push((array.into_data().into_region(), Target::of(room)));
             }
             Ok(downloads)
         })
     }
 
     /// [`each`](Self::each) without its types.
-    fn overlap<'t>(
+    pub(super) fn overlap<'t>(
         &self,
         upload_next: &mut (dyn FnMut() -> Option<Result<Region>> + Send),
         step: &mut dyn FnMut(Region) -> Result<Downloads<'t>>,
@@ -170,13 +169,11 @@ impl Conveyor<'_> {
             scope.spawn(move || {
                 std::iter::from_fn(upload_next).all(|region| to_steps.send(region).is_ok())
             });
-            let (sender, receiver) = mpsc::sync_channel::<(Wait, _, &mut [u8])>(2);
+            let (sender, receiver) = mpsc::sync_channel::<(Wait, _, Target)>(2);
             let downloads = scope.spawn(move || {
                 receiver.into_iter().try_for_each(|(ready, region, target)| {
                     ready()?;
-                    count(&self.device.core().counters.downloads);
-                    // SAFETY: a download writes only initialised bytes.
-                    bulk::download(self.at, &region, unsafe { parallel_copy::as_room(target) })
+                    self.download(&region, &target)
                 })
             });
             let stepped = uploads.into_iter().try_for_each(|uploaded| {
@@ -211,7 +208,7 @@ impl Conveyor<'_> {
     }
 }
 
-fn fits(results: usize, places: usize) -> Result<()> {
+pub(super) fn fits(results: usize, places: usize) -> Result<()> {
     if results != places {
         return Err(Error::invalid(format!("{results} results do not fit a place for {places}")));
     }

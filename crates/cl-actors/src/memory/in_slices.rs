@@ -1,78 +1,142 @@
-//! Kernels that work in the caller's own slices, on a CPU.
+//! Takes a caller's slices through the device in chunks. A CPU works in the slices themselves.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{Region, SMALL_TRANSFER, SharedMemRef};
+use super::conveyor::fits;
+use super::{BorrowedSlices, Conveyor, Region, SMALL_TRANSFER, SharedMemRef, Source, Target};
 use crate::device::{Block, Device};
 use crate::driver::DeviceKind;
-use crate::error::Result;
-use crate::pipeline::{block_on, yield_now};
+use crate::error::{Error, Result};
+use crate::pipeline::block_on;
 
-impl Device {
-    /// Whether [`work_in`](Self::work_in) can take this slice: the device is the host's processor, and
-    /// the slice is long and aligned as the driver needs.
-    pub fn can_work_in(&self, slice: &[u8]) -> bool {
-        self.info().kind == DeviceKind::Cpu
-            && slice.len() > SMALL_TRANSFER
-            && self.check_len::<u8>(slice.len()).is_ok()
-            && self.info().can_borrow(slice)
+/// How long a chunk waits for other requests to end, before it takes the slower way through copies.
+const PATIENCE: Duration = Duration::from_millis(2);
+
+/// From a chunk of values, and whether it is the last, to its results.
+type Step<'a> = &'a mut dyn FnMut(SharedMemRef<u8>, bool) -> Result<SharedMemRef<u8>>;
+
+/// A chunk's values, where its results go, and whether it is the last.
+type Chunk = (Source<'static>, Target<'static>, bool);
+
+impl Conveyor<'_> {
+    /// Cuts the values and the results into chunks of these two sizes, and calls `step` with each chunk
+    /// of values and whether it is the last. Uploads, steps and downloads overlap.
+    pub fn each_borrowed(
+        &self,
+        mut slices: BorrowedSlices,
+        chunk_bytes: [usize; 2],
+        mut step: impl FnMut(SharedMemRef<u8>, bool) -> Result<SharedMemRef<u8>>,
+    ) -> Result<()> {
+        let _borrower = self.device.system().borrower();
+        self.through_copies(chunks(&mut slices, chunk_bytes)?, &mut step)
     }
 
-    /// Calls `work` with an array that is the memory of `input`, and leaves the array that `work` gives
-    /// in `output`. An [`output_over`](crate::Declaration::output_over) that input writes straight
-    /// to `output`, so nothing is copied.
+    /// The same, but an idle CPU device gets the slices' own memory. An
+    /// [`output_over`](crate::Declaration::output_over) the values then writes straight to the results.
     ///
-    /// All of this happens within one poll, which lasts until the device is done with both slices and
-    /// every handle to those arrays is dropped. So keep `work` to some milliseconds.
+    /// The caller's poll and all new requests of the system wait for such a step, and for the end of
+    /// every handle to its arrays. So keep a step to some milliseconds.
     ///
     /// # Safety
-    /// As for [`lend`](Self::lend), for both arrays.
-    ///
-    /// # Panics
-    /// Unless the device [`can_work_in`](Self::can_work_in) the input.
-    pub async unsafe fn work_in<R, F: Future<Output = Result<(SharedMemRef<u8>, R)>>>(
+    /// As for [`lend`](Device::lend), for both arrays.
+    pub unsafe fn each_in_place(
         &self,
-        input: &[u8],
-        output: &mut [u8],
-        work: impl FnOnce(SharedMemRef<u8>) -> F,
-    ) -> Result<R> {
-        let rest = self.block_in_slices(input, output, |values| block_on(work(values)));
-        yield_now().await;
-        rest
+        mut slices: BorrowedSlices,
+        chunk_bytes: [usize; 2],
+        mut step: impl FnMut(SharedMemRef<u8>, bool) -> Result<SharedMemRef<u8>>,
+    ) -> Result<()> {
+        if !self.can_work_in(slices.values.part(&(0..chunk_bytes[0].min(slices.value_bytes())))) {
+            return self.each_borrowed(slices, chunk_bytes, step);
+        }
+        let _borrower = self.device.system().borrower();
+        for chunk in chunks(&mut slices, chunk_bytes)? {
+            if !self.in_place(&chunk, &mut step)? {
+                self.through_copies(vec![chunk], &mut step)?;
+                self.is_warm.store(true, Relaxed);
+            }
+        }
+        Ok(())
     }
 
-    fn block_in_slices<R>(
-        &self,
-        input: &[u8],
-        output: &mut [u8],
-        work: impl FnOnce(SharedMemRef<u8>) -> Result<(SharedMemRef<u8>, R)>,
-    ) -> Result<R> {
-        assert!(self.can_work_in(input), "the device cannot work in this slice");
-        // SAFETY: each loan ends within this function, and nothing else touches its slice until then.
-        let (target, source) = unsafe {
-            let target = self.can_work_in(output).then(|| Lent::new(self, output, None, true));
-            let target = target.transpose()?;
-            let offered = target.as_ref().map(|target| target.block().clone());
-            (target, Lent::new(self, std::ptr::from_ref(input).cast_mut(), offered, false)?)
-        };
-        let (result, rest) = work(SharedMemRef::new(source.region()))?;
-        block_on(result.ready())?;
-        let is_in_place = |target: &&Lent| {
-            Arc::ptr_eq(target.block(), &result.region.block) && result.len() == output.len()
-        };
-        if let Some(target) = target.as_ref().filter(is_in_place) {
-            drop(result);
-            return target.block().update_host().map(|()| rest);
-        }
-        // The output is written below, so its loan must end first, and no result may lie in either slice.
-        let copy = match result.try_unshare() {
-            Ok(own) => Ok(own),
-            Err(shared) => block_on(shared.copy()),
-        };
-        drop((source, target));
-        block_on(copy?.read_into(output)).map(|()| rest)
+    fn through_copies(&self, chunks: Vec<Chunk>, step: Step) -> Result<()> {
+        let (sources, rest): (Vec<_>, Vec<_>) = chunks
+            .into_iter()
+            .map(|(values, results, is_last)| (values, (results, is_last)))
+            .unzip();
+        let (mut sources, mut rest) = (sources.into_iter(), rest.into_iter());
+        self.overlap(&mut || Some(self.upload_bytes(&sources.next()?)), &mut |values| {
+            let (target, is_last) = rest.next().expect("each chunk is uploaded once");
+            let results = step(SharedMemRef::new(values), is_last)?;
+            fits(results.len(), target.len())?;
+            Ok(vec![(results.region, target)])
+        })
     }
+
+    /// Whether the device is the host's processor, and the memory long and aligned as the driver needs.
+    fn can_work_in(&self, memory: *const [u8]) -> bool {
+        self.device.info().kind == DeviceKind::Cpu
+            && memory.len() > SMALL_TRANSFER
+            && self.device.check_len::<u8>(memory.len()).is_ok()
+            && self.device.info().can_borrow(memory)
+    }
+
+    /// Works on a chunk where it lies, and tells whether it could. It does not if the caller might have to
+    /// wait for another request, or for the compiler at the kernels' first launch.
+    fn in_place(&self, (values, results, is_last): &Chunk, step: Step) -> Result<bool> {
+        if !(self.is_warm.load(Relaxed) && self.can_work_in(values.memory())) {
+            return Ok(false);
+        }
+        let start = Instant::now();
+        while !self.device.system().has_only_borrowers() && start.elapsed() < PATIENCE {
+            std::thread::sleep(PATIENCE / 40);
+        }
+        let Some(alone) = values.enter_alone(self.device)? else { return Ok(false) };
+        let work = || {
+            // SAFETY: both slices have the one window, and each loan ends within this closure.
+            let (target, source) = unsafe {
+                let lent = || Lent::new(self.device, results.memory(), None, true);
+                let target = self.can_work_in(results.memory()).then(lent).transpose()?;
+                let offered = target.as_ref().map(|target| target.block().clone());
+                (target, Lent::new(self.device, values.memory(), offered, false)?)
+            };
+            let made = step(SharedMemRef::new(source.region()), *is_last)?;
+            block_on(made.ready())?;
+            fits(made.len(), results.len())?;
+            match target.as_ref().filter(|target| Arc::ptr_eq(target.block(), &made.region.block)) {
+                Some(target) => target.block().update_host().map(|()| None),
+                // No result may lie in either slice once the loans have ended.
+                None => made.try_unshare().or_else(|shared| block_on(shared.copy())).map(Some),
+            }
+        };
+        let elsewhere = alone.hold.excepting(self.at, work)?;
+        drop(alone);
+        if let Some(made) = elsewhere {
+            block_on(made.ready())?;
+            let made = made.share();
+            made.region.must_be_on(self.device)?;
+            self.download(&made.region, results)?;
+        }
+        Ok(true)
+    }
+}
+
+fn chunks(
+    slices: &mut BorrowedSlices,
+    [value_bytes, result_bytes]: [usize; 2],
+) -> Result<Vec<Chunk>> {
+    if value_bytes == 0 {
+        return Err(Error::invalid("a chunk must have values"));
+    }
+    let mut chunks = Vec::new();
+    while slices.value_bytes() > 0 {
+        let values = slices.values.split_off(value_bytes);
+        let is_last = slices.value_bytes() == 0;
+        let results = slices.results.split_off(if is_last { usize::MAX } else { result_bytes });
+        chunks.push((values, results, is_last));
+    }
+    Ok(chunks)
 }
 
 /// A block over a slice. It lives on the stack of a function that blocks, where it cannot be leaked,

@@ -1,10 +1,10 @@
 //! Owned arrays and borrowed slices, as one argument of a job.
 
-use super::{Element, Memory, SMALL_TRANSFER};
+use super::{CallArrays, Element, Memory, SMALL_TRANSFER};
 use crate::error::Result;
 use crate::pipeline::{Borrowing, Reply};
 
-/// What a job's `send` takes: any [`Memory`], a borrowed slice, or a pair of either. A job answers a
+/// What a job's `send` takes: any [`Memory`], a borrowed slice, or a pair of these. A job answers a
 /// slice as it answers a `Vec`.
 #[expect(private_bounds)]
 pub trait Input: Sealed + Sized {
@@ -13,29 +13,37 @@ pub trait Input: Sealed + Sized {
     /// A [`Reply`], or for slices a [`Borrowing`].
     type Reply<Out: Send + 'static>: Future<Output = Result<Out>> + Send;
 
-    /// Sends arrays with `owned`, and the bytes of slices with `long`. Short slices go to `owned` as
-    /// vectors, since that copy costs less than a request of their own for the transfer.
+    /// The number of elements in its arrays.
+    fn element_count(&self) -> usize;
+
+    /// Sends its arrays with `long` if there is a long slice among them. Otherwise they go to `owned`,
+    /// and short slices as vectors.
     fn send_by<Out: Send + 'static>(
         self,
         owned: impl FnOnce(Self::Owned) -> Reply<Out>,
-        long: impl for<'a> FnOnce(Vec<&'a [u8]>) -> Borrowing<'a, Out>,
+        long: impl for<'a> FnOnce(CallArrays<'a>) -> Borrowing<'a, Out>,
     ) -> Self::Reply<Out>;
 }
 
 trait Sealed {}
 
 macro_rules! owned {
-    ($([$($array:ident),*] $type:ty;)*) => {$(
+    ($([$($array:ident),*] $type:ty, |$this:ident| $count:expr;)*) => {$(
         impl<$($array: Memory),*> Sealed for $type {}
 
         impl<$($array: Memory),*> Input for $type {
             type Owned = Self;
             type Reply<Out: Send + 'static> = Reply<Out>;
 
+            fn element_count(&self) -> usize {
+                let $this = self;
+                $count
+            }
+
             fn send_by<Out: Send + 'static>(
                 self,
                 owned: impl FnOnce(Self) -> Reply<Out>,
-                _: impl for<'a> FnOnce(Vec<&'a [u8]>) -> Borrowing<'a, Out>,
+                _: impl for<'a> FnOnce(CallArrays<'a>) -> Borrowing<'a, Out>,
             ) -> Reply<Out> {
                 owned(self)
             }
@@ -44,36 +52,85 @@ macro_rules! owned {
 }
 
 owned! {
-    [A] A;
-    [A, B] (A, B);
+    [A] A, |array| array.len();
+    [A, B] (A, B), |pair| pair.0.len() + pair.1.len();
+}
+
+/// One array or slice of an input that has slices.
+trait Part<'a> {
+    type Owned;
+
+    fn is_long_slice(&self) -> bool;
+    fn into_owned(self) -> Self::Owned;
+    fn add_to(self, arrays: &mut CallArrays<'a>);
+}
+
+impl<M: Memory> Part<'_> for M {
+    type Owned = M;
+
+    fn is_long_slice(&self) -> bool {
+        false
+    }
+
+    fn into_owned(self) -> M {
+        self
+    }
+
+    fn add_to(self, arrays: &mut CallArrays) {
+        arrays.push(self);
+    }
+}
+
+impl<'a, T: Element> Part<'a> for &'a [T] {
+    type Owned = Vec<T>;
+
+    fn is_long_slice(&self) -> bool {
+        size_of_val(*self) > SMALL_TRANSFER
+    }
+
+    fn into_owned(self) -> Vec<T> {
+        self.to_vec()
+    }
+
+    fn add_to(self, arrays: &mut CallArrays<'a>) {
+        arrays.push_slice(self);
+    }
 }
 
 macro_rules! borrowed {
-    ($([$($element:ident),*] $type:ty => $owned:ty, |$this:ident| $($slice:expr),*;)*) => {$(
-        impl<'s, $($element: Element),*> Sealed for $type {}
+    ($([$($generics:tt)*] $type:ty => $owned:ty, |$this:ident| $($part:expr),*;)*) => {$(
+        impl<'s, $($generics)*> Sealed for $type {}
 
-        impl<'s, $($element: Element),*> Input for $type {
+        impl<'s, $($generics)*> Input for $type {
             type Owned = $owned;
             type Reply<Out: Send + 'static> = Borrowing<'s, Out>;
+
+            fn element_count(&self) -> usize {
+                let $this = self;
+                0 $(+ $part.len())*
+            }
 
             fn send_by<Out: Send + 'static>(
                 self,
                 owned: impl FnOnce($owned) -> Reply<Out>,
-                long: impl for<'a> FnOnce(Vec<&'a [u8]>) -> Borrowing<'a, Out>,
+                long: impl for<'a> FnOnce(CallArrays<'a>) -> Borrowing<'a, Out>,
             ) -> Borrowing<'s, Out> {
                 let $this = self;
-                let slices: Vec<&[u8]> = vec![$(bytemuck::cast_slice($slice)),*];
-                match slices.iter().all(|slice| slice.len() <= SMALL_TRANSFER) {
-                    true => Borrowing::new(owned(($($slice.to_vec()),*))),
-                    false => long(slices),
+                if !($(Part::is_long_slice(&$part))||*) {
+                    return Borrowing::new(owned(($(Part::into_owned($part)),*)));
                 }
+                let mut arrays = CallArrays::default();
+                $(Part::add_to($part, &mut arrays);)*
+                long(arrays)
             }
         }
     )*};
 }
 
 borrowed! {
-    [T] &'s [T] => Vec<T>, |slice| slice;
-    [T] &'s Vec<T> => Vec<T>, |vector| vector;
-    [T, U] (&'s [T], &'s [U]) => (Vec<T>, Vec<U>), |pair| pair.0, pair.1;
+    [T: Element] &'s [T] => Vec<T>, |slice| slice;
+    [T: Element] &'s Vec<T> => Vec<T>, |vector| vector.as_slice();
+    [T: Element, U: Element] (&'s [T], &'s [U]) => (Vec<T>, Vec<U>), |pair| pair.0, pair.1;
+    [T: Element, B: Memory] (&'s [T], B) => (Vec<T>, B), |pair| pair.0, pair.1;
+    [A: Memory, U: Element] (A, &'s [U]) => (A, Vec<U>), |pair| pair.0, pair.1;
 }

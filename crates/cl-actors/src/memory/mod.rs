@@ -2,6 +2,7 @@
 
 mod any_array;
 mod bulk;
+mod call_arrays;
 mod conveyor;
 mod element;
 mod forms;
@@ -11,6 +12,7 @@ mod in_slices;
 mod input;
 mod length;
 mod mem_ref;
+mod on_host;
 mod operations;
 mod parallel_copy;
 mod pinned;
@@ -24,6 +26,7 @@ mod transfer;
 mod upload;
 
 pub use any_array::{AnyArray, ArrayKind};
+pub use call_arrays::CallArrays;
 pub use conveyor::Conveyor;
 pub use element::Element;
 pub(crate) use forms::{ArrayType, Data, Erase, Form};
@@ -33,6 +36,8 @@ pub use image::{Image, Image2d, Image3d};
 pub use input::Input;
 pub(crate) use length::Length;
 pub use mem_ref::{MemRef, SharedMemRef};
+pub use on_host::BorrowedSlices;
+use on_host::{Source, Target};
 use parallel_copy::Room;
 pub use pinned::PinnedVec;
 pub use pixel::{Normalized, Pixel};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checks, HostType, HostVec, Length, Region, Room, bulk, parallel_copy};
+use super::{Checks, HostType, HostVec, Length, Region, Room, Target, bulk, parallel_copy};
 use crate::device::{Attempt, Block, Device, LaneGuard, Point, Staging, WantedLane, count};
 use crate::error::Result;
 use crate::pipeline::{AtStage, Visit, spawn_blocking};
@@ -159,7 +159,7 @@ fn collect(
             let (memory, start) = match (in_host, &staging) {
                 (Some(memory), _) => (memory, region.offset),
                 (None, Some(staging)) => (staging.part(0..start + region.bytes), start),
-                (None, None) => return bulk::download(at, &region, to),
+                (None, None) => return bulk::download(at, &region, &Target::of(to)),
             };
             // SAFETY: the memory's writers have ended, and it has no others while this request holds it.
             parallel_copy::copy(&unsafe { &*memory }[start..][..region.bytes], to);

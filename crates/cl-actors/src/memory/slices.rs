@@ -1,15 +1,12 @@
 //! Transfers from and to slices that the caller only lends.
-//!
-//! A leaked future ends its borrow without a word, so neither another thread nor the device may be left
-//! with the slice. The polling thread itself copies each piece, and only pinned memory of the
-//! transfer's own is in use between polls.
 
-use super::bulk::{Transfer, idle_block};
-use super::{ArrayType, Data, Element, Erase, MemRef, Region, SMALL_TRANSFER, operations};
+use super::{
+    ArrayType, BorrowedSlices, Data, Element, Erase, MemRef, Region, SMALL_TRANSFER, bulk,
+    operations,
+};
 use crate::device::{Device, count};
-use crate::error::{Error, Result};
-use crate::pipeline::{AtStage, Borrowing, Reply, off_thread, pack};
-use crate::trace::Activity;
+use crate::error::{Error, Result, guarded};
+use crate::pipeline::{AtStage, Borrowing, Reply, pack, spawn_blocking};
 
 impl Device {
     /// Copies a slice to this device. The only copy on the host is the one into pinned memory.
@@ -28,13 +25,21 @@ impl Device {
     }
 }
 
-/// A request for work that the caller's own task does. It is wanted for as long as the reply is kept.
-pub(super) async fn own_request(device: &Device, name: &str) -> Result<(AtStage, Reply<AtStage>)> {
-    let mut reply = Reply::new(device.operation(name, |_, visit| {
-        let at = AtStage::clone(&visit);
-        visit.answer(Ok(pack(at)));
-    }));
-    Ok(((&mut reply).await?, reply))
+/// A request that calls `work` on a thread which may block.
+fn transfer<Out: Send + 'static>(
+    device: &Device,
+    name: &str,
+    work: impl FnOnce(&Device, &AtStage) -> Result<Out> + Send + 'static,
+) -> Reply<Out> {
+    Reply::new(device.operation(name, |device, visit| {
+        let device = device.clone();
+        spawn_blocking(move || {
+            let borrower = device.system().borrower();
+            let result = guarded(|| work(&device, &visit));
+            drop(borrower);
+            visit.answer(result.map(pack));
+        });
+    }))
 }
 
 async fn upload(device: Device, from: &[u8]) -> Result<Region> {
@@ -42,23 +47,10 @@ async fn upload(device: Device, from: &[u8]) -> Result<Region> {
     if len <= SMALL_TRANSFER {
         return Ok(device.upload(from.to_vec()).await?.into_data().into_region());
     }
-    let (at, _wanted) = own_request(&device, "upload").await?;
-    let block = match device.spare_block(len, None, None).filter(|_| !device.core().poisons) {
-        Some(block) => block,
-        None => {
-            let device = device.clone();
-            off_thread(move || idle_block(&device, len)).await?
-        }
+    let send = |slices: BorrowedSlices| {
+        transfer(&device, "upload", move |device, at| bulk::upload(device, at, &{ slices }.values))
     };
-    let mut transfer = Transfer::new(&device, &at, Activity::Upload, from)?;
-    for piece in transfer.pieces() {
-        // SAFETY: no piece that uses the slice is under way when this yields.
-        unsafe { transfer.send(from, piece, &block)? };
-        transfer.yield_until(1).await?;
-    }
-    transfer.yield_until(0).await?;
-    count(&device.core().counters.uploads);
-    Ok(Region::new(block, len))
+    BorrowedSlices::send(from, &mut [], send).await
 }
 
 /// Reads a region into a slice of its size, whose elements have so many bytes.
@@ -81,15 +73,8 @@ pub(super) async fn download(mut region: Region, to: &mut [u8], element: usize) 
     region.settle();
     fits(region.bytes)?;
     count(&device.core().counters.downloads);
-    let (at, _wanted) = own_request(&device, "read").await?;
-    let (mut transfer, mut behind) = (Transfer::new(&device, &at, Activity::Download, to)?, None);
-    // SAFETY: no piece that uses the slice is under way when this yields, and each lands once it has ended.
-    unsafe {
-        for piece in transfer.pieces() {
-            transfer.fetch(&region, piece.clone(), to)?;
-            transfer.yield_until(1).await?;
-            transfer.land(behind.replace(piece), to);
-        }
-        transfer.yield_until(0).await.map(|()| transfer.land(behind, to))
-    }
+    let send = |slices: BorrowedSlices| {
+        transfer(&device, "read", move |_, at| bulk::download(at, &region, &{ slices }.results))
+    };
+    BorrowedSlices::send(&[], to, send).await
 }

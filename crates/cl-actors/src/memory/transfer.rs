@@ -8,7 +8,9 @@ use super::{
 use super::{ReadBack, parallel_copy, upload_large, upload_to_host_buffer, upload_vector};
 use crate::device::{Attempt, Device, HOST_BUFFER_BYTES, LaneGuard, Point, WantedLane};
 use crate::error::Result;
-use crate::pipeline::{Parcel, Pending, Pipeline, Reply, Stage, Visit, spawn_blocking};
+use crate::pipeline::{
+    Parcel, Pending, Pipeline, Reply, Stage, SystemState, Visit, spawn_blocking,
+};
 
 /// Transfers up to this size hold no other request up, so they go through a request's lane.
 pub(super) const SMALL_TRANSFER: usize = 128 << 10;
@@ -20,10 +22,13 @@ impl Device {
     /// Whether so many bytes are staged by the thread at hand, and go through the request's lane.
     /// Otherwise they get a thread and a queue of their own, so that other requests go on.
     pub(crate) fn transfers_in_lane(&self, bytes: usize) -> bool {
-        let is_alone =
-            || self.core().setting.systems.iter().all(|system| system.requests.len() <= 2);
+        let is_alone = || self.system().requests.len() <= 2;
         bytes <= SMALL_TRANSFER
             || (bytes <= LONE_TRANSFER && !self.info().shares_host_memory && is_alone())
+    }
+
+    pub(super) fn system(&self) -> &SystemState {
+        &self.core().setting.systems[0]
     }
 
     /// Copies a vector to this device.

@@ -1,6 +1,6 @@
 //! From the host to a device.
 
-use super::{HostVec, Region, Room, SMALL_TRANSFER, bulk, parallel_copy};
+use super::{HostVec, Region, Room, SMALL_TRANSFER, Source, bulk, parallel_copy};
 use crate::device::{Attempt, Device, LaneGuard, count};
 use crate::pipeline::{Visit, spawn_blocking};
 use crate::trace::Activity;
@@ -65,7 +65,7 @@ pub(crate) fn upload_large(
         let regions = vectors
             .into_iter()
             .map(|vector| {
-                let region = bulk::upload(&device, &visit, vector.bytes());
+                let region = bulk::upload(&device, &visit, &Source::of(vector.bytes()));
                 vector.recycle(&visit.request);
                 region
             })

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -9,13 +10,19 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::threads::timers;
+use super::{Reply, Window};
 use crate::error::{Error, Result};
 
-/// A [`Reply`](super::Reply) that borrows slices. Dropping it cancels the work.
+tokio::task_local! {
+    /// The deadline of the work that is being polled, which also ends a poll.
+    static DEADLINE: Instant;
+}
+
+/// A [`Reply`] that borrows slices. Dropping it cancels the work.
 ///
 /// The slices are used only while it is being polled, so dropping or leaking it is safe at any time.
-/// A poll therefore lasts as long as the work on a part of a long slice, up to some tens of
-/// milliseconds, and longer behind other requests on a busy device. A deadline is noticed between polls.
+/// A poll therefore lasts while parts of a long slice are copied or worked on, for 20 ms and the part
+/// then under way. It never waits for other requests on the device.
 #[must_use = "nothing is sent until this is awaited"]
 pub struct Borrowing<'a, Out>(BoxFuture<'a, Result<Out>>);
 
@@ -25,10 +32,33 @@ impl<'a, Out: 'a> Borrowing<'a, Out> {
         Self(work.boxed())
     }
 
+    /// A reply whose request uses slices inside this window.
+    pub(crate) fn serving(window: Arc<Window>, mut reply: Reply<Out>) -> Self
+    where
+        Out: 'static,
+    {
+        struct Caller(Arc<Window>);
+
+        impl Drop for Caller {
+            fn drop(&mut self) {
+                self.0.end();
+            }
+        }
+
+        let caller = Caller(window);
+        Self::new(std::future::poll_fn(move |context| {
+            let (caller, answer) = (&caller, reply.poll_unpin(context));
+            if answer.is_pending() {
+                caller.0.serve(context.waker(), DEADLINE.try_with(|deadline| *deadline).ok());
+            }
+            answer
+        }))
+    }
+
     /// Fails the work with [`Error::Deadline`] if it has not ended by then.
     pub fn deadline(self, deadline: Instant) -> Self {
         let _timers = timers().enter();
-        let timed = tokio::time::timeout_at(deadline.into(), self.0);
+        let timed = tokio::time::timeout_at(deadline.into(), DEADLINE.scope(deadline, self.0));
         Self::new(async move {
             if deadline <= Instant::now() {
                 return Err(Error::Deadline);

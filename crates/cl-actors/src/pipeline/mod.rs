@@ -6,6 +6,7 @@ mod batch;
 mod borrowing;
 mod combinators;
 mod compose;
+mod holding;
 mod host;
 mod keeping;
 mod parcel;
@@ -18,6 +19,7 @@ mod stage;
 mod threads;
 mod transaction;
 mod turns;
+mod window;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -28,6 +30,7 @@ use futures::{Stream, StreamExt};
 pub use admission::Limits;
 pub(crate) use answer::Callers;
 pub use borrowing::Borrowing;
+pub(crate) use holding::Hold;
 pub use keeping::keeping;
 pub(crate) use parcel::{Parcel, pack, peek, unpack};
 pub use recipient::Call;
@@ -37,8 +40,9 @@ pub(crate) use request::{AtStage, Next, RequestState, Visit, fresh_id};
 pub(crate) use setting::{BatchCounts, SIZE_CLASSES, Setting, SystemState};
 pub(crate) use stage::Stage;
 pub use threads::block_on;
-pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking, yield_now};
+pub(crate) use threads::{DEVICE_THREAD, off_thread, spawn_blocking};
 pub(crate) use transaction::{Queue, Resource, Resources};
+pub(crate) use window::{Inside, Window};
 
 use crate::error::Result;
 

@@ -103,7 +103,11 @@ impl Pending {
                 setting.poll,
                 &callers,
             );
-            next.visit(&name).map(start);
+            let start = move || next.visit(&name).map_or((), start);
+            match setting.holding() {
+                None => start(),
+                Some(holding) => holding.then(Box::new(start)),
+            }
             answer.await
         })
     }

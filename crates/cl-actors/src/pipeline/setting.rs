@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::admission::Limits;
+use super::holding::Holding;
 use super::transaction::Resources;
 use crate::trace::Recording;
 
@@ -17,6 +18,7 @@ pub(crate) struct SystemState {
     /// The requests under way. Closed by a shutdown.
     pub requests: TaskTracker,
     pub recording: Mutex<Weak<Recording>>,
+    pub holding: Holding,
 }
 
 /// Batches are counted by the power of two at or above their size, up to 1,024.

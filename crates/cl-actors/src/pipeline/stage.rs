@@ -235,7 +235,13 @@ impl Stage {
         let mut request = RequestState::new(*id, progress, &setting.systems, permit, tokens);
         request.caller = caller;
         let (next, answer) = Answer::to(request, setting.poll, callers);
-        self.enter(input, next);
+        match setting.holding() {
+            None => self.enter(input, next),
+            Some(holding) => {
+                let this = self.clone();
+                holding.then(Box::new(move || this.enter(input, next)));
+            }
+        }
         answer
     }
 }

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::sync::{LazyLock, Weak};
-use std::task::Poll;
 
 use futures::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
@@ -69,12 +68,6 @@ pub(crate) async fn off_thread<T: Send + 'static>(
     let (sender, receiver) = oneshot::channel();
     spawn_blocking(|| drop(sender.send(guarded(work))));
     receiver.await.unwrap_or_else(|_| Err(Error::unanswered()))
-}
-
-/// Lets the executor run its other tasks. Tokio's `yield_now` would hang in a [`block_on`] within a task.
-pub(crate) async fn yield_now() {
-    std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await.wake();
-    futures::pending!();
 }
 
 tokio::task_local! {

@@ -4,7 +4,7 @@ mod actors;
 mod plan;
 mod tridiagonal;
 
-use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
+use cl_actors::{Device, Input, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
 use actors::{EigenActors, LONGEST_IN_A_BATCH};
 use tridiagonal::{EigenOptions, Subset};
@@ -14,6 +14,7 @@ use crate::batch::{Batches, ResultLayout};
 use crate::element::Float;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, single, stage};
 use crate::shape::Shape;
+use crate::slices::{both, send_input};
 
 /// Finds eigenvalues, in ascending order, each to a few ulps of itself for a matrix whose entries
 /// differ from the given ones by a few ulps. Clones share the actors.
@@ -31,6 +32,7 @@ use crate::shape::Shape;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Eigen<T: Float> {
+    device: Device,
     route: Route<EigenOptions<T>>,
 }
 
@@ -68,12 +70,22 @@ impl<T: Float> Eigen<T> {
                 && arrays[0].max_bytes() == arrays[1].max_bytes() + size_of::<T>()
         };
         let alone = at_once(device, &[Needs::LENGTH; 2], &alone);
-        Ok(Self { route: batches.of_floats::<T>(device, &alone, wants_all) })
+        Ok(Self {
+            device: device.clone(),
+            route: batches.of_floats::<T>(device, &alone, wants_all),
+        })
     }
 
-    /// The wanted eigenvalues, where the matrix was: on the host or on the device.
-    pub fn send<In: Memory<Element = T>>(&self, matrix: Tridiagonal<In>) -> Reply<In::Like<T>> {
-        self.route.send(call::<In, In::Like<T>>(matrix)).map_answer(only)
+    /// The wanted eigenvalues, where the matrix was: on the host or on the device. Its diagonals may be slices.
+    pub fn send<M, In>(&self, matrix: Tridiagonal<M, T>) -> <(M, M) as Input>::Reply<In::Like<T>>
+    where
+        M: Input<Owned = In>,
+        (M, M): Input<Owned = (In, In)>,
+        In: Memory<Element = T>,
+    {
+        let Tridiagonal { diagonal, off_diagonal, options } = matrix;
+        let call = move |arrays| JobCall::to::<In::Like<T>>(arrays, options);
+        send_input(&self.device, &self.route, ((diagonal, off_diagonal), both), call, only)
     }
 
     /// The same as a stage, with either end on the host or on the device.
@@ -86,5 +98,5 @@ impl<T: Float> Eigen<T> {
 
 fn call<In: Memory, Out: Memory>(matrix: Tridiagonal<In>) -> JobCall<EigenOptions<In::Element>> {
     let Tridiagonal { diagonal, off_diagonal, options } = matrix;
-    JobCall::to::<Out>(vec![AnyArray::new(diagonal), AnyArray::new(off_diagonal)], options)
+    JobCall::to::<Out>(both((diagonal, off_diagonal)), options)
 }

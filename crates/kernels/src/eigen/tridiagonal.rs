@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cl_actors::{Error, Memory, Result};
+use cl_actors::{Error, Input, Memory, Result};
 
 use crate::element::Float;
 
@@ -12,10 +12,13 @@ pub const MAX_ORDER: usize = 1 << 24;
 /// A symmetric tridiagonal matrix whose diagonals are each an `M`, and what to find of it: unless
 /// told, every eigenvalue, at full precision.
 #[derive(Clone, Debug)]
-pub struct Tridiagonal<M: Memory> {
+pub struct Tridiagonal<
+    M: Input<Owned: Memory<Element = T>>,
+    T = <<M as Input>::Owned as Memory>::Element,
+> {
     pub(super) diagonal: M,
     pub(super) off_diagonal: M,
-    pub(super) options: EigenOptions<M::Element>,
+    pub(super) options: EigenOptions<T>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +36,7 @@ pub(super) enum Subset {
     Between,
 }
 
-impl<T: Float, M: Memory<Element = T>> Tridiagonal<M> {
+impl<T: Float, M: Input<Owned: Memory<Element = T>>> Tridiagonal<M, T> {
     /// The off-diagonal has one value fewer than the diagonal.
     pub fn new(diagonal: M, off_diagonal: M) -> Self {
         let options = EigenOptions {

@@ -1,6 +1,6 @@
 //! A matrix: an array, and how to read it.
 
-use cl_actors::{Device, Element, Error, Memory, Result, SharedMemRef};
+use cl_actors::{Device, Element, Error, Input, Memory, Result, SharedMemRef};
 
 /// The kernels count vectors in 32 bits.
 const MOST_VECTORS: usize = 1 << 30;
@@ -14,7 +14,7 @@ pub enum Layout {
     ColumnMajor,
 }
 
-/// A matrix whose elements are an `M`: a `Vec`, a `MemRef` or a `SharedMemRef`.
+/// A matrix whose elements are an `M`: a `Vec`, a slice, a `MemRef` or a `SharedMemRef`.
 #[derive(Clone, Debug)]
 pub struct Matrix<M> {
     pub(super) values: M,
@@ -28,13 +28,13 @@ pub(super) struct MatrixSize {
     pub layout: Layout,
 }
 
-impl<M: Memory> Matrix<M> {
+impl<M: Input<Owned: Memory>> Matrix<M> {
     /// An error unless there are `rows * columns` values.
     pub fn new(values: M, rows: usize, columns: usize, layout: Layout) -> Result<Self> {
-        if rows.checked_mul(columns) != Some(values.len()) {
+        if rows.checked_mul(columns) != Some(values.element_count()) {
             return Err(Error::invalid(format!(
                 "{} values are no {rows}x{columns} matrix",
-                values.len()
+                values.element_count()
             )));
         }
         Ok(Self { values, size: MatrixSize { rows, columns, layout } })

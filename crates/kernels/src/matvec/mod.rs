@@ -5,7 +5,7 @@ mod blocks;
 mod matrix;
 mod plan;
 
-use cl_actors::{AnyArray, Device, MemRef, Memory, Pipeline, Reply, Result, SharedMemRef};
+use cl_actors::{AnyArray, Device, Input, MemRef, Memory, Pipeline, Result, SharedMemRef};
 
 use actors::Terms;
 use matrix::MatrixSize;
@@ -16,6 +16,7 @@ use crate::batch::{Batches, ResultLayout};
 use crate::element::Float;
 use crate::route::{Bytes, JobCall, Needs, Route, at_once, only, recast, stage};
 use crate::shape::Shape;
+use crate::slices::{both, send_input};
 
 /// The most bytes of a vector and its product in a batch.
 const MOST_IN_A_BATCH: usize = 1 << 20;
@@ -76,27 +77,37 @@ impl<T: Float> MatVec<T> {
         planner.partial_results(MatrixSize { rows, columns, layout })
     }
 
-    /// `matrix * x`, where `x` was: on the host or on the device. A matrix on the host may be larger
-    /// than the device.
-    pub fn send<In: Memory<Element = T>>(
+    /// `matrix * x`, where `x` was: on the host or on the device. Either may be a slice. A matrix in a
+    /// host vector may be larger than the device.
+    pub fn send<M, X, Own, In>(
         &self,
-        matrix: Matrix<impl Memory<Element = T>>,
-        x: In,
-    ) -> Reply<In::Like<T>> {
-        self.route.send(product::<T, In::Like<T>>(matrix, x)).map_answer(only)
+        matrix: Matrix<M>,
+        x: X,
+    ) -> <(M, X) as Input>::Reply<In::Like<T>>
+    where
+        (M, X): Input<Owned = (Own, In)>,
+        Own: Memory<Element = T>,
+        In: Memory<Element = T>,
+    {
+        self.send_several(matrix, x, 1)
     }
 
     /// The products with `count` vectors, in one pass over the matrix for several of them. The vectors
     /// lie one after another, and so do their products. Each has the bits that it would alone.
-    pub fn send_several<In: Memory<Element = T>>(
+    pub fn send_several<M, X, Own, In>(
         &self,
-        matrix: Matrix<impl Memory<Element = T>>,
-        vectors: In,
+        matrix: Matrix<M>,
+        vectors: X,
         count: usize,
-    ) -> Reply<In::Like<T>> {
-        let mut call = product::<T, In::Like<T>>(matrix, vectors);
-        call.argument.vectors = count;
-        self.route.send(call).map_answer(only)
+    ) -> <(M, X) as Input>::Reply<In::Like<T>>
+    where
+        (M, X): Input<Owned = (Own, In)>,
+        Own: Memory<Element = T>,
+        In: Memory<Element = T>,
+    {
+        let terms = Terms { vectors: count, ..Terms::plain(matrix.size) };
+        let call = move |arrays| JobCall::to::<In::Like<T>>(arrays, terms);
+        send_input(&self.device, &self.route, ((matrix.values, vectors), both), call, only)
     }
 
     /// A stage from a matrix and `x` to `matrix * x`. Each may be on the host or on the device.
@@ -182,6 +193,5 @@ fn product<T: Float, Out: Memory>(
     matrix: Matrix<impl Memory>,
     x: impl Memory,
 ) -> JobCall<Terms<T>> {
-    let arrays = vec![AnyArray::new(matrix.values), AnyArray::new(x)];
-    JobCall::to::<Out>(arrays, Terms::plain(matrix.size))
+    JobCall::to::<Out>(both((matrix.values, x)), Terms::plain(matrix.size))
 }

@@ -10,7 +10,7 @@ use cl_actors::{
 
 use super::routes::{ReduceActors, ReduceRoutes};
 use crate::route::{JobCall, only, stage};
-use crate::slices::zeroed;
+use crate::slices::{only_slice, zeroed};
 
 /// An array that [`Reducer::send`] takes: any [`Memory`].
 pub trait ReduceInput: Memory {
@@ -72,12 +72,12 @@ impl<T: Element, S: Element> Reducer<T, S> {
         let (kind, unpack) = In::Owned::ends::<S>();
         let call = move |array| JobCall { arrays: vec![array], answers: vec![kind], argument: () };
         let owned = |values| self.routes.whole.send(call(AnyArray::new(values))).map_answer(unpack);
-        values.send_by(owned, |slices| {
-            let routes = self.routes.clone();
+        values.send_by(owned, |arrays| {
+            let (routes, values) = (self.routes.clone(), only_slice(&arrays));
             Borrowing::new(async move {
-                let tiles = slices[0].len().div_ceil(routes.tile_bytes);
+                let tiles = values.len().div_ceil(routes.tile_bytes);
                 let mut partials = zeroed::<u8>(tiles * routes.partial_bytes)?;
-                routes.slices.clone().run(slices[0], &mut partials, ()).await?;
+                routes.slices.run(values, &mut partials, ()).await?;
                 routes.total.send(call(AnyArray::new(partials))).await.map(unpack)
             })
         })

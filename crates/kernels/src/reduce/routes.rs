@@ -3,8 +3,6 @@
 //! Each tile gives a partial result, and one work-group folds those. A chunk is whole tiles, so that
 //! group sees the same partial results however the array arrives.
 
-use std::sync::Arc;
-
 use cl_actors::{Device, Error, Pipeline};
 
 use crate::batch::{Batches, ResultLayout};
@@ -39,7 +37,7 @@ pub(super) struct ReduceRoutes {
     pub partials: Route<()>,
     pub total: Route<()>,
     /// From a slice to its partial results.
-    pub slices: Arc<SliceChunks<()>>,
+    pub slices: SliceChunks<()>,
     pub tile_bytes: usize,
     pub chunk_bytes: usize,
     pub partial_bytes: usize,
@@ -71,13 +69,8 @@ impl ReduceRoutes {
         let chunk = Pipeline::rearrange(|partials| (vec![partials], ()))
             * tiles
             * Pipeline::rearrange(|(values, (), _)| values);
-        let slices = Arc::new(SliceChunks {
-            device: device.clone(),
-            actors: chunk.clone(),
-            value_bytes: chunk_bytes,
-            result_bytes: chunk_bytes / tile_bytes * partial_bytes,
-            needs,
-        });
+        let sizes = [chunk_bytes, chunk_bytes / tile_bytes * partial_bytes];
+        let slices = SliceChunks::new(device, "reduce", chunk.clone(), sizes, needs);
         let of_chunks = in_chunks(device, "reduce", chunk_bytes, chunk, move |(), bytes| {
             vec![bytes.div_ceil(tile_bytes) * partial_bytes]
         });

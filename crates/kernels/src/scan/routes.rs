@@ -1,7 +1,5 @@
 //! The ways that a call takes to a scan's actors.
 
-use std::sync::Arc;
-
 use cl_actors::{Device, Pipeline, Result};
 
 use super::program::{ScanKernels, ScanSizes, Start};
@@ -20,7 +18,7 @@ pub(super) struct ScanRoutes {
     /// From a chunk, and a carry if it has one, to its results and the next carry. The argument is the
     /// start, and whether the chunk is the last.
     pub chunk: Route<(u64, bool)>,
-    pub slices: Arc<SliceChunks<Start>>,
+    pub slices: SliceChunks<Start>,
     pub rows: Pipeline<(Bytes, u64, u64), Bytes>,
     pub tile_len: usize,
     pub chunk_len: usize,
@@ -41,13 +39,8 @@ impl ScanRoutes {
             in_chunks(&device, "scan", chunk_len * value_bytes, chunk.clone(), move |_, bytes| {
                 vec![results_of(bytes)]
             });
-        let slices = Arc::new(SliceChunks {
-            device: device.clone(),
-            actors: chunk.clone(),
-            value_bytes: chunk_len * value_bytes,
-            result_bytes: chunk_len * result_bytes,
-            needs: Needs::NOTHING,
-        });
+        let chunk_bytes = [chunk_len * value_bytes, chunk_len * result_bytes];
+        let slices = SliceChunks::new(&device, "scan", chunk.clone(), chunk_bytes, Needs::NOTHING);
         let on = device.clone();
         let fits = move |call: &JobCall<Start>| {
             let bytes = call.streamed_bytes().map(results_of);

@@ -12,7 +12,7 @@ use super::program::Start;
 use super::routes::ScanRoutes;
 use crate::element::{Holds, Number, Value, bits_of};
 use crate::route::{JobCall, next, only, owned, recast, stage, typed};
-use crate::slices::{Like, zeroed};
+use crate::slices::{Like, only_slice, zeroed};
 
 /// A slice of up to this size is scanned as a vector, which can go in a batch.
 const SHORT_BYTES: usize = 128 << 10;
@@ -55,11 +55,12 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
         let owned = |values| {
             self.routes.whole.send(call::<_, Like<In, S>>(values, self.start)).map_answer(only)
         };
-        values.send_by(owned, |slices| {
-            let (chunks, start) = (self.routes.slices.clone(), start_at(self.start));
+        values.send_by(owned, |arrays| {
+            let (routes, values, start) =
+                (self.routes.clone(), only_slice(&arrays), start_at(self.start));
             Borrowing::new(async move {
-                let mut results = zeroed::<S>(slices[0].len() / size_of::<T>())?;
-                chunks.run(slices[0], bytemuck::cast_slice_mut(&mut results), start).await?;
+                let mut results = zeroed::<S>(values.len() / size_of::<T>())?;
+                routes.slices.run(values, bytemuck::cast_slice_mut(&mut results), start).await?;
                 Ok(typed(AnyArray::new(results)))
             })
         })
@@ -81,7 +82,7 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
             }
             let (values, results) =
                 (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(results));
-            this.routes.slices.clone().run(values, results, start_at(this.start)).await
+            this.routes.slices.run(values, results, start_at(this.start)).await
         })
     }
 

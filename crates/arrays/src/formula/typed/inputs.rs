@@ -1,6 +1,6 @@
 //! A formula's inputs, and what a call may give for them.
 
-use cl_actors::{AnyArray, MemRef, Memory, PinnedVec, SharedMemRef};
+use cl_actors::{CallArrays, Input, MemRef, Memory, PinnedVec, SharedMemRef};
 use cl_actors_kernels::Layout;
 
 use super::elements::Element;
@@ -52,22 +52,17 @@ impl<I: Inputs, const N: usize> Inputs for [I; N] {
 }
 
 /// Takes a call's arguments, input by input.
-pub struct Giver<'a> {
-    pub(super) graph: &'a Graph,
+pub struct Giver<'g, 'a> {
+    pub(super) graph: &'g Graph,
     pub(super) call: Box<Call>,
-    pub(super) arrays: Vec<AnyArray>,
+    pub(super) arrays: CallArrays<'a>,
     pub(super) next_slot: usize,
 }
 
-impl Giver<'_> {
+impl Giver<'_, '_> {
     fn slot(&mut self) -> usize {
         self.next_slot += 1;
         self.next_slot - 1
-    }
-
-    fn array(&mut self, array: impl Memory) -> usize {
-        self.arrays.push(AnyArray::new(array));
-        self.slot()
     }
 }
 
@@ -75,11 +70,11 @@ impl Giver<'_> {
 ///
 /// | Input | Argument |
 /// |---|---|
-/// | [`Array<T>`] | `Vec<T>`, `PinnedVec<T>`, `MemRef<T>` or `SharedMemRef<T>` |
+/// | [`Array<T>`] | `Vec<T>`, `PinnedVec<T>`, `MemRef<T>` or `SharedMemRef<T>`; for [`send_borrowed`](super::FormulaJob::send_borrowed) also `&[T]` |
 /// | [`Scalar<T>`] | `T`, or a `MemRef<T>` or `SharedMemRef<T>` of one element |
 /// | [`Matrix<T>`] | A [`cl_actors_kernels::Matrix`] of any such array |
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be sent for the formula's input `{In}`")]
-pub trait Arguments<In>: Send + 'static {
+pub trait Arguments<In>: Send {
     /// Where [`send`](super::FormulaJob::send) leaves the results: with the first argument that is not
     /// a plain number.
     type Side: Side;
@@ -90,7 +85,9 @@ pub trait Arguments<In>: Send + 'static {
     }
 
     #[doc(hidden)]
-    fn give(self, giver: &mut Giver);
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a;
 }
 
 macro_rules! arrays {
@@ -102,8 +99,9 @@ macro_rules! arrays {
                 Memory::host_bytes(self)
             }
 
-            fn give(self, giver: &mut Giver) {
-                giver.array(self);
+            fn give<'a>(self, giver: &mut Giver<'_, 'a>) where Self: 'a {
+                giver.slot();
+                giver.arrays.push(self);
             }
         }
     )*};
@@ -111,28 +109,49 @@ macro_rules! arrays {
 
 arrays!(Vec OnHost, PinnedVec Pinned, MemRef OnDevice, SharedMemRef OnDevice);
 
-impl<T: Element, M: Memory<Element = T>> Arguments<Matrix<T>> for cl_actors_kernels::Matrix<M> {
+impl<T: Element> Arguments<Array<T>> for &[T] {
+    type Side = OnHost;
+
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
+        giver.slot();
+        giver.arrays.push_slice(self);
+    }
+}
+
+impl<T: Element, M> Arguments<Matrix<T>> for cl_actors_kernels::Matrix<M>
+where
+    M: Arguments<Array<T>> + Input<Owned: Memory>,
+{
     type Side = Undecided;
 
     fn host_bytes(&self) -> usize {
         self.values().host_bytes()
     }
 
-    fn give(self, giver: &mut Giver) {
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
         let (rows, columns) = (self.rows(), self.columns());
         let detail = match self.layout() {
             Layout::RowMajor => Detail::Matrix(vec![rows, columns], false),
             Layout::ColumnMajor => Detail::Matrix(vec![columns, rows], true),
         };
-        let slot = giver.array(self.into_values());
-        giver.call.details.push((slot, detail));
+        giver.call.details.push((giver.next_slot, detail));
+        self.into_values().give(giver);
     }
 }
 
 impl<T: Element> Arguments<Scalar<T>> for T {
     type Side = Undecided;
 
-    fn give(self, giver: &mut Giver) {
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
         let node = giver.graph.inputs[giver.slot()].node;
         giver.call.sizes.tell(node, numbers::from_bytes(bytemuck::bytes_of(&self), T::TYPE));
     }
@@ -141,7 +160,10 @@ impl<T: Element> Arguments<Scalar<T>> for T {
 impl<T: Element> Arguments<Scalar<T>> for SharedMemRef<T> {
     type Side = OnDevice;
 
-    fn give(self, giver: &mut Giver) {
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
         let slot = giver.slot();
         giver.call.slots[slot] = Some(cast(self));
     }
@@ -150,7 +172,10 @@ impl<T: Element> Arguments<Scalar<T>> for SharedMemRef<T> {
 impl<T: Element> Arguments<Scalar<T>> for MemRef<T> {
     type Side = OnDevice;
 
-    fn give(self, giver: &mut Giver) {
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
         Arguments::<Scalar<T>>::give(self.share(), giver);
     }
 }
@@ -162,7 +187,10 @@ impl<I, A: Arguments<I>, const N: usize> Arguments<[I; N]> for [A; N] {
         self.iter().map(A::host_bytes).sum()
     }
 
-    fn give(self, giver: &mut Giver) {
+    fn give<'a>(self, giver: &mut Giver<'_, 'a>)
+    where
+        Self: 'a,
+    {
         self.into_iter().for_each(|argument| argument.give(giver));
     }
 }
@@ -222,7 +250,7 @@ macro_rules! tuples {
                 0 $(+ $argument.host_bytes())*
             }
 
-            fn give(self, giver: &mut Giver) {
+            fn give<'a>(self, giver: &mut Giver<'_, 'a>) where Self: 'a {
                 let ($($argument,)*) = self;
                 $($argument.give(giver);)*
             }

@@ -13,7 +13,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use cl_actors::{AnyArray, Device, Pipeline, Reply, Result};
+use cl_actors::{AnyArray, Borrowing, CallArrays, Device, Pipeline, Reply, Result};
 use cl_actors_kernels::Tuning;
 use cl_actors_kernels::fused::JobCall;
 
@@ -68,12 +68,13 @@ impl<In: Inputs, Out: Results> Formula<In, Out> {
             .tuning
             .map_or_else(|| ActorCache::new(device), |own| ActorCache::with_tuning(device, own));
         let route = spawn(fused.clone(), &actors, Builds::Unbounded).await?;
-        Ok(FormulaJob { fused, route, ends: PhantomData })
+        Ok(FormulaJob { device: device.clone(), fused, route, ends: PhantomData })
     }
 }
 
 /// A ready [`Formula`]. Clones share the actors.
 pub struct FormulaJob<In, Out> {
+    device: Device,
     fused: Arc<Fused>,
     route: Route,
     ends: PhantomData<fn(In) -> Out>,
@@ -83,13 +84,30 @@ impl<In: Inputs, Out: Results> FormulaJob<In, Out> {
     /// Runs the formula; see [`Pipeline::send`]. It answers in kind: the first array or the first scalar
     /// on the device decides. Results on the device are there with no wait, and a scalar among them is a
     /// `MemRef` of one element.
-    pub fn send<From: Arguments<In>>(&self, arguments: From) -> Reply<Out::On<From::Side>> {
+    pub fn send<From: Arguments<In> + 'static>(
+        &self,
+        arguments: From,
+    ) -> Reply<Out::On<From::Side>> {
         let call = call::<In, Out, From, Out::On<From::Side>>(&self.fused, arguments);
         self.route.send(call).map_answer(answer::<Out, _>)
     }
 
+    /// The same with slices among the arguments, each of which must fit the device. They are answered
+    /// as vectors are.
+    pub fn send_borrowed<'a, From: Arguments<In> + 'a>(
+        &self,
+        arguments: From,
+    ) -> Borrowing<'a, Out::On<From::Side>> {
+        let (arrays, call) = given::<In, Out, From, Out::On<From::Side>>(&self.fused, arguments);
+        let (route, answer) =
+            (self.route.clone(), answer::<Out, Out::On<From::Side>> as fn(_) -> _);
+        arrays.send(&self.device, move |arrays| {
+            route.send(JobCall { arrays, ..call }).map_answer(answer)
+        })
+    }
+
     /// The formula as a stage. Each argument and each result may be on the host or on the device.
-    pub fn pipeline<From: Arguments<In>, To: Answers<Out>>(&self) -> Pipeline<From, To> {
+    pub fn pipeline<From: Arguments<In> + 'static, To: Answers<Out>>(&self) -> Pipeline<From, To> {
         let fused = self.fused.clone();
         let begin =
             Pipeline::rearrange(move |arguments| call::<In, Out, From, To>(&fused, arguments));
@@ -106,12 +124,21 @@ fn call<In, Out, From: Arguments<In>, To: Answers<Out>>(
     fused: &Fused,
     arguments: From,
 ) -> JobCall<Box<Call>> {
-    let mut giver =
-        Giver { graph: &fused.graph, call: Call::new(fused), arrays: Vec::new(), next_slot: 0 };
+    let (arrays, call) = given::<In, Out, From, To>(fused, arguments);
+    JobCall { arrays: arrays.into_owned(), ..call }
+}
+
+/// A call's arrays, and the call without them.
+fn given<'a, In, Out, From: Arguments<In> + 'a, To: Answers<Out>>(
+    fused: &Fused,
+    arguments: From,
+) -> (CallArrays<'a>, JobCall<Box<Call>>) {
+    let arrays = CallArrays::default();
+    let mut giver = Giver { graph: &fused.graph, call: Call::new(fused), arrays, next_slot: 0 };
     arguments.give(&mut giver);
     let mut answers = Vec::new();
     To::add_kinds(&mut answers);
-    JobCall { arrays: giver.arrays, answers, argument: giver.call }
+    (giver.arrays, JobCall { arrays: Vec::new(), answers, argument: giver.call })
 }
 
 fn answer<Out, To: Answers<Out>>(results: Vec<AnyArray>) -> To {
@@ -126,7 +153,12 @@ impl<In, Out> Clone for Formula<In, Out> {
 
 impl<In, Out> Clone for FormulaJob<In, Out> {
     fn clone(&self) -> Self {
-        Self { fused: self.fused.clone(), route: self.route.clone(), ends: PhantomData }
+        Self {
+            device: self.device.clone(),
+            fused: self.fused.clone(),
+            route: self.route.clone(),
+            ends: PhantomData,
+        }
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
-use cl_actors::{Device, Pipeline, Reply, Result, f16};
+use cl_actors::{Device, Input, Pipeline, Result, f16};
 
 use crate::element::{Bool, DataType, Float, Holds, Value};
 use crate::groups::call::Arguments;
 use crate::groups::grouped::Grouped;
-use crate::job::{Arrays, Job, answer, call};
+use crate::job::{Arrays, Job, answer, call, send_arrays};
 use crate::route::{JobCall, Route, stage};
 use crate::tuning::Tuning;
 
@@ -38,24 +38,25 @@ totalled! {
 /// A [`Job`] whose calls also bring a value of type `A`, such as the k of a top k. Clones share the actors.
 #[derive(Debug)]
 pub struct JobWith<In, Out, A> {
+    device: Device,
     route: Route<A>,
     ends: PhantomData<fn(In) -> Out>,
 }
 
 impl<In, Out, A> Clone for JobWith<In, Out, A> {
     fn clone(&self) -> Self {
-        Self { route: self.route.clone(), ends: PhantomData }
+        Self { device: self.device.clone(), route: self.route.clone(), ends: PhantomData }
     }
 }
 
 impl<In: Arrays, Out: Arrays, A: Clone + Send + Sync + 'static> JobWith<In, Out, A> {
     /// Runs the job, which answers in kind as [`Job::send`] does.
-    pub fn send<From: Arrays<OnHost = In>>(
+    pub fn send<From: Input<Owned: Arrays<OnHost = In>>>(
         &self,
         input: From,
         with: A,
-    ) -> Reply<Out::Answering<From>> {
-        self.route.send(call::<From, Out::Answering<From>, A>(input, with)).map_answer(answer)
+    ) -> From::Reply<Out::Answering<From::Owned>> {
+        send_arrays::<From, Out, A>(&self.device, &self.route, input, with)
     }
 
     /// The job as a stage, with this value in every call. Each array may be on the host or on the device.
@@ -101,6 +102,7 @@ impl Spawning<'_> {
         self,
         arguments: impl Fn(A) -> Arguments + Send + Sync + 'static,
     ) -> Result<JobWith<In, Out, A>> {
-        Ok(JobWith { route: self.route(arguments).await?, ends: PhantomData })
+        let device = self.device.clone();
+        Ok(JobWith { device, route: self.route(arguments).await?, ends: PhantomData })
     }
 }

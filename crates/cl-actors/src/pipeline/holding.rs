@@ -1,0 +1,112 @@
+//! Keeps a system free of other requests while a device works in a borrowed slice.
+//!
+//! Such a command cannot be called back, and the slice's owner must wait for it. So it is given only
+//! when nothing can get ahead of it. Requests are held before their first stage, where they have
+//! nothing that the command could need.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+
+use super::threads::INSIDE_STAGE;
+use super::{AtStage, Setting, SystemState};
+
+type Start = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+pub(crate) struct Holding {
+    /// The requests that work on borrowed slices. Their commands are short, so they hold nobody up.
+    borrowers: AtomicUsize,
+    is_held: AtomicBool,
+    /// The number of holds, and the requests that wait for their end.
+    held: Mutex<(usize, VecDeque<Start>)>,
+    /// One thread at a time starts those requests, so that they keep their order.
+    starting: Mutex<()>,
+}
+
+impl fmt::Debug for Holding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Holding").field("is_held", &self.is_held).finish_non_exhaustive()
+    }
+}
+
+/// A request that counts as one on borrowed slices.
+pub(crate) struct Borrower<'a>(&'a Holding);
+
+/// While this lives, no new request starts.
+pub(crate) struct Hold<'a>(&'a Holding);
+
+impl SystemState {
+    pub fn borrower(&self) -> Borrower<'_> {
+        self.holding.borrowers.fetch_add(1, SeqCst);
+        Borrower(&self.holding)
+    }
+
+    pub fn has_only_borrowers(&self) -> bool {
+        self.requests.len() <= self.holding.borrowers.load(SeqCst)
+    }
+
+    /// `None` if other requests are under way.
+    pub fn hold(&self) -> Option<Hold<'_>> {
+        let hold = self.has_only_borrowers().then(|| {
+            let mut held = self.holding.held.lock();
+            held.0 += 1;
+            self.holding.is_held.store(true, SeqCst);
+            Hold(&self.holding)
+        });
+        // A request is counted before it looks for a hold, so one of the two sees the other.
+        hold.filter(|_| self.has_only_borrowers())
+    }
+}
+
+impl Hold<'_> {
+    /// Calls `work`, whose own requests are not held.
+    pub fn excepting<R>(&self, at: &AtStage, work: impl FnOnce() -> R) -> R {
+        INSIDE_STAGE.sync_scope(std::sync::Arc::downgrade(&at.request), work)
+    }
+}
+
+impl Setting {
+    /// The hold that a new request must wait for, if any. One that a stage sends is part of an older one.
+    pub(super) fn holding(&self) -> Option<&Holding> {
+        let mut all = self.systems.iter().map(|system| &system.holding);
+        all.find(|holding| holding.is_held.load(SeqCst))
+            .filter(|_| INSIDE_STAGE.try_with(|_| ()).is_err())
+    }
+}
+
+impl Holding {
+    /// Calls `start` once the holds have ended.
+    pub(super) fn then(&self, start: Start) {
+        let mut held = self.held.lock();
+        if self.is_held.load(SeqCst) {
+            return held.1.push_back(start);
+        }
+        drop(held);
+        start();
+    }
+
+    fn next_to_start(&self) -> Option<Start> {
+        let (holds, waiting) = &mut *self.held.lock();
+        let next = waiting.pop_front_if(|_| *holds == 0);
+        self.is_held.store(*holds > 0 || next.is_some(), SeqCst);
+        next
+    }
+}
+
+impl Drop for Borrower<'_> {
+    fn drop(&mut self) {
+        self.0.borrowers.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        self.0.held.lock().0 -= 1;
+        let _starting = self.0.starting.lock();
+        std::iter::from_fn(|| self.0.next_to_start()).for_each(|start| start());
+    }
+}
