@@ -134,7 +134,7 @@ impl Drop for Transfer<'_> {
 }
 
 /// A block that no command uses any more.
-fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
+pub(super) fn idle_block(device: &Device, bytes: usize) -> Result<Block> {
     let queue = &device.core().upload_queue;
     let finish = |command: &dyn Fn(EventSlot) -> Result<()>| {
         let mut event = None;
