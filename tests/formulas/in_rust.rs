@@ -151,7 +151,7 @@ fn a_value_of_another_formula_is_refused() {
 fn slices_stand_for_arrays_and_matrices() {
     let formula =
         Formula::new(|m: Matrix<f32>, x: Array<f32>, factor: Scalar<f32>, y: Array<f32>| {
-            (m.dot(x) * factor + y, x.sum())
+            (m * x * factor + y, x.sum())
         });
     let job = wait(formula.spawn(&device()));
     for len in [3, 40_000] {

@@ -24,7 +24,7 @@ impl<In: Clone + Send + 'static, Out: Send + 'static> Pipeline<In, Out> {
     ///
     /// A request that meets a failed device, or one that is out of memory, goes to another. If that
     /// serves it, the failed one is not used again. For this, each input is cloned for as long as
-    /// another replica is left to try.
+    /// another replica is left to try. Replicas with [state](crate::State) serve one request at a time.
     pub fn replicated(replicas: impl IntoIterator<Item = Self>) -> Result<Self> {
         let stages = replicas.into_iter().map(|replica| replica.stage).collect();
         replicated(stages, |input| pack(peek::<In>(input).clone())).map(Self::new)

@@ -67,7 +67,8 @@ impl<T: Value, S: Holds<T>> Scanner<T, S> {
     }
 
     /// Scans a slice into another of the same length. Both may be larger than the device. If the scan
-    /// fails or is cancelled, a part of `results` may have been written.
+    /// fails or is cancelled, a part of `results` may have been written. A shutdown waits for it while it
+    /// is being polled, and otherwise fails it.
     pub fn send_into<'a>(&self, values: &'a [T], results: &'a mut [S]) -> Borrowing<'a, ()> {
         let this = self.clone();
         Borrowing::new(async move {
