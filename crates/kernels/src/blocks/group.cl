@@ -15,6 +15,9 @@
     barrier(flags);       \
     __asm__ volatile(""); \
   } while (0)
+#elif defined(POCL_DEVICE_ADDRESS_BITS)
+// A group of one needs no barrier, and with one PoCL 7 can run a part of the kernel twice.
+#define barrier(flags) ((void)0)
 #endif
 
 uint item_id(void) { return (uint)get_local_id(0); }
