@@ -54,6 +54,8 @@ struct Case {
     values: Vec<Option<i64>>,
     /// Whether nothing in it is damaged or ambiguous.
     is_plain: bool,
+    /// Whether its first row has lost its value and is only words, which no reader can tell from a title.
+    starts_like_a_title: bool,
 }
 
 fn case(random: &mut StdRng) -> Case {
@@ -136,14 +138,18 @@ fn case(random: &mut StdRng) -> Case {
         1 => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         _ => text.into_bytes(),
     };
-    let column = match has_header && is_named {
+    let asked = match has_header && is_named {
         true => format!("c{}x", wanted + 1),
         false => (wanted + 1 + usize::from(has_index)).to_string(),
     };
-    let options = format!("--column {column} {}", if has_gaps { "--missing skip" } else { "" });
+    let options = format!("--column {asked} {}", if has_gaps { "--missing skip" } else { "" });
     // A comma in a number can make a header too few to tell which mark separates.
     let has_loose_commas = dialect.has_decimal_comma && dialect.separator == " ";
+    let is_only_words = (0..width).all(|at| at == wanted || is_text[at]);
     Case {
+        starts_like_a_title: (damage, row, column) == (1, 0, wanted)
+            && is_only_words
+            && !has_header,
         bytes,
         options,
         values,
@@ -157,9 +163,11 @@ fn a_random_table_gives_its_own_values_or_an_error() {
     let (mut wrong, mut plain, mut refused) = (Vec::new(), 0, Vec::new());
     let first = std::env::var("CL_ACTORS_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
     for seed in first..first + cases {
-        let Case { bytes, options, values, is_plain } = case(&mut StdRng::seed_from_u64(seed));
+        let Case { bytes, options, values, is_plain, starts_like_a_title } =
+            case(&mut StdRng::seed_from_u64(seed));
         let run = Folder::with("t", &bytes).run(&format!("scan t --inclusive {options}"));
-        let sums = values.iter().scan(0, |sum, value| {
+        let is_title = starts_like_a_title && run.stderr.contains("is taken as a heading");
+        let sums = values.iter().skip(is_title.into()).scan(0, |sum, value| {
             *sum += value.unwrap_or(0);
             Some(value.map(|_| *sum as f64 / 4.0))
         });
