@@ -57,7 +57,7 @@ pub(crate) fn send_arrays<From: Input<Owned: Arrays>, Out: Arrays, A: Send + 'st
 ) -> From::Reply<Out::Answering<From::Owned>> {
     let answers = Out::Answering::<From::Owned>::kinds();
     let call = |arrays| JobCall { arrays, answers, argument };
-    send_input(device, route, (input, List::erased), call, answer)
+    send_input(device, route, input, List::erased, call, answer)
 }
 
 pub(crate) fn call<From: Arrays, To: Arrays, A>(input: From, argument: A) -> JobCall<A> {

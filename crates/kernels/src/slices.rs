@@ -32,7 +32,8 @@ pub(crate) fn only_slice<'a>(arrays: &CallArrays<'a>) -> &'a [u8] {
 pub(crate) fn send_input<In: Input, A: Send + 'static, Out: Send + 'static>(
     device: &Device,
     route: &Route<A>,
-    (input, erased): (In, fn(In::Owned) -> Vec<AnyArray>),
+    input: In,
+    erased: fn(In::Owned) -> Vec<AnyArray>,
     call: impl FnOnce(Vec<AnyArray>) -> JobCall<A> + Send + 'static,
     answer: fn(Vec<AnyArray>) -> Out,
 ) -> In::Reply<Out> {
@@ -56,7 +57,7 @@ pub(crate) fn send_one<In: Input<Owned: Memory>, A: Send + 'static, Out: Send + 
     answer: fn(Vec<AnyArray>) -> Out,
 ) -> In::Reply<Out> {
     let call = |mut arrays: Vec<AnyArray>| call(arrays.remove(0));
-    send_input(device, route, (input, |array| vec![AnyArray::new(array)]), call, answer)
+    send_input(device, route, input, |array| vec![AnyArray::new(array)], call, answer)
 }
 
 /// Lists a pair's arrays.

@@ -171,8 +171,8 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &Source) -> Result<Reg
     for piece in transfer.pieces() {
         transfer.finish_all_but(1)?;
         let (buffer, start) = (block.buffer(), piece.start);
-        // SAFETY: the memory outlives the command, since the transfer waits for that when it is dropped.
         let write = |memory: *mut [u8]| {
+            // SAFETY: the memory outlives the command, since the transfer waits for that when it is dropped.
             move |queue: &Queue, event: EventSlot| unsafe {
                 queue.write(memory, buffer, start, event)
             }
@@ -203,8 +203,8 @@ pub(super) fn download(at: &AtStage, from: &Region, to: &Target) -> Result<()> {
     let mut behind = None;
     for piece in transfer.pieces() {
         let (buffer, start) = (from.block.buffer(), from.offset + piece.start);
-        // SAFETY: as for an upload; and the piece that had this slot has landed.
         let read = |memory: *mut [u8]| {
+            // SAFETY: as for an upload; and the piece that had this slot has landed.
             move |queue: &Queue, event: EventSlot| unsafe {
                 queue.read(buffer, start, memory, event)
             }

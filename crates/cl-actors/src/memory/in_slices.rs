@@ -22,7 +22,8 @@ type Chunk = (Source<'static>, Target<'static>, bool);
 
 impl Conveyor<'_> {
     /// Cuts the values and the results into chunks of these two sizes, and calls `step` with each chunk
-    /// of values and whether it is the last. Uploads, steps and downloads overlap.
+    /// of values and whether it is the last. Uploads, steps and downloads overlap. Polls of other work on
+    /// slices may wait for a step, so keep it to some milliseconds.
     pub fn each_borrowed(
         &self,
         mut slices: BorrowedSlices,

@@ -85,7 +85,7 @@ impl<T: Float> Eigen<T> {
     {
         let Tridiagonal { diagonal, off_diagonal, options } = matrix;
         let call = move |arrays| JobCall::to::<In::Like<T>>(arrays, options);
-        send_input(&self.device, &self.route, ((diagonal, off_diagonal), both), call, only)
+        send_input(&self.device, &self.route, (diagonal, off_diagonal), both, call, only)
     }
 
     /// The same as a stage, with either end on the host or on the device.

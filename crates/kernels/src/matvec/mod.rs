@@ -107,7 +107,7 @@ impl<T: Float> MatVec<T> {
     {
         let terms = Terms { vectors: count, ..Terms::plain(matrix.size) };
         let call = move |arrays| JobCall::to::<In::Like<T>>(arrays, terms);
-        send_input(&self.device, &self.route, ((matrix.values, vectors), both), call, only)
+        send_input(&self.device, &self.route, (matrix.values, vectors), both, call, only)
     }
 
     /// A stage from a matrix and `x` to `matrix * x`. Each may be on the host or on the device.
