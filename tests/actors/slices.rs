@@ -6,7 +6,8 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use cl_actors::{
-    BorrowedSlices, Device, Error, ErrorKind, MemRef, NdRange, Pipeline, SharedMemRef, bytemuck,
+    BorrowedSlices, Device, Error, ErrorKind, Limits, MemRef, NdRange, Pipeline, SharedMemRef,
+    bytemuck,
 };
 use cl_actors_tests::{device, eventually, fails, system_with, wait};
 
@@ -57,7 +58,7 @@ fn halting(device: &Device) -> (Pipeline<BorrowedSlices, ()>, Arc<AtomicUsize>, 
             Ok(values)
         })
     });
-    (stage, steps, go_on)
+    (stage.with_limits(Limits { requests: 1, input_bytes: 0 }), steps, go_on)
 }
 
 /// Polls a future, which must not end, until `condition` holds.
@@ -88,6 +89,9 @@ fn nothing_touches_a_slice_once_its_future_is_dropped_or_forgotten() {
         assert!(results.iter().all(|&value| value == 7));
         assert!(device.stats().uploads <= 3);
         eventually(|| forgets || device.stats().bytes_in_use == 0);
+        // The stage admits one request at a time.
+        wait(BorrowedSlices::send(&values, &mut results, |slices| stage.send(slices)));
+        assert!(results == values);
     }
 }
 

@@ -82,7 +82,7 @@ impl<'a> Transfer<'a> {
         } else if !on_host.is_borrowed() {
             return self.start(command).map(|()| true);
         }
-        let Some(_alone) = on_host.enter_alone(self.device)? else { return Ok(false) };
+        let Some(_alone) = on_host.enter_alone(self.device, self.at)? else { return Ok(false) };
         let ended = self.start(command).and_then(|()| self.finish_all_but(0));
         self.abandon();
         ended.map(|()| true)
@@ -179,7 +179,7 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &Source) -> Result<Reg
         };
         if !transfer.start_directly(from, write(from.part(&piece)))? {
             let slot = transfer.slot(&piece)?;
-            let inside = from.enter(device)?;
+            let inside = from.enter(device, at)?;
             // SAFETY: the source was entered, and the piece that had this slot has ended.
             unsafe { parallel_copy::copy(&*from.part(&piece), &mut *(slot as *mut Room)) };
             drop(inside);
@@ -195,7 +195,7 @@ pub(super) fn upload(device: &Device, at: &AtStage, from: &Source) -> Result<Reg
 pub(super) fn download(at: &AtStage, from: &Region, to: &Target) -> Result<()> {
     let land = |(slot, piece): (*mut [u8], Range<usize>)| {
         // SAFETY: the target was entered, and the piece has ended.
-        to.enter(from.device()).map(|_inside| unsafe {
+        to.enter(from.device(), at).map(|_inside| unsafe {
             parallel_copy::copy(&*slot, &mut *(to.part(&piece) as *mut Room));
         })
     };

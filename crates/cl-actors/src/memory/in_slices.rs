@@ -93,7 +93,7 @@ impl Conveyor<'_> {
         while !self.device.system().has_only_borrowers() && start.elapsed() < PATIENCE {
             std::thread::sleep(PATIENCE / 40);
         }
-        let Some(alone) = values.enter_alone(self.device)? else { return Ok(false) };
+        let Some(alone) = values.enter_alone(self.device, self.at)? else { return Ok(false) };
         let work = || {
             // SAFETY: both slices have the one window, and each loan ends within this closure.
             let (target, source) = unsafe {

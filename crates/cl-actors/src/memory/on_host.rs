@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Room;
 use crate::device::Device;
 use crate::error::Result;
-use crate::pipeline::{Borrowing, Hold, Inside, Reply, Window};
+use crate::pipeline::{AtStage, Borrowing, Hold, Inside, Reply, Window};
 
 /// Bytes that are valid for `'a`, or if they have a window, only inside that.
 #[derive(Debug)]
@@ -72,16 +72,20 @@ impl<const IS_WRITTEN: bool> OnHost<'_, IS_WRITTEN> {
     }
 
     /// Waits until a host thread may use the memory.
-    pub fn enter(&self, device: &Device) -> Result<Option<Inside<'_>>> {
-        self.window.as_ref().map(|window| window.enter(device.system())).transpose()
+    pub fn enter(&self, device: &Device, at: &AtStage) -> Result<Option<Inside<'_>>> {
+        self.window.as_ref().map(|window| window.enter(device.system(), &at.request)).transpose()
     }
 
     /// The same for the device, if the memory is borrowed and no other request could keep it waiting.
-    pub fn enter_alone<'a>(&'a self, device: &'a Device) -> Result<Option<Alone<'a>>> {
+    pub fn enter_alone<'a>(
+        &'a self,
+        device: &'a Device,
+        at: &AtStage,
+    ) -> Result<Option<Alone<'a>>> {
         if !device.system().has_only_borrowers() {
             return Ok(None);
         }
-        let Some(inside) = self.enter(device)? else { return Ok(None) };
+        let Some(inside) = self.enter(device, at)? else { return Ok(None) };
         Ok(device.system().hold().map(|hold| Alone { _inside: inside, hold }))
     }
 }

@@ -61,7 +61,7 @@ pub(crate) struct RequestState {
     /// The request whose stage sent this one.
     pub(super) caller: Weak<Self>,
     pub(super) transaction: Mutex<Weak<Transaction>>,
-    _permit: Option<Permit>,
+    permit: Mutex<Option<Permit>>,
     _tokens: Tokens,
 }
 
@@ -95,9 +95,14 @@ impl RequestState {
             spares: Mutex::default(),
             caller: Weak::new(),
             transaction: Mutex::default(),
-            _permit: permit,
+            permit: Mutex::new(permit),
             _tokens: tokens,
         }
+    }
+
+    /// Lets another request in, while this one waits for a caller who does not poll it.
+    pub(super) fn give_up_permit(&self) {
+        self.permit.lock().take();
     }
 
     pub fn keep_spare(&self, bytes: usize, vector: Box<dyn Any + Send>) {

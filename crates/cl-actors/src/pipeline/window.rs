@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::SystemState;
+use super::{RequestState, SystemState};
 use crate::error::{Error, Result};
 
 /// How long a poll lets work in, before the executor gets its thread back.
@@ -18,7 +18,7 @@ const LONGEST_POLL: Duration = Duration::from_millis(20);
 /// How long a poll waits for more work. Waking its task for each piece of a transfer would leave gaps.
 const LINGER: Duration = Duration::from_millis(1);
 
-/// How long a shutdown waits for a future that nobody polls.
+/// How long other requests and a shutdown wait for a future that nobody polls.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
@@ -43,7 +43,7 @@ pub(crate) struct Inside<'a>(&'a Window);
 
 impl Window {
     /// Waits until the caller polls.
-    pub fn enter(&self, system: &SystemState) -> Result<Inside<'_>> {
+    pub fn enter(&self, system: &SystemState, request: &RequestState) -> Result<Inside<'_>> {
         let mut state = self.state.lock();
         state.waiting += 1;
         let entered = loop {
@@ -53,10 +53,11 @@ impl Window {
                 break Ok(());
             } else if let Some(caller) = state.caller.take() {
                 MutexGuard::unlocked(&mut state, || caller.wake());
-            } else if self.changed.wait_for(&mut state, PATIENCE).timed_out()
-                && system.requests.is_closed()
-            {
-                break Err(Error::ShutDown);
+            } else if self.changed.wait_for(&mut state, PATIENCE).timed_out() {
+                MutexGuard::unlocked(&mut state, || request.give_up_permit());
+                if system.requests.is_closed() {
+                    break Err(Error::ShutDown);
+                }
             }
         };
         state.waiting -= 1;
