@@ -6,7 +6,8 @@ use cl_actors_kernels::{
     Shape, Sort, Tridiagonal, Tuning,
 };
 use cl_actors_tests::{
-    device, device_with, fails, is_left_out, pretending, pretending_on_pocl, seeded, tunings, wait,
+    device, device_with, eventually, fails, is_left_out, pretending, pretending_on_pocl, seeded,
+    tunings, wait,
 };
 use rand::RngExt;
 
@@ -131,11 +132,16 @@ fn memory_is_lent_only_if_it_is_aligned_as_the_driver_needs() {
         let (scanner, ones) = (wait(Scan::<u32>::inclusive().spawn(&device)), vec![1; 300_000]);
         let aligned = ones.as_ptr().align_offset(4096);
         for (start, len, uploads) in [(0, 1 << 18, 0), (4, 1 << 18, 1), (0, 200_001, 1)] {
-            let before = device.stats().uploads;
-            assert!(
-                wait(scanner.send(&ones[aligned + start..][..len])).into_iter().eq(1..=len as u32)
-            );
-            assert_eq!(device.stats().uploads - before, uploads);
+            // A scanner's first slice is copied in any case.
+            eventually(|| {
+                let before = device.stats().uploads;
+                assert!(
+                    wait(scanner.send(&ones[aligned + start..][..len]))
+                        .into_iter()
+                        .eq(1..=len as u32)
+                );
+                device.stats().uploads - before == uploads
+            });
         }
         assert_eq!(wait(scanner.send(vec![1; 200_001]))[200_000], 200_001);
     });
