@@ -30,7 +30,7 @@ impl Conveyor<'_> {
         chunk_bytes: [usize; 2],
         mut step: impl FnMut(SharedMemRef<u8>, bool) -> Result<SharedMemRef<u8>>,
     ) -> Result<()> {
-        let _borrower = self.device.system().borrower();
+        let _borrower = self.device.system().borrower(self.at)?;
         self.through_copies(chunks(&mut slices, chunk_bytes)?, &mut step)
     }
 
@@ -51,7 +51,7 @@ impl Conveyor<'_> {
         if !self.can_work_in(slices.values.part(&(0..chunk_bytes[0].min(slices.value_bytes())))) {
             return self.each_borrowed(slices, chunk_bytes, step);
         }
-        let _borrower = self.device.system().borrower();
+        let _borrower = self.device.system().borrower(self.at)?;
         for chunk in chunks(&mut slices, chunk_bytes)? {
             if !self.in_place(&chunk, &mut step)? {
                 self.through_copies(vec![chunk], &mut step)?;

@@ -34,9 +34,10 @@ fn transfer<Out: Send + 'static>(
     Reply::new(device.operation(name, |device, visit| {
         let device = device.clone();
         spawn_blocking(move || {
-            let borrower = device.system().borrower();
-            let result = guarded(|| work(&device, &visit));
-            drop(borrower);
+            let result = guarded(|| {
+                let _borrower = device.system().borrower(&visit)?;
+                work(&device, &visit)
+            });
             visit.answer(result.map(pack));
         });
     }))

@@ -6,20 +6,23 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::threads::INSIDE_STAGE;
-use super::{AtStage, Setting, SystemState};
+use super::{AtStage, RequestState, Setting, SystemState};
+use crate::error::Result;
 
 type Start = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub(crate) struct Holding {
     /// The requests that work on borrowed slices. Their commands are short, so they hold nobody up.
-    borrowers: AtomicUsize,
+    borrowers: Mutex<Vec<Arc<RequestState>>>,
     is_held: AtomicBool,
     /// The number of holds, and the requests that wait for their end.
     held: Mutex<(usize, VecDeque<Start>)>,
@@ -34,19 +37,29 @@ impl fmt::Debug for Holding {
 }
 
 /// A request that counts as one on borrowed slices.
-pub(crate) struct Borrower<'a>(&'a Holding);
+pub(crate) struct Borrower<'a>(&'a Holding, u64);
 
 /// While this lives, no new request starts.
 pub(crate) struct Hold<'a>(&'a Holding);
 
 impl SystemState {
-    pub fn borrower(&self) -> Borrower<'_> {
-        self.holding.borrowers.fetch_add(1, SeqCst);
-        Borrower(&self.holding)
+    /// Blocks while a cancelled borrower still waits for the device. Callers who give up and try again
+    /// would otherwise pile up threads and memory behind a long kernel.
+    pub fn borrower(&self, at: &AtStage) -> Result<Borrower<'_>> {
+        loop {
+            at.request.still_wanted()?;
+            let mut all = self.holding.borrowers.lock();
+            if all.iter().all(|request| request.still_wanted().is_ok()) {
+                all.push(at.request.clone());
+                return Ok(Borrower(&self.holding, at.request.id));
+            }
+            drop(all);
+            std::thread::sleep(Duration::from_micros(200));
+        }
     }
 
     pub fn has_only_borrowers(&self) -> bool {
-        self.requests.len() <= self.holding.borrowers.load(SeqCst)
+        self.requests.len() <= self.holding.borrowers.lock().len()
     }
 
     /// `None` if other requests are under way.
@@ -65,7 +78,7 @@ impl SystemState {
 impl Hold<'_> {
     /// Calls `work`, whose own requests are not held.
     pub fn excepting<R>(&self, at: &AtStage, work: impl FnOnce() -> R) -> R {
-        INSIDE_STAGE.sync_scope(std::sync::Arc::downgrade(&at.request), work)
+        INSIDE_STAGE.sync_scope(Arc::downgrade(&at.request), work)
     }
 }
 
@@ -99,7 +112,7 @@ impl Holding {
 
 impl Drop for Borrower<'_> {
     fn drop(&mut self) {
-        self.0.borrowers.fetch_sub(1, SeqCst);
+        self.0.borrowers.lock().retain(|request| request.id != self.1);
     }
 }
 
