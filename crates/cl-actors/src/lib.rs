@@ -46,8 +46,9 @@ pub use kernel::{
     Declaration, Dynamic, DynamicDeclaration, Message, NdRange, NoRange, Program, WithRange,
 };
 pub use memory::{
-    AnyArray, ArrayKind, Conveyor, Element, Image, Image2d, Image3d, Input, MemRef, Memory,
-    Normalized, Piece, PinnedVec, Pixel, SharedMemRef, State, Status, Upload, Writable,
+    AnyArray, ArrayKind, BorrowedSlices, CallArrays, Conveyor, Element, Image, Image2d, Image3d,
+    Input, MemRef, Memory, Normalized, Piece, PinnedVec, Pixel, SharedMemRef, State, Status,
+    Upload, Writable,
 };
 pub use pipeline::{Borrowing, Call, Limits, Pipeline, Refused, Reply, block_on, keeping};
 pub use system::ComputeSystem;
