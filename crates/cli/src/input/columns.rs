@@ -51,7 +51,10 @@ impl Columns {
         let texts = spec.keys.filter(|_| has_texts).map(|keys| keys.sink.clone());
         let mut of_keys = has_texts.then_some(Stored::UInt32);
         if let (Wanted::Keys(_), Some(keys)) = (spec.wanted, spec.keys) {
-            let stored = schema.field(indices[0]).data_type();
+            let stored = match schema.field(indices[0]).data_type() {
+                Stored::Dictionary(_, values) => values,
+                plain => plain,
+            };
             keys.sink.lock().times = times::integers_of(stored).map(|_| stored.clone());
             of_keys = of_keys.or(times::integers_of(stored));
         }

@@ -77,7 +77,7 @@ pub fn as_text(
 pub fn as_parquet(out: Staged, keys: Keys, name: &str, results: ValuesWithGaps) -> Result<Staged> {
     let column = match keys.kind {
         KeyKind::Numbers => parquet::column(keys.values)?,
-        KeyKind::Times(stored) => times::retyped(&parquet::column(keys.values)?, stored)?,
+        KeyKind::Times(stored) => times::for_parquet(&parquet::column(keys.values)?, stored)?,
         KeyKind::Texts(texts) => {
             let places = keys.values.values.into_vec::<u32>()?;
             let own = places.iter().map(|&place| std::str::from_utf8(&texts[place as usize]));

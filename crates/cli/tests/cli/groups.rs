@@ -41,6 +41,12 @@ for key, first in [("when", "1969-07-20 20:17:00"), ("zoned", "1969-07-20 20:17:
     run(f"{words} -o out.parquet"), run(f"{words} -o out.csv")
     assert pd.read_parquet("out.parquet").set_index(key)["sum"].to_dict() == table.groupby(key).n.sum().to_dict()
     assert open("out.csv").readline() == f"{first},2\n"
+import pyarrow.feather
+days = pa.array(table.day.dropna())
+for keys in [days.cast(pa.date64()), days.cast(pa.timestamp("s")), days.dictionary_encode()]:
+    pyarrow.feather.write_feather(pa.table({"day": keys, "n": [1, 2, 8]}), "t.feather")
+    run("reduce t.feather --column n --by day -o out.parquet")
+    assert [str(day)[:10] for day in pd.read_parquet("out.parquet").day] == ["1969-07-20", "2024-03-01"]
 fails("reduce t.parquet --column big --by shop", 'the key "b" ')
 fails("reduce t.parquet --column big --by day --missing skip", "the key 2024-03-01 ")
 fails("reduce t.parquet --column when --by shop", "needs numbers")
