@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use cl_actors::{DeviceKind, ErrorKind, NdRange, block_on};
+use cl_actors::{BorrowedSlices, DeviceKind, ErrorKind, NdRange, SharedMemRef, block_on};
 use cl_actors_kernels::{
     Eigen, Layout, MatVec, Matrix, Op, Reduce, Scan, Scanner, Search, Select, Sort, Top,
     Tridiagonal,
@@ -194,4 +194,43 @@ fn work_on_slices_meets_its_deadline_behind_a_long_kernel() {
         wait(scanner.send_into(&ones, &mut results));
         assert!(results.into_iter().eq(1..=1 << 22));
     });
+}
+
+#[test]
+fn slices_wait_for_admission_as_vectors_do() {
+    let device = device_with(|config| (config.memory_limit_mib, config.max_input_mib) = (32, 2));
+    let (sort, values) = (wait(Sort::<u32>::ascending().spawn(&device)), vec![7; 1 << 18]);
+    let sorted = wait(futures::future::try_join_all((0..48).map(|_| sort.send(&values[..]))));
+    assert!(sorted.iter().all(|own| *own == values));
+
+    // A call that is leaked does not keep the others out for good.
+    let long = vec![7; 1 << 20];
+    let mut leaked = Box::pin(sort.send(&long[..]));
+    let _ = leaked.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    std::mem::forget(leaked);
+    assert_eq!(wait(sort.send(&values[..]).timeout(Duration::from_secs(60))), values);
+}
+
+#[test]
+fn a_step_may_send_requests_of_its_own_even_if_its_caller_gives_up() {
+    let device = device();
+    let (own, table) = (device.clone(), vec![1u32; 100_000]);
+    let inner = device.conveyor("inner", move |chunk: SharedMemRef<u8>, _| {
+        block_on(own.upload_slice(&table)).and_then(|table| block_on(table.ready())).map(|()| chunk)
+    });
+    let outer = device.conveyor("outer", move |slices, conveyor| {
+        // SAFETY: no kernel gets the arrays.
+        unsafe {
+            conveyor.each_in_place(slices, [1 << 18; 2], |chunk, _| conveyor.run(&inner, chunk))
+        }
+    });
+    let (values, mut results) = (vec![1u8; 1 << 23], vec![0; 1 << 23]);
+    for millis in [60_000, 1, 2, 3, 4, 5, 6, 60_000] {
+        results.fill(0);
+        let send = |slices| outer.send(slices).timeout(Duration::from_millis(millis));
+        match block_on(BorrowedSlices::send(&values, &mut results, send)) {
+            Ok(()) => assert!(results == values),
+            Err(error) => assert!(millis < 10 && error.kind() == ErrorKind::Deadline, "{error}"),
+        }
+    }
 }

@@ -45,7 +45,9 @@ pub(crate) use stats::count;
 use crate::config::Config;
 use crate::driver::{Buffer, Context, DeviceInfo, DeviceKind, Pinned, Queue};
 use crate::error::{Error, Result};
-use crate::pipeline::{Callers, DEVICE_THREAD, Limits, Resources, Setting, SystemState, fresh_id};
+use crate::pipeline::{
+    Admission, Callers, DEVICE_THREAD, Limits, Resources, Setting, SystemState, fresh_id,
+};
 
 /// A handle to an open device. All of its kernel actors share one thread, which the library owns.
 #[derive(Clone)]
@@ -70,6 +72,8 @@ pub(crate) struct Core {
     name: Arc<str>,
     pub context: Arc<Context>,
     pub setting: Setting,
+    /// Admits the calls whose borrowed slices are uploaded before they reach their pipeline.
+    pub slice_calls: Admission,
     /// The caller statistics for reads, writes and other memory operations, which belong to no
     /// pipeline.
     pub callers: Arc<Callers>,
@@ -134,6 +138,7 @@ impl Device {
                 batches: Some(counters.batches.clone()),
                 resources: Resources::default(),
             },
+            slice_calls: Admission::new(limits),
             callers: Arc::default(),
             counters: counters.into(),
             upload_queue,

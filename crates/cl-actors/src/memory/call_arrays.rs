@@ -1,7 +1,5 @@
 //! The arrays of one call, of which some may be borrowed.
 
-use futures::future::try_join_all;
-
 use super::{AnyArray, Element, Memory, SMALL_TRANSFER};
 use crate::device::Device;
 use crate::pipeline::{Borrowing, Reply};
@@ -43,17 +41,20 @@ impl<'a> CallArrays<'a> {
         self.arrays
     }
 
-    /// Uploads the long slices whole, and sends them with the other arrays.
+    /// Uploads the long slices whole, and sends them with the other arrays. Such calls wait for admission
+    /// under the device's limits, as vectors of their sizes would at a pipeline.
     pub fn send<Out: 'static>(
         self,
         device: &Device,
         send: impl FnOnce(Vec<AnyArray>) -> Reply<Out> + Send + 'a,
     ) -> Borrowing<'a, Out> {
-        let uploads = Vec::from_iter(self.slices().map(|slice| device.upload_slice(slice)));
+        let (bytes, device) = (self.slices().map(<[u8]>::len).sum(), device.clone());
         let Self { mut arrays, slices } = self;
         Borrowing::new(async move {
-            for ((place, _), uploaded) in slices.into_iter().zip(try_join_all(uploads).await?) {
-                arrays[place] = AnyArray::new(uploaded);
+            let uploads = || device.system().has_only_borrowers().then(|| device.stats().uploads);
+            let _permit = device.core().slice_calls.enter_unless_stalled(bytes, uploads).await;
+            for (place, slice) in slices {
+                arrays[place] = AnyArray::new(device.upload_slice(slice).await?);
             }
             send(arrays).await
         })

@@ -70,7 +70,7 @@ impl Device {
             let (device, work, is_warm) = (device.clone(), work.clone(), is_warm.clone());
             spawn_blocking(move || {
                 let conveyor = Conveyor { device: &device, at: &visit, is_warm: &is_warm };
-                let result = guarded(|| work(input, &conveyor));
+                let result = guarded(|| visit.inside(|| work(input, &conveyor)));
                 visit.answer(result);
             });
         })

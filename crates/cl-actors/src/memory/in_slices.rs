@@ -30,7 +30,7 @@ impl Conveyor<'_> {
         chunk_bytes: [usize; 2],
         mut step: impl FnMut(SharedMemRef<u8>, bool) -> Result<SharedMemRef<u8>>,
     ) -> Result<()> {
-        let _borrower = self.device.system().borrower(self.at)?;
+        let _borrower = self.device.system().borrower(self.device.info().index, self.at)?;
         self.through_copies(chunks(&mut slices, chunk_bytes)?, &mut step)
     }
 
@@ -38,7 +38,8 @@ impl Conveyor<'_> {
     /// [`output_over`](crate::Declaration::output_over) the values then writes straight to the results.
     ///
     /// The caller's poll and all new requests of the system wait for such a step, and for the end of
-    /// every handle to its arrays. So keep a step to some milliseconds.
+    /// every handle to its arrays. So keep a step to some milliseconds. Its own requests must come from
+    /// its thread or from host stages that it runs, since one from an actor or a spawned task would wait for ever.
     ///
     /// # Safety
     /// As for [`lend`](Device::lend), for both arrays.
@@ -51,9 +52,11 @@ impl Conveyor<'_> {
         if !self.can_work_in(slices.values.part(&(0..chunk_bytes[0].min(slices.value_bytes())))) {
             return self.each_borrowed(slices, chunk_bytes, step);
         }
-        let _borrower = self.device.system().borrower(self.at)?;
+        let _borrower = self.device.system().borrower(self.device.info().index, self.at)?;
+        // The request that has sent this one will not end meanwhile, and one that has outlasted a wait is long.
+        let mut may_wait = !self.at.request.is_nested();
         for chunk in chunks(&mut slices, chunk_bytes)? {
-            if !self.in_place(&chunk, &mut step)? {
+            if !self.in_place(&chunk, &mut step, &mut may_wait)? {
                 self.through_copies(vec![chunk], &mut step)?;
                 self.is_warm.store(true, Relaxed);
             }
@@ -85,16 +88,22 @@ impl Conveyor<'_> {
 
     /// Works on a chunk where it lies, and tells whether it could. It does not if the caller might have to
     /// wait for another request, or for the compiler at the kernels' first launch.
-    fn in_place(&self, (values, results, is_last): &Chunk, step: Step) -> Result<bool> {
+    fn in_place(
+        &self,
+        (values, results, is_last): &Chunk,
+        step: Step,
+        may_wait: &mut bool,
+    ) -> Result<bool> {
         if !(self.is_warm.load(Relaxed) && self.can_work_in(values.memory())) {
             return Ok(false);
         }
         let start = Instant::now();
-        while !self.device.system().has_only_borrowers() && start.elapsed() < PATIENCE {
+        while *may_wait && !self.device.system().has_only_borrowers() {
             std::thread::sleep(PATIENCE / 40);
+            *may_wait = start.elapsed() < PATIENCE;
         }
         let Some(alone) = values.enter_alone(self.device, self.at)? else { return Ok(false) };
-        let work = || {
+        let mut work = || {
             // SAFETY: both slices have the one window, and each loan ends within this closure.
             let (target, source) = unsafe {
                 let lent = || Lent::new(self.device, results.memory(), None, true);
@@ -111,7 +120,7 @@ impl Conveyor<'_> {
                 None => made.try_unshare().or_else(|shared| block_on(shared.copy())).map(Some),
             }
         };
-        let elsewhere = alone.hold.excepting(self.at, work)?;
+        let elsewhere = work()?;
         drop(alone);
         if let Some(made) = elsewhere {
             block_on(made.ready())?;

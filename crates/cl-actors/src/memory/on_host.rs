@@ -39,7 +39,7 @@ impl<'a> Target<'a> {
 pub(super) struct Alone<'a> {
     // The window is left first, since the end of a hold starts other requests.
     _inside: Inside<'a>,
-    pub hold: Hold<'a>,
+    _hold: Hold<'a>,
 }
 
 impl<const IS_WRITTEN: bool> OnHost<'_, IS_WRITTEN> {
@@ -86,7 +86,7 @@ impl<const IS_WRITTEN: bool> OnHost<'_, IS_WRITTEN> {
             return Ok(None);
         }
         let Some(inside) = self.enter(device, at)? else { return Ok(None) };
-        Ok(device.system().hold().map(|hold| Alone { _inside: inside, hold }))
+        Ok(device.system().hold().map(|hold| Alone { _inside: inside, _hold: hold }))
     }
 }
 

@@ -35,7 +35,7 @@ fn transfer<Out: Send + 'static>(
         let device = device.clone();
         spawn_blocking(move || {
             let result = guarded(|| {
-                let _borrower = device.system().borrower(&visit)?;
+                let _borrower = device.system().borrower(device.info().index, &visit)?;
                 work(&device, &visit)
             });
             visit.answer(result.map(pack));

@@ -1,9 +1,11 @@
 //! Admission: a request waits for a permit once, at the start of a pipeline.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::threads::{INSIDE_STAGE, timers};
 use crate::config::Config;
 
 /// How much a pipeline works on at once. A request counts until the device has done its work.
@@ -35,14 +37,14 @@ impl Default for Limits {
 const UNIT: usize = 1024;
 
 #[derive(Debug)]
-pub(super) struct Admission {
+pub(crate) struct Admission {
     requests: Arc<Semaphore>,
     units: Arc<Semaphore>,
     all_units: usize,
 }
 
 #[derive(Debug)]
-pub(super) struct Permit {
+pub(crate) struct Permit {
     _request: OwnedSemaphorePermit,
     _units: Option<OwnedSemaphorePermit>,
 }
@@ -75,6 +77,31 @@ impl Admission {
                 units => Some(self.units.clone().acquire_many_owned(units).await.ok()?),
             },
         })
+    }
+
+    /// Lets in a caller who holds the permit itself, unless it calls from a stage. Such a holder may
+    /// have been left alone or leaked, so the wait also ends if `progress` gives the same number twice,
+    /// a second apart.
+    pub async fn enter_unless_stalled(
+        &self,
+        bytes: usize,
+        progress: impl Fn() -> Option<u64>,
+    ) -> Option<Permit> {
+        if INSIDE_STAGE.try_with(|_| ()).is_ok() {
+            return None;
+        }
+        let (mut entering, mut before) = (std::pin::pin!(self.enter(bytes)), progress());
+        loop {
+            let a_while = {
+                let _timers = timers().enter();
+                tokio::time::timeout(Duration::from_secs(1), &mut entering)
+            };
+            match (a_while.await, progress()) {
+                (Ok(permit), _) => return permit,
+                (Err(_), now) if now.is_some() && now == before => return None,
+                (Err(_), now) => before = now,
+            }
+        }
     }
 
     pub fn try_enter(&self, bytes: usize) -> Option<Permit> {

@@ -50,6 +50,8 @@ impl<'a, Out: 'a> Borrowing<'a, Out> {
             let (caller, answer) = (&caller, reply.poll_unpin(context));
             if answer.is_pending() {
                 caller.0.serve(context.waker(), DEADLINE.try_with(|deadline| *deadline).ok());
+            } else {
+                caller.0.end();
             }
             answer
         }))

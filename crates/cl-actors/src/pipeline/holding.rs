@@ -6,23 +6,26 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::threads::INSIDE_STAGE;
 use super::{AtStage, RequestState, Setting, SystemState};
 use crate::error::Result;
+
+/// With so many cancelled borrowers waiting for a device, a new one waits for them to end.
+const MOST_CANCELLED: usize = 3;
 
 type Start = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub(crate) struct Holding {
     /// The requests that work on borrowed slices. Their commands are short, so they hold nobody up.
-    borrowers: Mutex<Vec<Arc<RequestState>>>,
+    /// Each stands with its device's index.
+    borrowers: Mutex<Vec<(usize, Arc<RequestState>)>>,
     is_held: AtomicBool,
     /// The number of holds, and the requests that wait for their end.
     held: Mutex<(usize, VecDeque<Start>)>,
@@ -43,14 +46,18 @@ pub(crate) struct Borrower<'a>(&'a Holding, u64);
 pub(crate) struct Hold<'a>(&'a Holding);
 
 impl SystemState {
-    /// Blocks while a cancelled borrower still waits for the device. Callers who give up and try again
-    /// would otherwise pile up threads and memory behind a long kernel.
-    pub fn borrower(&self, at: &AtStage) -> Result<Borrower<'_>> {
+    /// Blocks while several cancelled borrowers still wait for this device. Callers who give up and try
+    /// again would otherwise pile up threads and memory behind a long kernel. A request that a stage has
+    /// sent never waits, since a cancelled one may be waiting for it.
+    pub fn borrower(&self, device: usize, at: &AtStage) -> Result<Borrower<'_>> {
         loop {
             at.request.still_wanted()?;
             let mut all = self.holding.borrowers.lock();
-            if all.iter().all(|request| request.still_wanted().is_ok()) {
-                all.push(at.request.clone());
+            let cancelled = all
+                .iter()
+                .filter(|(own, request)| *own == device && request.still_wanted().is_err());
+            if at.request.is_nested() || cancelled.count() < MOST_CANCELLED {
+                all.push((device, at.request.clone()));
                 return Ok(Borrower(&self.holding, at.request.id));
             }
             drop(all);
@@ -75,23 +82,21 @@ impl SystemState {
     }
 }
 
-impl Hold<'_> {
-    /// Calls `work`, whose own requests are not held.
-    pub fn excepting<R>(&self, at: &AtStage, work: impl FnOnce() -> R) -> R {
-        INSIDE_STAGE.sync_scope(Arc::downgrade(&at.request), work)
-    }
-}
-
 impl Setting {
-    /// The hold that a new request must wait for, if any. One that a stage sends is part of an older one.
-    pub(super) fn holding(&self) -> Option<&Holding> {
+    /// The hold that a new request must wait for, if any. `caller` is the request whose stage sends it.
+    pub(super) fn holding(&self, caller: &Weak<RequestState>) -> Option<&Holding> {
         let mut all = self.systems.iter().map(|system| &system.holding);
-        all.find(|holding| holding.is_held.load(SeqCst))
-            .filter(|_| INSIDE_STAGE.try_with(|_| ()).is_err())
+        all.find(|holding| holding.is_held.load(SeqCst) && !holding.serves_a_borrower(caller))
     }
 }
 
 impl Holding {
+    /// Whether a borrower may be waiting for this request, so that it must not be held.
+    fn serves_a_borrower(&self, request: &Weak<RequestState>) -> bool {
+        let mut chain = std::iter::successors(request.upgrade(), |own| own.caller.upgrade());
+        chain.any(|own| self.borrowers.lock().iter().any(|(_, borrower)| borrower.id == own.id))
+    }
+
     /// Calls `start` once the holds have ended.
     pub(super) fn then(&self, start: Start) {
         let mut held = self.held.lock();
@@ -112,7 +117,7 @@ impl Holding {
 
 impl Drop for Borrower<'_> {
     fn drop(&mut self) {
-        self.0.borrowers.lock().retain(|request| request.id != self.1);
+        self.0.borrowers.lock().retain(|(_, request)| request.id != self.1);
     }
 }
 

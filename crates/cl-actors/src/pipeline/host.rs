@@ -82,8 +82,7 @@ pub(super) fn blocking(name: &str, function: Function) -> Stage {
     Stage::visited(name, Setting::default(), move |input, visit| {
         let function = function.clone();
         spawn_blocking(move || {
-            let inside =
-                || INSIDE_STAGE.sync_scope(Arc::downgrade(&visit.request), || function(input));
+            let inside = || visit.inside(|| function(input));
             let result = visit.span.in_scope(|| guarded(inside));
             visit.answer(result);
         });

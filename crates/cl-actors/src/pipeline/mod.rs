@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 
+pub(crate) use admission::Admission;
 pub use admission::Limits;
 pub(crate) use answer::Callers;
 pub use borrowing::Borrowing;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use tokio::time::Sleep;
 use super::answer::{Answer, Callers};
 use super::request::{Progress, RequestState, Visit, fresh_id};
 use super::setting::Setting;
-use super::threads::timers;
+use super::threads::{INSIDE_STAGE, timers};
 use super::{Parcel, unpack};
 use crate::error::{Error, Result};
 
@@ -96,15 +96,16 @@ impl Pending {
         start: Box<dyn FnOnce(Visit) + Send>,
     ) -> Self {
         let (name, setting, callers) = (Arc::<str>::from(name), setting.clone(), callers.clone());
+        let caller = INSIDE_STAGE.try_with(Weak::clone).unwrap_or_default();
         Self::new(&name.clone(), |progress| async move {
             let tokens = setting.systems.iter().map(|system| system.requests.token()).collect();
-            let (next, answer) = Answer::to(
-                RequestState::new(fresh_id(), progress, &setting.systems, None, tokens),
-                setting.poll,
-                &callers,
-            );
+            let mut request =
+                RequestState::new(fresh_id(), progress, &setting.systems, None, tokens);
+            let holding = setting.holding(&caller);
+            request.caller = caller;
+            let (next, answer) = Answer::to(request, setting.poll, &callers);
             let start = move || next.visit(&name).map_or((), start);
-            match setting.holding() {
+            match holding {
                 None => start(),
                 Some(holding) => holding.then(Box::new(start)),
             }

@@ -15,7 +15,7 @@ use super::Parcel;
 use super::admission::Permit;
 use super::keeping::{KeptValues, kept};
 use super::setting::SystemState;
-use super::threads::spawn_blocking;
+use super::threads::{INSIDE_STAGE, spawn_blocking};
 use super::transaction::Transaction;
 use crate::error::{Error, Result};
 use crate::trace::{Activity, Recording, Span, micros};
@@ -98,6 +98,11 @@ impl RequestState {
             permit: Mutex::new(permit),
             _tokens: tokens,
         }
+    }
+
+    /// Whether a stage of another request has sent it.
+    pub fn is_nested(&self) -> bool {
+        self.caller.strong_count() > 0
     }
 
     /// Lets another request in, while this one waits for a caller who does not poll it.
@@ -212,6 +217,11 @@ pub(crate) struct AtStage {
 }
 
 impl AtStage {
+    /// Calls a user's function, whose own requests are then part of this one.
+    pub fn inside<R>(&self, function: impl FnOnce() -> R) -> R {
+        INSIDE_STAGE.sync_scope(Arc::downgrade(&self.request), function)
+    }
+
     /// Whether anyone wants the device's times.
     pub fn is_timed(&self) -> bool {
         self.request.recording.is_some() || !self.span.is_disabled()

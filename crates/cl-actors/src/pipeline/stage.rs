@@ -233,9 +233,10 @@ impl Stage {
     ) -> Answer {
         let StageInner { setting, id, callers, .. } = &*self.0;
         let mut request = RequestState::new(*id, progress, &setting.systems, permit, tokens);
+        let holding = setting.holding(&caller);
         request.caller = caller;
         let (next, answer) = Answer::to(request, setting.poll, callers);
-        match setting.holding() {
+        match holding {
             None => self.enter(input, next),
             Some(holding) => {
                 let this = self.clone();
