@@ -3,7 +3,7 @@
 use cl_actors::{Pipeline, Program, Result};
 
 use super::long_segments::JOB;
-use super::segments::{SegmentedKeys, failures};
+use super::segmented_keys::{SegmentedKeys, failures};
 use super::sizes::SortSizes;
 use crate::blocks::{Source, with_file};
 use crate::launcher::Parameter::{Array, Number, Whole, Zeros};

@@ -5,6 +5,7 @@ mod fitting_segments;
 mod long_segments;
 mod program;
 mod routes;
+mod segmented_keys;
 mod segments;
 mod sizes;
 
@@ -15,7 +16,7 @@ use cl_actors::{Device, Element, Result};
 
 pub(crate) use program::{Payload, Sorting};
 pub(crate) use routes::MOST_KEYS;
-pub(crate) use segments::{SegmentedKeys, bad_ends, falling_offsets};
+pub(crate) use segmented_keys::{SegmentedKeys, bad_ends, falling_offsets};
 
 use crate::element::{Number, Value};
 use crate::fitting::tuned;

@@ -7,36 +7,15 @@ use super::fitting_segments::Fitting;
 use super::long_segments::{JOB, LongSegments, Marked};
 use super::program::Sorting;
 use super::routes::MOST_KEYS;
+use super::segmented_keys::{SegmentedKeys, failures};
 use crate::blocks::with_file;
 use crate::element::DataType;
 use crate::launcher::Parameter::{Array, Changed, Number, Whole, Zeros};
-use crate::launcher::{Launch, Parameter, launcher, status, step};
+use crate::launcher::{Launch, launcher, step};
 use crate::route::Bytes;
 use crate::scan;
 use crate::shape::Shape;
 use crate::tuning::{Tiling, Tuning};
-
-/// The keys, whose length the host knows, and the segments' offsets.
-#[derive(Clone)]
-pub(crate) struct SegmentedKeys {
-    pub keys: Bytes,
-    pub offsets: Bytes,
-    /// A bound on the segments' lengths, which may spare the job its wait for the list of the long ones.
-    pub longest: Option<usize>,
-}
-
-pub(crate) fn bad_ends() -> Error {
-    Error::invalid("the offsets must start with 0, and end with the number of values")
-}
-
-pub(crate) fn falling_offsets(segment: u32) -> Error {
-    Error::invalid(format!("the offsets must never fall, but do after offset {segment}"))
-}
-
-/// The status of `segment_marks.cl`.
-pub(super) fn failures() -> Parameter<'static> {
-    status(|[kinds, first, ..]| if kinds & 1 == 0 { falling_offsets(!first) } else { bad_ends() })
-}
 
 impl Sorting {
     /// Gives the sorted keys, and each one's old place in its segment if the payload is that.

@@ -7,35 +7,25 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::Router;
-use axum::body::Body;
-use axum::response::{IntoResponse, Response};
-use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::access::Access;
 use super::dispatcher::Dispatcher;
-use super::endpoints::{self, Handles, Refusal};
+use super::http2;
+use super::responses::{Handles, error_json};
+use super::routes::Routes;
 use super::shared_memory::LocalCaller;
-use super::socket::{Socket, Traffic};
+use super::socket::{IDLE_TIMEOUT, Socket, Traffic};
 use super::threads::Threads;
 use super::undelivered::abandon;
-use super::{grpc, http2};
 use crate::error::{Error, Result};
 use crate::settings::Limits;
-use crate::wire::BodyReader;
-
-/// How long a connection may take to send its next request's head.
-pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long to wait when the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -44,21 +34,17 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(500);
 
 pub(super) struct Acceptor {
-    pub dispatcher: Arc<Dispatcher>,
-    /// A reload replaces this.
-    pub access: Arc<RwLock<Access>>,
-    endpoints: TowerToHyperService<Router>,
+    dispatcher: Arc<Dispatcher>,
+    pub routes: Arc<Routes>,
     connections: Arc<Semaphore>,
     threads: Threads,
 }
 
 impl Acceptor {
-    pub fn new(dispatcher: Arc<Dispatcher>, access: Access, limits: &Limits) -> Result<Self> {
-        let endpoints = TowerToHyperService::new(endpoints::all(dispatcher.clone()));
+    pub fn new(routes: Routes, limits: &Limits) -> Result<Self> {
         Ok(Self {
-            dispatcher,
-            access: Arc::new(access.into()),
-            endpoints,
+            dispatcher: routes.dispatcher.clone(),
+            routes: Arc::new(routes),
             connections: Arc::new(Semaphore::new(limits.connections as usize)),
             threads: Threads::start().map_err(|error| {
                 Error::Internal(format!("cannot start the server's threads: {error}"))
@@ -101,8 +87,8 @@ impl Acceptor {
             "the service has too many connections (limits.connections); try again".to_owned(),
         );
         self.dispatcher.note_failure("", &error);
-        if let (None, Ok(mut stream)) = (&self.access.read().tls, stream.into_std()) {
-            let body = endpoints::error_json(&error);
+        if let (None, Ok(mut stream)) = (&self.routes.access.read().tls, stream.into_std()) {
+            let body = error_json(&error);
             let head = "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\ncontent-type: application/json";
             let _ = stream.write(
                 format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
@@ -110,10 +96,10 @@ impl Acceptor {
         }
     }
 
-    async fn open(self: &Arc<Self>, mut socket: TcpStream) {
+    async fn open(&self, mut socket: TcpStream) {
         let _ = socket.set_nodelay(true);
         let (dispatcher, traffic) = (&self.dispatcher, Traffic::default());
-        let (tls, caller) = (self.access.read().tls.clone(), self.local_caller(&socket));
+        let (tls, caller) = (self.routes.access.read().tls.clone(), self.local_caller(&socket));
         let last_handles = match &tls {
             None => {
                 let first = tokio::time::timeout(IDLE_TIMEOUT, begins_as_http2(&socket));
@@ -122,7 +108,7 @@ impl Acceptor {
                 };
                 let stream = Socket::new(&mut socket, &traffic, dispatcher.rate);
                 if is_http2 {
-                    return Box::pin(http2::serve(self, stream, &traffic, caller)).await;
+                    return Box::pin(http2::serve(&self.routes, stream, &traffic, caller)).await;
                 }
                 self.serve(stream, caller).await
             }
@@ -131,7 +117,8 @@ impl Acceptor {
                 let handshake = tokio::time::timeout(dispatcher.rate.most, tls.accept(stream));
                 match dispatcher.closing.run_until_cancelled(handshake).await {
                     Some(Ok(Ok(stream))) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
-                        return Box::pin(http2::serve(self, stream, &traffic, caller)).await;
+                        return Box::pin(http2::serve(&self.routes, stream, &traffic, caller))
+                            .await;
                     }
                     Some(Ok(Ok(stream))) => Box::pin(self.serve(stream, caller)).await,
                     Some(Ok(Err(error))) => {
@@ -172,34 +159,6 @@ impl Acceptor {
         self.dispatcher.closing.run_until_cancelled(reset).await == Some(Ok(true))
     }
 
-    /// Checks who calls, and routes the request.
-    pub async fn answer(
-        &self,
-        mut request: hyper::Request<Incoming>,
-        caller: Option<LocalCaller>,
-        cut_off: &CancellationToken,
-    ) -> Response {
-        let (dispatcher, is_grpc) = (&self.dispatcher, grpc::is_grpc(request.headers()));
-        let refuse =
-            |error| if is_grpc { grpc::refusal(&error) } else { Refusal(error).into_response() };
-        let allowed = self.access.read().check(request.uri(), request.headers());
-        if let Err(error) = allowed {
-            dispatcher.note_failure("", &error);
-            BodyReader::of_request(request.into_body(), dispatcher.rate).discard();
-            return refuse(error);
-        }
-        if let Some(caller) = caller {
-            request.extensions_mut().insert(caller);
-        }
-        let routed = pin!(async {
-            Ok(match is_grpc {
-                true => Box::pin(grpc::call(dispatcher, request.map(Body::new))).await,
-                false => self.endpoints.call(request).await.into_response(),
-            })
-        });
-        dispatcher.unless_cut_off(cut_off, routed).await.unwrap_or_else(refuse)
-    }
-
     /// Serves HTTP/1. Gives the handles in the connection's last answer.
     async fn serve(
         &self,
@@ -211,7 +170,7 @@ impl Acceptor {
         let answer = |request| async move {
             // A caller that sends another request has read the answer before.
             last_handles.lock().take();
-            let mut response = self.answer(request, caller, cut_off).await;
+            let mut response = self.routes.answer(request, caller, cut_off).await;
             *last_handles.lock() = response.extensions_mut().remove::<Handles>();
             Ok::<_, Infallible>(response)
         };

@@ -155,7 +155,7 @@ impl Dispatcher {
             let places: Vec<_> = places.into_iter().map(locate).collect::<Result<_>>()?;
             regions.read_inputs(&mut request.inputs, ticket).await?;
             let mut answer = self.backend.run(request, ticket).await?;
-            let handles = Undelivered::new(self, answer.handles());
+            let handles = Undelivered::new(&self.backend, answer.handles());
             Located::write_outputs(&mut answer.outputs, &places).await?;
             handles.deliver();
             Ok(answer)

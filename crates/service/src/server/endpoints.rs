@@ -5,9 +5,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request as HttpRequest, State};
-use axum::http::header::{
-    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE,
-};
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -18,9 +16,10 @@ use serde_json::json;
 use super::dispatcher::Dispatcher;
 use super::region_endpoints;
 use super::repository::config_of;
+use super::responses::{Refusal, as_json, respond};
 use super::shared_memory::LocalCaller;
 use crate::admission::{ANSWER_LIMITS, AnswerLimit};
-use crate::error::{Error, Result, ensure, invalid, quoted, status_of};
+use crate::error::{Error, Result, ensure, invalid, quoted};
 use crate::model::{Metadata, Request};
 use crate::wire::oip::Inference;
 use crate::wire::oip_response::ResponseFormat;
@@ -28,7 +27,7 @@ use crate::wire::{BodyReader, Compression, OutgoingBody, frame, oip_request, oip
 
 const JSON_LENGTH: HeaderName = HeaderName::from_static("inference-header-content-length");
 
-pub(super) type Shared = State<Arc<Dispatcher>>;
+type Shared = State<Arc<Dispatcher>>;
 
 /// A model's name, and perhaps its version.
 #[derive(Deserialize)]
@@ -85,37 +84,6 @@ pub(super) fn all(dispatcher: Arc<Dispatcher>) -> Router {
         .with_state(dispatcher)
 }
 
-pub(super) fn error_json(error: &Error) -> String {
-    json!({"error": error.to_string(), "kind": error.kind()}).to_string()
-}
-
-/// An error as an HTTP response.
-pub(super) struct Refusal(pub Error);
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let Self(error) = self;
-        let status =
-            StatusCode::from_u16(status_of(&error)).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let advice = match error {
-            Error::Busy(_) | Error::Unavailable(_) => Some([(RETRY_AFTER, "1")]),
-            Error::Unauthorized(_) => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            _ => None,
-        };
-        (status, advice, [(CONTENT_TYPE, "application/json")], error_json(&error)).into_response()
-    }
-}
-
-pub(super) fn as_json<T>(outcome: Result<T>) -> Result<Json<T>, Refusal> {
-    outcome.map(Json).map_err(Refusal)
-}
-
 /// The protocol has one path for all statistics and for the metadata of a model called `stats`.
 async fn all_statistics(State(dispatcher): Shared) -> Result<Response, Refusal> {
     Ok(match dispatcher.backend.pipelines().await?.into_iter().find(|own| own.name == "stats") {
@@ -146,19 +114,6 @@ async fn metrics(State(dispatcher): Shared) -> impl IntoResponse {
         [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         dispatcher.metrics.text(),
     )
-}
-
-/// The handles that an answer carries, as an extension of the HTTP response.
-#[derive(Clone)]
-pub(super) struct Handles(pub Vec<String>);
-
-pub(super) fn respond(content_type: &'static str, body: Body, handles: Vec<String>) -> Response {
-    let mut response = Response::new(body);
-    if !handles.is_empty() {
-        response.extensions_mut().insert(Handles(handles));
-    }
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
 }
 
 /// A reader of a request's body, which it decompresses if it can. If it cannot, the body is to be discarded.

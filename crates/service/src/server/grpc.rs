@@ -8,15 +8,16 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::Response;
 use prost::Message;
+use tonic::Status;
 use tonic::codec::CompressionEncoding;
 use tonic::server::{Grpc, UnaryService};
-use tonic::{Code, Status};
 use tonic_prost::ProstCodec;
 
 use super::dispatcher::Dispatcher;
 use super::grpc_infer;
 use super::region_endpoints::no_cuda;
 use super::repository::config_of;
+use super::responses::{grpc_refusal, status_from};
 use super::shared_memory::LocalCaller;
 use crate::error::{Error, Result, invalid, quoted};
 use crate::model::{Metadata, TensorMetadata, protocol_name};
@@ -30,47 +31,18 @@ pub(super) const PATH: &str = "/inference.GRPCInferenceService/";
 /// The size of a message that holds no tensors.
 const LONGEST_MESSAGE: usize = 16 << 10;
 
-/// Clients limit the size of the trailer that holds an error's message.
-const LONGEST_ERROR: usize = 700;
-
 pub(super) fn is_grpc(headers: &HeaderMap) -> bool {
     headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
-}
-
-/// An error as gRPC's status, with its kind in the metadata.
-pub(super) fn status_from(error: &Error) -> Status {
-    let code = match error {
-        Error::Invalid(_) => Code::InvalidArgument,
-        Error::Overflow(_) => Code::OutOfRange,
-        Error::Unauthorized(_) => Code::Unauthenticated,
-        Error::Forbidden(_) => Code::PermissionDenied,
-        Error::NotFound(_) => Code::NotFound,
-        Error::TooLarge(_) => Code::ResourceExhausted,
-        Error::Slow(_) | Error::Busy(_) | Error::Unavailable(_) | Error::Unreachable(_) => {
-            Code::Unavailable
-        }
-        Error::Deadline(_) => Code::DeadlineExceeded,
-        _ => Code::Internal,
-    };
-    let mut status = Status::new(code, format!("{:.LONGEST_ERROR$}", error.to_string()));
-    let kind = tonic::metadata::MetadataValue::from_static(error.kind());
-    status.metadata_mut().insert("cl-actors-error", kind);
-    status
-}
-
-pub(super) fn refusal(error: &Error) -> Response {
-    status_from(error).into_http()
 }
 
 pub(super) async fn call(dispatcher: &Arc<Dispatcher>, request: Request) -> Response {
     let uri = request.uri().clone();
     let mut response = match uri.path().strip_prefix(PATH).unwrap_or(uri.path()) {
-        "ModelInfer" => {
-            grpc_infer::unary(dispatcher, request).await.unwrap_or_else(|error| refusal(&error))
-        }
-        "ModelStreamInfer" => {
-            grpc_infer::stream(dispatcher.clone(), request).unwrap_or_else(|error| refusal(&error))
-        }
+        "ModelInfer" => grpc_infer::unary(dispatcher, request)
+            .await
+            .unwrap_or_else(|error| grpc_refusal(&error)),
+        "ModelStreamInfer" => grpc_infer::stream(dispatcher.clone(), request)
+            .unwrap_or_else(|error| grpc_refusal(&error)),
         method => Box::pin(call_small(dispatcher, method, request)).await,
     };
     response.headers_mut().insert("grpc-accept-encoding", HeaderValue::from_static("gzip,deflate"));
@@ -121,7 +93,7 @@ async fn call_small(dispatcher: &Dispatcher, method: &str, request: Request) -> 
             let found = regions()?.status(&name)?.into_iter();
             Ok(RegionStatuses { regions: found.map(|own| (own.name.clone(), own)).collect() })
         }),
-        "CudaSharedMemoryRegister" => refusal(&no_cuda()),
+        "CudaSharedMemoryRegister" => grpc_refusal(&no_cuda()),
         "CudaSharedMemoryStatus" | "CudaSharedMemoryUnregister" => answer!(|()| Ok(())),
         _ => Status::unimplemented(format!("there is no method {}", quoted(method))).into_http(),
     }
@@ -173,12 +145,12 @@ where
     let body = match bytes.await {
         Ok(Ok(bytes)) => Body::from(bytes),
         Ok(Err(error)) => {
-            return refusal(&invalid!(
+            return grpc_refusal(&invalid!(
                 "the message, of at most {LONGEST_MESSAGE} bytes, cannot be read: {error}"
             ));
         }
         Err(_) => {
-            return refusal(&Error::Slow(
+            return grpc_refusal(&Error::Slow(
                 "the message did not arrive in time (limits.slow_s)".to_owned(),
             ));
         }

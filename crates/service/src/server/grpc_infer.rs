@@ -15,8 +15,7 @@ use hyper::body::Frame;
 use tonic::Status;
 
 use super::dispatcher::Dispatcher;
-use super::endpoints::respond;
-use super::grpc::status_from;
+use super::responses::{respond, status_from};
 use super::shared_memory::LocalCaller;
 use super::undelivered::Undelivered;
 use crate::admission::Ticket;
@@ -175,7 +174,7 @@ pub(super) fn stream(dispatcher: Arc<Dispatcher>, request: Request) -> Result<Re
                 Ok(answer) => answer,
                 Err(error) => (grpc_response::write_failure(id, &error)?, Vec::new()),
             };
-            Ok((message, Undelivered::new(&dispatcher, handles)))
+            Ok((message, Undelivered::new(&dispatcher.backend, handles)))
         }
     };
     let chunks = requests.map(answer).buffered(STREAM_DEPTH).flat_map(|message| match message {

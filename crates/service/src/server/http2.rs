@@ -20,10 +20,10 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::connection::{Acceptor, IDLE_TIMEOUT};
-use super::endpoints::Handles;
+use super::responses::Handles;
+use super::routes::Routes;
 use super::shared_memory::LocalCaller;
-use super::socket::Traffic;
+use super::socket::{IDLE_TIMEOUT, Traffic};
 use super::undelivered::Undelivered;
 use crate::error::Error;
 
@@ -49,21 +49,21 @@ impl Calls {
 }
 
 pub(super) async fn serve(
-    acceptor: &Arc<Acceptor>,
+    routes: &Arc<Routes>,
     stream: impl AsyncRead + AsyncWrite + Unpin,
     traffic: &Traffic,
     caller: Option<LocalCaller>,
 ) {
-    let (dispatcher, calls) = (&acceptor.dispatcher, Arc::new(Calls::default()));
+    let (dispatcher, calls) = (&routes.dispatcher, Arc::new(Calls::default()));
     let (cut_off, has_begun_any) = (dispatcher.cut_off_signal(), AtomicBool::new(false));
     let answer = |request| {
         has_begun_any.store(true, Relaxed);
-        let (acceptor, calls, cut_off) = (acceptor.clone(), calls.clone(), cut_off.clone());
+        let (routes, calls, cut_off) = (routes.clone(), calls.clone(), cut_off.clone());
         async move {
-            let mut response = acceptor.answer(request, caller, &cut_off).await;
+            let mut response = routes.answer(request, caller, &cut_off).await;
             let handles = response.extensions_mut().remove::<Handles>();
-            let handles =
-                handles.map(|Handles(handles)| Undelivered::new(&acceptor.dispatcher, handles));
+            let handles = handles
+                .map(|Handles(handles)| Undelivered::new(&routes.dispatcher.backend, handles));
             Ok::<_, Infallible>(response.map(|body| Watched {
                 body,
                 waiting: Some(calls.mark()),

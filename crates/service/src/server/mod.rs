@@ -13,6 +13,8 @@ mod nats;
 mod region_endpoints;
 mod reload;
 mod repository;
+mod responses;
+mod routes;
 mod shared_memory;
 mod socket;
 #[cfg(feature = "nats")]
@@ -29,6 +31,7 @@ use access::Access;
 use connection::Acceptor;
 use dispatcher::Dispatcher;
 pub use reload::Reloader;
+use routes::Routes;
 
 use crate::client::Client;
 use crate::error::{Error, Result, invalid};
@@ -85,7 +88,7 @@ impl Server {
         Ok(Self {
             listener,
             address,
-            acceptor: Acceptor::new(dispatcher.clone(), access, &settings.limits)?,
+            acceptor: Acceptor::new(Routes::new(dispatcher.clone(), access), &settings.limits)?,
             dispatcher,
             settings: settings.clone(),
             #[cfg(feature = "nats")]
@@ -104,8 +107,7 @@ impl Server {
     /// A handle that gives the server new settings while it runs.
     pub fn reloader(&self) -> Reloader {
         Reloader {
-            dispatcher: self.dispatcher.clone(),
-            access: self.acceptor.access.clone(),
+            routes: self.acceptor.routes.clone(),
             address: self.address,
             first: self.settings.clone(),
         }

@@ -9,13 +9,15 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 
 use super::dispatcher::Dispatcher;
-use super::endpoints::{Refusal, Shared, as_json};
+use super::responses::{Refusal, as_json};
 use super::shared_memory::LocalCaller;
 use crate::error::{Error, Result, ensure, invalid};
 use crate::wire::BodyReader;
 use crate::wire::proto::RegionStatus;
 
 const LONGEST_REGISTRATION: u64 = 4096;
+
+type Shared = State<Arc<Dispatcher>>;
 
 type Caller = Option<Extension<LocalCaller>>;
 

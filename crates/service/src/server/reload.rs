@@ -4,18 +4,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::RwLock;
-
 use super::access::Access;
-use super::dispatcher::Dispatcher;
+use super::routes::Routes;
 use crate::error::{Error, invalid, listed};
 use crate::settings::{ServiceSettings, Settings};
 use crate::worker::Worker;
 
 /// Replaces a [`Server`](super::Server)'s pipelines, data, token and certificate while it runs.
 pub struct Reloader {
-    pub(super) dispatcher: Arc<Dispatcher>,
-    pub(super) access: Arc<RwLock<Access>>,
+    pub(super) routes: Arc<Routes>,
     pub(super) address: SocketAddr,
     pub(super) first: Settings,
 }
@@ -31,20 +28,20 @@ impl Reloader {
         settings: &Settings,
         load: impl AsyncFnOnce(&Worker) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.dispatcher.warm.cancelled().await;
+        self.routes.dispatcher.warm.cancelled().await;
         let access = Access::new(settings, self.address)?;
-        if access.tls.is_some() != self.access.read().tls.is_some() {
+        if access.tls.is_some() != self.routes.access.read().tls.is_some() {
             return Err(invalid!("turning TLS on or off needs a restart").into());
         }
-        if let Some(worker) = self.dispatcher.backend.worker() {
+        if let Some(worker) = self.routes.dispatcher.backend.worker() {
             let successor = worker.successor(settings)?;
             load(&successor).await?;
             worker.adopt(successor).await?;
-            self.dispatcher.metrics.learn_all(worker);
+            self.routes.dispatcher.metrics.learn_all(worker);
         }
-        let old = std::mem::replace(&mut *self.access.write(), access);
-        if !old.has_token_of(&self.access.read()) {
-            self.dispatcher.token_changes.fetch_add(1, Relaxed);
+        let old = std::mem::replace(&mut *self.routes.access.write(), access);
+        if !old.has_token_of(&self.routes.access.read()) {
+            self.routes.dispatcher.token_changes.fetch_add(1, Relaxed);
         }
         let tables = fixed_parts(&self.first).into_iter().zip(fixed_parts(settings));
         let changed =

@@ -13,6 +13,9 @@ use tokio::time::{Sleep, sleep};
 
 use crate::wire::MinimumRate;
 
+/// How long a connection may take to send its next request's head.
+pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// What has happened on a socket, for the code above the protocol's layers.
 #[derive(Default)]
 pub(super) struct Traffic {

@@ -1,6 +1,5 @@
 //! Handles that may never reach their caller.
 
-use super::dispatcher::Dispatcher;
 use crate::client::Client;
 use crate::model::Request;
 
@@ -8,8 +7,8 @@ use crate::model::Request;
 pub(super) struct Undelivered(Option<(Client, Vec<String>)>);
 
 impl Undelivered {
-    pub fn new(dispatcher: &Dispatcher, handles: Vec<String>) -> Self {
-        Self((!handles.is_empty()).then(|| (dispatcher.backend.clone(), handles)))
+    pub fn new(backend: &Client, handles: Vec<String>) -> Self {
+        Self((!handles.is_empty()).then(|| (backend.clone(), handles)))
     }
 
     pub fn deliver(mut self) {
