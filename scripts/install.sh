@@ -39,7 +39,7 @@ need_venv() {
   local PYTHON
   need_python ensurepip python3-venv
   echo "Installing ${*:2} into $1" >&2
-  "$PYTHON" -m venv "$1"
+  "$PYTHON" -m venv --clear "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
   echo "${*:2}" >"$1/packages"
 }
@@ -74,7 +74,9 @@ need_tables() {
 
 # Other projects' clients of the service. MLServer's protobuf is too old for a later tritonclient.
 need_clients() {
-  need_venv target/clients 'tritonclient[http,grpc]==2.75.*' 'mlserver==1.7.0' 'prometheus_client==0.*'
+  # MLServer needs parts of OpenTelemetry that must be of one release, which pip does not find by itself.
+  need_venv target/clients 'tritonclient[http,grpc]==2.75.*' 'mlserver==1.7.0' 'prometheus_client==0.*' \
+    opentelemetry-instrumentation-{fastapi,grpc}==0.67b1 opentelemetry-{sdk,exporter-otlp-proto-grpc}==1.46.1
 }
 
 # need_wheel FOLDER PACKAGE PLATFORM: a wheel from PyPI without what it depends on, whatever this system's C library is.
