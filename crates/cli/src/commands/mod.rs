@@ -40,7 +40,7 @@ pub enum Command {
     Eigen(eigen::Eigen),
     /// Where keys belong in a sorted array: a row a key, with its lower bound, upper bound and found
     Search(search::Search),
-    /// The sum, minimum or maximum of a column of numbers
+    /// The sum, minimum, maximum, mean or count of a column of numbers
     Reduce(reduce::Reduce),
     /// A column of numbers in order
     Sort(sort::Sort),
@@ -48,7 +48,7 @@ pub enum Command {
     Eval(eval::Eval),
     /// Run a pipeline of the configuration, or of a service, by its name
     Run(run::Run),
-    /// Serve the jobs and the configuration's pipelines over HTTP and NATS
+    /// Serve the jobs and the configuration's pipelines over HTTP, gRPC and NATS
     Serve(serve::Serve),
     /// Print a script that completes commands and options in your shell
     Completions(completions::Completions),
