@@ -42,6 +42,8 @@ fn main() -> ExitCode {
     if !command.is_server() {
         signals::end_cleanly();
         allocator::fail_cleanly();
+    } else if let Err(error) = commands::take_signals() {
+        return conclude(Err(error)).into();
     }
     command.start_logs();
     run(command, machine)

@@ -28,6 +28,8 @@ use tracing_subscriber::EnvFilter;
 use crate::clashes::Files;
 use crate::machine::Machine;
 
+pub use serve::take_signals;
+
 #[derive(Subcommand)]
 pub enum Command {
     /// List the OpenCL devices, or test one

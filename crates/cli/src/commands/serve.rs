@@ -16,6 +16,8 @@ use tracing_subscriber::EnvFilter;
 use crate::machine::{Machine, load_data};
 use crate::output::to_stdout;
 
+pub use signals::take_signals;
+
 /// After its device fails, how long the process gets to end in order.
 const LAST_RESORT: Duration = Duration::from_secs(15);
 
@@ -81,7 +83,7 @@ impl Serve {
         }
 
         settings.limits.connections = room_for(settings.limits.connections)?;
-        let (stop, hangups) = signals::listen()?;
+        let stop = signals::stop();
         let backend = machine.full_client(&settings).await?;
         let is_on_host = |worker: &Worker| worker.device().info().shares_host_memory;
         allocators::fit(settings.limits.in_flight_mib, backend.worker().is_some_and(is_on_host));
@@ -92,7 +94,7 @@ impl Serve {
         if let Some(url) = &self.nats {
             server = server.join(url).await?;
         }
-        let reloading = self.reload_at(hangups, machine, server.reloader());
+        let reloading = self.reload_at_hangups(machine, server.reloader());
         tokio::select! {
             outcome = server.run(async { drop(stop.await) }) => Ok(outcome?),
             never = reloading => never,
@@ -107,14 +109,9 @@ impl Serve {
         settings
     }
 
-    async fn reload_at(
-        &self,
-        mut hangups: signals::Hangups,
-        machine: &Machine,
-        mut reloader: Reloader,
-    ) -> ! {
+    async fn reload_at_hangups(&self, machine: &Machine, mut reloader: Reloader) -> ! {
         loop {
-            hangups.next().await;
+            signals::hangup().await;
             let reload = async {
                 let mut settings = self.with_options(machine, machine.current_settings()?);
                 settings.limits.connections = room_for(settings.limits.connections)?;

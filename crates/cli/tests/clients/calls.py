@@ -1,5 +1,6 @@
 """Calls the service at HOST:PORT with tritonclient, over `http` or `grpc`: the script's arguments."""
 
+import atexit
 import importlib
 import sys
 
@@ -11,6 +12,8 @@ is_grpc = protocol == "grpc"
 triton = importlib.import_module(f"tritonclient.{protocol}")
 patience = {} if is_grpc else {"network_timeout": 300, "connection_timeout": 300}
 client = triton.InferenceServerClient(address, **patience)
+# Left to its finalizer, a gRPC channel can wait forever for a thread that Python has stopped.
+atexit.register(client.close)
 as_json = {"as_json": True} if is_grpc else {}
 random = np.random.default_rng(1)
 called = set()

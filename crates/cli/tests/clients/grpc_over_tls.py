@@ -19,3 +19,4 @@ for headers, cause in [({}, "token is needed"), ({"authorization": "Bearer no"},
         assert error.status() == "StatusCode.UNAUTHENTICATED" and cause in error.message(), error
     else:
         raise AssertionError(f"it did not fail with {cause}")
+client.close()

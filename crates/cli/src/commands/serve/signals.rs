@@ -1,38 +1,63 @@
 //! The signals that stop the service, and the one that reloads it.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
-/// SIGHUP, on systems that have it.
-pub struct Hangups(#[cfg(unix)] tokio::signal::unix::Signal);
+static STOP: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
+static HANGUP: Notify = Notify::const_new();
 
-impl Hangups {
-    /// Several that come during one reload count as one.
-    pub async fn next(&mut self) {
-        #[cfg(unix)]
-        if self.0.recv().await.is_some() {
-            return;
+/// Blocks SIGHUP, SIGINT and SIGTERM, and starts a thread that waits for them. A handler would not do:
+/// the LLVM in some drivers puts its own before it, which deletes the files of a build under way.
+///
+/// Call this before any thread is started, since threads inherit which signals are blocked.
+#[cfg(unix)]
+pub fn take_signals() -> Result<()> {
+    // SAFETY: a set is plain data for which zeros are valid, and it outlives the calls.
+    let set = unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+            libc::sigaddset(&mut set, signal);
         }
-        std::future::pending().await
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        set
+    };
+    std::thread::Builder::new().name("signals".into()).spawn(move || {
+        loop {
+            let mut signal = 0;
+            // SAFETY: both pointers are to locals that outlive the call.
+            match (unsafe { libc::sigwait(&set, &mut signal) }, signal) {
+                (0, libc::SIGHUP) => HANGUP.notify_one(),
+                (0, _) => stop_or_exit(),
+                _ => {}
+            }
+        }
+    })?;
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn take_signals() -> Result<()> {
+    Ok(ctrlc::set_handler(stop_or_exit)?)
+}
+
+fn stop_or_exit() {
+    match STOP.lock().unwrap().take() {
+        Some(sender) => drop(sender.send(())),
+        None => crate::signals::exit_interrupted(),
     }
 }
 
-/// The first SIGTERM or Ctrl-C, and each SIGHUP. A second signal to stop ends the process at once.
-pub fn listen() -> Result<(oneshot::Receiver<()>, Hangups)> {
+/// The next SIGTERM or Ctrl-C. One that comes before this call, or a second one, ends the process at once.
+pub fn stop() -> oneshot::Receiver<()> {
     let (sender, stop) = oneshot::channel();
-    let mut sender = Some(sender);
-    ctrlc::set_handler(move || match sender.take() {
-        Some(sender) => drop(sender.send(())),
-        None => crate::signals::exit_interrupted(),
-    })?;
-    #[cfg(unix)]
-    let hangups = {
-        // ctrlc has taken SIGHUP too, and tokio would call that handler beside its own.
-        // SAFETY: ignoring a signal runs no code.
-        unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
-        Hangups(tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?)
-    };
-    #[cfg(not(unix))]
-    let hangups = Hangups();
-    Ok((stop, hangups))
+    *STOP.lock().unwrap() = Some(sender);
+    stop
+}
+
+/// The next SIGHUP. Several that come during one reload count as one.
+pub async fn hangup() {
+    HANGUP.notified().await
 }

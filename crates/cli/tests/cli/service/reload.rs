@@ -164,14 +164,18 @@ async fn behind_nats_requests_for_a_version_follow_a_reload() {
 }
 
 #[test]
-fn a_reload_during_the_start_waits_for_it() {
+fn a_reload_during_the_start_waits_for_it_and_spoils_no_build() {
     let folder = Folder::new();
     write_version(&folder, 0, "");
     let mut command = folder.serve_command("");
     let mut process = Process::start(command.env("POCL_CACHE_DIR", folder.path("cache")));
     process.says("listening");
     std::fs::write(folder.path("service.toml"), RELAXED).unwrap();
-    process.signal("HUP");
+    until(|| {
+        process.signal("HUP");
+        let log = process.log();
+        (log.contains("\"ready\"") || log.contains("ERROR")).then_some(())
+    });
     process.says("reloaded");
     assert!(process.log().split_once("reloaded").unwrap().0.contains("\"ready\""));
 }
