@@ -183,7 +183,7 @@ fn a_sender_far_faster_than_the_device_leaves_memory_flat() {
         let device = system.default_device().unwrap();
         // A launch takes milliseconds, and its answer comes in microseconds.
         let adder = adder(&device, 1_000_000);
-        let samples: Vec<_> = (0..600)
+        let samples: Vec<_> = (0..2400)
             .map(|_| {
                 wait(adder.send((vec![0; 2], Fate::Answered)));
                 (HEAP_BYTES.load(Ordering::Relaxed), device.stats().allocations)
@@ -193,8 +193,9 @@ fn a_sender_far_faster_than_the_device_leaves_memory_flat() {
             samples.iter().fold((0, 0), |most, sample| (sample.0.max(most.0), sample.1.max(most.1)))
         };
         let (early, late) = (most(&samples[..100]), most(&samples[100..]));
+        // The heap can reach its level late, in steps of 13 KB together. A leak of 8 bytes a request is more.
         assert!(
-            late.0 <= early.0 + 4096 && late.1 <= early.1 + 2 && late.1 < 30,
+            late.0 <= early.0 + 16_384 && late.1 <= early.1 + 2 && late.1 < 30,
             "{early:?} {late:?}"
         );
     });
