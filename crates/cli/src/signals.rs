@@ -23,14 +23,28 @@ pub fn exit_interrupted() -> ! {
 /// regardless, and so does the LLVM in some drivers.
 #[cfg(unix)]
 fn block_if_ignored(signal: libc::c_int) {
-    // SAFETY: both structures are plain data for which zeros are valid, and they outlive the calls.
-    unsafe {
-        let (mut action, mut set): (libc::sigaction, libc::sigset_t) = std::mem::zeroed();
+    // SAFETY: the structure is plain data for which zeros are valid, and it outlives the call.
+    let is_ignored = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action);
-        if action.sa_sigaction == libc::SIG_IGN {
-            libc::sigemptyset(&mut set);
+        action.sa_sigaction == libc::SIG_IGN
+    };
+    if is_ignored {
+        block(&[signal]);
+    }
+}
+
+/// Blocks the signals in this thread and in those that it starts, and gives them as a set.
+#[cfg(unix)]
+pub fn block(signals: &[libc::c_int]) -> libc::sigset_t {
+    // SAFETY: a set is plain data for which zeros are valid, and it outlives the calls.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
             libc::sigaddset(&mut set, signal);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
         }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        set
     }
 }

@@ -14,16 +14,7 @@ static HANGUP: Notify = Notify::const_new();
 /// Call this before any thread is started, since threads inherit which signals are blocked.
 #[cfg(unix)]
 pub fn take_signals() -> Result<()> {
-    // SAFETY: a set is plain data for which zeros are valid, and it outlives the calls.
-    let set = unsafe {
-        let mut set: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
-            libc::sigaddset(&mut set, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
-        set
-    };
+    let set = crate::signals::block(&[libc::SIGHUP, libc::SIGINT, libc::SIGTERM]);
     std::thread::Builder::new().name("signals".into()).spawn(move || {
         loop {
             let mut signal = 0;
